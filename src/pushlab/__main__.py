@@ -1,0 +1,3 @@
+from pushlab.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,2 @@
+box:
+  size_m: null  # [length, width, height]; null measures it

@@ -1,0 +1,2 @@
+marker:
+  radius_m: null  # null measures it

@@ -1,0 +1,1 @@
+"""Feature spaces, classifiers, evaluation and outcome models."""

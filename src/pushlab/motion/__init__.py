@@ -1,0 +1,1 @@
+"""Tracks to contact, velocities, pushes and samples."""

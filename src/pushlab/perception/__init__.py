@@ -1,0 +1,1 @@
+"""Camera frames to marker point, table plane and box pose."""

@@ -1,0 +1,35 @@
+"""Checks on the sizes that users type, which catch millimetres given for metres."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pushlab.errors import PushlabError
+
+BOX_SIDE_M = (0.002, 2.0)
+MARKER_RADIUS_M = (0.0, 0.1)
+
+
+def box_size_m(value: Any) -> tuple[float, float, float] | None:
+    """Return a checked length, width and height; None stays None."""
+    if value is None:
+        return None
+    if not isinstance(value, (list, tuple)) or len(value) != 3:
+        raise PushlabError(f"the box needs three sides, such as 0.18 0.12 0.06, not {value}")
+    length, width, height = (_within(side, BOX_SIDE_M, "a side of the box") for side in value)
+    return length, width, height
+
+
+def marker_radius_m(value: Any) -> float | None:
+    """Return a checked radius; None stays None."""
+    return None if value is None else _within(value, MARKER_RADIUS_M, "the marker's radius")
+
+
+def _within(length_m: Any, limits_m: tuple[float, float], what: str) -> float:
+    low_m, high_m = limits_m
+    if not isinstance(length_m, (int, float)) or not low_m <= length_m <= high_m:
+        raise PushlabError(
+            f"{what} must be {low_m:g} to {high_m:g} m, not {length_m}; "
+            "give metres, not millimetres or centimetres"
+        )
+    return float(length_m)

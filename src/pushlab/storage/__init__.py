@@ -1,0 +1,1 @@
+"""Recordings, tables, other people's formats and saved models."""
