@@ -1,0 +1,78 @@
+"""Poses, planes and angles. Matrices are named a_from_b; quaternions are x, y, z, w.
+
+Only NumPy is used here: every command imports this, and scipy.spatial takes 0.2 s to load.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+
+def rotation_matrix(quat_xyzw: Any) -> np.ndarray:
+    """(..., 4) quaternions of any sign and length -> (..., 3, 3)."""
+    quat = np.asarray(quat_xyzw, float)
+    x, y, z, w = np.moveaxis(quat * np.sqrt(2 / (quat * quat).sum(-1, keepdims=True)), -1, 0)
+    entries = (
+        *(1 - y * y - z * z, x * y - z * w, x * z + y * w),
+        *(x * y + z * w, 1 - x * x - z * z, y * z - x * w),
+        *(x * z - y * w, y * z + x * w, 1 - x * x - y * y),
+    )
+    return np.stack(entries, -1).reshape((*quat.shape[:-1], 3, 3))
+
+
+def quaternion(rotation: np.ndarray) -> np.ndarray:
+    """(..., 3, 3) -> (..., 4) unit quaternions with w >= 0."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(rotation, (-2, -1), (0, 1))
+    # This is 4 q q^T; its longest row is the best conditioned copy of q.
+    outer = np.array(
+        [
+            [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+            [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+            [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+            [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+        ]
+    )
+    longest = np.einsum("ii...->i...", outer).argmax(0)
+    quat = np.moveaxis(np.take_along_axis(outer, longest[None, None], 0)[0], 0, -1)
+    return quat / np.copysign(np.linalg.norm(quat, axis=-1), quat[..., 3])[..., None]
+
+
+def pose_matrix(xyz_quat: Any) -> np.ndarray:
+    """(..., 7) positions and quaternions -> (..., 4, 4)."""
+    pose = np.asarray(xyz_quat, float)
+    matrix = np.zeros((*pose.shape[:-1], 4, 4))
+    matrix[..., :3, :3] = rotation_matrix(pose[..., 3:])
+    matrix[..., :3, 3] = pose[..., :3]
+    matrix[..., 3, 3] = 1
+    return matrix
+
+
+def pose_row(stamp_s: float, matrix: np.ndarray) -> np.ndarray:
+    """A row of Tracks.object: t, x, y, z, qx, qy, qz, qw."""
+    return np.concatenate([[stamp_s], matrix[:3, 3], quaternion(matrix[:3, :3])])
+
+
+def table_from_source(plane: Any) -> np.ndarray:
+    """The table's frame: z up, x the source's x projected, origin below the source's."""
+    plane = np.asarray(plane, float)
+    up, height_m = np.split(plane / np.linalg.norm(plane[:3]), [3])
+    # A camera on its side has x nearly vertical, where the projection would be all noise.
+    along = np.eye(3)[0 if abs(up[0]) < 0.99 else 1]
+    x = along - along @ up * up
+    x /= np.linalg.norm(x)
+    matrix = np.eye(4)
+    matrix[:3, :3] = x, np.cross(up, x), up
+    matrix[2, 3] = height_m[0]
+    return matrix
+
+
+def transform_points(a_from_b: np.ndarray, points_in_b: np.ndarray) -> np.ndarray:
+    """Apply one 4 x 4 matrix to (..., 3) points."""
+    return points_in_b @ a_from_b[:3, :3].T + a_from_b[:3, 3]
+
+
+def wrap_angle(angle_rad: Any) -> Any:
+    """The same angle in [-pi, pi)."""
+    return (angle_rad + np.pi) % (2 * np.pi) - np.pi
