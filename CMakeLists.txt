@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.10)
+project(trainer)
+
+find_package(catkin REQUIRED COMPONENTS
+  dynamic_reconfigure
+  geometry_msgs
+  message_generation
+  std_msgs
+)
+
+catkin_python_setup()
+
+add_message_files(FILES Sample.msg)
+generate_messages(DEPENDENCIES geometry_msgs std_msgs)
+generate_dynamic_reconfigure_options(cfg/Marker.cfg)
+
+catkin_package(CATKIN_DEPENDS
+  diagnostic_msgs
+  dynamic_reconfigure
+  geometry_msgs
+  message_runtime
+  sensor_msgs
+  std_msgs
+  std_srvs
+  visualization_msgs
+)
+
+catkin_install_python(
+  PROGRAMS
+    nodes/blort_bridge
+    nodes/box_tracker
+    nodes/evaluate
+    nodes/kinect
+    nodes/marker_tracker
+    nodes/predictor
+    nodes/recorder
+    nodes/simulator
+  DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
+)
+install(DIRECTORY launch rviz src/pushlab/config DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})

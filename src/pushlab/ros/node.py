@@ -1,0 +1,71 @@
+"""What every node does: read its settings, run, and fail in one line."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, Callable
+
+import rospkg
+import rospy
+
+from pushlab.errors import PushlabError
+from pushlab.settings import Settings, load_settings
+
+
+def run_node(name: str, make_node: Callable[[Settings], Any]) -> int:
+    """Run a node's run() if it has one, or else spin; then call its close() if it has one."""
+    rospy.init_node(name)
+    try:
+        node = make_node(node_settings())
+        try:
+            getattr(node, "run", rospy.spin)()
+        finally:
+            if hasattr(node, "close"):
+                node.close()
+    except (PushlabError, OSError) as error:
+        rospy.logfatal("%s", error)
+        return 1
+    except rospy.ROSException:
+        # Publishing races with Ctrl-C.
+        if not rospy.core.is_shutdown_requested():
+            raise
+    return 0
+
+
+def node_settings() -> Settings:
+    """The defaults, then ~config, then the private parameters that launch arguments set."""
+    overrides = {
+        "box.size_m": text_param("~box"),
+        "box.tracked": False if text_param("~tracker") == "none" else None,
+        "marker.color": text_param("~marker_color"),
+        "marker.radius_m": text_param("~marker_radius"),
+    }
+    return load_settings(path_param("~config"), overrides)
+
+
+def text_param(name: str) -> str | None:
+    """A parameter as text. Launch files pass an argument that was not given as empty."""
+    return str(rospy.get_param(name, "")).strip() or None
+
+
+def number_param(name: str, kind: Callable[[str], Any] = float) -> Any:
+    """A parameter that is a number from zero up, or None if it was not given."""
+    text = text_param(name)
+    try:
+        number = None if text is None else kind(text)
+    except ValueError:
+        number = -1
+    if number is not None and not 0 <= number < float("inf"):
+        raise PushlabError(f"{name.lstrip('~')}:={text} must be a number from 0 up, such as 20")
+    return number
+
+
+def path_param(name: str) -> Path | None:
+    """A path, relative to where the user typed it: roslaunch starts nodes in the ROS home."""
+    text = text_param(name)
+    if text is None:
+        return None
+    launched = Path.cwd() == Path(rospkg.get_ros_home()).resolve()
+    typed_in = Path(f"/proc/{os.getppid()}/cwd").resolve() if launched else Path.cwd()
+    return typed_in / Path(text).expanduser()
