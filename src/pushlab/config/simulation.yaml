@@ -1,0 +1,18 @@
+simulation:
+  box_size_m: [0.18, 0.12, 0.06]  # used when box.size_m is not given
+  marker_radius_m: 0.012  # used when marker.radius_m is not given
+  box_mass_kg: 0.2
+  table_friction: 0.5
+  marker_friction: 0.3
+  tremor_m: 0.0004  # RMS along each axis
+  hand_scale: 1.0  # 0 leaves only the marker and its stick
+  clutter: 0  # other things on the table
+  scene_seed: 0  # textures and clutter; --seed changes only the pushes and the noise
+  camera_distance_m: 0.9  # to the middle of the work area
+  camera_elevation_rad: 0.785
+  camera_roll_rad: 0.0
+  camera_sway_m: 0.0  # above 0 the camera is held in a hand
+  depth_delay_s: 0.012  # from the colour image to the depth image
+  blort_position_noise_m: 0.001  # the BLORT stand-in, along each axis
+  blort_angle_noise_rad: 0.00698  # 0.4 degrees, about each axis
+  blort_latency_s: 0.0  # how far its stamps trail the image

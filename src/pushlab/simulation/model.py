@@ -1,0 +1,150 @@
+"""The scene as a MuJoCo model, with generated textures."""
+
+from __future__ import annotations
+
+from typing import Any, Iterable
+
+import cv2
+import numpy as np
+
+from pushlab.data import Camera
+from pushlab.perception.marker_color import HUES
+from pushlab.simulation.engine import load_mujoco
+from pushlab.simulation.scene import Scene
+
+STEP_S = 1 / 600
+ARM_MASS_KG = 1000.0  # so heavy that the box cannot deflect the stroke
+HAND_ALONG_STICK_M = 0.11
+STILL_GROUP, MOVING_GROUP = 0, 1
+
+_SKIN = 'rgba="0.85 0.66 0.56 1"'
+_FACE_PX = 128
+
+
+def build_model(scene: Scene, camera: Camera) -> Any:
+    rng = np.random.default_rng(scene.scene_seed)
+    textures = {"box.png": _packaging(rng, scene.marker_hue), "table.png": _wood(rng)}
+    assets = {name: cv2.imencode(".png", bgr)[1].tobytes() for name, bgr in textures.items()}
+    return load_mujoco().MjModel.from_xml_string(_xml(scene, camera, rng), assets)
+
+
+def _xml(scene: Scene, camera: Camera, rng: np.random.Generator) -> str:
+    middle, half_m = scene.middle(), np.array(scene.box_size_m) / 2
+    contact = 'solref="0.005 1" solimp="0.95 0.99 0.001"'
+    return f"""
+<mujoco>
+  <option timestep="{STEP_S}" cone="elliptic" integrator="implicitfast"/>
+  <visual>
+    <global offwidth="{camera.width}" offheight="{camera.height}"/>
+    <quality offsamples="0" shadowsize="0" numslices="20" numstacks="12" numquads="1"/>
+    <headlight ambient="0.4 0.4 0.4" diffuse="0 0 0" specular="0 0 0"/>
+  </visual>
+  <default>
+    <geom contype="0" conaffinity="0" group="{MOVING_GROUP}"/>
+    <default class="still"><geom group="{STILL_GROUP}"/></default>
+  </default>
+  <asset>
+    <texture name="box" type="cube" file="box.png" gridsize="1 6" gridlayout="RLUDFB"/>
+    <texture name="table" type="2d" file="table.png"/>
+    <material name="box" texture="box" specular="0.05"/>
+    <material name="table" texture="table" specular="0"/>
+    <material name="marker" rgba="{_rgba(scene.marker_hue, 215, 225)}" specular="0.5"/>
+  </asset>
+  <worldbody>
+    <light directional="true" castshadow="false" dir="0.35 0.45 -0.82"
+           diffuse="0.65 0.65 0.62" specular="0.5 0.5 0.5"/>
+    <geom class="still" name="table" type="plane" size="0.8 0.55 2" pos="{_text(middle)}"
+          material="table"/>
+    <geom class="still" type="plane" size="6 6 12" pos="0 0 -0.72" rgba="0.35 0.35 0.38 1"/>
+    {"".join(_clutter(scene, rng) for _ in range(scene.clutter))}
+    <body>
+      <freejoint/>
+      <geom name="box" type="box" size="{_text(half_m)}" mass="{scene.box_mass_kg}" material="box"/>
+    </body>
+    <body gravcomp="1">
+      <joint type="slide" axis="1 0 0"/>
+      <joint type="slide" axis="0 1 0"/>
+      <joint type="slide" axis="0 0 1"/>
+      <geom name="marker" size="{scene.marker_radius_m}" mass="{ARM_MASS_KG}" material="marker"/>
+    </body>
+    <body mocap="true">
+      <geom type="cylinder" size="{min(0.003, scene.marker_radius_m / 3)}"
+            fromto="0 0 0 0 0 {HAND_ALONG_STICK_M}" rgba="0.2 0.2 0.2 1"/>
+      {_hand(scene.hand_scale)}
+    </body>
+  </worldbody>
+  <contact>
+    <pair geom1="table" geom2="box" friction="{_text([scene.table_friction] * 2)}" {contact}/>
+    <pair geom1="marker" geom2="box" friction="{_text([scene.marker_friction] * 2)}" {contact}/>
+  </contact>
+</mujoco>"""
+
+
+def _hand(scale: float) -> str:
+    """A fist round the stick, two fingers along it, and a wrist."""
+    if not scale:
+        return ""
+    fingers = "".join(
+        f'<geom type="capsule" size="{0.008 * scale}" {_SKIN} '
+        f'fromto="{_text(scale * np.array([0.018 * side, 0, -0.02, 0.009 * side, 0, -0.05]))}"/>'
+        for side in (-1, 1)
+    )
+    return f"""<body pos="0 0 {HAND_ALONG_STICK_M + 0.06 * (scale - 1)}">{fingers}
+      <geom type="ellipsoid" size="{_text(scale * np.array([0.034, 0.028, 0.042]))}" {_SKIN}/>
+      <geom type="capsule" size="{0.022 * scale}" fromto="0 0 0.03 0 0 {0.14 * scale + 0.03}" {_SKIN}/>
+    </body>"""
+
+
+def _clutter(scene: Scene, rng: np.random.Generator) -> str:
+    """Something beside or behind the work area. Nothing collides with it."""
+    bearing = rng.uniform(-0.2, np.pi + 0.2)
+    reach_m = 0.24 + max(scene.box_size_m) / 2 + rng.uniform(0, 0.12)
+    half_m = rng.uniform(0.02, 0.055, 3)
+    kind = rng.choice(["box", "cylinder", "ellipsoid"])
+    height_m = half_m[1 if kind == "cylinder" else 2]
+    place = scene.middle() + (reach_m * np.cos(bearing), reach_m * np.sin(bearing), height_m)
+    color = _rgba(_other_hue(rng, scene.marker_hue), *rng.integers(60, 230, 2))
+    return (
+        f'<geom class="still" type="{kind}" size="{_text(half_m)}" pos="{_text(place)}" '
+        f'euler="0 0 {rng.uniform(0, 180)}" rgba="{color}"/>'
+    )
+
+
+def _packaging(rng: np.random.Generator, marker_hue: int) -> np.ndarray:
+    """Six printed faces side by side."""
+
+    def ink() -> list[int]:
+        return _bgr(_other_hue(rng, marker_hue), rng.integers(30, 230), rng.integers(70, 256))
+
+    sheet = np.full((_FACE_PX, 6 * _FACE_PX, 3), ink(), np.uint8)
+    for _ in range(30):
+        u, v, width, height = rng.integers((0, 0, 8, 8), (6 * _FACE_PX, _FACE_PX, 70, 45)).tolist()
+        cv2.rectangle(sheet, (u, v), (u + width, v + height), ink(), -1)
+        cv2.circle(sheet, (6 * _FACE_PX - u, v), height // 3, ink(), -1, cv2.LINE_AA)
+    for face in range(6):
+        corner = (face * _FACE_PX + 12, int(rng.integers(35, _FACE_PX - 10)))
+        cv2.putText(sheet, f"PUSH {face}", corner, cv2.FONT_HERSHEY_DUPLEX, 0.8, ink(), 2)
+    return sheet
+
+
+def _wood(rng: np.random.Generator) -> np.ndarray:
+    grain = cv2.resize(rng.normal(1, 0.04, (160, 12)), (512, 512), interpolation=cv2.INTER_CUBIC)
+    tint = _bgr(rng.integers(12, 22), rng.integers(30, 80), rng.integers(150, 210))
+    return np.clip(grain[..., None] * tint, 0, 255).astype(np.uint8)
+
+
+def _other_hue(rng: np.random.Generator, marker_hue: int) -> int:
+    """A user picks a marker whose colour the box does not have."""
+    return (marker_hue + int(rng.integers(30, HUES - 30))) % HUES
+
+
+def _bgr(*hsv: Any) -> list[int]:
+    return cv2.cvtColor(np.array([[hsv]], np.uint8), cv2.COLOR_HSV2BGR)[0, 0].tolist()
+
+
+def _rgba(*hsv: Any) -> str:
+    return _text([*(channel / 255 for channel in reversed(_bgr(*hsv))), 1])
+
+
+def _text(numbers: Iterable[float]) -> str:
+    return " ".join(f"{number:.9g}" for number in numbers)

@@ -1,0 +1,145 @@
+"""How a person pushes: where the box is put, and the stroke that a label's protocol asks for.
+
+Only the contact's place and angle read the protocol. Placement, face, speed, length and grip are
+drawn alike for every class, so that none of them gives the label away.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pushlab.labels import Band, Protocol
+from pushlab.simulation.scene import Scene
+
+UP = np.array([0.0, 0.0, 1.0])
+
+_SPEED_M_S = (0.02, 0.10)
+_LENGTH_M = (0.04, 0.07)
+_FREE_LENGTH_M = (-0.008, 0.08)  # below zero the stroke stops short of the box
+_LONGEST_CONTACT_S = 1.9
+_RUN_UP_S = 0.3
+_PLACEMENT_M = (0.08, 0.05)
+_IN_VIEW = 0.25  # the least cosine between a face's normal and the way to the camera
+
+
+class Stroke(NamedTuple):
+    """A straight, level stroke of the marker's centre, in the table's frame."""
+
+    start: np.ndarray
+    end: np.ndarray
+    speed_m_s: float
+    outward: np.ndarray  # the way from the box, along which the marker comes in
+    stick: np.ndarray  # the way from the marker to the hand
+
+
+def draw_push(
+    scene: Scene, protocol: Protocol, rng: np.random.Generator
+) -> tuple[tuple[float, float, float], Stroke]:
+    """Return the box's x, y and yaw, and the stroke."""
+    center = scene.middle() + (*(rng.uniform(-1, 1, 2) * _PLACEMENT_M), 0.0)
+    yaw = rng.uniform(-np.pi, np.pi)
+    to_camera = unit(scene.resting_camera()[:3, 3] - center)
+    face = _visible_face(yaw, to_camera, rng)
+    outward = _level(yaw + face * np.pi / 2)
+    along = np.cross(UP, outward)
+    depth_m, width_m = scene.box_size_m[face % 2], scene.box_size_m[1 - face % 2]
+    stick = draw_stick(outward, to_camera, rng)
+    speed_m_s, length_m = _pace(scene, protocol, rng)
+    offset_m, angle = _aim(protocol, width_m / 2, scene.marker_radius_m, rng)
+    touch = center + (depth_m / 2 + scene.marker_radius_m) * outward + offset_m * along
+    touch[2] = _height_m(scene, protocol, rng)
+    heading = np.sin(angle) * along - np.cos(angle) * outward
+    start = touch - (_RUN_UP_S * speed_m_s + 0.003 - min(length_m, 0.0)) * heading
+    stroke = Stroke(start, touch + length_m * heading, speed_m_s, outward, stick)
+    return (center[0], center[1], yaw), stroke
+
+
+def draw_stick(outward: np.ndarray, to_camera: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A grip that keeps the hand out of the box, and off the camera's line to the marker."""
+    bearings = np.arctan2(outward[1], outward[0]) + rng.uniform(-1.0, 1.0, 40)
+    rises = rng.uniform(0.6, 1.25, (40, 1))
+    sticks = np.cos(rises) * _level(bearings) + np.sin(rises) * UP
+    hiding = np.maximum(sticks @ to_camera, np.cos(0.6))
+    return sticks[np.argmin(hiding + (sticks @ outward < 0.3))]
+
+
+def tipping_height_m(scene: Scene, depth_m: float) -> float:
+    """Above this a square-on push tips the box before it slides, despite the marker's friction."""
+    table, marker = scene.table_friction, scene.marker_friction
+    return depth_m * (1 + table * marker) / (2 * table)
+
+
+def can_topple(scene: Scene, protocol: Protocol) -> bool:
+    """Whether the protocol's highest pushes tip the box from any face."""
+    height_m = protocol.height[1] * scene.box_size_m[2]
+    return 0.84 * height_m > tipping_height_m(scene, max(scene.box_size_m[:2]))
+
+
+def low_heights_m(scene: Scene) -> Band:
+    """Where a person pushes to slide the box: clear of the table, and too low to tip it."""
+    lowest_m = min(scene.marker_radius_m + 0.003, 0.55 * scene.box_size_m[2])
+    steady_m = 0.35 * min(scene.box_size_m[:2]) / scene.table_friction
+    highest_m = max(min(0.55 * scene.box_size_m[2], steady_m), lowest_m)
+    return max(lowest_m, 0.6 * highest_m), highest_m
+
+
+def unit(vector: np.ndarray) -> np.ndarray:
+    return vector / max(float(np.linalg.norm(vector)), 1e-12)
+
+
+def _level(bearing: float | np.ndarray) -> np.ndarray:
+    return np.stack([np.cos(bearing), np.sin(bearing), np.zeros_like(bearing)], axis=-1)
+
+
+def _visible_face(yaw: float, to_camera: np.ndarray, rng: np.random.Generator) -> int:
+    facing = _level(yaw + np.arange(4) * np.pi / 2) @ unit(to_camera * (1, 1, 0))
+    return int(rng.choice(np.flatnonzero(facing > _IN_VIEW)))
+
+
+def _pace(scene: Scene, protocol: Protocol, rng: np.random.Generator) -> tuple[float, float]:
+    """Speed, and length from the first touch. On a tall box every class goes far enough to fell it."""
+    needed_m = _felling_length_m(scene) if protocol.flags else 0.0
+    speed_m_s = rng.uniform(max(_SPEED_M_S[0], needed_m / _LONGEST_CONTACT_S), _SPEED_M_S[1])
+    length_m = rng.uniform(*(_LENGTH_M if protocol.flags else _FREE_LENGTH_M))
+    length_m = min(length_m, speed_m_s * _LONGEST_CONTACT_S)
+    return speed_m_s, max(length_m, needed_m) if needed_m else length_m
+
+
+def _felling_length_m(scene: Scene) -> float:
+    """How far a push near the top must go to carry the box past its balance; 0 if none can."""
+    *sides_m, height_m = scene.box_size_m
+    tipping = [side_m for side_m in sides_m if tipping_height_m(scene, side_m) < height_m]
+    return min(1.05 * max(tipping, default=0.0), 0.95 * _SPEED_M_S[1] * _LONGEST_CONTACT_S)
+
+
+def _aim(
+    protocol: Protocol, half_width_m: float, radius_m: float, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The signed distance from the face's middle, and the signed angle to its normal."""
+    side, (least, most) = rng.choice((-1.0, 1.0)), protocol.angle_rad
+    if not protocol.flags:
+        # Past the edge the marker grazes the corner, and then misses.
+        reach_m = protocol.offset[1] * half_width_m + 1.5 * radius_m
+        return side * rng.uniform(0, reach_m), rng.triangular(-most, 0, most)
+    offset_m = side * half_width_m * _inside(protocol.offset, rng)
+    if least:
+        return offset_m, -side * _inside(protocol.angle_rad, rng)  # towards the longer run of face
+    return offset_m, float(np.clip(rng.normal(0, most / 7), -most / 2, most / 2))
+
+
+def _height_m(scene: Scene, protocol: Protocol, rng: np.random.Generator) -> float:
+    low_m, high_m = low_heights_m(scene)
+    if protocol.height[0]:
+        return scene.box_size_m[2] * _inside(protocol.height, rng)
+    if not protocol.flags:
+        high_m = max(high_m, 0.95 * protocol.height[1] * scene.box_size_m[2])
+    return rng.uniform(low_m, high_m)
+
+
+def _inside(band: Band, rng: np.random.Generator) -> float:
+    """A person aims clear of a band's ends, so that tremor does not carry the touch out of it."""
+    low, high = band
+    margin = 0.2 * (high - low)
+    return rng.uniform(low + margin if low else 0.0, high - margin)

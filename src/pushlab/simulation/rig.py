@@ -1,0 +1,222 @@
+"""The simulated rig: a person pushing a box in front of a Kinect, one camera frame at a time."""
+
+from __future__ import annotations
+
+import itertools
+import zlib
+from typing import Any, Iterator, NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pushlab.data import Camera, Frame, Rig
+from pushlab.errors import PushlabError
+from pushlab.geometry import pose_row
+from pushlab.labels import protocol
+from pushlab.settings import Settings
+from pushlab.simulation import hand
+from pushlab.simulation.kinect import KinectSensor
+from pushlab.simulation.model import STEP_S
+from pushlab.simulation.physics import World
+from pushlab.simulation.pushes import UP, Stroke, draw_push, draw_stick, low_heights_m, unit
+from pushlab.simulation.render import Renderer
+from pushlab.simulation.scene import Scene
+
+RATE_HZ = 30
+START_S = 1000.0  # the first stamp; ROS takes a stamp of zero for none
+
+_STEPS_PER_FRAME = round(1 / RATE_HZ / STEP_S)
+_FORCE_OFFSET_N = np.array([0.3, -0.2, 0.5])
+_FORCE_NOISE_N = 0.02
+_CLEAR_M = 0.09  # how far from the box the marker waits
+
+
+class Truth(NamedTuple):
+    """What really was, in the camera's frame: at the colour stamp, unless the name says depth."""
+
+    color_stamp_s: float
+    depth_stamp_s: float
+    camera_from_box: np.ndarray
+    camera_from_box_at_depth: np.ndarray
+    marker: np.ndarray
+    marker_at_depth: np.ndarray
+    plane: np.ndarray
+    table_from_box: np.ndarray
+    push: int  # counts from 0, and is -1 before the first
+    touching: bool
+
+
+class Tick(NamedTuple):
+    """One thirtieth of a second."""
+
+    frame: Frame | None  # None when not rendering
+    wrench: np.ndarray  # rows of Tracks.wrench: the force on the marker, in the camera's frame
+    truth: Truth
+
+
+class _Instant(NamedTuple):
+    stamp_s: float
+    table_from_camera: np.ndarray
+    camera_from_box: np.ndarray
+    marker: np.ndarray
+    wrench: np.ndarray
+    touching: bool
+
+
+class SimulatedRig:
+    """Keyword arguments replace `simulation` settings. Iterate in one thread: it owns OpenGL."""
+
+    def __init__(
+        self, settings: Settings, seed: int = 0, camera: Camera | None = None, **changes: Any
+    ) -> None:
+        self.scene = Scene.from_settings(settings, **changes)
+        self.camera = camera or Camera()
+        self.rig = Rig(self.scene.box_size_m, self.scene.marker_radius_m, self.camera.frame_id)
+        self._rng, self._sensor_rng = (np.random.default_rng([seed, part]) for part in (0, 1))
+        self._tremor = hand.Tremor(self.scene.tremor_m, self._rng)
+        self._world = World(self.scene, self.camera)
+        self._resting_camera = self.scene.resting_camera()
+        self._renderer: Renderer | None = None
+        self._steps, self._push = 0, -1
+        self._depth_steps = round(self.scene.depth_delay_s / STEP_S)
+        self.place_box(*self.scene.middle()[:2], yaw=0.5)
+
+    def __enter__(self) -> SimulatedRig:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._renderer:
+            self._renderer.close()
+            self._renderer = None
+
+    def session(self, label: str, pushes: int | None, render: bool = True) -> Iterator[Tick]:
+        """Push by a label's protocol, for ever if `pushes` is None. Each push opens with a cut."""
+        wanted = protocol(label)
+        # With the label in the seed, two labels recorded with one seed share no pushes.
+        rng = np.random.default_rng([self._rng.integers(2**32), zlib.crc32(label.encode())])
+        for _ in itertools.islice(itertools.count(), pushes):
+            placement, stroke = draw_push(self.scene, wanted, rng)
+            self._world.place_box(*placement)
+            self._put_marker(stroke.start + _CLEAR_M * stroke.outward + 0.03 * UP, stroke.stick)
+            lead_in = [hand.hold(self._goal, 0.3), hand.reach(self._goal, stroke.start, 0.4)]
+            yield from self._make(stroke, lead_in, render)
+
+    def stroke(
+        self,
+        start_xy: Any,
+        end_xy: Any,
+        render: bool = True,
+        height_m: float | None = None,
+        speed_m_s: float = 0.05,
+    ) -> Iterator[Tick]:
+        """Come down at start_xy, push straight to end_xy and withdraw. Both are on the table."""
+        height_m = height_m or float(np.mean(low_heights_m(self.scene)))
+        start, end = np.array([*start_xy, height_m]), np.array([*end_xy, height_m])
+        from_box = self._world.from_box(start)
+        if np.linalg.norm(from_box) < self.scene.marker_radius_m / 2:
+            raise PushlabError("the stroke starts inside the box; start it further back")
+        outward = unit(from_box)
+        stick = draw_stick(outward, unit(self._resting_camera[:3, 3] - start), self._rng)
+        above = start + 0.02 * outward + (max(self.scene.box_size_m) + 0.02) * UP
+        self._put_marker(above, stick)
+        lead_in = [hand.reach(above, start + 0.01 * outward, 0.4)]
+        lead_in.append(hand.reach(lead_in[0][-1], start, 0.15))
+        yield from self._make(Stroke(start, end, speed_m_s, outward, stick), lead_in, render)
+
+    def rest(self, seconds: float, render: bool = True) -> Iterator[Tick]:
+        return self._follow(hand.hold(self._goal, seconds), render)
+
+    def place_box(self, x: float, y: float, yaw: float) -> None:
+        """Stand the box on the table, with the marker waiting to its right."""
+        self._world.place_box(x, y, yaw)
+        beside = np.array([x + np.hypot(*self.scene.box_size_m[:2]) / 2 + _CLEAR_M, y, 0.06])
+        self._put_marker(beside, unit(np.array([0.7, 0.0, 0.7])))
+
+    def _put_marker(self, position: np.ndarray, stick: np.ndarray) -> None:
+        self._goal = position
+        self._world.place_marker(position + self._tremor.at(self._steps * STEP_S))
+        self._world.point_stick(stick)
+
+    def _make(self, stroke: Stroke, lead_in: list[np.ndarray], render: bool) -> Iterator[Tick]:
+        self._push += 1
+        yield from self._follow(np.concatenate([*lead_in, hand.sweep(stroke)]), render)
+        back = hand.way_back(stroke, self._world.from_box(stroke.end))
+        away = stroke.end + _CLEAR_M * back + 0.02 * UP
+        yield from self._follow(hand.reach(stroke.end, away, 0.36), render)
+        for _ in range(6):
+            if not self._world.box_at_rest:
+                yield from self.rest(1 / RATE_HZ, render)
+        yield from self.rest(0.3, render)
+
+    def _follow(self, path: np.ndarray, render: bool) -> Iterator[Tick]:
+        """Take the marker along a path, which is padded to whole frames."""
+        for first in range(0, len(path), _STEPS_PER_FRAME):
+            steps = np.arange(first, first + _STEPS_PER_FRAME)
+            yield self._tick(path.take(steps, axis=0, mode="clip"), render)
+
+    def _tick(self, path: np.ndarray, render: bool) -> Tick:
+        if render and not self._renderer:
+            self._renderer = Renderer(self._world, self.camera)
+            self._sensor = KinectSensor(self.camera, self._sensor_rng)
+        renderer = self._renderer if render else None
+        until_color = _STEPS_PER_FRAME - self._depth_steps
+        color = self._advance(path[:until_color])
+        table_from_box = self._world.table_from_box
+        bgr = renderer.color_bgr(color.table_from_camera) if renderer else None
+        depth = self._advance(path[until_color:]) if self._depth_steps else color
+        frame = None
+        if renderer and bgr is not None:
+            perfect_m = renderer.depth_m(depth.table_from_camera)
+            depth_m = self._sensor.depth_m(perfect_m, depth.marker, self.scene.marker_radius_m)
+            bgr = self._sensor.color_bgr(bgr)
+            frame = Frame(self.camera, bgr, color.stamp_s, depth_m, depth.stamp_s)
+        truth = Truth(
+            color.stamp_s,
+            depth.stamp_s,
+            color.camera_from_box,
+            depth.camera_from_box,
+            color.marker,
+            depth.marker,
+            color.table_from_camera[2].copy(),
+            table_from_box,
+            self._push,
+            color.touching,
+        )
+        wrench = [color.wrench] if depth is color else [color.wrench, depth.wrench]
+        return Tick(frame, np.array(wrench), truth)
+
+    def _advance(self, path: np.ndarray) -> _Instant:
+        self._steps += len(path)
+        self._goal, time_s = path[-1], self._steps * STEP_S
+        force_n = self._world.advance(self._goal + self._tremor.at(time_s), len(path))
+        table_from_camera = self._resting_camera @ self.scene.sway(time_s)
+        camera_from_table = np.linalg.inv(table_from_camera)
+        felt_n = camera_from_table[:3, :3] @ force_n
+        felt_n += self._rng.normal(_FORCE_OFFSET_N, _FORCE_NOISE_N)
+        return _Instant(
+            START_S + time_s,
+            table_from_camera,
+            camera_from_table @ self._world.table_from_box,
+            camera_from_table[:3] @ (*self._world.marker, 1.0),
+            np.array([START_S + time_s, *felt_n, 0.0, 0.0, 0.0]),
+            bool(np.abs(force_n).max() > 1e-4),
+        )
+
+
+class BlortStandIn:
+    """The true pose with Gaussian noise, stamped late as BLORT stamps it: when it is published."""
+
+    def __init__(self, settings: Settings, seed: int = 0) -> None:
+        self._scene = Scene.from_settings(settings)
+        self._rng = np.random.default_rng([seed, 2])
+
+    def measure(self, tick: Tick) -> np.ndarray:
+        """Return a row of Tracks.object."""
+        scene, pose = self._scene, tick.truth.camera_from_box.copy()
+        turn = Rotation.from_rotvec(self._rng.normal(0, scene.blort_angle_noise_rad, 3))
+        pose[:3, :3] = turn.as_matrix() @ pose[:3, :3]
+        pose[:3, 3] += self._rng.normal(0, scene.blort_position_noise_m, 3)
+        return pose_row(tick.truth.color_stamp_s + scene.blort_latency_s, pose)
