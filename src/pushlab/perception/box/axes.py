@@ -1,0 +1,30 @@
+"""Naming a box's axes: one cuboid has 24 poses, which differ in the order and sense of them."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from pushlab.perception.box.fit import Box
+
+SAME_SIDE_M = 0.003  # orders that suit the size this nearly as well cannot be told apart
+
+_SIGNED_ORDERS = [
+    np.eye(3)[:, order] * signs
+    for order in itertools.permutations(range(3))
+    for signs in itertools.product((1, -1), repeat=3)
+]
+_TURNS = np.array([turn for turn in _SIGNED_ORDERS if np.linalg.det(turn) > 0])
+
+
+def ordered(box: Box, size_m: np.ndarray, like: np.ndarray) -> Box:
+    """The same box with its axes in the order of `size_m`, and turned most like a rotation."""
+    halves_m = box.half_m @ np.abs(_TURNS)
+    misfit_m = np.abs(2 * halves_m - size_m).sum(axis=1)
+    rotations = box.camera_from_box[:3, :3] @ _TURNS
+    likeness = (rotations * like).sum(axis=(1, 2))
+    best = np.argmax(np.where(misfit_m <= misfit_m.min() + SAME_SIDE_M, likeness, -np.inf))
+    pose = box.camera_from_box.copy()
+    pose[:3, :3] = rotations[best]
+    return Box(pose, halves_m[best])

@@ -1,0 +1,107 @@
+"""From flat patches to rough boxes standing on the table."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import Iterator, NamedTuple
+
+import cv2
+import numpy as np
+
+from pushlab.perception.box.fit import Box
+from pushlab.perception.box.patches import Patch
+
+MIN_POINTS = 40
+MAX_GROUPS = 24
+HAND_WIDTH_M = 0.12
+
+
+class Block(NamedTuple):
+    """The bounds of some patches, along axes turned about the table's z. The bottom is at 0."""
+
+    axes: np.ndarray  # 2 x 2, one per column
+    low_m: np.ndarray
+    high_m: np.ndarray
+    height_m: float
+    joined: bool  # across a gap, which may be a hand or the space between two boxes
+
+    def as_seen(self, camera_from_table: np.ndarray) -> Box:
+        size_m = np.append(self.high_m - self.low_m, self.height_m)
+        return self._box((self.low_m + self.high_m) / 2, size_m, camera_from_table)
+
+    def with_size(self, size_m: np.ndarray, camera_from_table: np.ndarray) -> Iterator[Box]:
+        """Every box of this size that the block may be a part of."""
+        seen_m = self.high_m - self.low_m
+        for sides in sorted(set(itertools.permutations(size_m.tolist()))):
+            sides_m = np.array(sides)
+            allowed_m, hidden_m = 0.012 + 0.1 * sides_m, sides_m[:2] - seen_m
+            if abs(sides[2] - self.height_m) > allowed_m[2] or (hidden_m < -allowed_m[:2]).any():
+                continue
+            shifts = [(-gap / 2, gap / 2) if gap > 0.012 else (0.0,) for gap in hidden_m]
+            for shift_m in itertools.product(*shifts):
+                yield self._box(
+                    (self.low_m + self.high_m) / 2 + shift_m, sides_m, camera_from_table
+                )
+
+    def _box(self, middle_m: np.ndarray, size_m: np.ndarray, camera_from_table: np.ndarray) -> Box:
+        table_from_box = np.eye(4)
+        table_from_box[:2, :2] = self.axes
+        table_from_box[:3, 3] = *(self.axes @ middle_m), size_m[2] / 2
+        return Box(camera_from_table @ table_from_box, np.maximum(size_m / 2, 0.002))
+
+
+def find_blocks(patches: list[Patch]) -> list[Block]:
+    """Return a block for each set of patches that may be one box's faces, largest first."""
+    groups = {_with_mates(patches, seed) for seed in range(len(patches))}
+    groups = {group for group in groups if not any(group < other for other in groups)}
+    ranked = sorted(groups, key=lambda group: (-_points(patches, group), min(group)))
+    kept = [group for group in ranked[:MAX_GROUPS] if _points(patches, group) >= MIN_POINTS]
+    blocks = [_block([patches[n] for n in sorted(group)], False) for group in kept]
+    pairs = [
+        first | second
+        for (first, one), (second, other) in itertools.combinations(zip(kept, blocks), 2)
+        if _may_join(one, other)
+    ]
+    joined = [_block([patches[n] for n in sorted(pair)], True) for pair in pairs[: MAX_GROUPS // 3]]
+    return blocks + joined
+
+
+def _points(patches: list[Patch], group: frozenset[int]) -> int:
+    return sum(len(patches[n].points) for n in group)
+
+
+def _with_mates(patches: list[Patch], seed: int) -> frozenset[int]:
+    mates = [n for n in patches[seed].neighbors if _same_box(patches[seed], patches[n])]
+    return frozenset([seed, *mates])
+
+
+def _same_box(one: Patch, other: Patch) -> bool:
+    """Whether two touching patches are one face, or meet as a box's faces do."""
+    cosine, apart_m = one.normal @ other.normal, other.center - one.center
+    if cosine > 0.97:
+        return abs(apart_m @ one.normal) < 0.005
+    convex = apart_m @ one.normal < 0 < apart_m @ other.normal
+    return bool(convex and abs(cosine) < 0.35 and abs(one.top_m - other.top_m) < 0.02)
+
+
+def _may_join(one: Block, other: Block) -> bool:
+    if abs(one.height_m - other.height_m) > 0.005:
+        return False
+    apart_m = math.dist(*(each.axes @ (each.low_m + each.high_m) / 2 for each in (one, other)))
+    return apart_m < HAND_WIDTH_M + sum(max(each.high_m - each.low_m) / 2 for each in (one, other))
+
+
+def _block(patches: list[Patch], joined: bool) -> Block:
+    points = np.concatenate([patch.points[:: 1 + len(patch.points) // 600] for patch in patches])
+    largest_first = sorted(patches, key=lambda patch: -len(patch.points))
+    top = next((patch for patch in largest_first if patch.is_level), None)
+    side = next((patch for patch in largest_first if not patch.is_level), None)
+    if side and (not top or len(side.points) > 0.15 * len(top.points)):
+        yaw = math.atan2(side.normal[1], side.normal[0])
+    else:
+        yaw = math.radians(cv2.minAreaRect((1e3 * points[:, :2]).astype(np.float32))[2])
+    axes = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
+    along_m, strays = np.sort(points[:, :2] @ axes, axis=0), len(points) // 100
+    height_m = top.top_m if top else max(patch.top_m for patch in patches)
+    return Block(axes, along_m[strays], along_m[-1 - strays], height_m, joined)

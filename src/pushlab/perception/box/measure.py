@@ -1,0 +1,302 @@
+"""What a frame says about a box at a guessed pose: depth on its faces, and where its edges lie.
+
+Each measurement is linear in a step of nine numbers, all in the box's frame: a shift, a turn
+(a rotation vector) and a change of the three half sides. Face 2k looks down axis k, 2k + 1 up it.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Tuple
+
+import numpy as np
+
+from pushlab.jit import kernel
+from pushlab.perception.view import Lens
+
+Vector = Tuple[float, float, float]
+
+MIN_FACING = 0.12  # cosine to the line of sight; depth cameras read little on steeper faces
+MIN_DEPTH_M = 0.05
+PEAKS = 3
+MIN_CONTRAST = 10.0  # grey levels, over two pixels
+
+# Columns of a scan line: the pixel's derivative by the step, then the rest.
+OFFSET = 9  # PEAKS places where the edge may be, in pixels outside the guess
+STRENGTH = OFFSET + PEAKS  # how likely each is, 0 to 1
+COLUMNS = STRENGTH + PEAKS
+_COLUMN, _ROW, _RIGHT, _DOWN, _PLACE, _SLANT, _DEPTH, _FACE = range(COLUMNS, COLUMNS + 8)
+
+
+@kernel
+def _dot(pose: np.ndarray, axis: int, x: float, y: float, z: float) -> float:
+    """The component of a camera-frame vector along one of the box's axes."""
+    return pose[0, axis] * x + pose[1, axis] * y + pose[2, axis] * z
+
+
+@kernel
+def _eye(pose: np.ndarray, axis: int) -> float:
+    """One coordinate of the camera in the box's frame."""
+    return -_dot(pose, axis, pose[0, 3], pose[1, 3], pose[2, 3])
+
+
+@kernel
+def _facing(pose: np.ndarray, half_m: np.ndarray, axis: int, sign: float) -> float:
+    """The cosine between a face's normal and the line from its middle to the camera."""
+    ahead_m = sign * _eye(pose, axis) - half_m[axis]
+    return ahead_m / math.hypot(
+        ahead_m, math.hypot(_eye(pose, (axis + 1) % 3), _eye(pose, (axis + 2) % 3))
+    )
+
+
+@kernel
+def _project(pose: np.ndarray, lens: Lens, axis: int, a: float, b: float, c: float) -> Vector:
+    """Column, row and depth of the box's point whose coordinates, from `axis` on, are a, b, c."""
+    i, j = (axis + 1) % 3, (axis + 2) % 3
+    x = pose[0, axis] * a + pose[0, i] * b + pose[0, j] * c + pose[0, 3]
+    y = pose[1, axis] * a + pose[1, i] * b + pose[1, j] * c + pose[1, 3]
+    z = max(pose[2, axis] * a + pose[2, i] * b + pose[2, j] * c + pose[2, 3], MIN_DEPTH_M)
+    return lens[0] * x / z + lens[2], lens[1] * y / z + lens[3], z
+
+
+@kernel
+def _span(corners: np.ndarray, row: int, margin_px: float, width: int) -> tuple[int, int]:
+    """The columns of a row that lie inside a clockwise quadrilateral by the margin."""
+    left, right = 0.0, width - 1.0
+    for side in range(4):
+        column0, row0 = corners[side, 0], corners[side, 1]
+        across, down = corners[(side + 1) % 4, 0] - column0, corners[(side + 1) % 4, 1] - row0
+        room = across * (row - row0) - margin_px * math.sqrt(across * across + down * down)
+        if down > 0.0:
+            right = min(right, column0 + room / down)
+        elif down < 0.0:
+            left = max(left, column0 + room / down)
+        elif room < 0.0:
+            right = -1.0
+    return int(math.ceil(min(left, width))), int(math.floor(max(right, -1.0))) + 1
+
+
+@kernel
+def _outline(
+    pose: np.ndarray, half_m: np.ndarray, lens: Lens, axis: int, sign: float, corners: np.ndarray
+) -> tuple[float, float, float]:
+    """Fill in a face's corners, clockwise in the image; return its top, bottom and area."""
+    top, bottom, area = math.inf, -math.inf, 0.0
+    for corner in range(4):
+        b = half_m[(axis + 1) % 3] * (1.0 if corner in (1, 2) else -1.0)
+        c = half_m[(axis + 2) % 3] * (-sign if corner >= 2 else sign)
+        column, row, _ = _project(pose, lens, axis, sign * half_m[axis], b, c)
+        corners[corner, 0], corners[corner, 1] = column, row
+        top, bottom = min(top, row), max(bottom, row)
+    for corner in range(4):
+        after = (corner + 1) % 4
+        area += corners[corner, 0] * corners[after, 1] - corners[after, 0] * corners[corner, 1]
+    return top, bottom, abs(area) / 2
+
+
+@kernel
+def face_points(
+    depth_m: np.ndarray, lens: Lens, pose: np.ndarray, half_m: np.ndarray, per_face: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Read the depth over each face that the camera can see.
+
+    Returns points, whose rows are the two coordinates on the face and the reading's height above
+    it, and for each axis: sign, first point, last point + 1, pixels per point, facing, area in px.
+    Pixels go to faces by their rays, not their noisy readings, which would bias the fit.
+    """
+    fx, fy, cx, cy = lens
+    points, faces = np.empty((3, 8 * per_face), np.float32), np.zeros((3, 6))
+    corners, size = np.empty((4, 2)), 0
+    for axis in range(3):
+        i, j = (axis + 1) % 3, (axis + 2) % 3
+        sign = 1.0 if _eye(pose, axis) > 0 else -1.0
+        facing = _facing(pose, half_m, axis, sign)
+        if not facing > MIN_FACING:
+            continue
+        top, bottom, area = _outline(pose, half_m, lens, axis, sign, corners)
+        step = max(1, int(math.sqrt(area / per_face) + 0.65))
+        ahead_m, eye_i, eye_j = sign * _eye(pose, axis) - half_m[axis], _eye(pose, i), _eye(pose, j)
+        faces[axis, 0], faces[axis, 1] = sign, size
+        for row in range(max(int(top), 0), min(int(bottom) + 1, depth_m.shape[0]), step):
+            left, right = _span(corners, row, 0.003 * fx, depth_m.shape[1])
+            y = (row - cy) / fy
+            for column in range(left + row // step % step, right, step):
+                z, x = depth_m[row, column], (column - cx) / fx
+                if MIN_DEPTH_M < z < 100.0 and size < points.shape[1]:
+                    approach = -sign * _dot(pose, axis, x, y, 1.0)
+                    hit_m = ahead_m / approach
+                    points[0, size] = eye_i + hit_m * _dot(pose, i, x, y, 1.0)
+                    points[1, size] = eye_j + hit_m * _dot(pose, j, x, y, 1.0)
+                    points[2, size] = ahead_m - z * approach
+                    size += 1
+        faces[axis, 2], faces[axis, 3] = size, step * step
+        faces[axis, 4], faces[axis, 5] = facing, area
+    return points, faces
+
+
+@kernel
+def scan_lines(
+    lens: Lens, pose: np.ndarray, half_m: np.ndarray, per_edge: int, min_facing: float, inner: bool
+) -> np.ndarray:
+    """Lay short lines across the box's outline, and across its inner edges if asked.
+
+    They run along the image's rows or columns, so that no pixel needs interpolating.
+    """
+    lines, size = np.zeros((9 * per_edge, _FACE + 1)), 0
+    for edge in range(12):
+        axis = edge // 4
+        i, j = (axis + 1) % 3, (axis + 2) % 3
+        sign_i, sign_j = 2.0 * (edge & 1) - 1, (edge & 2) - 1.0
+        facing_i, facing_j = _facing(pose, half_m, i, sign_i), _facing(pose, half_m, j, sign_j)
+        if max(facing_i, facing_j) > min_facing and (inner or min(facing_i, facing_j) < min_facing):
+            face = 2 * i + (sign_i > 0) if facing_i > facing_j else 2 * j + (sign_j > 0)
+            free = lines[size : size + per_edge]
+            size += _lay_edge(lens, pose, half_m, axis, sign_i, sign_j, face, free)
+    return lines[:size]
+
+
+@kernel
+def _lay_edge(
+    lens: Lens,
+    pose: np.ndarray,
+    half_m: np.ndarray,
+    axis: int,
+    sign_i: float,
+    sign_j: float,
+    face: int,
+    lines: np.ndarray,
+) -> int:
+    """Fill in the lines across the edge along `axis`, pointing away from `face`; count them."""
+    fx, fy, cx, cy = lens
+    i, j = (axis + 1) % 3, (axis + 2) % 3
+    b, c = sign_i * half_m[i], sign_j * half_m[j]
+    column0, row0, z0 = _project(pose, lens, axis, -half_m[axis], b, c)
+    column1, row1, z1 = _project(pose, lens, axis, half_m[axis], b, c)
+    across, down = column1 - column0, row1 - row0
+    length_px, steep = math.hypot(across, down), abs(down) > abs(across)
+    column, row, _ = _project(pose, lens, axis, 0.0, b * (face // 2 == i), c * (face // 2 == j))
+    side = math.copysign(1.0, down * (column0 - column) - across * (row0 - row))
+    out_x, out_y = side * down / length_px, -side * across / length_px
+    count = max(min(len(lines), int(max(abs(across), abs(down)) / 1.5) - 3), 0)
+    for n in range(count):
+        line, end = lines[n], 2.5 / length_px
+        share = end + (1 - 2 * end) * (n + 0.5) / count
+        if steep:
+            share = (math.floor(row0 + share * down + 0.5) - row0) / down
+        else:
+            share = (math.floor(column0 + share * across + 0.5) - column0) / across
+        column, row = column0 + share * across, row0 + share * down
+        z = 1.0 / ((1 - share) / z0 + share / z1)
+        a = half_m[axis] * (2 * share * z / z1 - 1)
+        x, y = out_x * fx / z, out_y * fy / z
+        along_z = -(out_x * (column - cx) + out_y * (row - cy)) / z
+        for k in range(3):
+            line[k] = _dot(pose, k, x, y, along_z)
+        line[3 + axis] = b * line[j] - c * line[i]
+        line[3 + i], line[3 + j] = c * line[axis] - a * line[j], a * line[i] - b * line[axis]
+        line[6 + i], line[6 + j] = sign_i * line[i], sign_j * line[j]
+        line[_COLUMN], line[_ROW] = math.floor(column + 0.5), math.floor(row + 0.5)
+        line[_RIGHT] = math.copysign(1.0, out_x) if steep else 0.0
+        line[_DOWN] = 0.0 if steep else math.copysign(1.0, out_y)
+        line[_PLACE] = (column - line[_COLUMN]) * line[_RIGHT] + (row - line[_ROW]) * line[_DOWN]
+        line[_SLANT], line[_DEPTH], line[_FACE] = max(abs(out_x), abs(out_y)), z, face
+    return count
+
+
+@kernel
+def _pixel(line: np.ndarray, at: int) -> tuple[int, int]:
+    return int(line[_ROW] + at * line[_DOWN]), int(line[_COLUMN] + at * line[_RIGHT])
+
+
+@kernel
+def _reading(depth_m: np.ndarray, row: int, column: int) -> float:
+    """The depth; 0 for none. Past the image's border anything may hide the box, so it is near."""
+    if 0 <= row < depth_m.shape[0] and 0 <= column < depth_m.shape[1]:
+        return float(depth_m[row, column])
+    return MIN_DEPTH_M
+
+
+@kernel
+def depth_edges(
+    depth_m: np.ndarray,
+    lens: Lens,
+    pose: np.ndarray,
+    half_m: np.ndarray,
+    lines: np.ndarray,
+    tolerance_m: float,
+    reach_px: int,
+) -> int:
+    """Find on each line where the face's plane ends and the depth falls away behind it.
+
+    Returns how many lines contradict the guess, by finding no face or no end to it within reach.
+    Where something nearer cuts the face off, the line says nothing.
+    """
+    fx, fy, cx, cy = lens
+    contradictions = 0
+    for line in lines:
+        axis, sign = int(line[_FACE]) // 2, 2.0 * (int(line[_FACE]) % 2) - 1
+        ahead_m = sign * _eye(pose, axis) - half_m[axis]
+        at, last, behind, strength = -2, -reach_px - 1, False, 0.0
+        # Walk inwards until the face is met, then outwards until it ends.
+        while at >= -reach_px and (last < -reach_px or at <= min(last, reach_px) + reach_px):
+            row, column = _pixel(line, at)
+            z = _reading(depth_m, row, column)
+            height_m = ahead_m + sign * z * _dot(pose, axis, (column - cx) / fx, (row - cy) / fy, 1)
+            if z > 0 and height_m > tolerance_m:
+                last, behind = -reach_px - 1, False
+                break
+            if z > 0 and height_m >= -tolerance_m:
+                last = at
+            elif z > 0:
+                behind = True
+                if last >= -reach_px and height_m < -1.7 * tolerance_m:
+                    strength = 1.0 if at - last <= 2 else 0.5
+                    break
+            at += 1 if last >= -reach_px else -1
+        if last >= reach_px or (last < -reach_px and behind):
+            contradictions += 1
+        elif last >= -reach_px:
+            line[OFFSET] = (last + 0.5 - line[_PLACE]) * line[_SLANT]
+            line[STRENGTH] = strength if behind else 0.3
+    return contradictions
+
+
+@kernel
+def color_edges(
+    color_bgr: np.ndarray, depth_m: np.ndarray, lines: np.ndarray, reach_px: int, pitch_px: int
+) -> None:
+    """Find on each line the strongest changes of colour, unless something nearer hides it."""
+    change = np.empty(2 * reach_px + 3)
+    end = (reach_px + 2) * pitch_px
+    for line in lines:
+        hidden, limit_m = False, 0.98 * line[_DEPTH] - 0.012
+        for at in (-end, -end // 2, 0, end // 2, end):
+            row, column = _pixel(line, at)
+            hidden |= 0 < _reading(depth_m, row, column) < max(limit_m, 2 * MIN_DEPTH_M)
+        if hidden:
+            continue
+        for n in range(len(change)):
+            row0, column0 = _pixel(line, (n - reach_px - 2) * pitch_px)
+            row1, column1 = _pixel(line, (n - reach_px) * pitch_px)
+            total = 0.0
+            for k in range(3):
+                total += (
+                    np.float64(color_bgr[row1, column1, k]) - color_bgr[row0, column0, k]
+                ) ** 2
+            change[n] = math.sqrt(total)
+        for n in range(1, len(change) - 1):
+            before, peak, after = change[n - 1], change[n], change[n + 1]
+            if peak > MIN_CONTRAST and before < peak >= after:
+                place = n - reach_px - 1 + (after - before) / (2 * (2 * peak - before - after))
+                _keep(line, (place * pitch_px - line[_PLACE]) * line[_SLANT], peak / (peak + 40.0))
+
+
+@kernel
+def _keep(line: np.ndarray, offset_px: float, strength: float) -> None:
+    """Put a peak in the place of the line's weakest, if it is stronger."""
+    weakest = 0
+    for peak in range(1, PEAKS):
+        if line[STRENGTH + peak] < line[STRENGTH + weakest]:
+            weakest = peak
+    if strength > line[STRENGTH + weakest]:
+        line[OFFSET + weakest], line[STRENGTH + weakest] = offset_px, strength

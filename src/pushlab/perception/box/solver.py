@@ -1,0 +1,198 @@
+"""Robust least squares for the step (shift, turn, change of half sides) that measure.py defines."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from pushlab.jit import kernel
+from pushlab.perception.box.measure import OFFSET, PEAKS, STRENGTH
+
+ITERATIONS = 5
+# Neighbouring pixels share their errors, so a face or an edge is worth few independent readings.
+PIXELS_PER_READING = 16.0
+READINGS_PER_FACE = 150.0
+
+
+@kernel
+def solve(
+    points: np.ndarray,
+    faces: np.ndarray,
+    depth_lines: np.ndarray,
+    color_lines: np.ndarray,
+    scales: np.ndarray,
+    prior: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the step and its normal equations [H | g], the prior's included.
+
+    `scales` has a row each for faces (m), depth edges and colour edges (px): the noise, and
+    Tukey's gate in the first iteration and in the last.
+    """
+    step, normal = np.zeros(9), prior.copy()
+    for iteration in range(ITERATIONS):
+        normal, share = prior.copy(), min(iteration / (ITERATIONS - 2), 1.0)
+        for kind in range(3):
+            gate = scales[kind, 1] * (scales[kind, 2] / scales[kind, 1]) ** share
+            if kind == 0:
+                for axis in range(3):
+                    _add_face(normal, points, faces[axis], axis, step, scales[0, 0], gate)
+            else:
+                lines = depth_lines if kind == 1 else color_lines
+                _add_lines(normal, lines, step, scales[kind, 0], gate)
+        step = np.linalg.solve(normal[:, :9].copy(), normal[:, 9].copy())
+    return step, normal
+
+
+@kernel
+def _face_shift(face: np.ndarray, axis: int, step: np.ndarray) -> tuple[float, float, float]:
+    """How far a step raises a face: at its middle, and per metre along its two coordinates."""
+    sign = face[0]
+    return (
+        sign * step[axis] + step[6 + axis],
+        -sign * step[3 + (axis + 2) % 3],
+        sign * step[3 + (axis + 1) % 3],
+    )
+
+
+@kernel
+def _add_face(
+    normal: np.ndarray,
+    points: np.ndarray,
+    face: np.ndarray,
+    axis: int,
+    step: np.ndarray,
+    noise_m: float,
+    gate_m: float,
+) -> None:
+    first, last = int(face[1]), int(face[2])
+    us, vs, heights = points[0, first:last], points[1, first:last], points[2, first:last]
+    rise, rise_u, rise_v = _face_shift(face, axis, step)
+    s = su = sv = suu = suv = svv = sh = suh = svh = 0.0
+    for n in range(len(us)):
+        u, v, h = np.float64(us[n]), np.float64(vs[n]), np.float64(heights[n])
+        w = max(1.0 - ((h - rise - rise_u * u - rise_v * v) / gate_m) ** 2, 0.0) ** 2
+        s, su, sv, sh = s + w, su + w * u, sv + w * v, sh + w * h
+        suu, suv, svv = suu + w * u * u, suv + w * u * v, svv + w * v * v
+        suh, svh = suh + w * u * h, svh + w * v * h
+    readings = 1.0 / (max(PIXELS_PER_READING / max(face[3], 1.0), 1.0) + s / READINGS_PER_FACE)
+    weight = readings / (noise_m**2 * (0.5 + 0.5 * face[4] ** 2))
+    moments = ((s, su, sv, sh), (su, suu, suv, suh), (sv, suv, svv, svh))
+    unknowns = (axis, 6 + axis, 3 + (axis + 2) % 3, 3 + (axis + 1) % 3)
+    signs, terms = (face[0], 1.0, -face[0], face[0]), (0, 0, 1, 2)
+    for a in range(4):
+        normal[unknowns[a], 9] += weight * signs[a] * moments[terms[a]][3]
+        for b in range(4):
+            moment = moments[terms[a]][terms[b]]
+            normal[unknowns[a], unknowns[b]] += weight * signs[a] * signs[b] * moment
+
+
+@kernel
+def _best_peak(line: np.ndarray, step: np.ndarray, gate_px: float) -> tuple[float, float]:
+    """The offset and weight of the peak that is both strong and near the edge after the step."""
+    moved_px, offset_px, weight = 0.0, 0.0, 0.0
+    for k in range(9):
+        moved_px += line[k] * step[k]
+    for peak in range(PEAKS):
+        miss = (line[OFFSET + peak] - moved_px) / gate_px
+        candidate = line[STRENGTH + peak] * max(1.0 - miss * miss, 0.0) ** 2
+        if candidate > weight:
+            offset_px, weight = line[OFFSET + peak], candidate
+    return offset_px, weight
+
+
+@kernel
+def _add_lines(
+    normal: np.ndarray, lines: np.ndarray, step: np.ndarray, noise_px: float, gate_px: float
+) -> None:
+    for line in lines:
+        offset_px, weight = _best_peak(line, step, gate_px)
+        if weight > 0.0:
+            for a in range(9):
+                scaled = weight / noise_px**2 * line[a]
+                normal[a, 9] += scaled * offset_px
+                for b in range(9):
+                    normal[a, b] += scaled * line[b]
+
+
+@kernel
+def count_faces(
+    points: np.ndarray, faces: np.ndarray, step: np.ndarray, tolerance_m: float
+) -> np.ndarray:
+    """For each axis, the pixels read on its face, behind it and before it after the step."""
+    counts = np.zeros((3, 3))
+    for axis in range(3):
+        rise, rise_u, rise_v = _face_shift(faces[axis], axis, step)
+        first, last, behind, before = int(faces[axis, 1]), int(faces[axis, 2]), 0, 0
+        us, vs, heights = points[0, first:last], points[1, first:last], points[2, first:last]
+        for n in range(len(us)):
+            height_m = heights[n] - rise - rise_u * us[n] - rise_v * vs[n]
+            behind += height_m < -tolerance_m
+            before += height_m > tolerance_m
+        counts[axis, 0] = (last - first - behind - before) * faces[axis, 3]
+        counts[axis, 1], counts[axis, 2] = behind * faces[axis, 3], before * faces[axis, 3]
+    return counts
+
+
+@kernel
+def count_lines(lines: np.ndarray, step: np.ndarray, gate_px: float) -> tuple[int, int]:
+    """How many lines found their edge near its place after the step, and how many elsewhere."""
+    near = far = 0
+    for line in lines:
+        hit = _best_peak(line, step, gate_px)[1] > 0.0
+        near += hit
+        far += not hit and line[STRENGTH] >= 1.0
+    return near, far
+
+
+@kernel
+def moved(pose: np.ndarray, step: np.ndarray, share: float) -> np.ndarray:
+    """The pose after a share of a step's shift and turn."""
+    x, y, z = share * step[3], share * step[4], share * step[5]
+    angle = math.sqrt(x * x + y * y + z * z) + 1e-12
+    x, y, z, sine, cosine = x / angle, y / angle, z / angle, math.sin(angle), math.cos(angle)
+    result = pose.copy()
+    for row in range(3):
+        a, b, c = pose[row, 0], pose[row, 1], pose[row, 2]
+        along = (1 - cosine) * (a * x + b * y + c * z)
+        result[row, 0] = a * cosine + (b * z - c * y) * sine + along * x
+        result[row, 1] = b * cosine + (c * x - a * z) * sine + along * y
+        result[row, 2] = c * cosine + (a * y - b * x) * sine + along * z
+        result[row, 3] += share * (a * step[0] + b * step[1] + c * step[2])
+    return result
+
+
+@kernel
+def step_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The step that moves one pose to another less than half a turn away."""
+    step, cosine = np.zeros(9), -0.5
+    for axis in range(3):
+        i, j = (axis + 1) % 3, (axis + 2) % 3
+        for row in range(3):
+            step[axis] += start[row, axis] * (end[row, 3] - start[row, 3])
+            step[3 + axis] += (start[row, j] * end[row, i] - start[row, i] * end[row, j]) / 2
+            cosine += start[row, axis] * end[row, axis] / 2
+    sine = math.sqrt(step[3] ** 2 + step[4] ** 2 + step[5] ** 2) + 1e-12
+    for axis in range(3):
+        step[3 + axis] *= math.atan2(sine, cosine) / sine
+    return step
+
+
+@kernel
+def resting_rows(pose: np.ndarray, half_m: np.ndarray, plane: np.ndarray) -> np.ndarray:
+    """Three equations [J | r] that a step meets if it lays the lowest face on the plane.
+
+    The first two are the tilt, in radians, and the third is the gap, in metres.
+    """
+    rows, up, axis, height_m = np.zeros((3, 10)), np.zeros(3), 0, plane[3]
+    for k in range(3):
+        up[k] = plane[0] * pose[0, k] + plane[1] * pose[1, k] + plane[2] * pose[2, k]
+        height_m += plane[k] * pose[k, 3]
+        rows[2, k] = up[k]
+        if abs(up[k]) > abs(up[axis]):
+            axis = k
+    i, j = (axis + 1) % 3, (axis + 2) % 3
+    rows[0, 3 + j], rows[0, 3 + axis], rows[0, 9] = up[axis], -up[j], up[i]
+    rows[1, 3 + i], rows[1, 3 + axis], rows[1, 9] = -up[axis], up[i], up[j]
+    rows[2, 6 + axis], rows[2, 9] = -1.0, half_m[axis] - height_m
+    return rows
