@@ -1,0 +1,5 @@
+camera:
+  intrinsics: null  # [fx, fy, cx, cy] in pixels of the colour image; null reads CameraInfo
+  depth_scale: 1.0  # multiplies depth, for a driver with wrong units: 0.001 for float millimetres
+  depth_offset_s: 0.0  # added to depth's stamps, for a driver whose two clocks disagree
+  trust_registration: false  # true accepts registered depth whose frame id is not the colour's

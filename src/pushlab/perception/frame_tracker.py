@@ -1,0 +1,63 @@
+"""Frames -> tracks: everything that the tracker nodes measure, in one object."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from pushlab.data import Frame, Rig, Tracks
+from pushlab.geometry import pose_row
+from pushlab.perception.box.tracker import BoxTracker
+from pushlab.perception.marker import MarkerTracker
+from pushlab.perception.nearby import nearby_points
+from pushlab.perception.table import TableTracker
+from pushlab.settings import Settings
+
+
+class FrameTracker:
+    """With settings["box"]["tracked"] false, `box` is None and no object rows are made."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.box = BoxTracker(settings) if settings["box"]["tracked"] else None
+        self.marker = MarkerTracker(settings)
+        self.frames = 0
+        self.box_misses: Counter[str] = Counter()  # by the tracker's status
+        self.marker_misses: Counter[str] = Counter()
+        self._table = TableTracker()
+        self._frame_id = ""
+
+    @property
+    def rig(self) -> Rig:
+        """The sizes given, or measured so far."""
+        return Rig(self.box.size_m if self.box else None, self.marker.radius_m, self._frame_id)
+
+    def update(self, frame: Frame) -> Tracks:
+        self.frames += 1
+        self._frame_id = frame.camera.frame_id
+        rows: dict[str, Any] = {}
+        plane = self._track_box(frame, rows) if self.box else self._table.update(frame)
+        if plane is not None:
+            rows["table"] = [frame.depth_stamp_s, *plane]
+        self._track_marker(frame, plane, rows)
+        return Tracks(**{name: np.array([row], float) for name, row in rows.items()})
+
+    def _track_box(self, frame: Frame, rows: dict[str, Any]) -> np.ndarray | None:
+        assert self.box is not None
+        seen = self.box.update(frame)
+        if seen.camera_from_box is None:
+            self.box_misses[seen.status] += 1
+        else:
+            rows["object"] = pose_row(seen.stamp_s, seen.camera_from_box)
+        return seen.plane
+
+    def _track_marker(self, frame: Frame, plane: np.ndarray | None, rows: dict[str, Any]) -> None:
+        seen = self.marker.update(frame)
+        if seen.center is None:
+            self.marker_misses[seen.status] += 1
+            return
+        rows["marker"] = [seen.stamp_s, *seen.center]
+        if plane is not None and self.marker.radius_m is not None:
+            points = nearby_points(frame, seen.center, self.marker.radius_m, plane)
+            rows["nearby"] = np.append(frame.depth_stamp_s, points)

@@ -1,0 +1,145 @@
+"""Bags of camera topics, read as a stream of frames and written as a Kinect driver would."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Iterable, Iterator, Mapping
+
+from pushlab.data import Frame
+from pushlab.errors import PushlabError
+from pushlab.perception import sensor_messages
+from pushlab.perception.camera_topics import KINECT_TOPICS, choose_topics
+from pushlab.perception.frame_assembler import FrameAssembler, Pair
+from pushlab.settings import Settings
+from pushlab.storage.bag_writer import BagWriter
+from pushlab.storage.bags import BagReader, Message
+
+CAMERA_TYPES = {name for names in sensor_messages.TYPES_OF_ROLE.values() for name in names}
+
+_MAX_THREADS = 4
+_FRAMES_AHEAD = 8
+_GIVE_UP_AFTER = 60  # frames that fail before any succeeds
+
+
+def read_frames(
+    path: str | Path, settings: Settings, topics: Mapping[str, str] | None = None
+) -> Iterator[Frame]:
+    """Yield a camera bag's frames. Roles that `topics` does not name are found by content."""
+    with CameraBag(path, settings, topics) as bag:
+        yield from bag.frames()
+
+
+class CameraBag:
+    """Decodes a few frames ahead on threads. A frame that cannot be used is skipped and counted."""
+
+    def __init__(
+        self, path: str | Path, settings: Settings, topics: Mapping[str, str] | None = None
+    ) -> None:
+        self.reader = BagReader(path)
+        try:
+            first = self._first_messages()
+            packets = {name: sensor_messages.parse(m.type, m.raw) for name, m in first.items()}
+            self.topics = choose_topics(packets, topics or {})
+            self._assembler = FrameAssembler(settings, self.topics)
+        except PushlabError as error:
+            self.reader.close()
+            raise PushlabError(f"{path}: {error}") from error
+        if "camera_info" in self.topics:  # it may have been recorded once, and late
+            info = first[self.topics["camera_info"]]
+            self._assembler.add("camera_info", info.type, info.raw)
+        source = self.topics.get("depth") or self.topics["points"]
+        self.expected_frames = self.reader.topics[source].messages
+        self.fault: str | None = None  # why the first unusable frame was so
+        self._unusable = self._usable = 0
+
+    def __enter__(self) -> CameraBag:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.reader.close()
+
+    @property
+    def skipped(self) -> Counter[str]:
+        return self._assembler.skipped + Counter({"unusable": self._unusable})
+
+    def frames(self) -> Iterator[Frame]:
+        return (item for _, item in self.timeline() if isinstance(item, Frame))
+
+    def timeline(self, others: Iterable[str] = ()) -> Iterator[tuple[float, Frame | Message]]:
+        """Yield frames, and the messages of other topics, each with its record time."""
+        for time_s, item in self._decoding(others):
+            if isinstance(item, Message):
+                yield time_s, item
+                continue
+            try:
+                frame = item.result()
+            except PushlabError as error:
+                self._skip(error)
+            else:
+                self._usable += 1
+                yield time_s, frame
+        if not self._usable:
+            reason = self.fault or self._assembler.why_unpaired()
+            raise PushlabError(f"{self.reader.path}: {reason}")
+
+    def _decoding(self, others: Iterable[str]) -> Iterator[tuple[float, Future | Message]]:
+        ahead: deque[tuple[float, Future | Message]] = deque()
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+            for time_s, item in self._paired(others):
+                job = pool.submit(self._assembler.decode, item) if isinstance(item, Pair) else item
+                ahead.append((time_s, job))
+                if len(ahead) > _FRAMES_AHEAD:
+                    yield ahead.popleft()
+            yield from ahead
+
+    def _paired(self, others: Iterable[str]) -> Iterator[tuple[float, Pair | Message]]:
+        roles = {topic: role for role, topic in self.topics.items()}
+        for message in self.reader.messages([*roles, *others]):
+            if message.topic not in roles:
+                yield message.time_s, message
+                continue
+            try:
+                pairs = self._assembler.add(roles[message.topic], message.type, message.raw)
+            except PushlabError as error:
+                self._skip(error)
+            else:
+                yield from ((message.time_s, pair) for pair in pairs)
+
+    def _skip(self, error: PushlabError) -> None:
+        self._unusable += 1
+        self.fault = self.fault or str(error)
+        if not self._usable and self._unusable >= _GIVE_UP_AFTER:
+            raise PushlabError(f"{self.reader.path}: {self.fault}") from error
+
+    def _first_messages(self) -> dict[str, Message]:
+        names = [name for name, topic in self.reader.topics.items() if topic.type in CAMERA_TYPES]
+        if not names:
+            raise PushlabError(
+                f"it holds no camera topics, only {self.reader.contents()}; record colour, "
+                "registered depth and camera_info, or read poses with 'pushlab import'"
+            )
+        return {name: next(self.reader.messages([name])) for name in names}
+
+
+class CameraBagWriter:
+    """Writes bgr8 colour, 16UC1 depth and CameraInfo on the Kinect's topics, to a new file."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.bag = BagWriter(path)
+
+    def __enter__(self) -> CameraBagWriter:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def write(self, frame: Frame) -> None:
+        for role, packet in sensor_messages.frame_packets(frame).items():
+            raw = sensor_messages.serialize(packet)
+            self.bag.write(KINECT_TOPICS[role], packet.type, packet.stamp_s, raw)
+
+    def close(self) -> None:
+        self.bag.close()
