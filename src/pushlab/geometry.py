@@ -76,3 +76,9 @@ def transform_points(a_from_b: np.ndarray, points_in_b: np.ndarray) -> np.ndarra
 def wrap_angle(angle_rad: Any) -> Any:
     """The same angle in [-pi, pi)."""
     return (angle_rad + np.pi) % (2 * np.pi) - np.pi
+
+
+def mean_rotation(rotations: np.ndarray) -> np.ndarray:
+    """The rotation nearest to the mean of (n, 3, 3) similar ones."""
+    left, _, right = np.linalg.svd(rotations.sum(0))
+    return left @ right

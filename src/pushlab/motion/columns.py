@@ -1,0 +1,59 @@
+"""The columns that need no box pose: labels, force and depth; and the order of all columns."""
+
+from __future__ import annotations
+
+from math import nan
+from typing import Any, Iterable
+
+import numpy as np
+
+from pushlab.data import Push, Table, row_count
+from pushlab.labels import FLAGS, PROTOCOLS
+from pushlab.motion.scene import Scene
+from pushlab.motion.series import MIN_WINDOW_S, LineFitter, lengths
+
+_FIRST_SAMPLE_COLUMNS = "x y z vx vy vz wx wy wz move rotate push"
+_ROW_COLUMNS = (
+    "x0 y0 yaw0 x1 y1 yaw1 tip_x0 tip_y0 tip_x1 tip_y1 push label t0 t1 tip_z0 tip_z1 tilt "
+    "length width height offset height_share angle face samples gap_s flips flag"
+)
+_UNLOADED_S = 0.1  # before the touch, whose instant is known only roughly
+
+
+def named(names: str, values: Iterable[Any]) -> dict[str, Any]:
+    return dict(zip(names.split(), values))
+
+
+def labelled(push: Push, push_id: int, label: str | None) -> Push:
+    """Give a push its id and label, and its columns their order. What was not measured is NaN."""
+    count = row_count(push.samples)
+    row = {**push.row, "push": push_id, "label": label or "", "samples": count}
+    row = {name: row.get(name, nan) for name in _ROW_COLUMNS.split()}
+    if not (label and count):
+        return Push(row, {})
+    flags = {flag: np.full(count, int(flag in PROTOCOLS[label].flags)) for flag in FLAGS}
+    samples = {**flags, "push": np.full(count, push_id), **push.samples}
+    first = {name: samples[name] for name in _FIRST_SAMPLE_COLUMNS.split() if name in samples}
+    return Push(row, {**first, **samples})
+
+
+def shared_columns(scene: Scene, at_s: np.ndarray, touch_s: float, heading: np.ndarray) -> Table:
+    return _force_columns(scene, at_s, touch_s)
+
+
+def _force_columns(scene: Scene, at_s: np.ndarray, touch_s: float) -> Table:
+    """Force less its reading before the touch: along the push's first force, and across it.
+
+    A force sensor's axes are seldom known, and may turn with the hand, so none are assumed.
+    """
+    wrench = scene.tracks.wrench
+    stamps = wrench[:, 0] - scene.origin_s
+    if not len(stamps) or stamps[0] > at_s[-1] or stamps[-1] < at_s[0]:
+        return {}
+    unloaded = np.sort(wrench[: max(stamps.searchsorted(touch_s - _UNLOADED_S), 1), 1:4], 0)
+    fitter = LineFitter(stamps, wrench[:, 1:4] - unloaded[len(unloaded) // 2])
+    from_s = np.clip(at_s, stamps[0], stamps[-1])
+    force = fitter.around(from_s, MIN_WINDOW_S * 1.05, stamps[0], stamps[-1]).value
+    first = force[at_s.searchsorted(touch_s) :][: max(len(force) // 4, 1)].sum(0)
+    size_n, along_n = lengths(force), force @ first / max(lengths(first), 1e-12)
+    return {"force_n": size_n, "fx": along_n, "fy": np.sqrt(np.maximum(size_n**2 - along_n**2, 0))}

@@ -1,0 +1,63 @@
+"""Where a stroke meets the box, and whether that is where its label says."""
+
+from __future__ import annotations
+
+from math import atan2, degrees
+from typing import NamedTuple
+
+import numpy as np
+
+from pushlab.labels import PROTOCOLS, Protocol
+from pushlab.motion import cuboid
+from pushlab.motion.series import lengths
+
+
+class Placement(NamedTuple):
+    face: int
+    offset: float  # share of the face's half-width, positive to the pusher's left
+    height_share: float
+    angle_rad: float  # of the stroke from the face's inward normal, positive to the left
+
+
+def placement(
+    point: np.ndarray, velocity: np.ndarray, half_size_m: np.ndarray, marker_radius_m: float
+) -> Placement:
+    """Place a marker's centre and velocity, both in the upright box's frame."""
+    lean_m = velocity * (marker_radius_m / max(lengths(velocity), 1e-9))
+    face = cuboid.nearest_face(point, half_size_m, lean_m)
+    face_from_upright = cuboid.FACE_FROM_UPRIGHT[face]
+    _, offset, height = face_from_upright @ point / (np.abs(face_from_upright) @ half_size_m)
+    inward, along, _ = face_from_upright @ velocity
+    return Placement(face, _share(offset), (1 + _share(height)) / 2, atan2(along, inward))
+
+
+def contradiction(label: str | None, place: Placement) -> str:
+    """Why a first touch belongs to another label, or "". Between the bands is no contradiction."""
+    if not label or not PROTOCOLS[label].flags:
+        return ""
+    own = _bands(PROTOCOLS[label])
+    values = (abs(place.offset), place.height_share, abs(place.angle_rad))
+    words = (
+        f"{values[0]:.2f} of the way to the edge",
+        f"at {values[1]:.2f} of the height",
+        f"{degrees(values[2]):.0f} degrees off square",
+    )
+    for name, other in PROTOCOLS.items():
+        bands = _bands(other)
+        differing = [i for i in range(3) if bands[i] != own[i]]
+        broken = [i for i in differing if not own[i][0] <= values[i] <= own[i][1]]
+        if (
+            other.flags
+            and broken
+            and all(bands[i][0] <= values[i] <= bands[i][1] for i in differing)
+        ):
+            return f"touched {' and '.join(words[i] for i in broken)}, which is {name}, not {label}"
+    return ""
+
+
+def _bands(protocol: Protocol) -> tuple[tuple[float, float], ...]:
+    return protocol.offset, protocol.height, protocol.angle_rad
+
+
+def _share(value: float) -> float:
+    return min(max(float(value), -1.0), 1.0)

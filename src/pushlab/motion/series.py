@@ -1,0 +1,100 @@
+"""Sorted, unevenly stamped series: their noise, their holes, and straight lines through them."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+MIN_WINDOW_S = 0.1
+_SPEED_ERROR_SHARE = 0.08
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Euclidean norms along the last axis, at half np.linalg.norm's cost on short arrays."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def quantile(values: np.ndarray, share: float = 0.5) -> float:
+    """The nearest-rank quantile, or 0 of nothing. np.quantile costs twenty times as much."""
+    return float(np.sort(values)[int(share * len(values))]) if len(values) else 0.0
+
+
+def runs(mask: np.ndarray) -> list[list[int]]:
+    """[start, stop) of each stretch of True."""
+    padded = np.concatenate([[False], mask, [False]])
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2).tolist()
+
+
+def between(rows: np.ndarray, from_s: float, to_s: float) -> np.ndarray:
+    """The rows stamped in [from_s, to_s)."""
+    stamps = rows[:, 0]
+    return rows[stamps.searchsorted(from_s) : stamps.searchsorted(to_s)]
+
+
+def interpolate(at_s: np.ndarray, stamps: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.array([np.interp(at_s, stamps, column) for column in values.T]).T
+
+
+def noise_of(stamps: np.ndarray, values: np.ndarray) -> float:
+    """RMS length of a row's error, from how far rows lie off the line between their neighbours."""
+    share = ((stamps[1:-1] - stamps[:-2]) / (stamps[2:] - stamps[:-2]))[:, None]
+    off_line = values[1:-1] - values[:-2] - share * (values[2:] - values[:-2])
+    # The 65th percentile is near the RMS for noise in any number of dimensions, and ignores spikes.
+    return quantile(lengths(off_line), 0.65) / 1.5**0.5
+
+
+def suited_window_s(period_s: float, noise_m: float, speed_m_s: float, longest_s: float) -> float:
+    """The shortest odd number of frames whose fitted speed is good to a small share of itself."""
+    frames = (12 * (noise_m / period_s / (_SPEED_ERROR_SHARE * speed_m_s)) ** 2) ** (1 / 3)
+    frames = min(max(frames, MIN_WINDOW_S / period_s), longest_s / period_s)
+    return max(2 * int(frames / 2 + 0.25) + 1, 3) * period_s
+
+
+def hole_s(period_s: float, max_gap_s: float) -> float:
+    """The longest silence that is not yet a hole."""
+    return max(max_gap_s, 3.5 * period_s)
+
+
+class Lines(NamedTuple):
+    value: np.ndarray
+    slope: np.ndarray  # 0 where the window has one row
+    rows: np.ndarray  # how many each window has
+    spread_s: np.ndarray  # the slope's error is the rows' noise over this
+
+
+class LineFitter:
+    """Least-squares lines through any windows of one series, each in constant time."""
+
+    def __init__(self, stamps: np.ndarray, values: np.ndarray) -> None:
+        self._stamps, self._width = stamps, values.shape[1]
+        t = stamps[:, None]
+        self._sums = np.zeros((len(stamps) + 1, 2 + 2 * self._width))
+        np.concatenate([t, t * t, values, t * values], 1).cumsum(0, out=self._sums[1:])
+
+    def around(self, at_s: np.ndarray, window_s: float, from_s: Any, to_s: Any) -> Lines:
+        """Centre a window on each instant, sliding it inwards to stay within [from_s, to_s]."""
+        begin_s = np.maximum(np.minimum(at_s - window_s / 2, to_s - 0.999 * window_s), from_s)
+        start = self._stamps.searchsorted(begin_s)
+        stop = self._stamps.searchsorted(np.minimum(begin_s + 0.999 * window_s, to_s) + 1e-9)
+        return self.through(at_s, start, stop)
+
+    def through(self, at_s: np.ndarray, start: np.ndarray, stop: np.ndarray) -> Lines:
+        """Fit rows [start, stop) and evaluate at at_s. An empty window takes the nearest row."""
+        start = np.minimum(start, len(self._stamps) - 1)
+        rows = np.maximum(stop - start, 1)
+        means = (self._sums[start + rows] - self._sums[start]) / rows[:, None]
+        t, value = means[:, :1], means[:, 2 : 2 + self._width]
+        variance = np.where(rows[:, None] > 1, np.maximum(means[:, 1:2] - t * t, 1e-12), np.inf)
+        slope = (means[:, 2 + self._width :] - t * value) / variance
+        spread_s = np.where(rows > 1, np.sqrt(variance[:, 0] * rows), 0.0)
+        return Lines(value + slope * (at_s[:, None] - t), slope, rows, spread_s)
+
+
+def knee(stamps: np.ndarray, values: np.ndarray) -> int:
+    """The last row at rest, in the best fit of "at rest, then steadily moving"."""
+    if len(stamps) < 3:
+        return 0
+    ramps = np.maximum(stamps - stamps[:-1, None], 0)
+    ramps -= ramps.sum(1, keepdims=True) / len(stamps)
+    return int((lengths(ramps @ (values - values[0])) / lengths(ramps)).argmax())

@@ -1,0 +1,139 @@
+"""Tracks -> pushes and samples. The live recorder and every offline command use this alone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from pushlab.data import Push, Rig, Tracks
+from pushlab.motion.buffer import TrackBuffer
+from pushlab.motion.columns import labelled
+from pushlab.motion.episodes import HISTORY_S, LEAD_S, Episode, EpisodeCutter
+from pushlab.motion.live import LiveState, live_state, with_push
+from pushlab.motion.pushes import box_pushes
+from pushlab.motion.recipes import DEFAULT, Recipe
+from pushlab.motion.rules import Rules
+from pushlab.motion.scene import MIN_ROWS, BoxScene
+from pushlab.motion.watch import InputWatch
+from pushlab.settings import Settings
+
+_OUT_OF_STEP_S = 0.6  # rows may arrive this much later than others of the same stamp
+_CUT_EVERY_S = 0.15
+_LIVE_PUSH_S = 10.0
+
+
+class PushStream:
+    """Cuts tracks into pushes as they arrive, in flat memory. Not thread-safe."""
+
+    def __init__(
+        self, rig: Rig, label: str | None, settings: Settings, recipe: Recipe = DEFAULT
+    ) -> None:
+        self._rules = Rules.checked(rig, label, settings, recipe)
+        self._watch = InputWatch()
+        self._buffer = TrackBuffer()
+        self._count = 0
+        self._start_run()
+
+    @property
+    def skipped(self) -> Counter[str]:
+        """How often each reason cost a frame or a stroke."""
+        return self._watch.skipped
+
+    def add(self, tracks: Tracks) -> list[Push]:
+        """Take more rows, in the order they arrived, and return the pushes that they finish."""
+        streams = self._watch.usable(tracks)
+        if self._rules.box_delay_s and "object" in streams:
+            streams["object"] = streams["object"] - self._rules.box_delay_s * np.eye(8)[0]
+        self._buffer.add(streams)
+        if not self._buffer.has_jumped():
+            self._watch.follow(streams)
+        pushes = []
+        while self._buffer.run_is_over():
+            pushes += self._end_run()
+        until_s = self._buffer.now_s() - _OUT_OF_STEP_S - abs(self._rules.box_delay_s)
+        if until_s > self._cut_s + _CUT_EVERY_S:
+            pushes += self._cut(until_s)
+            self._buffer.forget(self._cutter.resume_s - HISTORY_S)
+        return pushes
+
+    def finish(self) -> list[Push]:
+        """End the input and return the pushes still open. What is added later starts afresh."""
+        pushes = []
+        while self._buffer.has_jumped():
+            pushes += self._end_run()
+        pushes += self._cut(np.inf)
+        self.abandon()
+        return pushes
+
+    def abandon(self) -> None:
+        """Drop the push in progress."""
+        self._buffer = TrackBuffer(self._buffer.tracks().table[-1:])
+        self._start_run()
+
+    def notices(self) -> list[str]:
+        """One-line messages for the user, each returned once."""
+        notices = list(self._watch.notices)
+        self._watch.notices.clear()
+        return notices
+
+    def live(self) -> LiveState | None:
+        """The newest state of the rig, or None while there is nothing to show."""
+        tracks, now_s = self._buffer.tracks(), self._buffer.now_s()
+        if now_s == -np.inf or self._buffer.has_jumped():
+            return None
+        recent = Episode(now_s, now_s, now_s, np.inf).rows(tracks)
+        state = live_state(recent, now_s, self._rules)
+        if state is None or (self._rules.box_tracked and not state.is_near()):
+            return state
+        start_s = max(min(self._cutter.resume_s, now_s), now_s - _LIVE_PUSH_S)
+        rules = replace(self._rules, label=self._rules.label or "free")
+        pushes, _ = _pushes(tracks, Episode(start_s, now_s, start_s - LEAD_S, np.inf), rules)
+        return with_push(state, labelled(pushes[-1], self._count, rules.label)) if pushes else state
+
+    def _start_run(self) -> None:
+        self._cutter = EpisodeCutter(self._rules)
+        self._cut_s = -np.inf
+        self._watch.restart()
+
+    def _end_run(self) -> list[Push]:
+        pushes, before_s = self._cut(np.inf), self._buffer.now_s()
+        self._buffer.next_run()
+        self._start_run()
+        self._watch.notices.append(f"time jumped back from {before_s:.3f} s; starting afresh")
+        return pushes
+
+    def _cut(self, until_s: float) -> list[Push]:
+        tracks, self._cut_s, finished = self._buffer.tracks(), until_s, []
+        for episode in self._cutter.cut(tracks, until_s):
+            pushes, skipped = _pushes(tracks, episode, self._rules)
+            self.skipped.update(skipped)
+            finished += [self._numbered(push) for push in pushes]
+        return finished
+
+    def _numbered(self, push: Push) -> Push:
+        push = labelled(push, self._count, self._rules.label)
+        self._count += 1
+        if push.row["gap_s"]:
+            self._watch.notices.append(
+                f"push {push.row['push']} has a hole of {push.row['gap_s']:.2f} s in its tracks; "
+                "no velocity spans it"
+            )
+        return push
+
+
+def derive(
+    tracks: Tracks, rig: Rig, label: str | None, settings: Settings, recipe: Recipe = DEFAULT
+) -> list[Push]:
+    """All the pushes in a recording's tracks: the same that a PushStream gave as they arrived."""
+    stream = PushStream(rig, label, settings, recipe)
+    return stream.add(tracks) + stream.finish()
+
+
+def _pushes(tracks: Tracks, episode: Episode, rules: Rules) -> tuple[list[Push], Counter[str]]:
+    rows = episode.rows(tracks)
+    if min(len(rows.marker), len(rows.object)) < MIN_ROWS:
+        return [], Counter({"too few poses for a velocity": len(rows.object)})
+    scene = BoxScene(rows, episode, rules)
+    return box_pushes(scene), scene.skipped

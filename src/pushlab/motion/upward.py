@@ -1,0 +1,57 @@
+"""The table's frame: from the measured plane, or else from how the box rests and moves."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pushlab.data import Tracks
+from pushlab.geometry import mean_rotation, rotation_matrix, table_from_source
+from pushlab.motion.cuboid import fold_flips
+from pushlab.motion.rules import Rules
+from pushlab.motion.series import between, lengths
+
+_REST_S = 0.5
+_LEVEL_COS = np.cos(np.radians(4))
+
+
+def table_frame(tracks: Tracks, rules: Rules) -> np.ndarray:
+    """table_from_source for a few seconds of tracks, which hold table rows or box poses."""
+    if len(tracks.table):
+        return table_from_source(_typical_plane(tracks.table[:, 1:]))
+    return table_from_source(_plane_under_box(tracks, rules))
+
+
+def _typical_plane(planes: np.ndarray) -> np.ndarray:
+    """The mean of the half nearest to the mean, which a few wrong planes do not move."""
+    nearest = lengths(planes[:, :3] - planes[:, :3].mean(0)) + abs(
+        planes[:, 3] - planes[:, 3].mean()
+    )
+    return planes[nearest <= np.sort(nearest)[len(planes) // 2] + 1e-9].mean(0)
+
+
+def _plane_under_box(tracks: Tracks, rules: Rules) -> np.ndarray:
+    poses = tracks.object
+    rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), rules.half_size_m)
+    resting = len(between(poses, -np.inf, poses[0, 0] + _REST_S))
+    axes, center = mean_rotation(rotations[:resting]).T, poses[:resting, 1:4].mean(0)
+    # An axis is unlikely to be vertical if the box travelled along it or it swung round.
+    travel_m = np.abs(axes @ (poses[-3:, 1:4].mean(0) - center))
+    swing = lengths(rotations[-3:].mean(0).T - axes)
+    against = 2 * np.minimum(travel_m / 0.03, 1) + 0.5 * np.minimum(swing / 0.2, 1)
+    vertical, up = _vertical_axis(axes, center, against, rules.frame_id)
+    return np.append(up, rules.half_size_m[vertical] - up @ center)
+
+
+def _vertical_axis(
+    axes: np.ndarray, center: np.ndarray, against: np.ndarray, frame_id: str
+) -> tuple[int, np.ndarray]:
+    named_camera = "optical" in frame_id or "camera" in frame_id
+    level = int(np.abs(axes[:, 2]).argmax())
+    if abs(axes[level, 2]) > _LEVEL_COS and not named_camera:  # a robot's or a room's frame
+        return level, np.array([0.0, 0.0, 1.0])
+    favour = np.array([0.0, 0.0, 0.25])  # people give the height last
+    if center[2] > max(0.25, np.hypot(*center[:2])):  # in view of a camera, which is above it
+        axes = axes * np.where(axes @ center > 0, -1, 1)[:, None]
+        favour -= axes[:, 1]  # and up is towards the top of its picture
+    vertical = int((favour - against).argmax())
+    return vertical, axes[vertical]
