@@ -1,0 +1,161 @@
+"""Cross-validation of every space with every learner. Nothing here sees the test part."""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Callable, Iterable, NamedTuple, Sequence, TypeVar
+
+import numpy as np
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from pushlab.errors import PushlabError
+from pushlab.learning.learners import LEARNERS, Problem, Setting
+from pushlab.learning.samples import Samples, check_values
+from pushlab.learning.scorers import Scaling, Scorer
+from pushlab.learning.spaces import BASIC_COLUMNS, SPACES
+from pushlab.learning.splits import FOLDS, deal, thin
+
+MAX_CROSS_VALIDATION_ROWS = 5_000
+MAX_THREADS = 8
+
+Progress = Callable[[int, int], None]  # jobs done, and jobs in all
+Job = TypeVar("Job")
+Output = TypeVar("Output")
+
+
+class Method(NamedTuple):
+    """The learning half of a recipe."""
+
+    by_push: bool = True  # otherwise samples are split one by one
+    scaled: bool = True
+    tuned: bool = True
+    extended: bool = True  # with the spaces and the kernel learner that the original lacked
+
+    @property
+    def spaces(self) -> list[str]:
+        return [name for name, space in SPACES.items() if self.extended or space.original]
+
+    @property
+    def learners(self) -> list[str]:
+        return [name for name in LEARNERS if self.extended or name != "rbf"]
+
+    def groups(self, samples: Samples) -> np.ndarray:
+        return samples.pushes if self.by_push else np.arange(len(samples))
+
+
+DEFAULT_METHOD = Method()
+ORIGINAL_METHOD = Method(by_push=False, scaled=False, tuned=False, extended=False)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A space and a learner, at the setting that cross-validation liked best."""
+
+    space: str
+    learner: str
+    joint: bool
+    setting: Setting
+    cv_accuracy: float
+    separation: float  # the mean lead of the right class over the next, in standard deviations
+    basic: bool  # it needs only the columns that every samples table has
+
+    @property
+    def rank(self) -> tuple[float, bool, float]:
+        """Higher is better. Easy data ties at 100%, and then the clearest answers win."""
+        return self.cv_accuracy, self.basic, self.separation
+
+
+class Search:
+    """One set of training samples, dealt into folds."""
+
+    def __init__(self, samples: Samples, method: Method, seed: int) -> None:
+        self.samples, self.method, self.seed = samples, method, seed % 2**32
+        self._rows = thin(samples.kinds, MAX_CROSS_VALIDATION_ROWS, seed)
+        groups = method.groups(samples)
+        count = np.clip(samples.per_class(groups).min(), 2, FOLDS)
+        folds = deal(groups, samples.kinds, count, seed)[self._rows]
+        self._folds = np.unique(folds, return_inverse=True)[1]
+        self.fold_count = int(self._folds.max()) + 1
+
+    def problem(self, space: str) -> tuple[Scaling, Problem]:
+        features = SPACES[space].features(self.samples.table)
+        scaling = Scaling(np.zeros(features.shape[1]), np.ones(features.shape[1]))
+        if self.method.scaled:
+            scaler = StandardScaler().fit(features)
+            scaling = Scaling(np.nan_to_num(scaler.mean_), np.nan_to_num(scaler.scale_, nan=1.0))
+        kinds, signs = self.samples.kinds, self.samples.classes.signs
+        return scaling, Problem(scaling.apply(features), kinds, signs, self.seed)
+
+    def candidates(self, space: str, learner: str, problem: Problem) -> list[Candidate]:
+        """Return the best setting with independent labels and, if it differs, with joint ones."""
+        grid = LEARNERS[learner].grid[: None if self.method.tuned else 1]
+        scores = cross_scores(learner, grid, problem.select(self._rows), self._folds)
+        basic = set(SPACES[space].columns(self.samples.table)) <= set(BASIC_COLUMNS)
+        return [
+            best(
+                Candidate(space, learner, joint, setting, *self._judge(each, joint), basic)
+                for setting, each in zip(grid, scores)
+            )
+            for joint in (False, True)[: 1 + self.samples.classes.can_be_joint]
+        ]
+
+    def compare(self, space: str) -> list[Candidate]:
+        _, problem = self.problem(space)
+        return [c for name in self.method.learners for c in self.candidates(space, name, problem)]
+
+    def fit(self, candidate: Candidate) -> tuple[Scaling, Scorer]:
+        scaling, problem = self.problem(candidate.space)
+        return scaling, LEARNERS[candidate.learner].fit(candidate.setting, problem)
+
+    def _judge(self, scores: np.ndarray, joint: bool) -> tuple[float, float]:
+        classes, kinds = self.samples.classes, self.samples.kinds[self._rows]
+        support = classes.support(scores, joint)
+        right = kinds[:, None] == np.arange(support.shape[1])
+        lead = support[right] - np.where(right, -np.inf, support).max(axis=1)
+        accuracy = np.mean(classes.decide(scores, joint) == kinds)
+        return float(accuracy), float(lead.mean() / (lead.std() + 1e-12))
+
+
+def best(candidates: Iterable[Candidate]) -> Candidate:
+    return max(candidates, key=lambda candidate: candidate.rank)
+
+
+def cross_scores(
+    learner: str, grid: Sequence[Setting], problem: Problem, folds: np.ndarray
+) -> np.ndarray:
+    """A learner's out-of-fold scores, solving only once the problems that are equal or opposite."""
+    flips = problem.signs[0]
+    distinct, which = np.unique(problem.signs * flips, axis=1, return_inverse=True)
+    scores = LEARNERS[learner].cross_scores(grid, replace(problem, signs=distinct), folds)
+    return scores[..., which.ravel()] * flips
+
+
+def usable_spaces(samples: Samples, names: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """Return the spaces that the samples can fill, and the columns that each other one lacks."""
+    table = samples.table
+    wanted = dict.fromkeys(column for name in names for column in SPACES[name].columns(table))
+    check_values(table, filter(table.__contains__, wanted), gaps=True)
+    lacking = {name: columns for name in names if (columns := SPACES[name].lacks(table))}
+    if len(lacking) == len(names):
+        raise PushlabError(
+            f"the samples have no {', '.join(lacking[names[0]])}, which space {names[0]} needs; "
+            "give recordings or a CSV with those columns"
+        )
+    return [name for name in names if name not in lacking], lacking
+
+
+def in_threads(
+    work: Callable[[Job], Output], jobs: Sequence[Job], progress: Progress | None = None
+) -> list[Output]:
+    """Run jobs on every core. BLAS keeps to one thread, so the core count changes no result."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    outputs = []
+    with threadpool_limits(1), ThreadPoolExecutor(min(cores or 1, MAX_THREADS)) as pool:
+        for output in pool.map(work, jobs):
+            outputs.append(output)
+            if progress:
+                progress(len(outputs), len(jobs))
+    return outputs

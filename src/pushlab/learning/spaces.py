@@ -1,0 +1,117 @@
+"""The feature spaces. A new one is one more entry in SPACES."""
+
+from __future__ import annotations
+
+from itertools import count, takewhile
+from typing import Callable, NamedTuple
+
+import numpy as np
+
+from pushlab.data import Table
+from pushlab.errors import PushlabError
+
+CONTACT = ("x", "y", "z")
+LINEAR = ("vx", "vy", "vz")
+ANGULAR = ("wx", "wy", "wz")
+BASIC_COLUMNS = CONTACT + LINEAR + ANGULAR
+
+MAX_MISSING = 0.2  # a share of the samples; a learner takes fewer gaps than this as average
+_TURN_ARM_M = 0.05  # about a box's radius of gyration: puts rad/s on the scale of m/s
+
+
+class Part(NamedTuple):
+    """Some columns, and the features made of them. "name_#" is name_0, name_1 and so on."""
+
+    columns: tuple[str, ...]
+    transform: Callable[[np.ndarray], np.ndarray] = np.asarray
+
+
+class Space(NamedTuple):
+    description: str
+    parts: tuple[Part, ...]
+    predicts: bool = False  # its inputs exist before the box moves; otherwise it recognises
+    original: bool = False  # the original report tried it
+
+    def columns(self, table: Table) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(n for part in self.parts for n in _expand(part.columns, table)))
+
+    def features(self, table: Table) -> np.ndarray:
+        """Return (samples, features)."""
+        return np.hstack([part.transform(stack(table, part.columns)) for part in self.parts])
+
+    def lacks(self, table: Table) -> list[str]:
+        """Name the columns that the table does not have, or has too little of."""
+        return [
+            name
+            for name in self.columns(table)
+            if name not in table or np.isnan(table[name]).mean() > MAX_MISSING
+        ]
+
+
+def stack(table: Table, columns: tuple[str, ...]) -> np.ndarray:
+    return np.array([table[name] for name in _expand(columns, table)], dtype=float).T
+
+
+def _expand(columns: tuple[str, ...], table: Table) -> tuple[str, ...]:
+    if not columns[0].endswith("#"):
+        return columns
+    stem = columns[0][:-1]
+    return (f"{stem}0", *takewhile(table.__contains__, (f"{stem}{n}" for n in count(1))))
+
+
+def _norms(order: float) -> tuple[Part, Part]:
+    def norm(vectors: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(vectors, order, axis=1, keepdims=True)
+
+    return Part(LINEAR, norm), Part(ANGULAR, norm)
+
+
+def _fold_contact(contact: np.ndarray) -> np.ndarray:
+    """The same for all four faces and for either side of a face's middle."""
+    near, far = np.sort(np.abs(contact[:, :2]), axis=1).T
+    return np.column_stack([near, far, np.arctan2(near, far), contact[:, 2]])
+
+
+def _fold_motion(twist: np.ndarray) -> np.ndarray:
+    """The same for every heading and either sense of turning; the two angles, for every speed."""
+    vx, vy, _, wx, wy, wz = twist.T
+    speed, turn, tilt = np.hypot(vx, vy), np.abs(wz), np.hypot(wx, wy)
+    shares = np.arctan2(_TURN_ARM_M * np.array([turn, tilt]), speed)
+    return np.column_stack([speed, turn, tilt, *shares])
+
+
+_CONTACT = Part(CONTACT)
+_VELOCITIES = Part(LINEAR + ANGULAR)
+_PLACE = Part(CONTACT, _fold_contact)
+_MOTION = Part(LINEAR + ANGULAR, _fold_motion)
+_MARKER = Part(("tip_vx", "tip_vy", "tip_vz", "angle"), np.abs)
+_TOUCH = Part(("touch_offset", "touch_height", "touch_angle", "touch_speed"), np.abs)
+
+SPACES = {
+    "1": Space("contact, velocities", (_CONTACT, _VELOCITIES), original=True),
+    "2": Space("velocities", (_VELOCITIES,), original=True),
+    "3": Space("contact, 1-norms", (_CONTACT, *_norms(1)), original=True),
+    "4": Space("1-norms", _norms(1), original=True),
+    "5": Space("contact, 2-norms", (_CONTACT, *_norms(2)), original=True),
+    "6": Space("2-norms", _norms(2), original=True),
+    "7": Space("contact, max-norms", (_CONTACT, *_norms(np.inf)), original=True),
+    "8": Space("max-norms", _norms(np.inf), original=True),
+    "9": Space("contact", (_CONTACT,), predicts=True, original=True),
+    "pose": Space(
+        "contact, box pose", (_CONTACT, Part(("box_x", "box_y", "box_yaw"))), original=True
+    ),
+    "motion": Space("speed, turn, tilt", (_MOTION,)),
+    "place": Space("folded contact", (_PLACE,), predicts=True),
+    "folded": Space("place, motion", (_PLACE, _MOTION)),
+    "marker": Space("its velocity, angle", (_MARKER,)),
+    "full": Space("folded, marker", (_PLACE, _MOTION, _MARKER)),
+    "touch": Space("place, angle, speed", (_TOUCH,), predicts=True),
+    "force": Space("force on marker", (Part(("force_n",)),)),
+    "depth": Space("points near marker", (Part(("depth_#",)),)),
+}
+
+
+def checked_space_name(name: str) -> str:
+    if name not in SPACES:
+        raise PushlabError(f"unknown feature space {name!r}; choose one of {', '.join(SPACES)}")
+    return name
