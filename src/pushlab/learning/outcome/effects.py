@@ -1,0 +1,131 @@
+"""What the correction is made of: ways a push can deviate, and what that can depend on."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pushlab.learning.outcome import physics
+from pushlab.learning.outcome.prior import NAMES, Prior, yaw_as_length
+from pushlab.learning.outcome.strokes import Strokes, approach, face_extents, planar
+from pushlab.learning.outcome.tipping import LEANS, Tipping
+
+# The columns of `slopes` that vary together: the prior's first ten parameters, then plain drift
+# along the face, into it and in yaw, then the same for a box that leans, then the
+# tracker's error in position and in yaw.
+EFFECTS = (
+    [0],
+    [1],
+    [2, 3],
+    [4, 5],
+    [6, 7],
+    [8, 9],
+    [10],
+    [11],
+    [12],
+    [13],
+    [14],
+    [15],
+    [16, 17],
+    [18],
+)
+EFFECT_OF_COLUMN = np.repeat(np.arange(len(EFFECTS)), [len(columns) for columns in EFFECTS])
+TRACKER_EFFECTS = 2
+CONTEXTS = 8
+CONTEXT_WIDTH = 6
+
+_VARYING = NAMES.index("tip_y") + 1
+_UNITS = np.array([0.5, 0.6, 1, 1, 1, 1, 1, 1, 0.15, 0.15])
+_DRIFT_PER_METRE = 0.015
+_LEANING = 6  # a box that rocks is this much less predictable
+_TRACKER_M = 0.0003
+_FLOOR_M2 = 1e-10
+
+
+class Effects(NamedTuple):
+    """The prior's view of some strokes. Motions are in metres, yaw too (see yaw_as_length)."""
+
+    outputs: np.ndarray  # (strokes, physics.OUTPUTS)
+    slopes: np.ndarray  # (strokes, 3, columns): motion per typical deviation
+    contexts: np.ndarray  # (strokes, CONTEXTS, CONTEXT_WIDTH), in correlation lengths
+    lean: np.ndarray  # see rigid_body.LEAN
+
+    def take(self, rows: np.ndarray | slice) -> Effects:
+        return Effects(*(part[rows] for part in self))
+
+
+def effects_of(prior: Prior, tipping: Tipping, strokes: Strokes) -> Effects:
+    outputs, physical = prior.linearize(strokes, _VARYING, step=0.7)
+    tipped, lean = tipping.simulate(strokes)
+    leans = lean > LEANS
+    outputs[leans, :3], physical[leans] = tipped[leans], 0
+    point, normal, direction = approach(strokes)
+    # A push and its mirror image drift opposite ways, so drift is measured towards the turn.
+    side = np.tanh(outputs[:, physics.YAW] / 0.02)
+    drift = _drift(normal, side, np.maximum(outputs[:, physics.PUSHED], 0))
+    parts = (
+        physical * _UNITS * yaw_as_length(strokes)[:, :, None],
+        drift * ~leans[:, None, None],
+        _drift(normal, side, _LEANING * (abs(planar(outputs)) + 0.02 * lean))
+        * leans[:, None, None],
+        np.broadcast_to(_TRACKER_M * np.eye(3), drift.shape),
+    )
+    offset = (point / normal).imag / face_extents(strokes, normal)[1]
+    face = np.copysign(1, side) * (offset + 1j * np.angle(direction / normal))
+    contexts = _contexts(strokes, outputs, point, direction, face)
+    return Effects(outputs, np.concatenate(parts, axis=2), contexts, lean)
+
+
+def _drift(normal: np.ndarray, side: np.ndarray, travel_m: np.ndarray) -> np.ndarray:
+    """Return (strokes, 3, 3): columns along the face, into it, and in yaw."""
+    along, drift = 1j * normal * side, np.zeros((len(side), 3, 3))
+    drift[:, 0, 0], drift[:, 1, 0] = along.real, along.imag
+    drift[:, 0, 1], drift[:, 1, 1] = normal.real, normal.imag
+    drift[:, 2, 2] = side
+    return drift * (_DRIFT_PER_METRE * travel_m)[:, None, None]
+
+
+def _contexts(
+    strokes: Strokes,
+    outputs: np.ndarray,
+    point: np.ndarray,
+    direction: np.ndarray,
+    face: np.ndarray,
+) -> np.ndarray:
+    """Each context is up to three complex coordinates; the box is taken half way along."""
+    reach_m = abs(strokes.half_size)
+    place = (strokes.place + planar(outputs) * strokes.heading / 2) / (0.6 * reach_m)
+    heading = strokes.heading * np.exp(0.5j * outputs[:, physics.YAW])
+    extent = (outputs[:, physics.PUSHED] + 1j * strokes.tip_height_m) / (0.6 * reach_m)
+    contexts = (
+        (),
+        (place,),
+        (heading / 0.5,),
+        (place, heading / 0.8),
+        (place, direction * strokes.heading / 0.7),
+        (place, heading / 0.8, direction / 0.8),
+        (point / (0.45 * reach_m), direction / 0.5, extent),
+        (face / 0.5, extent),
+    )
+    packed = np.zeros((len(place), CONTEXTS, CONTEXT_WIDTH // 2), complex)
+    for index, coordinates in enumerate(contexts):
+        for slot, coordinate in enumerate(coordinates):
+            packed[:, index, slot] = coordinate
+    return packed.view(float)
+
+
+def similarity(contexts: np.ndarray, anchors: np.ndarray, dtype: type = float) -> np.ndarray:
+    """Return the Gaussian kernel (CONTEXTS, strokes, anchors)."""
+    middle = anchors[0]  # keeps single precision exact far from the table's origin
+    left = (contexts - middle).astype(dtype).transpose(1, 0, 2)
+    right = (anchors - middle).astype(dtype).transpose(1, 2, 0)
+    exponent = np.ascontiguousarray(left) @ np.ascontiguousarray(right)
+    exponent -= 0.5 * (left**2).sum(axis=2)[:, :, None]
+    exponent -= 0.5 * (right**2).sum(axis=1)[:, None, :]
+    return np.exp(np.clip(exponent, -50, 0, out=exponent), out=exponent)
+
+
+def chance_covariance(slopes: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """Return (strokes, 3, 3), given a variance for each effect."""
+    return (slopes * chance[EFFECT_OF_COLUMN]) @ slopes.transpose(0, 2, 1) + _FLOOR_M2 * np.eye(3)

@@ -1,0 +1,49 @@
+"""What a push did, in a word, and the chance of each word."""
+
+from __future__ import annotations
+
+from math import radians
+
+import numpy as np
+
+from pushlab.data import Table
+from pushlab.learning.outcome.strokes import motions_of, optional, planar
+from pushlab.learning.outcome.tipping import FALLS
+
+RESULTS = ("still", "straight", "left", "right", "toppled")
+MOVED_M = 0.005
+TURNED_RAD = radians(5)  # left is anticlockwise, seen from above
+TOPPLED_RAD = radians(45)
+THRESHOLDS = "toppled past 45°, else left or right past 5°, else straight past 5 mm, else still"
+
+_LEAN_SCALE = 0.06
+_LOGISTIC_90 = np.log(19)  # half the width of a standard logistic's 90% interval
+
+
+def toppled(pushes: Table, count: int) -> np.ndarray:
+    return optional(pushes, "tilt", 0.0, count) > TOPPLED_RAD
+
+
+def measured_results(pushes: Table) -> np.ndarray:
+    """The word for each finished push."""
+    motions = motions_of(pushes)
+    turn, moved = motions[:, 2], abs(planar(motions)) >= MOVED_M
+    tests = [toppled(pushes, len(turn)), turn >= TURNED_RAD, turn <= -TURNED_RAD, moved]
+    return np.select(tests, ["toppled", "left", "right", "straight"], "still")
+
+
+def chances(
+    motions: np.ndarray, travel_margin_m: np.ndarray, yaw_margin: np.ndarray, lean: np.ndarray
+) -> np.ndarray:
+    """Return (RESULTS, strokes), given half the widths of the 90% intervals."""
+    falls = _logistic((lean - FALLS) / _LEAN_SCALE)
+    left = _logistic((motions[:, 2] - TURNED_RAD) / yaw_margin * _LOGISTIC_90)
+    right = _logistic((-motions[:, 2] - TURNED_RAD) / yaw_margin * _LOGISTIC_90)
+    moves = _logistic((abs(planar(motions)) - MOVED_M) / travel_margin_m * _LOGISTIC_90)
+    unturned = np.maximum(1 - left - right, 0)
+    stands = np.array([unturned * (1 - moves), unturned * moves, left, right]) * (1 - falls)
+    return np.vstack([stands, falls])
+
+
+def _logistic(x: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(x / 2)

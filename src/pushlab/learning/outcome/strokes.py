@@ -1,0 +1,109 @@
+"""Rows of a pushes table, seen from the box as it lay before each push."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Sequence
+
+import numpy as np
+
+from pushlab.data import Size, Table
+from pushlab.errors import PushlabError
+from pushlab.geometry import wrap_angle
+
+INPUTS = ("x0", "y0", "yaw0", "tip_x0", "tip_y0", "tip_x1", "tip_y1")
+TARGETS = ("x1", "y1", "yaw1")
+SIDES = ("length", "width", "height")
+
+MAX_STROKE_M = 5.0
+
+
+class Strokes(NamedTuple):
+    """Planned pushes. Points are complex numbers, x + iy."""
+
+    start: np.ndarray  # the marker's centre, in the box's frame
+    end: np.ndarray
+    heading: np.ndarray  # exp(i yaw) of the box on the table
+    half_size: np.ndarray
+    place: np.ndarray  # the box's centre on the table
+    tip_height_m: np.ndarray
+    box_height_m: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> Strokes:
+        return Strokes(*(column[rows] for column in self))
+
+
+def numbers(table: Table, names: Sequence[str]) -> np.ndarray:
+    """Return the named columns as (names, rows), checked. A plain number serves every row."""
+    missing = [name for name in names if name not in table]
+    if missing:
+        raise PushlabError(
+            f"the pushes lack {', '.join(missing)}; give recordings, or a pushes table with "
+            f"the columns {','.join(names)}"
+        )
+    try:
+        columns = np.broadcast_arrays(*(np.ravel(table[name]) for name in names))
+        values = np.array(columns, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise PushlabError(f"{', '.join(names)} must be numbers, as many of each") from error
+    if not np.isfinite(values).all():
+        column, row = np.argwhere(~np.isfinite(values))[0]
+        raise PushlabError(f"{names[column]} of push {row + 1} is not a number; fix or remove it")
+    return values
+
+
+def strokes_of(pushes: Table, size_m: Size, tip_height_m: float) -> Strokes:
+    """Read the inputs alone. The size and height stand in for columns that the table lacks."""
+    x, y, yaw, tip_x0, tip_y0, tip_x1, tip_y1 = numbers(pushes, INPUTS)
+    place, heading = x + 1j * y, np.exp(1j * yaw)
+    start = (tip_x0 + 1j * tip_y0 - place) / heading
+    end = (tip_x1 + 1j * tip_y1 - place) / heading
+    if (abs(end - start) > MAX_STROKE_M).any():
+        raise PushlabError(
+            f"a stroke is over {MAX_STROKE_M:g} m long; give metres, not millimetres"
+        )
+    length, width, height = (optional(pushes, *each, len(x)) for each in zip(SIDES, size_m))
+    tip_z = optional(pushes, "tip_z0", tip_height_m, len(x))
+    return Strokes(start, end, heading, (length + 1j * width) / 2, place, tip_z, height)
+
+
+def optional(table: Table, name: str, default: Any, rows: int) -> np.ndarray:
+    """A column that may be absent, or blank in places."""
+    column = np.ravel(np.asarray(table.get(name, default), dtype=float))
+    return np.where(np.isfinite(column), column, np.full(rows, default))
+
+
+def motions_of(pushes: Table) -> np.ndarray:
+    """Return (pushes, 3): how far each box moved and turned, in the frame it started in."""
+    poses = numbers(pushes, INPUTS[:3] + TARGETS).T
+    return between(poses[:, :3], poses[:, 3:])
+
+
+def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The motion from one pose to another, in the first one's frame."""
+    moved = (planar(end) - planar(start)) * np.exp(-1j * start[..., 2])
+    return np.stack([moved.real, moved.imag, wrap_angle(end[..., 2] - start[..., 2])], axis=-1)
+
+
+def planar(motions: np.ndarray) -> np.ndarray:
+    """The x and y of (..., 3) motions or poses as complex numbers."""
+    return motions[..., 0] + 1j * motions[..., 1]
+
+
+def approach(strokes: Strokes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where each stroke's line meets the box, that face's inward normal, and the direction."""
+    direction = np.exp(1j * np.angle(strokes.end - strokes.start))
+    start, half = strokes.start, strokes.half_size
+    with np.errstate(divide="ignore", invalid="ignore"):
+        reach_x = -start.real / direction.real - half.real / abs(direction.real)
+        reach_y = -start.imag / direction.imag - half.imag / abs(direction.imag)
+    reach = np.clip(np.nan_to_num(np.fmax(reach_x, reach_y)), 0, abs(strokes.end - start))
+    point = start + reach * direction
+    beyond_x, beyond_y = abs(point.real) - half.real, abs(point.imag) - half.imag
+    inward_x, inward_y = np.copysign(1, -point.real), np.copysign(1, -point.imag)
+    return point, np.where(beyond_x > beyond_y, inward_x, 1j * inward_y), direction
+
+
+def face_extents(strokes: Strokes, normal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Half the box's depth behind a face, and half that face's width."""
+    half = strokes.half_size * normal
+    return abs(half.real), abs(half.imag)

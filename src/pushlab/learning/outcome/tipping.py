@@ -1,0 +1,84 @@
+"""The prior for pushes high enough to make the box lean, so that it rocks back or falls."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pushlab.learning.outcome import rigid_body
+from pushlab.learning.outcome.prior import yaw_as_length
+from pushlab.learning.outcome.strokes import Strokes
+
+LEANS = 0.03  # as rigid_body.LEAN; below this the planar prior holds
+FALLS = 1.05
+
+_GUESS = np.array([0.4, 0.3, 0.5, 0.05])  # rigid_body's material
+_LOG_SPREAD = np.array([0.6, 0.6, 0.12, 1.5])
+_MOST_FRICTION = 1.0
+_MAX_PUSHES = 200
+_EVALUATIONS = 60
+
+
+@dataclass(frozen=True)
+class Tipping:
+    material: np.ndarray
+    marker_radius_m: float
+
+    @classmethod
+    def fit(
+        cls, strokes: Strokes, motions: np.ndarray, toppled: np.ndarray, marker_radius_m: float
+    ) -> Tipping:
+        """Search without derivatives, since a box either falls or does not."""
+        high = np.flatnonzero(strokes.tip_height_m > _steady_height_m(strokes, _MOST_FRICTION))
+        if not len(high):
+            return cls(_GUESS, marker_radius_m)
+        from scipy.optimize import minimize
+
+        rows = high[:_MAX_PUSHES]
+        data = strokes.take(rows), motions[rows], toppled[rows], marker_radius_m
+        # The cost is flat wherever no push tips the box, so the table's friction is scanned first.
+        start = min(
+            (np.eye(4)[0] * each for each in np.arange(-2, 2, 0.4)), key=lambda x: _cost(x, *data)
+        )
+        simplex = start + np.vstack([np.zeros(4), np.diag([0.3, -0.6, 0.6, 0.8])])
+        options = {"initial_simplex": simplex, "maxfev": _EVALUATIONS}
+        best = minimize(_cost, start, data, method="Nelder-Mead", options=options).x
+        return cls(_material(best), marker_radius_m)
+
+    def simulate(self, strokes: Strokes) -> tuple[np.ndarray, np.ndarray]:
+        """Return the motions and the lean; both are zero for pushes too low to tip the box."""
+        results = np.zeros((len(strokes.start), 4))
+        high = strokes.tip_height_m > self.steady_height_m(strokes)
+        if high.any():
+            results[high] = _simulate(strokes.take(high), self.marker_radius_m, self.material)
+        return results[:, :3], results[:, rigid_body.LEAN]
+
+    def steady_height_m(self, strokes: Strokes) -> np.ndarray:
+        """Below this height no push makes the box lean."""
+        return _steady_height_m(strokes, self.material[0])
+
+
+def _steady_height_m(strokes: Strokes, table_friction: float) -> np.ndarray:
+    return 0.8 * np.minimum(strokes.half_size.real, strokes.half_size.imag) / table_friction
+
+
+def _material(sigmas: np.ndarray) -> np.ndarray:
+    return _GUESS * np.exp(_LOG_SPREAD * np.clip(sigmas, -4, 4))
+
+
+def _simulate(strokes: Strokes, marker_radius_m: float, material: np.ndarray) -> np.ndarray:
+    half = strokes.half_size
+    sizes = np.column_stack([half.real, half.imag, strokes.box_height_m / 2, strokes.tip_height_m])
+    return rigid_body.simulate(strokes.start, strokes.end, sizes, marker_radius_m, material)
+
+
+def _cost(
+    sigmas: np.ndarray, strokes: Strokes, motions: np.ndarray, toppled: np.ndarray, radius_m: float
+) -> float:
+    """A heavy-tailed negative log likelihood, in which a wrong fall costs as much as a far miss."""
+    results = _simulate(strokes, radius_m, _material(sigmas))
+    error = np.linalg.norm((results[:, :3] - motions) * yaw_as_length(strokes), axis=1)
+    error /= abs(strokes.half_size)
+    error[toppled] = (results[toppled, rigid_body.LEAN] < FALLS).astype(float)
+    return float(np.log1p((error / 0.04) ** 2).sum() + sigmas @ sigmas / 2)
