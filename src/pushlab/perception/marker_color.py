@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import product
 from typing import Any, Mapping, Tuple
 
+import cv2
 import numpy as np
 
 from pushlab.errors import PushlabError
@@ -11,18 +13,21 @@ from pushlab.errors import PushlabError
 Hsv = Tuple[int, int, int]
 
 HUES = 180
-NAMED_HUES = {
-    "red": (170, 10),
-    "orange": (6, 22),
-    "yellow": (20, 38),
-    "green": (38, 85),
-    "cyan": (80, 102),
-    "blue": (98, 130),
-    "purple": (125, 150),
-    "magenta": (138, 168),
-    "pink": (150, 177),
+# First hue, last hue, least saturation. Warm colours must be vivid to differ from skin and wood.
+NAMED_COLORS = {
+    "red": (170, 10, 140),
+    "orange": (6, 22, 150),
+    "yellow": (20, 38, 120),
+    "green": (38, 85, 80),
+    "cyan": (80, 102, 80),
+    "blue": (98, 130, 90),
+    "purple": (125, 150, 70),
+    "magenta": (138, 168, 80),
+    "pink": (150, 177, 70),
 }
-_NAMED_FLOOR = (100, 40)  # saturation and value: above skin and wood, below a marker in shade
+_DARKEST = 30  # a marker in shade, after automatic exposure has dimmed the picture
+_VIVID = 90
+_HUE_REACH = 9
 
 
 def hsv_range(section: Mapping[str, Any]) -> tuple[Hsv, Hsv]:
@@ -31,13 +36,13 @@ def hsv_range(section: Mapping[str, Any]) -> tuple[Hsv, Hsv]:
     if low is not None or high is not None:
         return checked_range(low, high)
     name = section["color"].strip().lower()
-    if name not in NAMED_HUES:
+    if name not in NAMED_COLORS:
         raise PushlabError(
-            f"unknown marker colour {name!r}; choose one of {', '.join(NAMED_HUES)}, "
+            f"unknown marker colour {name!r}; choose one of {', '.join(NAMED_COLORS)}, "
             "or set marker.hsv_low and marker.hsv_high"
         )
-    first, last = NAMED_HUES[name]
-    return (first, *_NAMED_FLOOR), (last, 255, 255)
+    first, last, saturation = NAMED_COLORS[name]
+    return (first, saturation, _DARKEST), (last, 255, 255)
 
 
 def checked_range(low: Any, high: Any) -> tuple[Hsv, Hsv]:
@@ -64,3 +69,65 @@ def _checked(bound: Any, name: str) -> Hsv:
 
 def middle_hue(low: Hsv, high: Hsv) -> int:
     return (low[0] + (high[0] - low[0]) % HUES // 2) % HUES
+
+
+def color_mask(bgr: np.ndarray, low: Hsv, high: Hsv) -> np.ndarray:
+    """255 where a pixel is in the range. A first hue above the last wraps through red."""
+    return _hsv_mask(cv2.cvtColor(bgr, cv2.COLOR_BGR2HSV), low, high)
+
+
+def _hsv_mask(hsv: np.ndarray, low: Hsv, high: Hsv) -> np.ndarray:
+    if low[0] <= high[0]:
+        return cv2.inRange(hsv, low, high)
+    return cv2.inRange(hsv, low, (HUES, *high[1:])) | cv2.inRange(hsv, (0, *low[1:]), high)
+
+
+def learn_color(bgr: np.ndarray, pixel: Any = None) -> tuple[Hsv, Hsv]:
+    """The range of the blob at pixel (u, v), or else of the most vivid round blob in the picture."""
+    hsv = cv2.cvtColor(bgr, cv2.COLOR_BGR2HSV)
+    colors = hsv[_roundest_blob(hsv) if pixel is None else _blob_at(hsv, pixel)].astype(int)
+    turn = HUES // 2 - colors[len(colors) // 2, 0]  # keeps the hues clear of the scale's ends
+    first, last = np.percentile((colors[:, 0] + turn) % HUES, (5, 95)).astype(int) - turn
+    saturation, value = np.median(colors[:, 1:], axis=0)
+    low = (first - _HUE_REACH) % HUES, round(0.62 * saturation), min(round(value / 4), _DARKEST)
+    return checked_range(low, ((last + _HUE_REACH) % HUES, 255, 255))
+
+
+def _near_hue(hsv: np.ndarray, hue: int, saturation: int) -> np.ndarray:
+    low = (hue - _HUE_REACH) % HUES, saturation, _DARKEST
+    return _hsv_mask(hsv, low, ((hue + _HUE_REACH) % HUES, 255, 255))
+
+
+def _blob_at(hsv: np.ndarray, pixel: Any) -> np.ndarray:
+    (height, width), (u, v) = hsv.shape[:2], pixel
+    if not (0 <= u < width and 0 <= v < height):
+        raise PushlabError(f"pixel ({u:g}, {v:g}) is outside the {width} x {height} picture")
+    top, left = max(int(v) - 2, 0), max(int(u) - 2, 0)
+    around = hsv[top : int(v) + 3, left : int(u) + 3].astype(int)
+    chroma = around[..., 1] * around[..., 2]  # greatest beside a highlight, not on it
+    row, column = np.unravel_index(chroma.argmax(), chroma.shape)
+    hue, saturation, value = around[row, column].tolist()
+    if saturation < _VIVID // 2 or value < _DARKEST:
+        raise PushlabError(f"pixel ({u:g}, {v:g}) is grey or dark; point at a vivid marker")
+    _, blobs = cv2.connectedComponents(_near_hue(hsv, hue, round(0.7 * saturation)))
+    return blobs == blobs[top + row, left + column]
+
+
+def _roundest_blob(hsv: np.ndarray) -> np.ndarray:
+    """A marker is round, vivid, and most of what there is of its hue."""
+    best_score, best = 0.0, np.zeros(hsv.shape[:2], bool)
+    for hue, saturation in product(range(0, HUES, _HUE_REACH), (_VIVID, 160)):
+        mask = _near_hue(hsv, hue, saturation)
+        outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        everywhere = cv2.countNonZero(mask)
+        for outline in outlines:
+            area, (_, radius_px) = cv2.contourArea(outline), cv2.minEnclosingCircle(outline)
+            roundness = area / (np.pi * radius_px**2) if 3 < radius_px < len(mask) / 6 else 0.0
+            if roundness > 0.68:
+                blob = cv2.fillPoly(np.zeros_like(mask), [outline], (255,)) & mask
+                score = roundness**2 * cv2.mean(hsv, blob)[1] * (area / everywhere) ** 0.25
+                if score > best_score:
+                    best_score, best = score, blob > 0
+    if not best_score:
+        raise PushlabError("no vivid round blob is in the picture; hold the marker in plain view")
+    return best
