@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Callable
+from typing import Collection
 
 import numpy as np
 from scipy.special import betaincinv
 
 from pushlab.data import Table
-from pushlab.learning.learners import LEARNERS
+from pushlab.learning.learners import LEARNERS, LINEAR_LEARNERS
 from pushlab.learning.samples import Samples, labelled_samples
 from pushlab.learning.scorers import Linear, Scaling, Scorer
 from pushlab.learning.selection import (
@@ -43,10 +43,11 @@ class Result:
 
 @dataclass(frozen=True)
 class Evaluation:
+    samples: Samples
     search: Search  # holds the training part
     test: Samples
     results: list[Result]
-    left_out: dict[str, list[str]]  # the columns that each missing space lacks
+    left_out: dict[str, str]  # why each missing space is missing
     unseen_recordings: float | None  # the winner's accuracy, leaving whole recordings out
 
     @property
@@ -57,13 +58,28 @@ class Evaluation:
     def winner(self) -> Result:
         return _best(self.results)
 
-    def best(self, among: Callable[[Candidate], bool]) -> Result | None:
+    @property
+    def spaces(self) -> list[str]:
+        return list(dict.fromkeys(result.candidate.space for result in self.results))
+
+    def best(
+        self,
+        spaces: Collection[str] = SPACES,
+        learners: Collection[str] = LEARNERS,
+        joint: Collection[bool] = (False, True),
+    ) -> Result | None:
         """The best by cross-validation of some of the results."""
-        results = [result for result in self.results if among(result.candidate)]
+        results = [
+            result
+            for result in self.results
+            if result.candidate.space in spaces
+            and result.candidate.learner in learners
+            and result.candidate.joint in joint
+        ]
         return _best(results) if results else None
 
     def result(self, space: str, learner: str, joint: bool = False) -> Result | None:
-        return self.best(lambda c: (c.space, c.learner, c.joint) == (space, learner, joint))
+        return self.best([space], [learner], [joint])
 
     @property
     def majority(self) -> float:
@@ -90,7 +106,7 @@ class Evaluation:
     @property
     def mirror(self) -> tuple[Result, float] | None:
         """The best linear result, and the cosine between its first two labels' weight vectors."""
-        result = self.best(lambda c: c.learner in ("amp", "svm") and not c.joint)
+        result = self.best(learners=LINEAR_LEARNERS, joint=[False])
         if result is None or not isinstance(result.scorer, Linear):
             return None
         first, second = result.scorer.weights.T[:2]
@@ -109,7 +125,7 @@ def evaluate(
     rows = in_threads(lambda space: _results(search, space, test), spaces, progress)
     results = [result for row in rows for result in row]
     unseen = _unseen_recordings(samples, _best(results).candidate, method, seed)
-    return Evaluation(search, test, results, left_out, unseen)
+    return Evaluation(samples, search, test, results, left_out, unseen)
 
 
 def push_interval(accuracy: float, pushes: np.ndarray) -> tuple[float, float]:
@@ -132,10 +148,10 @@ def learning_curve(evaluation: Evaluation) -> dict[int, list[float]]:
     def point(job: tuple[float, int]) -> tuple[int, float]:
         part = train.select(held_out(train.pushes, train.kinds, *job))
         right = _right(Search(part, search.method, search.seed), winner.candidate, evaluation.test)
-        return len(np.unique(part.pushes)), float(right.mean())
+        return part.push_count, float(right.mean())
 
     seeds = range(search.seed, search.seed + CURVE_REPEATS)
-    curve = {len(np.unique(train.pushes)): [winner.accuracy]}
+    curve = {train.push_count: [winner.accuracy]}
     for pushes, accuracy in in_threads(point, [(a, b) for a in CURVE_SHARES for b in seeds]):
         curve.setdefault(pushes, []).append(accuracy)
     return dict(sorted(curve.items()))

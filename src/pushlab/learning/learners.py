@@ -159,3 +159,4 @@ LEARNERS: dict[str, Learner] = {
     "knn": NearestNeighbours(),
     "rbf": RadialBasis(),
 }
+LINEAR_LEARNERS = tuple(name for name, each in LEARNERS.items() if isinstance(each, Online))

@@ -28,6 +28,10 @@ class Samples:
     def __len__(self) -> int:
         return len(self.kinds)
 
+    @property
+    def push_count(self) -> int:
+        return len(np.unique(self.pushes))
+
     def select(self, rows: np.ndarray) -> Samples:
         table = select_rows(self.table, rows)
         return Samples(table, self.classes, self.kinds[rows], self.pushes[rows], self.notes)

@@ -48,6 +48,7 @@ class Method(NamedTuple):
 
 DEFAULT_METHOD = Method()
 ORIGINAL_METHOD = Method(by_push=False, scaled=False, tuned=False, extended=False)
+METHODS = {"default": DEFAULT_METHOD, "original": ORIGINAL_METHOD}
 
 
 @dataclass(frozen=True)
@@ -133,16 +134,16 @@ def cross_scores(
     return scores[..., which.ravel()] * flips
 
 
-def usable_spaces(samples: Samples, names: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
-    """Return the spaces that the samples can fill, and the columns that each other one lacks."""
+def usable_spaces(samples: Samples, names: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """Return the spaces that the samples can fill, and why they cannot fill the others."""
     table = samples.table
     wanted = dict.fromkeys(column for name in names for column in SPACES[name].columns(table))
     check_values(table, filter(table.__contains__, wanted), gaps=True)
-    lacking = {name: columns for name in names if (columns := SPACES[name].lacks(table))}
+    lacking = {name: reason for name in names if (reason := SPACES[name].lacks(table))}
     if len(lacking) == len(names):
         raise PushlabError(
-            f"the samples have no {', '.join(lacking[names[0]])}, which space {names[0]} needs; "
-            "give recordings or a CSV with those columns"
+            f"space {names[0]} cannot be used: {lacking[names[0]]}; "
+            "give recordings or a CSV that have it"
         )
     return [name for name in names if name not in lacking], lacking
 

@@ -16,12 +16,14 @@ ANGULAR = ("wx", "wy", "wz")
 BASIC_COLUMNS = CONTACT + LINEAR + ANGULAR
 
 MAX_MISSING = 0.2  # a share of the samples; a learner takes fewer gaps than this as average
+_TRACKED = "box track"
 _TURN_ARM_M = 0.05  # about a box's radius of gyration: puts rad/s on the scale of m/s
 
 
 class Part(NamedTuple):
     """Some columns, and the features made of them. "name_#" is name_0, name_1 and so on."""
 
+    source: str  # what measures them
     columns: tuple[str, ...]
     transform: Callable[[np.ndarray], np.ndarray] = np.asarray
 
@@ -39,13 +41,15 @@ class Space(NamedTuple):
         """Return (samples, features)."""
         return np.hstack([part.transform(stack(table, part.columns)) for part in self.parts])
 
-    def lacks(self, table: Table) -> list[str]:
-        """Name the columns that the table does not have, or has too little of."""
-        return [
-            name
-            for name in self.columns(table)
-            if name not in table or np.isnan(table[name]).mean() > MAX_MISSING
-        ]
+    def lacks(self, table: Table) -> str:
+        """Say why the table cannot fill this space; "" if it can."""
+        for part in self.parts:
+            for name in _expand(part.columns, table):
+                if name not in table:
+                    return f"the samples have no {part.source} (column {name})"
+                if (missing := np.isnan(table[name]).mean()) > MAX_MISSING:
+                    return f"{missing:.0%} of the samples have no {part.source} (column {name})"
+        return ""
 
 
 def stack(table: Table, columns: tuple[str, ...]) -> np.ndarray:
@@ -63,7 +67,7 @@ def _norms(order: float) -> tuple[Part, Part]:
     def norm(vectors: np.ndarray) -> np.ndarray:
         return np.linalg.norm(vectors, order, axis=1, keepdims=True)
 
-    return Part(LINEAR, norm), Part(ANGULAR, norm)
+    return Part(_TRACKED, LINEAR, norm), Part(_TRACKED, ANGULAR, norm)
 
 
 def _fold_contact(contact: np.ndarray) -> np.ndarray:
@@ -80,12 +84,13 @@ def _fold_motion(twist: np.ndarray) -> np.ndarray:
     return np.column_stack([speed, turn, tilt, *shares])
 
 
-_CONTACT = Part(CONTACT)
-_VELOCITIES = Part(LINEAR + ANGULAR)
-_PLACE = Part(CONTACT, _fold_contact)
-_MOTION = Part(LINEAR + ANGULAR, _fold_motion)
-_MARKER = Part(("tip_vx", "tip_vy", "tip_vz", "angle"), np.abs)
-_TOUCH = Part(("touch_offset", "touch_height", "touch_angle", "touch_speed"), np.abs)
+_CONTACT = Part(_TRACKED, CONTACT)
+_POSE = Part("box pose", ("box_x", "box_y", "box_yaw"))
+_VELOCITIES = Part(_TRACKED, LINEAR + ANGULAR)
+_PLACE = Part(_TRACKED, CONTACT, _fold_contact)
+_MOTION = Part(_TRACKED, LINEAR + ANGULAR, _fold_motion)
+_MARKER = Part("marker velocity", ("tip_vx", "tip_vy", "tip_vz", "angle"), np.abs)
+_TOUCH = Part("first touch", ("touch_offset", "touch_height", "touch_angle", "touch_speed"), np.abs)
 
 SPACES = {
     "1": Space("contact, velocities", (_CONTACT, _VELOCITIES), original=True),
@@ -97,18 +102,18 @@ SPACES = {
     "7": Space("contact, max-norms", (_CONTACT, *_norms(np.inf)), original=True),
     "8": Space("max-norms", _norms(np.inf), original=True),
     "9": Space("contact", (_CONTACT,), predicts=True, original=True),
-    "pose": Space(
-        "contact, box pose", (_CONTACT, Part(("box_x", "box_y", "box_yaw"))), original=True
-    ),
+    "pose": Space("contact, box pose", (_CONTACT, _POSE), original=True),
     "motion": Space("speed, turn, tilt", (_MOTION,)),
     "place": Space("folded contact", (_PLACE,), predicts=True),
     "folded": Space("place, motion", (_PLACE, _MOTION)),
     "marker": Space("its velocity, angle", (_MARKER,)),
     "full": Space("folded, marker", (_PLACE, _MOTION, _MARKER)),
     "touch": Space("place, angle, speed", (_TOUCH,), predicts=True),
-    "force": Space("force on marker", (Part(("force_n",)),)),
-    "depth": Space("points near marker", (Part(("depth_#",)),)),
+    "force": Space("force on marker", (Part("force", ("force_n", "fx", "fy")),)),
+    "depth": Space("points near marker", (Part("depth points", ("depth_#",)),)),
 }
+CONTACT_SPACES = ("9", "pose")  # of the original's first table
+NORM_SPACE = "6"  # has two features, so it can be drawn
 
 
 def checked_space_name(name: str) -> str:

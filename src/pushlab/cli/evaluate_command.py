@@ -1,0 +1,82 @@
+"""pushlab evaluate"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pushlab.cli.learning_options import add_dataset, dataset_from, task_for
+from pushlab.errors import PushlabError
+
+if TYPE_CHECKING:
+    from pushlab.data import Dataset
+    from pushlab.reporting.reports import MotionReport, OutcomeReport
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_dataset(parser)
+    parser.add_argument(
+        "--recipe",
+        choices=("default", "original"),
+        default="default",
+        help="how samples are made and learnt from; original is the original report's way",
+    )
+    parser.add_argument(
+        "--ablation",
+        action="store_true",
+        help="also show the original recipe and what each change to it adds",
+    )
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the results as JSON")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="write a report with pictures")
+
+
+def run(args: argparse.Namespace) -> None:
+    from pushlab.motion.recipes import DEFAULT, ORIGINAL
+    from pushlab.storage.output import check_replaceable, replacing
+
+    dataset = dataset_from(args, "evaluate", ORIGINAL if args.recipe == "original" else DEFAULT)
+    outputs = [path for path in (args.json, args.html) if path]
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise PushlabError("--json and --html name the same file; give each its own")
+    inputs = [*dataset.files, *args.paths]
+    for path in outputs:
+        check_replaceable(path, inputs)
+
+    report = (_motion if task_for(args, dataset) == "motion" else _outcome)(args, dataset)
+    texts = {args.json: json.dumps(report.to_json(), indent=2) + "\n"} if args.json else {}
+    texts.update({args.html: report.to_html()} if args.html else {})
+    for path, text in texts.items():  # before printing, which a closed pipe may cut short
+        with replacing(path, inputs) as temporary:
+            temporary.write_text(text, encoding="utf-8", errors="replace")
+    report.show([f"Wrote {path}" for path in texts])
+
+
+def _motion(args: argparse.Namespace, dataset: Dataset) -> MotionReport:
+    from pushlab.learning.ablation import ablate
+    from pushlab.learning.evaluation import evaluate
+    from pushlab.learning.selection import METHODS
+    from pushlab.reporting.reports import MotionReport
+    from pushlab.reporting.terminal import progress_bar
+
+    with progress_bar("Feature spaces") as progress:
+        evaluation = evaluate(dataset.samples, METHODS[args.recipe], args.seed, progress)
+    if not args.ablation:
+        return MotionReport(dataset, args.recipe, evaluation)
+    with progress_bar("Recipes") as progress:
+        steps = ablate(
+            lambda recipe: dataset_from(args, "evaluate", recipe).samples,
+            derivable="table" not in dataset.sources,
+            seed=args.seed,
+            progress=progress,
+        )
+    return MotionReport(dataset, args.recipe, evaluation, steps)
+
+
+def _outcome(args: argparse.Namespace, dataset: Dataset) -> OutcomeReport:
+    from pushlab.reporting.reports import OutcomeReport
+
+    if args.ablation or args.recipe != "default":
+        raise PushlabError("--ablation and --recipe need labelled samples; leave them out")
+    return OutcomeReport(dataset, args.seed)

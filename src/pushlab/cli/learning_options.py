@@ -1,0 +1,54 @@
+"""The inputs that evaluate and train share."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pushlab.cli import options
+
+if TYPE_CHECKING:
+    from pushlab.data import Dataset
+    from pushlab.motion.recipes import Recipe
+
+
+def add_dataset(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="recordings, CSV tables or folders of them (default: the recorder's folder)",
+    )
+    parser.add_argument(
+        "--task",
+        choices=("motion", "outcome"),
+        help="the label of a motion (the default where there are samples), or where a push "
+        "leaves the box",
+    )
+    parser.add_argument(
+        "--pool", action="store_true", help="allow simulated with real pushes, and different boxes"
+    )
+    options.add_seed(parser)
+    options.add_rig(parser)
+
+
+def dataset_from(args: argparse.Namespace, command: str, recipe: Recipe | None = None) -> Dataset:
+    from pushlab import sizes
+    from pushlab.data import Rig
+    from pushlab.motion.recipes import DEFAULT
+    from pushlab.storage.dataset import load_dataset
+
+    settings = options.settings_from(args)
+    rig = Rig(
+        sizes.box_size_m(settings["box"]["size_m"]),
+        sizes.marker_radius_m(settings["marker"]["radius_m"]),
+    )
+    return load_dataset(args.paths, recipe or DEFAULT, args.pool, rig, command)
+
+
+def task_for(args: argparse.Namespace, dataset: Dataset) -> str:
+    from pushlab.data import row_count
+
+    return args.task or ("motion" if row_count(dataset.samples) else "outcome")

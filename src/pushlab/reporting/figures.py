@@ -1,0 +1,129 @@
+"""The pictures of an evaluation."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, ScalarFormatter
+
+from pushlab.learning.evaluation import Evaluation, Result, learning_curve
+from pushlab.learning.samples import Samples
+from pushlab.learning.spaces import CONTACT, NORM_SPACE, SPACES, stack
+from pushlab.learning.splits import thin
+from pushlab.reporting.findings import describe
+
+COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")  # colour-blind safe
+MAX_POINTS = 3_000
+_GREY = "#7b8794"
+
+
+def evaluation_figures(evaluation: Evaluation, box_frame: bool) -> Iterator[tuple[str, Figure]]:
+    """Yield captions and figures, leaving out those whose columns the samples lack."""
+    samples, winner = evaluation.samples, describe(evaluation.winner)
+    shown = samples.select(thin(samples.kinds, MAX_POINTS, seed=0))
+    yield f"Confusion matrix of the winner, {winner}, on the test part.", _confusion(evaluation)
+    if linear := evaluation.result(NORM_SPACE, "svm"):
+        caption = f"Velocity norms, shaded by the boundary learnt by {describe(linear)}."
+        yield caption, _norms(shown, linear)
+    if all(name in samples.table for name in CONTACT):
+        frame = "on the box" if box_frame else "as the recipe gives them, not in the box's frame"
+        caption = f"Contact points {frame}. Crosses are the winner's mistakes."
+        yield caption, _contacts(shown, evaluation, box_frame)
+    if evaluation.search.method.by_push:
+        yield (
+            "Learning curve of the winner: mean and range over draws of pushes.",
+            _curve(evaluation),
+        )
+
+
+def _axes(x_label: str, y_label: str) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(5.2, 3.9), constrained_layout=True)
+    axes = figure.subplots()
+    _style(axes, x_label, y_label)
+    return figure, axes
+
+
+def _style(axes: Any, x_label: str, y_label: str) -> None:
+    axes.set(xlabel=x_label, ylabel=y_label)
+    for side, spine in axes.spines.items():
+        spine.set(color=_GREY, visible=side in ("left", "bottom"))
+
+
+def _scatter(axes: Any, points: np.ndarray, samples: Samples) -> None:
+    style = {"s": np.clip(6000 / len(samples), 5, 22), "alpha": 0.7, "linewidths": 0}
+    for kind, name in enumerate(samples.classes.names):
+        axes.scatter(*points[samples.kinds == kind].T, color=_color(kind), label=name, **style)
+
+
+def _color(kind: int) -> str:
+    return COLORS[kind % len(COLORS)]
+
+
+def _legend(axes: Any) -> None:
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1.0), "ncol": 6}
+    legend = axes.legend(frameon=False, handletextpad=0, columnspacing=0.6, **place)
+    for handle in legend.findobj(lambda artist: hasattr(artist, "set_sizes")):
+        handle.set_sizes([40])
+
+
+def _confusion(evaluation: Evaluation) -> Figure:
+    counts, names = evaluation.confusion, evaluation.test.classes.names
+    counts = counts if counts[:, -1].any() else counts[:, :-1]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    figure, axes = _axes("answered", "true")
+    axes.imshow(shares, cmap="Blues", vmin=-0.03, vmax=1.2, aspect="auto")
+    for (row, column), count in np.ndenumerate(counts):
+        color = "white" if shares[row, column] > 0.6 else "black"
+        axes.text(column, row, f"{count:,}", ha="center", va="center", color=color, size=12)
+    axes.set(xticks=range(counts.shape[1]), xticklabels=[*names, "no class"][: counts.shape[1]])
+    axes.set(yticks=range(len(names)), yticklabels=names, frame_on=False)
+    axes.tick_params(length=0)
+    return figure
+
+
+def _norms(samples: Samples, result: Result) -> Figure:
+    norms = SPACES[NORM_SPACE].features(samples.table)
+    figure, axes = _axes("linear speed, m/s", "angular speed, rad/s")
+    ends = np.maximum(1.15 * np.percentile(norms, 99, axis=0), 1e-6)  # a glitch must not set them
+    x, y = np.meshgrid(*(np.linspace(-0.02 * end, end, 300) for end in ends))
+    scores = result.scorer.scores(result.scaling.apply(np.column_stack([x.ravel(), y.ravel()])))
+    kinds = samples.classes.decide(scores, joint=False).reshape(x.shape)
+    for kind in range(len(samples.classes.names)):
+        if (kinds == kind).any():
+            axes.contourf(x, y, kinds == kind, [0.5, 1.5], colors=_color(kind), alpha=0.12)
+        if np.ptp(kinds) and (kinds == kind).any():
+            axes.contour(x, y, kinds == kind, [0.5], colors=_GREY, linewidths=0.8)
+    _scatter(axes, norms, samples)
+    axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
+    _legend(axes)
+    return figure
+
+
+def _contacts(samples: Samples, evaluation: Evaluation, box_frame: bool) -> Figure:
+    points_mm = 1000 * stack(samples.table, CONTACT)
+    wrong = evaluation.winner.predicted != evaluation.test.kinds
+    wrong_mm = 1000 * stack(evaluation.test.table, CONTACT)[wrong][:MAX_POINTS]
+    views = [(0, 1), (1, 2)] if np.ptp(points_mm[:, 2]) > 1 else [(0, 1)]
+    figure = Figure(figsize=(5.2, 3.9), constrained_layout=True)
+    for view, axes in zip(views, figure.subplots(1, len(views), squeeze=False)[0]):
+        _style(axes, *(f"{CONTACT[axis]}, mm" for axis in view))
+        _scatter(axes, points_mm[:, view], samples)
+        axes.scatter(*wrong_mm[:, view].T, marker="x", color="black", s=16, linewidths=0.8)
+        axes.set_aspect("equal", adjustable="datalim")
+    _legend(figure.axes[0])
+    return figure
+
+
+def _curve(evaluation: Evaluation) -> Figure:
+    curve = learning_curve(evaluation)
+    mean, low, high = 100 * np.array([(np.mean(a), min(a), max(a)) for a in curve.values()]).T
+    figure, axes = _axes("pushes to learn from", "test accuracy, %")
+    axes.fill_between(list(curve), low, high, color=COLORS[0], alpha=0.15, linewidth=0)
+    axes.plot(list(curve), mean, "o-", color=COLORS[0], label="winner")
+    axes.axhline(100 * evaluation.majority, color=_GREY, linestyle="--", label="majority class")
+    axes.set(xscale="log", xticks=list(curve))
+    axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+    axes.legend(frameon=False, loc="center right")
+    return figure

@@ -1,0 +1,108 @@
+"""What an evaluation shows, in sentences."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from pushlab.data import Dataset
+from pushlab.learning.evaluation import CONFIDENCE, Evaluation, Result
+from pushlab.learning.learners import LEARNERS
+from pushlab.learning.selection import MAX_CROSS_VALIDATION_ROWS
+from pushlab.learning.spaces import ANGULAR, LINEAR, SPACES
+from pushlab.learning.splits import FOLDS
+
+_SOURCES = {
+    "simulated": "simulated pushes",
+    "camera": "pushes seen by a camera",
+    "imported": "imported pushes",
+    "table": "pushes from a table",
+}
+_MIRROR_COSINE = -0.99
+
+
+def origin(dataset: Dataset) -> str:
+    """Where the figures come from, such as "simulated pushes"."""
+    return " and ".join(_SOURCES.get(each, each) for each in dict.fromkeys(dataset.sources))
+
+
+def describe(result: Result) -> str:
+    candidate = result.candidate
+    learner = LEARNERS[candidate.learner].title + (" (joint)" if candidate.joint else "")
+    return f"{learner} on space {candidate.space}"
+
+
+def setup_lines(evaluation: Evaluation) -> list[str]:
+    """What was learnt from, and how it was split."""
+    train, test, search = evaluation.train, evaluation.test, evaluation.search
+    samples = evaluation.samples
+    counts = zip(samples.classes.names, samples.per_class(samples.pushes))
+    split = (
+        f"Trained on {train.push_count:,} pushes and tested on {test.push_count:,} others"
+        if search.method.by_push
+        else f"Trained on {len(train):,} samples and tested on {len(test):,} drawn at random"
+    )
+    return [
+        f"{len(samples):,} samples from {samples.push_count:,} pushes "
+        f"({', '.join(f'{name} {count:,}' for name, count in counts)}).",
+        f"{split}; {search.fold_count} folds, seed {search.seed}.",
+    ]
+
+
+def findings(evaluation: Evaluation) -> dict[str, str]:
+    """Short headings and their sentences, the most important first."""
+    winner, (low, high) = evaluation.winner, evaluation.interval
+    found = {
+        "Winner": f"{winner.accuracy:.1%}, {describe(winner)}, "
+        f"chosen by cross-validation ({winner.candidate.cv_accuracy:.1%})",
+        "Interval": f"{low:.1%} to {high:.1%} at {CONFIDENCE:.0%} confidence, "
+        f"counting each of {evaluation.test.push_count:,} test pushes once",
+        "Baseline": f"{evaluation.majority:.1%} by always answering the majority class",
+        "Recall": ", ".join(f"{name} {share:.1%}" for name, share in evaluation.recall.items()),
+    }
+    if evaluation.unseen_recordings is not None:
+        found["Recordings"] = f"{evaluation.unseen_recordings:.1%} leaving whole recordings out"
+    for heading, result in best_of_kind(evaluation).items():
+        found[heading] = f"{result.accuracy:.1%}, {describe(result)}"
+    return {**found, **_mirror(evaluation)}
+
+
+def best_of_kind(evaluation: Evaluation) -> dict[str, Result]:
+    """The contact place defines the labels, so it matters what the spaces without it achieve."""
+    table, velocities = evaluation.test.table, {*LINEAR, *ANGULAR}
+    kinds = {
+        "Spaces 1 to 9": [name for name in SPACES if name.isdigit()],
+        "Velocity only": [n for n, s in SPACES.items() if set(s.columns(table)) <= velocities],
+        "Predicting": [name for name, space in SPACES.items() if space.predicts],
+    }
+    found = {heading: evaluation.best(spaces) for heading, spaces in kinds.items()}
+    return {heading: result for heading, result in found.items() if result}
+
+
+def notes(evaluation: Evaluation) -> Iterator[str]:
+    """What was skipped or cut down, and why."""
+    search = evaluation.search
+    yield from evaluation.samples.notes
+    if search.fold_count < FOLDS:
+        yield (
+            f"With few pushes, cross-validation used {search.fold_count} folds rather than "
+            f"{FOLDS}. Collect more for firmer figures."
+        )
+    if len(evaluation.train) > MAX_CROSS_VALIDATION_ROWS:
+        yield f"Cross-validation and k-NN used {MAX_CROSS_VALIDATION_ROWS:,} of the samples."
+    by_reason: dict[str, list[str]] = {}
+    for space, reason in evaluation.left_out.items():
+        by_reason.setdefault(reason, []).append(space)
+    for reason, spaces in by_reason.items():
+        yield f"Left out {', '.join(spaces)}: {reason}."
+
+
+def _mirror(evaluation: Evaluation) -> dict[str, str]:
+    if evaluation.mirror is None:
+        return {}
+    result, cosine = evaluation.mirror
+    first, second = evaluation.test.classes.flags[:2]
+    verdict = "mirror" if cosine < _MIRROR_COSINE else "do not mirror"
+    return {
+        "Weights": f"those for {first} and {second} {verdict} each other: "
+        f"cosine {cosine:.3f}, {describe(result)}"
+    }
