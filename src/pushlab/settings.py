@@ -20,13 +20,19 @@ MAX_FILE_BYTES = 1_000_000
 
 
 def load_settings(
-    path: str | Path | None = None, overrides: Mapping[str, Any] | None = None
+    path: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    stored: Settings | None = None,
 ) -> Settings:
-    """Return {section: {key: value}}. Overrides are named "section.key"; None is not given."""
+    """Return {section: {key: value}}. Overrides are named "section.key"; None is not given.
+
+    `stored` are a recording's settings. Those that still exist take the place of the defaults.
+    """
     settings = copy.deepcopy(_defaults())
-    given = _read(Path(path).expanduser()) if path else {}
-    given.update({name: value for name, value in (overrides or {}).items() if value is not None})
     names = [f"{section}.{key}" for section, keys in settings.items() for key in keys]
+    given = {name: value for name, value in _flatten(stored or {}) if name in names}
+    given.update(_read(Path(path).expanduser()) if path else {})
+    given.update({name: value for name, value in (overrides or {}).items() if value is not None})
     for name, value in given.items():
         if name not in names:
             raise PushlabError(f"unknown setting {name!r}; {_suggestion(name, names)}")
@@ -45,14 +51,15 @@ def _read(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise PushlabError(f"{path} is over {MAX_FILE_BYTES} bytes; is it a settings file?")
     try:
-        return dict(_flatten(yaml.safe_load(path.read_bytes()) or {}, path))
+        document = yaml.safe_load(path.read_bytes()) or {}
     except yaml.YAMLError as error:
         raise PushlabError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-
-
-def _flatten(document: Any, path: Path) -> Iterable[tuple[str, Any]]:
     if not isinstance(document, dict):
-        raise PushlabError(f"{path} must hold sections of settings, such as 'marker: {{color: red}}'")
+        raise PushlabError(f"{path} must hold sections, such as 'marker: {{color: red}}'")
+    return dict(_flatten(document))
+
+
+def _flatten(document: dict[str, Any]) -> Iterable[tuple[str, Any]]:
     for section, keys in document.items():
         if isinstance(keys, dict):
             yield from ((f"{section}.{key}".lower(), value) for key, value in keys.items())

@@ -130,6 +130,6 @@ def entries_by_time(index: BagIndex, wanted: set[int]) -> np.ndarray:
     entries = np.frombuffer(b"".join(packed for *_, packed in groups), records.INDEX_ENTRY)
     lengths = [len(packed) // records.INDEX_ENTRY.itemsize for *_, packed in groups]
     owners = np.array([group[:2] for group in groups], np.int64).reshape(-1, 2).repeat(lengths, 0)
-    times_ns = entries["sec"].astype(np.int64) * 10**9 + entries["nsec"]
+    times_ns = entries["sec"].astype(np.int64) * 10**9 + entries["nsec"].astype(np.int64)
     rows = np.column_stack([times_ns, owners[:, 0], entries["offset"], owners[:, 1]])
     return rows[np.lexsort(rows.T[2::-1])]

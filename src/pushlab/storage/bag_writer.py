@@ -31,7 +31,7 @@ _MESSAGE_HEAD = struct.Struct("<II4sI5sII5sIII")
 
 
 class BagWriter:
-    """Writes serialised messages to a new bag. What was committed survives a kill or a full disk."""
+    """Writes serialised messages to a new bag. What is committed survives a kill or a full disk."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -53,6 +53,10 @@ class BagWriter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def closed(self) -> bool:
+        return self._file.closed
 
     def write(self, topic: str, message_type: str, time_s: float, raw: bytes) -> None:
         """Add a message of a standard type, such as sensor_msgs/Image, or of trainer/Sample."""
@@ -83,7 +87,7 @@ class BagWriter:
             self._guarded(self._append, pending)
 
     def close(self) -> None:
-        if self._file.closed:
+        if self.closed:
             return
         self.commit()
         with self._file, suppress(OSError):  # closing the gap only saves space
@@ -92,7 +96,7 @@ class BagWriter:
 
     def _guarded(self, step: Any, *arguments: Any) -> None:
         """Run a step. If it fails, the file stays as last committed and takes no more."""
-        if self._file.closed:
+        if self.closed:
             raise PushlabError(f"{self.path} was closed; start a new recording")
         try:
             step(*arguments)

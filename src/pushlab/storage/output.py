@@ -59,7 +59,9 @@ def _staged(path: Path) -> Iterator[Path]:
     except OSError as error:
         if error.filename not in (None, str(temporary)):
             raise
-        raise PushlabError(f"cannot write {path}: {error.strerror}; choose another place") from error
+        raise PushlabError(
+            f"cannot write {path}: {error.strerror}; choose another place"
+        ) from error
     finally:
         if temporary.exists():
             temporary.unlink()

@@ -9,7 +9,8 @@ import numpy as np
 from pushlab.data import Push, Table, row_count
 from pushlab.labels import FLAGS, protocol
 from pushlab.storage.bag_records import U32, sized
-from pushlab.storage.wire import Cursor, encode_stamped, stamps_of
+from pushlab.storage.columns import MOTION_COLUMNS
+from pushlab.storage.serialization import Cursor, encode_stamped, stamps_of
 
 SAMPLE_TYPE = "trainer/Sample"
 SAMPLE_MD5 = "9a52a2bd6450d3faaac35706a066167b"
@@ -23,7 +24,6 @@ geometry_msgs/Twist velocity
 string[] names
 float64[] values
 """
-MOTION_COLUMNS = ("x", "y", "z", "vx", "vy", "vz", "wx", "wy", "wz")
 _OWN_FIELDS = {*MOTION_COLUMNS, *FLAGS, "push", "t"}
 
 

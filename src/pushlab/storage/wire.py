@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import struct
 from typing import NamedTuple
 
-import numpy as np
-
 from pushlab.errors import PushlabError
-from pushlab.storage.bag_records import U32, sized
+from pushlab.storage.sample_wire import sample_messages as sample_messages
+from pushlab.storage.serialization import Cursor
 
 POSE = "e45d45a5a1ce597b249e23fb30fc871f"  # also BLORT's oldest layout
 POSE_STAMPED = "d3812c3cbc69362b77dc0b19b345f8f5"
@@ -22,8 +20,6 @@ TF_MESSAGE = "94810edda583a504dfda3829e70d7eec"  # tf and tf2_msgs agree
 BLORT_MD5S = (POSE, TRACKER_RESULTS, TRACKER_RESULTS_TWO_POSES)
 POSE_MD5S = (*BLORT_MD5S, POSE_STAMPED, TRANSFORM_STAMPED)
 
-_STAMP = struct.Struct("<4xII")  # after the header's seq
-
 
 class WirePose(NamedTuple):
     name: str  # BLORT's object or a transform's child frame; otherwise empty
@@ -32,48 +28,13 @@ class WirePose(NamedTuple):
     xyz_quat: tuple[float, ...]  # x, y, z, qx, qy, qz, qw
 
 
-class Cursor:
-    """Reads a serialised message field by field."""
-
-    def __init__(self, raw: bytes) -> None:
-        self.raw = raw
-        self.offset = 0
-
-    def take(self, size: int) -> bytes:
-        start, self.offset = self.offset, self.offset + size
-        if self.offset > len(self.raw):
-            raise PushlabError("a message is shorter than its type needs; check its source")
-        return self.raw[start : self.offset]
-
-    def count(self) -> int:
-        return U32.unpack(self.take(4))[0]
-
-    def text(self) -> str:
-        return self.take(self.count()).decode(errors="replace")
-
-    def floats(self, count: int) -> tuple[float, ...]:
-        return struct.unpack(f"<{count}d", self.take(8 * count))
-
-    def header(self) -> tuple[float, str]:
-        sec, nsec = _STAMP.unpack(self.take(_STAMP.size))
-        return sec + nsec / 1e9, self.text()
-
-    def transform(self) -> WirePose:
-        stamp_s, frame_id = self.header()
-        return WirePose(self.text(), stamp_s, frame_id, self.floats(7))
-
-    def end(self) -> None:
-        if self.offset != len(self.raw):
-            raise PushlabError("a message is longer than its type allows; check its source")
-
-
 def decode_pose(md5: str, raw: bytes) -> WirePose:
     """Decode a Pose, a PoseStamped, a TransformStamped or any of BLORT's results."""
     cursor = Cursor(raw)
     if md5 == POSE:
         pose = WirePose("", None, "", cursor.floats(7))
     elif md5 == TRANSFORM_STAMPED:
-        pose = cursor.transform()
+        pose = _transform(cursor)
     elif md5 in POSE_MD5S:
         name = "" if md5 == POSE_STAMPED else cursor.text()
         pose = WirePose(name, *cursor.header(), cursor.floats(7))
@@ -99,25 +60,11 @@ def decode_stamped(raw: bytes, count: int) -> tuple[float, str, tuple[float, ...
 def decode_transforms(raw: bytes) -> list[WirePose]:
     """Decode a message of /tf or /tf_static."""
     cursor = Cursor(raw)
-    transforms = [cursor.transform() for _ in range(cursor.count())]
+    transforms = [_transform(cursor) for _ in range(cursor.count())]
     cursor.end()
     return transforms
 
 
-def encode_stamped(stamps_s: np.ndarray, frame_id: str, *parts: bytes | np.ndarray) -> list[bytes]:
-    """Serialise one message a stamp: a header, then constant bytes or each array's row."""
-    count = len(stamps_s)
-    sec, nsec = np.floor(stamps_s), np.minimum(np.rint(stamps_s % 1 * 1e9), 999_999_999)
-    heads = np.column_stack([np.zeros(count), sec, nsec]).astype("<u4")
-    columns = [
-        np.frombuffer(part * count if isinstance(part, bytes) else part.tobytes(), np.uint8)
-        for part in (heads, sized(frame_id.encode()), *parts)
-    ]
-    rows = np.hstack([column.reshape(count, -1) for column in columns])
-    return rows.view(f"V{rows.shape[1]}").ravel().tolist()
-
-
-def stamps_of(messages: np.ndarray) -> np.ndarray:
-    """Return the header stamps of messages given as rows of bytes."""
-    sec, nsec = messages[:, 4:12].copy().view("<u4").T
-    return sec + nsec / 1e9
+def _transform(cursor: Cursor) -> WirePose:
+    stamp_s, frame_id = cursor.header()
+    return WirePose(cursor.text(), stamp_s, frame_id, cursor.floats(7))

@@ -1,0 +1,205 @@
+"""Pooling recordings and CSV tables into one data set, in which every push counts once."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from pathlib import Path
+from typing import Iterable
+
+import numpy as np
+
+from pushlab.data import Dataset, Rig, Size, Table, join_tables, row_count, select_rows
+from pushlab.errors import PushlabError
+from pushlab.motion.recipes import DEFAULT, Recipe
+from pushlab.storage.duplicates import repeated_pushes, repeated_samples
+from pushlab.storage.recording import NothingToLoad, default_folder
+from pushlab.storage.sources import Part, files_in, list_files, read_part
+
+# Two measurements of one box differ by less than the larger of these.
+_SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.05
+
+
+def load_dataset(
+    paths: Iterable[str | Path],
+    recipe: Recipe = DEFAULT,
+    pool: bool = False,
+    rig: Rig | None = None,
+    command: str = "evaluate",
+) -> Dataset:
+    """Load files and folders, or with no paths the recorder's folder.
+
+    `pool` allows simulated with real pushes, and different boxes. Sizes in `rig` replace those in
+    the files. `command` is the one that error messages tell the user to run.
+    """
+    parts, notes = load_parts(paths, recipe)
+    if not pool:
+        check_one_source(parts, command)
+        _check_one_box(parts, command)
+    rigs = [rig or Rig(None, None), *(each for part in parts for each in part.rigs)]
+    return Dataset(
+        samples=_pooled([part.samples for part in parts]),
+        pushes=_pooled([part.pushes for part in parts]),
+        rig=Rig(
+            next((each.box_size_m for each in rigs if each.box_size_m), None),
+            next((each.marker_radius_m for each in rigs if each.marker_radius_m is not None), None),
+            next((each.frame_id for each in rigs if each.frame_id), ""),
+        ),
+        sources=tuple(dict.fromkeys(part.source for part in parts)),
+        files=tuple(str(part.path) for part in parts),
+        notes=tuple(notes),
+    )
+
+
+def load_parts(
+    paths: Iterable[str | Path], recipe: Recipe = DEFAULT
+) -> tuple[list[Part], list[str]]:
+    """Return what each file adds, with push ids unique across them, and notes for the user."""
+    parts, notes = read_parts(paths, recipe)
+    parts = _without_superseded(parts, notes)
+    empty = [f"{part.path} holds no pushes" for part in parts if part.is_empty]
+    if len(empty) == len(parts):
+        others = f", nor do {len(empty) - 1} more files" * (len(empty) > 1)
+        raise PushlabError(f"{empty[0]}{others}; 'pushlab info' shows what was recorded")
+    notes += [f"skipped: {reason}" for reason in empty]
+    notes += [note for part in parts for note in part.notes]
+    _number_pushes(parts)
+    notes += _remove_repeats(parts)
+    if recipe != DEFAULT and any(part.recording is None and part.samples for part in parts):
+        notes.append("CSV tables have no tracks, so their samples are used as they are")
+    return [part for part in parts if not part.is_empty], notes
+
+
+def read_parts(
+    paths: Iterable[str | Path], recipe: Recipe = DEFAULT
+) -> tuple[list[Part], list[str]]:
+    """Return each file as it is, and notes. A folder's empty and unrelated files are skipped."""
+    paths, parts, notes, skipped = list(paths), [], [], []
+    if not paths:
+        paths = [_recorder_folder()]
+        simulated = "; they are simulated" * (paths[0] == default_folder(simulated=True))
+        notes.append(f"reading the recordings in {paths[0]}{simulated}")
+    for path, in_folder in list_files(paths):
+        try:
+            parts.append(read_part(path, recipe))
+        except NothingToLoad as reason:
+            if not in_folder:
+                raise
+            skipped.append(reason)
+    if not parts:
+        raise skipped[0]
+    return parts, notes + [f"skipped: {reason}" for reason in skipped]
+
+
+def _recorder_folder() -> Path:
+    """The folder of real recordings or, if that has no pushes, of simulated ones."""
+    real, simulated = default_folder(simulated=False), default_folder(simulated=True)
+    if not files_in(real) and not files_in(simulated):
+        raise PushlabError(
+            f"there are no recordings in {real}; name a file or folder, or collect some with "
+            "'roslaunch trainer collect_move.launch'"
+        )
+    return real if not files_in(simulated) or any(map(_has_pushes, files_in(real))) else simulated
+
+
+def check_one_source(parts: list[Part], command: str) -> None:
+    simulated = [part for part in parts if part.source == "simulated"]
+    real = [part for part in parts if part.source != "simulated"]
+    if simulated and real:
+        raise PushlabError(
+            "simulated and real pushes are not pooled unless you add --pool; run "
+            f"{_command(command, real)} or {_command(command, simulated)}"
+        )
+
+
+def _has_pushes(path: Path) -> bool:
+    try:
+        return not read_part(path).is_empty
+    except NothingToLoad:
+        return False
+
+
+def _without_superseded(parts: list[Part], notes: list[str]) -> list[Part]:
+    """An edit stands for its original, or the pushes that it dropped would come back."""
+    edits = {each: part for part in parts if part.recording for each in part.recording.parents}
+    kept = []
+    for part in parts:
+        edit = edits.get(part.recording.id) if part.recording else None
+        if edit is None or edit is part:
+            kept.append(part)
+        else:
+            notes.append(f"{part.path} is left out, since {edit.path} is an edited copy of it")
+    return kept or parts
+
+
+def _number_pushes(parts: list[Part]) -> None:
+    """The first file keeps its numbers, so that an export agrees with 'pushlab info'."""
+    first = 0
+    for part in parts:
+        tables = [table for table in (part.samples, part.pushes) if row_count(table)]
+        for table in tables:
+            table["push"] = table["push"] + first
+        first = max([first, *(int(table["push"].max()) + 1 for table in tables)])
+
+
+def _remove_repeats(parts: list[Part]) -> list[str]:
+    """Of two copies keep the newer recording, and a recording rather than a table."""
+    ranked = sorted(parts, key=lambda part: -part.recording.created_s if part.recording else 1)
+    spans_s: dict[int, list[tuple[float, float]]] = defaultdict(list)
+    for trial in (each for part in parts if part.recording for each in part.recording.trials):
+        spans_s[trial.origin] += trial.dropped_s
+    # A push dropped from a recording must not come back through an older export of it.
+    dropped = [{} if part.recording else spans_s for part in ranked]
+    in_samples = repeated_samples([part.samples for part in ranked], dropped)
+    in_pushes = repeated_pushes([part.pushes for part in ranked], dropped)
+    notes = []
+    for part, samples, pushes in zip(ranked, in_samples, in_pushes):
+        if samples.any() or pushes.any():
+            ids = np.union1d(_ids(part.samples)[samples], _ids(part.pushes)[pushes])
+            part.samples = select_rows(part.samples, ~np.isin(_ids(part.samples), ids))
+            part.pushes = select_rows(part.pushes, ~np.isin(_ids(part.pushes), ids))
+            notes.append(f"{part.path}: {len(ids)} pushes are duplicates, and count once")
+    return notes
+
+
+def _ids(table: Table) -> np.ndarray:
+    return table.get("push", np.empty(0, int))
+
+
+def _check_one_box(parts: list[Part], command: str) -> None:
+    groups: dict[Size, list[Part]] = {}
+    for part in parts:
+        for size_m in dict.fromkeys(rig.box_size_m for rig in part.rigs if rig.box_size_m):
+            group = groups.setdefault(next((s for s in groups if _same_box(s, size_m)), size_m), [])
+            if not group or group[-1] is not part:
+                group.append(part)
+    if len(groups) < 2:
+        return
+    grouped = [part.path for group in groups.values() for part in group]
+    if len(set(grouped)) < len(grouped):
+        raise PushlabError(
+            f"{max(grouped, key=grouped.count)} holds pushes on different boxes; "
+            "drop some with 'pushlab edit', or add --pool"
+        )
+    commands = [
+        f"for {' x '.join(f'{side:.3f}' for side in size_m)} m run {_command(command, group)}"
+        for size_m, group in groups.items()
+    ]
+    raise PushlabError(f"the recordings are of different boxes; {'; '.join(commands)}")
+
+
+def _same_box(a_m: Size, b_m: Size) -> bool:
+    pairs = zip(sorted(a_m), sorted(b_m))
+    return all(abs(a - b) <= max(_SAME_SIDE_M, _SAME_SIDE_SHARE * a) for a, b in pairs)
+
+
+def _command(command: str, parts: list[Part]) -> str:
+    return f"`pushlab {command} {shlex.join(str(part.path) for part in parts)}`"
+
+
+def _pooled(tables: list[Table]) -> Table:
+    numbered = (
+        {**table, "recording": np.full(row_count(table), number)}
+        for number, table in enumerate(tables)
+    )
+    return join_tables(numbered)

@@ -1,0 +1,68 @@
+"""Recordings as plain tables."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Iterable
+
+import numpy as np
+
+from pushlab.data import Table, join_tables, row_count
+from pushlab.errors import PushlabError
+from pushlab.storage.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
+from pushlab.storage.dataset import check_one_source, load_parts, read_parts
+from pushlab.storage.recording import read_recording
+from pushlab.storage.sources import Part
+
+_COLUMNS = {
+    "samples": SAMPLE_COLUMNS,
+    "pushes": PUSH_COLUMNS,
+    "object": OBJECT_COLUMNS,
+    "marker": MARKER_COLUMNS,
+}
+_HINTS = {"samples": "if they have no label, give them one with 'pushlab edit --label'"}
+
+
+def export_table(
+    paths: Iterable[str | Path], what: str, pool: bool = False
+) -> tuple[Table, list[Path], list[str]]:
+    """Return the table, the files that were read, and notes for the user."""
+    is_track = what in ("object", "marker")
+    parts, notes = read_parts(paths) if is_track else load_parts(paths)
+    if not pool:
+        check_one_source(parts, f"export --what {what} -o OUT.csv")
+    seen: set[int] = set()
+    table = join_tables(
+        _track(part, what, seen) if is_track else _results(part, what, number)
+        for number, part in enumerate(parts)
+    )
+    if not row_count(table):
+        hint = _HINTS.get(what, "'pushlab info' shows what they hold")
+        raise PushlabError(f"the files hold no {what}{' track' * is_track}; {hint}")
+    first = {name: table[name] for name in _COLUMNS[what]}
+    return {**first, **table}, [part.path for part in parts], notes
+
+
+def _results(part: Part, what: str, number: int) -> Table:
+    """With the columns by which the table is known for what it is when it is read again."""
+    table = part.samples if what == "samples" else part.pushes
+    count = row_count(table)
+    more = {"recording": number, "simulated": int(part.source == "simulated")}
+    table = {**table, **{name: np.full(count, value) for name, value in more.items()}}
+    if what == "pushes" and part.recording and count:
+        radii_m = np.array([trial.rig.marker_radius_m for trial in part.recording.trials], float)
+        table["marker_radius"] = radii_m[table["trial"]]
+    return table
+
+
+def _track(part: Part, stream: str, seen: set[int]) -> Table:
+    """`trial` tells apart stretches whose stamps may overlap. It is unique across the files."""
+    tables = []
+    if part.recording:
+        for trial, tracks in read_recording(part.path, [stream]).trial_tracks():
+            rows = tracks.streams()[stream]
+            if len(rows) and trial.origin not in seen:
+                numbers = np.full(len(rows), len(seen))
+                tables.append({**dict(zip(_COLUMNS[stream], rows.T)), "trial": numbers})
+                seen.add(trial.origin)
+    return join_tables(tables)

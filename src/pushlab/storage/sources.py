@@ -1,0 +1,171 @@
+"""One file's share of a data set, from a recording or from a CSV table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Iterable, Sequence
+
+import numpy as np
+
+from pushlab import sizes
+from pushlab.data import Rig, Table, join_tables, row_count
+from pushlab.errors import PushlabError
+from pushlab.labels import FLAGS
+from pushlab.motion.recipes import DEFAULT, Recipe
+from pushlab.storage.bag_records import is_bag
+from pushlab.storage.columns import PUSH_COLUMNS, SAMPLE_COLUMNS, TEXT_COLUMNS, WHOLE_COLUMNS
+from pushlab.storage.recording import NothingToLoad, Recording, pushes_table, read_recording
+from pushlab.storage.units import check_angles, check_lengths
+
+SUFFIXES = (".bag", ".csv", ".tsv")
+
+
+@dataclass
+class Part:
+    path: Path
+    source: str  # one of Dataset.sources
+    samples: Table
+    pushes: Table
+    rigs: list[Rig] = field(default_factory=list)  # of the trials with pushes
+    recording: Recording | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not row_count(self.samples) and not row_count(self.pushes)
+
+
+def list_files(
+    paths: Iterable[str | Path], suffixes: Sequence[str] = SUFFIXES
+) -> list[tuple[Path, bool]]:
+    """Return each file, and whether it was only found in a folder. Subfolders are not searched."""
+    files = []
+    for path in (Path(each).expanduser() for each in paths):
+        if not path.exists():
+            raise PushlabError(f"{path} does not exist; check the path")
+        found = files_in(path, suffixes) if path.is_dir() else [path]
+        if not found:
+            raise PushlabError(
+                f"{path} holds no {' or '.join(suffixes)} file; name the files or their own folder"
+            )
+        files += [(file, path.is_dir()) for file in found]
+    return files
+
+
+def files_in(folder: Path, suffixes: Sequence[str] = SUFFIXES) -> list[Path]:
+    visible = (path for path in folder.glob("*") if not path.name.startswith((".", "~$")))
+    return sorted(path for path in visible if path.suffix.lower() in suffixes and path.is_file())
+
+
+def read_part(path: Path, recipe: Recipe = DEFAULT) -> Part:
+    if not path.is_file():
+        raise PushlabError(f"{path} is not an ordinary file; save the data to one first")
+    if not path.stat().st_size:
+        raise NothingToLoad(f"{path} is empty; give a recording or a CSV table")
+    if path.suffix.lower() == ".bag" or is_bag(path):
+        return _from_recording(path, recipe)
+    return _from_csv(path)
+
+
+def _from_recording(path: Path, recipe: Recipe) -> Part:
+    recording = read_recording(path, streams=())
+    samples, pushes = recording.samples, recording.pushes
+    if recipe != DEFAULT:
+        samples, pushes = _derived(path, recipe)
+    part = Part(path, recording.source, samples, pushes, recording=recording)
+    if recording.recovered:
+        part.notes.append(f"{path} was cut short; {row_count(pushes)} whole pushes were read")
+    if row_count(pushes):
+        part.rigs = [recording.trials[number].rig for number in sorted(set(pushes["trial"]))]
+        origins = np.array([trial.origin for trial in recording.trials])[pushes["trial"]]
+        part.pushes = {**pushes, "origin": origins}
+        order = np.argsort(pushes["push"])
+        if row_count(samples):
+            rows = order[np.searchsorted(pushes["push"], samples["push"], sorter=order)]
+            part.samples = {**samples, "origin": origins[rows]}
+    return part
+
+
+def _derived(path: Path, recipe: Recipe) -> tuple[Table, Table]:
+    from pushlab.settings import load_settings
+    from pushlab.storage.revision import derived_pushes, stored_pushes
+
+    recording = read_recording(path)
+    settings = load_settings(stored=recording.settings)
+    by_trial = derived_pushes(recording, stored_pushes(recording), settings, recipe)
+    pushes = [push for trial in by_trial for push in trial]
+    return join_tables(push.samples for push in pushes), pushes_table([push.row for push in pushes])
+
+
+def _from_csv(path: Path) -> Part:
+    from pushlab.storage.tables import CsvFile, is_numeric
+
+    file = CsvFile(path)
+    required = _kind(file.names, path)
+    flags = [name for name in FLAGS if name in file.names and required == SAMPLE_COLUMNS]
+    table = file.table([*required, *flags])
+    table = {name: each for name, each in table.items() if is_numeric(each) or name in TEXT_COLUMNS}
+    marks = set(table.pop("simulated", np.zeros(1)).tolist())
+    source = "simulated" if marks == {1} else "table"
+    table["push"] = _push_ids(table.get("push", np.arange(row_count(table))))
+    for name in WHOLE_COLUMNS:
+        if name in table and (np.abs(table[name]) < 2**53).all():
+            table[name] = table[name].astype(np.int64)
+    if required == SAMPLE_COLUMNS:
+        part = Part(path, source, _checked_samples(table, path), {})
+    else:
+        part = Part(path, source, {}, _checked_pushes(table, path), _rigs(table))
+    if marks == {0, 1}:
+        part.notes.append(f"{path} was exported with simulated and real pushes pooled")
+    return part
+
+
+def _kind(names: list[str], path: Path) -> Sequence[str]:
+    """A table that has most of a kind's columns is meant as one, so what it lacks is an error."""
+    for columns in (SAMPLE_COLUMNS, PUSH_COLUMNS):
+        if len(set(columns).intersection(names)) > len(columns) / 2:
+            return columns
+    if {"tip_x", "tip_y"} <= set(names):
+        raise NothingToLoad(f"{path} is a pose log; make a recording of it with 'pushlab import'")
+    raise NothingToLoad(
+        f"{path} is not a bag, nor a table of samples ({','.join(SAMPLE_COLUMNS)}) "
+        f"or of pushes ({','.join(PUSH_COLUMNS)}); check its header row"
+    )
+
+
+def _push_ids(column: np.ndarray) -> np.ndarray:
+    if ((column >= 0) & (column < 2**31)).all() and not (column % 1).any():
+        return column.astype(np.int64)
+    return np.unique(column, return_inverse=True)[1].astype(np.int64)
+
+
+def _checked_samples(table: Table, path: Path) -> Table:
+    check_lengths(np.column_stack([table[name] for name in "xyz"]), "contact points", path)
+    check_lengths(np.column_stack([table[f"v{name}"] for name in "xyz"]), "speeds", path)
+    for flag in FLAGS:
+        column = table.get(flag, np.zeros(row_count(table)))
+        wrong = column[(column != 0) & (column != 1)]
+        if len(wrong):
+            raise PushlabError(f"{path}: {flag} is {wrong[0]:g} in one row; it must be 0 or 1")
+        table[flag] = column.astype(np.int64)
+    return table
+
+
+def _checked_pushes(table: Table, path: Path) -> Table:
+    reach = np.column_stack([table["tip_x0"] - table["x0"], table["tip_y0"] - table["y0"]])
+    check_lengths(reach, "distances from the box to the tip", path)
+    check_angles(np.concatenate([table["yaw0"], table["yaw1"]]), path)
+    if len(np.unique(table["push"])) < row_count(table):
+        table["push"] = np.arange(row_count(table))
+    return table
+
+
+def _rigs(pushes: Table) -> list[Rig]:
+    """An exported pushes table states its box and marker."""
+    names = ("length", "width", "height", "marker_radius")
+    if not set(names) <= set(pushes):
+        return []
+    rows = np.column_stack([pushes[name] for name in names])
+    rows = np.unique(rows[np.isfinite(rows).all(axis=1)], axis=0).tolist()
+    return [Rig(sizes.box_size_m(row[:3]), sizes.marker_radius_m(row[3])) for row in rows]
