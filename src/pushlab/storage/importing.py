@@ -30,6 +30,8 @@ _READERS = {
     **dict.fromkeys((".csv", ".tsv"), planar_logs.read_planar_csv),
 }
 _LEVEL_M = 0.005  # a robot holds its pusher's height within this
+_CLEAR_M = 0.02  # above or below the box
+_MOVING_M, _MOVING_S = 0.004, 0.4
 
 
 def import_logs(
@@ -103,17 +105,19 @@ def _with_rod_lowered(tracks: Tracks, rig: Rig, notes: list[str]) -> Tracks:
     """Robots push with an upright rod, and often log a point on it that is clear of the box."""
     if not len(tracks.object) or not len(tracks.marker):
         return tracks
-    up_in_box = np.abs(np.median(rotation_matrix(tracks.object[:, 4:])[:, 2], axis=0))
-    low_m, above_m, high_m = np.percentile(_marker_offsets(tracks)[:, 2], [5, 50, 95])
-    box_travel_m = np.ptp(tracks.object[:, 1:3], axis=0).max()
-    is_level = up_in_box.max() > 0.99 and high_m - low_m < _LEVEL_M < box_travel_m
-    if (
-        not is_level
-        or abs(above_m) < up_in_box @ np.array(rig.box_size_m) / 2 + rig.marker_radius_m
-    ):
+    box = tracks.object[np.argsort(tracks.object[:, 0])]
+    soon = np.searchsorted(box[:-1, 0], box[:, 0] + _MOVING_S)
+    moving = box[np.linalg.norm(box[soon, 1:3] - box[:, 1:3], axis=1) > _MOVING_M]
+    if not len(moving):
+        return tracks
+    up_in_box = np.abs(np.median(rotation_matrix(moving[:, 4:])[:, 2], axis=0))
+    heights_m = _marker_offsets(replace(tracks, object=moving))[:, 2]
+    low_m, above_m, high_m = np.percentile(heights_m, [25, 50, 75])
+    is_level = up_in_box.max() > 0.99 and high_m - low_m < _LEVEL_M
+    if not is_level or abs(above_m) < up_in_box @ np.array(rig.box_size_m) / 2 + _CLEAR_M:
         return tracks
     notes.append(
-        f"the marker stays {above_m:+.3f} m in z from the moving box, so it is taken for a point "
+        f"the marker stays {above_m:+.2f} m in z from the moving box, so it is taken for a point "
         "on an upright rod, and moved to the box's height"
     )
     return replace(tracks, marker=tracks.marker - [0, 0, 0, above_m])
