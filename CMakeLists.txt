@@ -19,6 +19,7 @@ catkin_package(CATKIN_DEPENDS
   dynamic_reconfigure
   geometry_msgs
   message_runtime
+  rosgraph_msgs
   sensor_msgs
   std_msgs
   std_srvs
@@ -27,9 +28,11 @@ catkin_package(CATKIN_DEPENDS
 
 catkin_install_python(
   PROGRAMS
+    nodes/bag_player
     nodes/blort_bridge
     nodes/box_tracker
     nodes/evaluate
+    nodes/image_recorder
     nodes/kinect
     nodes/marker_tracker
     nodes/predictor

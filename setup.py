@@ -15,10 +15,12 @@ setup(
     install_requires=[
         "charset-normalizer>=3",
         "h5py>=2.10; python_version < '3.15'",  # it has no wheel for later ones yet
+        "lz4>=3",
         "matplotlib>=3.5",
         "numba>=0.57",
         "numpy>=1.22",
         "opencv-python-headless>=4.6",
+        "pillow>=7",
         "pyyaml>=5.3",
         "rich>=13",
         "rosbags>=0.9.23",

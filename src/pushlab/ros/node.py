@@ -41,7 +41,12 @@ def node_settings() -> Settings:
         "marker.color": text_param("~marker_color"),
         "marker.radius_m": text_param("~marker_radius"),
     }
-    return load_settings(path_param("~config"), overrides)
+    settings = load_settings(path_param("~config"), overrides)
+    if text_param("~camera") == "sim":
+        box, marker, simulation = settings["box"], settings["marker"], settings["simulation"]
+        box["size_m"] = box["size_m"] or simulation["box_size_m"]
+        marker["radius_m"] = marker["radius_m"] or simulation["marker_radius_m"]
+    return settings
 
 
 def text_param(name: str) -> str | None:

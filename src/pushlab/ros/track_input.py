@@ -51,7 +51,7 @@ class TrackInput:
         return Rig(self._box_size_m, self._marker_radius_m, self._frame_id or "")
 
     def take(self) -> Tracks:
-        """What has arrived since the last call. A pose waits briefly for tf, and is then dropped."""
+        """What has arrived since the last call. A pose waits briefly for tf, or is dropped."""
         arrived = self._waiting + [self._queue.popleft() for _ in range(len(self._queue))]
         self._waiting = []
         rows = collections.defaultdict(list)

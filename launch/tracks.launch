@@ -1,0 +1,50 @@
+<?xml version="1.0"?>
+<!-- From a camera to the box's pose and the marker's point, all under /pushlab.
+     The arguments of camera.launch pass through. -->
+<launch>
+  <arg name="camera" default="kinect" doc="kinect, sim, bag, none, or a driver's preset"/>
+  <arg name="tracker" default="builtin" doc="the source of the box's pose: builtin, blort, topic, tf or none"/>
+  <arg name="box" default="" doc="the box's sides in metres, as 'L W H'"/>
+  <arg name="marker_color" default="" doc="the marker's colour by name"/>
+  <arg name="marker_radius" default="" doc="in metres; measured when not given"/>
+  <arg name="config" default="" doc="a YAML file that overlays the default settings"/>
+  <arg name="rviz" default="false" doc="open the ready RViz view"/>
+  <arg name="pose_topic" default="/blort_tracker/detection_result" doc="for tracker:=blort or topic"/>
+  <arg name="object" default="" doc="BLORT's name for the box, or its frame for tracker:=tf"/>
+  <arg name="wrench_topic" default="/pushlab/wrench" doc="a force sensor's WrenchStamped topic"/>
+  <arg name="label" default="free" doc="how the box is pushed"/>
+  <arg name="seed" default="" doc="the simulator's seed; a new one each time when not given"/>
+  <arg name="node" default="" doc="what takes the tracks: recorder, predictor or nothing"/>
+
+  <include file="$(dirname)/camera.launch" pass_all_args="true">
+    <arg name="builtin" value="$(eval tracker == 'builtin')"/>
+  </include>
+
+  <group ns="/pushlab">
+    <param name="~camera" type="str" value="$(arg camera)"/>
+    <param name="~tracker" type="str" value="$(arg tracker)"/>
+    <param name="~config" type="str" value="$(arg config)"/>
+    <param name="~box" type="str" value="$(arg box)"/>
+    <param name="~marker_color" type="str" value="$(arg marker_color)"/>
+    <param name="~marker_radius" type="str" value="$(arg marker_radius)"/>
+    <param name="~label" type="str" value="$(arg label)"/>
+    <remap from="pose" to="$(arg pose_topic)"/>
+    <remap from="wrench" to="$(arg wrench_topic)"/>
+
+    <node unless="$(eval tracker in ('builtin', 'none'))"
+          pkg="trainer" type="blort_bridge" name="blort_bridge" output="screen" required="true">
+      <param name="object" type="str" value="$(arg object)"/>
+    </node>
+
+    <node if="$(eval camera == 'sim')"
+          pkg="trainer" type="simulator" name="simulator" output="screen" required="true">
+      <param name="seed" type="str" value="$(arg seed)"/>
+      <param name="listener" type="str" value="$(arg node)"/>
+    </node>
+
+    <node if="$(eval node != '')"
+          pkg="trainer" type="$(arg node)" name="$(arg node)" output="screen" required="true"/>
+
+    <node if="$(arg rviz)" pkg="rviz" type="rviz" name="rviz" args="-d '$(find trainer)/rviz/pushlab.rviz'"/>
+  </group>
+</launch>

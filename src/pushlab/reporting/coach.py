@@ -1,0 +1,45 @@
+"""What the person pushing should hear about right now."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pushlab.geometry import transform_points
+from pushlab.motion.live import LiveState
+
+HIDDEN = "the marker is hidden behind the box; push a face that the camera can see"
+
+_COAST_S = 0.25  # a marker vanishes about this long before its centre is behind the box
+_REMEMBER_S = 3.0
+
+
+class Coach:
+    """Remembers where the marker was heading, to tell hidden from taken away."""
+
+    def __init__(self) -> None:
+        self._seen: LiveState | None = None
+
+    def alert(self, state: LiveState) -> str:
+        """One line, or "" when all is well."""
+        if state.marker_in_source is not None:
+            self._seen = state
+            return state.flag
+        seen = self._seen
+        if seen is None or not 0 <= state.stamp_s - seen.stamp_s < _REMEMBER_S:
+            return ""
+        velocity = seen.source_from_table[:3, :3] @ np.asarray(seen.marker_velocity_in_table)
+        ahead = seen.marker_in_source + np.outer([0.0, _COAST_S], velocity)
+        return HIDDEN if any(_is_behind_box(point, state) for point in ahead) else ""
+
+
+def _is_behind_box(point_in_camera: np.ndarray, state: LiveState) -> bool:
+    """Whether the sight line from the camera to a point enters the box first."""
+    if state.source_from_box is None or state.box_size_m is None:
+        return False
+    box_from_camera = np.linalg.inv(state.source_from_box)
+    eye = box_from_camera[:3, 3]
+    sight = transform_points(box_from_camera, point_in_camera) - eye
+    with np.errstate(divide="ignore"):
+        crossings = (np.outer([-0.5, 0.5], state.box_size_m) - eye) / sight
+    enters, leaves = crossings.min(axis=0).max(), crossings.max(axis=0).min()
+    return bool(0 < enters < min(leaves, 1.0))

@@ -1,0 +1,181 @@
+"""Records the trackers' topics as labelled pushes, and guides the person who pushes."""
+
+from __future__ import annotations
+
+import threading
+import time
+from pathlib import Path
+from typing import Any, Callable
+
+import rospy
+from std_msgs.msg import String
+from std_srvs.srv import Trigger, TriggerResponse
+from trainer.msg import Sample
+
+from pushlab.data import Push
+from pushlab.errors import PushlabError
+from pushlab.labels import protocol
+from pushlab.motion.live import LiveState
+from pushlab.reporting.coach import Coach
+from pushlab.reporting.progress import push_line, status_line
+from pushlab.ros.keys import Keys
+from pushlab.ros.node import number_param, path_param, run_node, text_param
+from pushlab.ros.track_input import TrackInput
+from pushlab.ros.view import View
+from pushlab.ros.watchdog import Watchdog
+from pushlab.settings import Settings
+from pushlab.storage.dataset import load_dataset
+from pushlab.storage.record import Recorder
+from pushlab.storage.recording import default_folder, new_recording_path
+from pushlab.storage.sample_wire import sample_messages
+
+TICK_S = 1 / 15
+REMINDER_S = 15.0
+KEYS_HELP = "keys: space pauses and resumes, d discards the last push, q stops"
+
+
+class RecorderNode:
+    def __init__(self, settings: Settings) -> None:
+        self._label = (text_param("~label") or "").lower()
+        advice = protocol(self._label).advice
+        self._wanted_pushes = number_param("~pushes", int)
+        simulated = text_param("~camera") == "sim"
+        folder = path_param("~output") or default_folder(simulated)
+        self._path = new_recording_path(folder, self._label)
+        self._earlier = _earlier_pushes(folder)
+        source = "simulated" if simulated else "camera"
+        self._recorder = Recorder(self._path, source, self._label, settings)
+        self._input = TrackInput(settings)
+        self._watchdog = Watchdog(_expected_streams(settings))
+        self._view = View(self._label)
+        self._lock = threading.RLock()  # services arrive on threads of their own
+        self._coach = Coach()
+        self._paused = False
+        self._alert = ""
+        self._shown = ("", 0.0)
+        self._samples = rospy.Publisher("recorder/sample", Sample, queue_size=2000)
+        self._status = rospy.Publisher("recorder/status", String, queue_size=1, latch=True)
+        for action in (self.pause, self.resume, self.discard):
+            rospy.Service(f"recorder/{action.__name__}", Trigger, self._service(action))
+        self._keys = Keys()
+        _say(f"recording to {self._path}\n{self._label}: {advice}")
+        if self._keys.available:
+            _say(KEYS_HELP)
+
+    def run(self) -> None:
+        while not rospy.is_shutdown() and not self._has_enough():
+            time.sleep(TICK_S)
+            with self._lock:
+                self._step()
+                for key in self._keys.pressed():
+                    self._press(key)
+                self._show_status()
+
+    def close(self) -> None:
+        self._keys.close()
+        with self._lock:
+            if self._has_enough():
+                self._recorder.abandon()
+            self._recorder.close()
+        _say(f"saved {self._recorder.summary()}")
+
+    def pause(self) -> tuple[bool, str]:
+        self._paused = True
+        self._recorder.abandon()
+        return True, "paused"
+
+    def resume(self) -> tuple[bool, str]:
+        self._paused = False
+        return True, "recording"
+
+    def discard(self) -> tuple[bool, str]:
+        row = self._recorder.discard_last()
+        return (True, f"discarded push {row['push']}") if row else (False, "no push to discard")
+
+    def _service(self, action: Callable[[], tuple[bool, str]]) -> Callable[[Any], TriggerResponse]:
+        def handle(_request: Any) -> TriggerResponse:
+            with self._lock:
+                done, text = action()
+            _say(text)
+            return TriggerResponse(done, text)
+
+        return handle
+
+    def _press(self, key: str) -> None:
+        actions = {" ": self.resume if self._paused else self.pause, "d": self.discard}
+        if key in actions:
+            _say(actions[key]()[1])
+        elif key == "q":
+            rospy.signal_shutdown("stopped from the keyboard")
+
+    def _has_enough(self) -> bool:
+        return bool(self._wanted_pushes) and len(self._recorder.pushes) >= self._wanted_pushes
+
+    def _step(self) -> None:
+        tracks = self._input.take()
+        self._watchdog.check(self._input.heard)
+        if self._paused:
+            return
+        for push in self._recorder.add(tracks, self._input.rig):
+            self._announce(push)
+        stream = self._recorder.stream
+        if stream:
+            for notice in stream.notices():
+                rospy.logwarn("%s", notice)
+            self._guide(stream.live())
+
+    def _guide(self, state: LiveState | None) -> None:
+        alert = self._coach.alert(state) if state else ""
+        if alert and alert != self._alert:
+            rospy.logwarn("%s", alert)
+        self._alert = alert
+        if state:
+            self._view.show(state, self._input.rig, alert)
+
+    def _announce(self, push: Push) -> None:
+        for serialised in sample_messages(push):
+            self._samples.publish(Sample().deserialize(serialised))
+        _say(push_line(push.row))
+        self._shown = (self._shown[0], 0.0)
+
+    def _status_line(self) -> str:
+        skipped = self._input.skipped + self._recorder.summary().skipped
+        line = status_line(self._label, [*self._earlier, *self._recorder.pushes], skipped)
+        waiting = [f"waiting for {name}" for name in self._watchdog.faults]
+        return " | ".join([*["paused"] * self._paused, *waiting, line])
+
+    def _show_status(self) -> None:
+        line, (last_line, printed_s) = self._status_line(), self._shown
+        if line == last_line:
+            return
+        self._status.publish(line)
+        if time.monotonic() - printed_s > REMINDER_S:
+            _say(line)
+            printed_s = time.monotonic()
+        self._shown = line, printed_s
+
+
+def _expected_streams(settings: Settings) -> dict[str, tuple[str, str]]:
+    fix = "no push can be recorded without it; `pushlab check` says what is wrong"
+    expected = {"marker": ("marker/point", f"bring the marker into view: {fix}")}
+    if settings["box"]["tracked"]:
+        expected["object"] = ("box/pose", fix)
+    return expected
+
+
+def _earlier_pushes(folder: Path) -> list[dict[str, Any]]:
+    """What the folder already holds, for the totals. A folder that cannot be pooled counts none."""
+    try:
+        pushes = load_dataset([folder]).pushes
+    except (PushlabError, OSError):
+        return []
+    rows = [dict(zip(pushes, values)) for values in zip(*pushes.values())]
+    return rows if "flag" in pushes else []
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)
+
+
+def main() -> int:
+    return run_node("recorder", RecorderNode)

@@ -1,0 +1,110 @@
+"""The simulated rig in real time: a Kinect driver's topics, a force sensor, and BLORT's topic."""
+
+from __future__ import annotations
+
+import dataclasses
+import secrets
+import time
+from typing import Iterator
+
+import numpy as np
+import rospy
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from std_msgs.msg import String
+
+from pushlab.errors import PushlabError
+from pushlab.ros import messages
+from pushlab.ros.camera_output import CameraOutput, RawPublisher
+from pushlab.ros.node import number_param, run_node, text_param
+from pushlab.settings import Settings
+from pushlab.simulation.rig import RATE_HZ, BlortStandIn, SimulatedRig, Tick
+from pushlab.storage.bag_records import sized
+from pushlab.storage.serialization import encode_stamped
+from pushlab.storage.wire import TRACKER_RESULTS
+
+_CATCH_UP = 1.5  # after a stall, frames come at most this much faster than usual
+_SETTLE_S = 0.7  # for subscriptions to connect once every node has spoken
+
+
+class SimNode:
+    def __init__(self, settings: Settings) -> None:
+        if rospy.get_param("/use_sim_time", False):
+            raise PushlabError("the simulator runs on the wall clock; set /use_sim_time to false")
+        seed = number_param("~seed", int)
+        seed = secrets.randbits(31) if seed is None else seed
+        self._label = (text_param("~label") or "free").lower()
+        self._rig = SimulatedRig(settings, seed)
+        self._camera = CameraOutput()
+        self._wrench = rospy.Publisher("wrench", WrenchStamped, queue_size=100)
+        self._stand_in = None
+        if text_param("~tracker") in ("blort", "topic"):
+            self._stand_in = BlortStandIn(settings, seed)
+            self._blort = RawPublisher(
+                "pose", "blort_msgs/TrackerResults", TRACKER_RESULTS, _blort_definition()
+            )
+        self._awaited = {"marker", text_param("~listener"), settings["box"]["tracked"] and "box"}
+        self._awaited -= {None, False}
+        for node in list(self._awaited):
+            rospy.Subscriber(f"{node}/status", String, self._hear, node)
+        self._wall_from_sim_s: float | None = None
+        self._sent_s = 0.0
+
+    def run(self) -> None:
+        for tick in self._ticks():
+            if rospy.is_shutdown():
+                return
+            self._publish(tick, self._wait_for(tick))
+
+    def close(self) -> None:
+        self._rig.close()
+
+    def _hear(self, _status: String, node: str) -> None:
+        self._awaited.discard(node)
+
+    def _ticks(self) -> Iterator[Tick]:
+        """Rest until the other nodes are up, so that the first push is seen whole."""
+        while self._awaited:
+            yield from self._rig.rest(1 / RATE_HZ)
+        yield from self._rig.rest(_SETTLE_S)
+        yield from self._rig.session(self._label, None)
+
+    def _wait_for(self, tick: Tick) -> float:
+        """Sleep until the tick is due, and return what turns its stamps into wall time."""
+        stamp_s = tick.truth.depth_stamp_s
+        if self._wall_from_sim_s is None or self._awaited:
+            # Start-up is slow, and no velocity is measured yet, so start the clock afresh.
+            self._wall_from_sim_s = max(self._wall_from_sim_s or -np.inf, time.time() - stamp_s)
+        due_s = max(stamp_s + self._wall_from_sim_s, self._sent_s + 1 / (RATE_HZ * _CATCH_UP))
+        time.sleep(max(due_s - time.time(), 0.0))
+        self._sent_s = time.time()
+        return self._wall_from_sim_s
+
+    def _publish(self, tick: Tick, shift_s: float) -> None:
+        frame = tick.frame
+        assert frame is not None
+        self._camera.publish(
+            dataclasses.replace(
+                frame,
+                color_stamp_s=frame.color_stamp_s + shift_s,
+                depth_stamp_s=frame.depth_stamp_s + shift_s,
+            )
+        )
+        for row in tick.wrench:
+            head = messages.header(row[0] + shift_s, frame.camera.frame_id)
+            self._wrench.publish(messages.wrench_message(head, row[1:]))
+        if self._stand_in:
+            row = self._stand_in.measure(tick)
+            (pose,) = encode_stamped(row[:1] + shift_s, frame.camera.frame_id, row[None, 1:])
+            self._blort.publish(sized(b"Box") + pose)
+
+
+def _blort_definition() -> str:
+    """With its parts' definitions, so that rostopic and rosbag can show the messages."""
+    parts = [f"MSG: {kind._type}\n{kind._full_text}" for kind in (String, PoseStamped)]
+    return f"\n{'=' * 80}\n".join(
+        ["std_msgs/String obj_name\ngeometry_msgs/PoseStamped pose", *parts]
+    )
+
+
+def main() -> int:
+    return run_node("simulator", SimNode)
