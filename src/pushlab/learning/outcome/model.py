@@ -66,7 +66,7 @@ class OutcomeModel:
 
         pushes = finished(pushes)
         pushes = select_rows(pushes, np.random.default_rng(seed).permutation(row_count(pushes)))
-        fell = results.toppled(pushes, row_count(pushes))
+        fell = ~results.standing(pushes)
         _need_standing(int((~fell).sum()))
         size_m, radius_m, notes = resolve_outline(select_rows(pushes, ~fell), rig)
         strokes, motions = strokes_of(pushes, size_m, 0.0), motions_of(pushes)
@@ -121,7 +121,7 @@ class OutcomeModel:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> OutcomeModel:
-        """The reverse of to_data. Damaged data raises ValueError, TypeError or KeyError."""
+        """The reverse of to_data. Damaged data raises one of the errors of checking_payload."""
         size_m = sizes.box_size_m(data["box_size_m"])
         radius_m = sizes.marker_radius_m(data["marker_radius_m"])
         if size_m is None or radius_m is None:

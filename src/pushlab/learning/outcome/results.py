@@ -6,7 +6,7 @@ from math import radians
 
 import numpy as np
 
-from pushlab.data import Table
+from pushlab.data import Table, row_count
 from pushlab.learning.outcome.strokes import motions_of, optional, planar
 from pushlab.learning.outcome.tipping import FALLS
 
@@ -20,15 +20,16 @@ _LEAN_SCALE = 0.06
 _LOGISTIC_90 = np.log(19)  # half the width of a standard logistic's 90% interval
 
 
-def toppled(pushes: Table, count: int) -> np.ndarray:
-    return optional(pushes, "tilt", 0.0, count) > TOPPLED_RAD
+def standing(pushes: Table) -> np.ndarray:
+    """Whether each finished push left the box upright. Without a `tilt` column, all did."""
+    return optional(pushes, "tilt", 0.0, row_count(pushes)) <= TOPPLED_RAD
 
 
 def measured_results(pushes: Table) -> np.ndarray:
     """The word for each finished push."""
     motions = motions_of(pushes)
     turn, moved = motions[:, 2], abs(planar(motions)) >= MOVED_M
-    tests = [toppled(pushes, len(turn)), turn >= TURNED_RAD, turn <= -TURNED_RAD, moved]
+    tests = [~standing(pushes), turn >= TURNED_RAD, turn <= -TURNED_RAD, moved]
     return np.select(tests, ["toppled", "left", "right", "straight"], "still")
 
 

@@ -89,15 +89,28 @@ def planar(motions: np.ndarray) -> np.ndarray:
     return motions[..., 0] + 1j * motions[..., 1]
 
 
+def distance_to_touch_m(strokes: Strokes, margin_m: float) -> np.ndarray:
+    """How far along its line each stroke meets the box grown by a margin; infinite if it misses."""
+    enters, leaves = _crossings_m(strokes, margin_m)
+    return np.where((enters <= leaves) & (enters >= 0), enters, np.inf)
+
+
+def _crossings_m(strokes: Strokes, margin_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """The slab method: where a line has entered both pairs of faces, and has left either."""
+    direction = np.exp(1j * np.angle(strokes.end - strokes.start))
+    start, half, slope = (
+        np.array([each.real, each.imag]) for each in (strokes.start, strokes.half_size, direction)
+    )
+    slope = np.where(slope == 0, 1e-12, slope)
+    middle, reach = -start / slope, (half + margin_m) / abs(slope)
+    return (middle - reach).max(axis=0), (middle + reach).min(axis=0)
+
+
 def approach(strokes: Strokes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each stroke's line meets the box, that face's inward normal, and the direction."""
-    direction = np.exp(1j * np.angle(strokes.end - strokes.start))
-    start, half = strokes.start, strokes.half_size
-    with np.errstate(divide="ignore", invalid="ignore"):
-        reach_x = -start.real / direction.real - half.real / abs(direction.real)
-        reach_y = -start.imag / direction.imag - half.imag / abs(direction.imag)
-    reach = np.clip(np.nan_to_num(np.fmax(reach_x, reach_y)), 0, abs(strokes.end - start))
-    point = start + reach * direction
+    stroke, half = strokes.end - strokes.start, strokes.half_size
+    direction = np.exp(1j * np.angle(stroke))
+    point = strokes.start + np.clip(_crossings_m(strokes, 0.0)[0], 0, abs(stroke)) * direction
     beyond_x, beyond_y = abs(point.real) - half.real, abs(point.imag) - half.imag
     inward_x, inward_y = np.copysign(1, -point.real), np.copysign(1, -point.imag)
     return point, np.where(beyond_x > beyond_y, inward_x, 1j * inward_y), direction

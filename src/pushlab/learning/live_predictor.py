@@ -1,0 +1,99 @@
+"""Saved models applied to the present moment: what the box is doing, and where it will end up."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pushlab.geometry import transform_points
+from pushlab.learning.outcome.strokes import INPUTS, SIDES, distance_to_touch_m, strokes_of
+from pushlab.motion.live import LiveState
+
+if TYPE_CHECKING:
+    from pushlab.learning.motion_model import MotionModel
+    from pushlab.learning.outcome.model import OutcomeModel
+
+NO_MOTION = "still"
+STROKE_M = 0.05  # how far the marker is assumed to go on after the touch
+
+_APPROACH_M = 0.1
+_SLOWEST_M_S = 0.01
+
+
+class Ghost(NamedTuple):
+    """The box as it is expected to lie after the push."""
+
+    source_from_box: np.ndarray
+    size_m: np.ndarray
+    result: str
+
+
+def current_label(model: MotionModel, state: LiveState) -> str:
+    return str(model.predict(state.sample)["label"][0]) if state.sample else NO_MOTION
+
+
+class Forecaster:
+    """Predicts while the marker approaches, and stands by the last prediction during the push."""
+
+    def __init__(self, model: OutcomeModel, stroke_m: float = STROKE_M) -> None:
+        self._model, self._stroke_m = model, stroke_m
+        self._ghost: Ghost | None = None
+        # A stroke high up, so that every kernel is loaded before the first real one.
+        model.predict({**dict.fromkeys(INPUTS, 0.0), "tip_z0": 10.0})
+
+    def update(self, state: LiveState) -> Ghost | None:
+        if not state.touching:
+            self._ghost = self._forecast(state)
+        return self._ghost
+
+    def _forecast(self, state: LiveState) -> Ghost | None:
+        box, size_m = state.source_from_box, state.box_size_m
+        marker, velocity = state.marker_in_source, state.marker_velocity_in_table
+        if box is None or size_m is None or marker is None or velocity is None:
+            return None
+        table_from_source = np.linalg.inv(state.source_from_table)
+        table_from_box = table_from_source @ box
+        plan = self._plan(
+            table_from_box, size_m, transform_points(table_from_source, marker), velocity
+        )
+        if plan is None:
+            return None
+        answer = {name: column[0] for name, column in self._model.predict(plan).items()}
+        expected = _moved(table_from_box, size_m, answer, answer["yaw1"] - plan["yaw0"])
+        return Ghost(state.source_from_table @ expected, size_m, str(answer["result"]))
+
+    def _plan(
+        self, table_from_box: np.ndarray, size_m: np.ndarray, tip: np.ndarray, velocity: np.ndarray
+    ) -> dict[str, Any] | None:
+        """The marker's present course as a row of the pushes table, if it leads into the box."""
+        speed_m_s, radius_m = np.hypot(*velocity[:2]), self._model.marker_radius_m
+        height_m = tip[2] - (table_from_box[2, 3] - size_m[2] / 2)
+        if speed_m_s < _SLOWEST_M_S or height_m > size_m[2] + radius_m:
+            return None
+        yaw = np.arctan2(table_from_box[1, 0], table_from_box[0, 0])
+
+        def row(length_m: float) -> dict[str, Any]:
+            end = tip[:2] + length_m * velocity[:2] / speed_m_s
+            values = (*table_from_box[:2, 3], yaw, *tip[:2], *end, *size_m, height_m)
+            return dict(zip((*INPUTS, *SIDES, "tip_z0"), values))
+
+        course = strokes_of(row(_APPROACH_M), self._model.box_size_m, height_m)
+        touch_m = distance_to_touch_m(course, radius_m)[0]
+        return row(touch_m + self._stroke_m) if touch_m < _APPROACH_M else None
+
+
+def _moved(
+    table_from_box: np.ndarray, size_m: np.ndarray, answer: dict[str, Any], turn_rad: float
+) -> np.ndarray:
+    pose = table_from_box.copy()
+    pose[:3, :3] = Rotation.from_rotvec([0, 0, turn_rad]).as_matrix() @ pose[:3, :3]
+    pose[:2, 3] = answer["x1"], answer["y1"]
+    if answer["result"] == "toppled":
+        travel = (pose[:3, 3] - table_from_box[:3, 3]) @ pose[:3, :3]
+        axis = int(abs(travel[:2]).argmax())
+        hinge = np.cross((0, 0, 1), np.eye(3)[axis]) * np.sign(travel[axis])
+        pose[:3, :3] = pose[:3, :3] @ Rotation.from_rotvec(hinge * np.pi / 2).as_matrix()
+        pose[2, 3] += (size_m[axis] - size_m[2]) / 2
+    return pose
