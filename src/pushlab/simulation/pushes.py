@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.labels import Band, Protocol
+from pushlab.labels import PROTOCOLS, Band, Protocol
 from pushlab.simulation.scene import Scene
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -21,7 +21,8 @@ _FREE_LENGTH_M = (-0.008, 0.08)  # below zero the stroke stops short of the box
 _LONGEST_CONTACT_S = 1.9
 _RUN_UP_S = 0.3
 _PLACEMENT_M = (0.08, 0.05)
-_IN_VIEW = 0.25  # the least cosine between a face's normal and the way to the camera
+_IN_VIEW_RAD = 1.3  # between a face's normal and the way to the camera, seen from above
+_NEAR_THE_TOP = PROTOCOLS["topple"].height[0]
 
 
 class Stroke(NamedTuple):
@@ -39,9 +40,9 @@ def draw_push(
 ) -> tuple[tuple[float, float, float], Stroke]:
     """Return the box's x, y and yaw, and the stroke."""
     center = scene.middle() + (*(rng.uniform(-1, 1, 2) * _PLACEMENT_M), 0.0)
-    yaw = rng.uniform(-np.pi, np.pi)
     to_camera = unit(scene.resting_camera()[:3, 3] - center)
-    face = _visible_face(yaw, to_camera, rng)
+    faces = fellable_faces(scene) if protocol.flags else []
+    yaw, face = _yaw_and_face(faces or [0, 1, 2, 3], to_camera, rng)
     outward = _level(yaw + face * np.pi / 2)
     along = np.cross(UP, outward)
     depth_m, width_m = scene.box_size_m[face % 2], scene.box_size_m[1 - face % 2]
@@ -65,16 +66,12 @@ def draw_stick(outward: np.ndarray, to_camera: np.ndarray, rng: np.random.Genera
     return sticks[np.argmin(hiding + (sticks @ outward < 0.3))]
 
 
-def tipping_height_m(scene: Scene, depth_m: float) -> float:
-    """Above this a square-on push tips the box before it slides, despite the marker's friction."""
+def fellable_faces(scene: Scene) -> list[int]:
+    """The faces, counted from +x round to -y, where a push near the top tips the box over."""
     table, marker = scene.table_friction, scene.marker_friction
-    return depth_m * (1 + table * marker) / (2 * table)
-
-
-def can_topple(scene: Scene, protocol: Protocol) -> bool:
-    """Whether the protocol's highest pushes tip the box from any face."""
-    height_m = protocol.height[1] * scene.box_size_m[2]
-    return 0.84 * height_m > tipping_height_m(scene, max(scene.box_size_m[:2]))
+    # The marker's friction holds the rising face down, which adds to the box's steadiness.
+    deepest_m = _NEAR_THE_TOP * scene.box_size_m[2] * 2 * table / (1 + table * marker)
+    return [face for face in range(4) if scene.box_size_m[face % 2] < deepest_m]
 
 
 def low_heights_m(scene: Scene) -> Band:
@@ -93,9 +90,13 @@ def _level(bearing: float | np.ndarray) -> np.ndarray:
     return np.stack([np.cos(bearing), np.sin(bearing), np.zeros_like(bearing)], axis=-1)
 
 
-def _visible_face(yaw: float, to_camera: np.ndarray, rng: np.random.Generator) -> int:
-    facing = _level(yaw + np.arange(4) * np.pi / 2) @ unit(to_camera * (1, 1, 0))
-    return int(rng.choice(np.flatnonzero(facing > _IN_VIEW)))
+def _yaw_and_face(
+    faces: list[int], to_camera: np.ndarray, rng: np.random.Generator
+) -> tuple[float, int]:
+    """Turn the box so that one of these faces looks roughly towards the camera."""
+    face = int(rng.choice(faces))
+    bearing = np.arctan2(to_camera[1], to_camera[0]) + rng.uniform(-_IN_VIEW_RAD, _IN_VIEW_RAD)
+    return bearing - face * np.pi / 2, face
 
 
 def _pace(scene: Scene, protocol: Protocol, rng: np.random.Generator) -> tuple[float, float]:
@@ -109,9 +110,8 @@ def _pace(scene: Scene, protocol: Protocol, rng: np.random.Generator) -> tuple[f
 
 def _felling_length_m(scene: Scene) -> float:
     """How far a push near the top must go to carry the box past its balance; 0 if none can."""
-    *sides_m, height_m = scene.box_size_m
-    tipping = [side_m for side_m in sides_m if tipping_height_m(scene, side_m) < height_m]
-    return min(1.05 * max(tipping, default=0.0), 0.95 * _SPEED_M_S[1] * _LONGEST_CONTACT_S)
+    depth_m = max((scene.box_size_m[face % 2] for face in fellable_faces(scene)), default=0.0)
+    return min(1.05 * depth_m, 0.95 * _SPEED_M_S[1] * _LONGEST_CONTACT_S)
 
 
 def _aim(

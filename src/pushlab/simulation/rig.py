@@ -28,6 +28,7 @@ START_S = 1000.0  # the first stamp; ROS takes a stamp of zero for none
 _STEPS_PER_FRAME = round(1 / RATE_HZ / STEP_S)
 _FORCE_OFFSET_N = np.array([0.3, -0.2, 0.5])
 _FORCE_NOISE_N = 0.02
+_SETTLED_BY_S = 3.65  # a box that is still rocking is waited for, within four seconds a push
 _CLEAR_M = 0.09  # how far from the box the marker waits
 
 
@@ -142,13 +143,13 @@ class SimulatedRig:
 
     def _make(self, stroke: Stroke, lead_in: list[np.ndarray], render: bool) -> Iterator[Tick]:
         self._push += 1
+        settled_by = self._steps + round(_SETTLED_BY_S / STEP_S)
         yield from self._follow(np.concatenate([*lead_in, hand.sweep(stroke)]), render)
         back = hand.way_back(stroke, self._world.from_box(stroke.end))
         away = stroke.end + _CLEAR_M * back + 0.02 * UP
         yield from self._follow(hand.reach(stroke.end, away, 0.36), render)
-        for _ in range(6):
-            if not self._world.box_at_rest:
-                yield from self.rest(1 / RATE_HZ, render)
+        while not self._world.box_at_rest and self._steps < settled_by:
+            yield from self.rest(1 / RATE_HZ, render)
         yield from self.rest(0.3, render)
 
     def _follow(self, path: np.ndarray, render: bool) -> Iterator[Tick]:

@@ -1,0 +1,79 @@
+"""pushlab simulate: pushes on the simulated rig, as a recording or as the camera's topics."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import Any, Callable
+
+from pushlab.cli import options
+from pushlab.errors import PushlabError
+
+MAX_PUSHES = 100_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_output(parser, "OUT.bag")
+    options.add_label(parser, required=True)
+    parser.add_argument("--pushes", type=options.count, default=40, metavar="N", help="default 40")
+    options.add_seed(parser)
+    parser.add_argument(
+        "--tracker",
+        choices=("builtin", "blort", "none"),
+        default="builtin",
+        help="what gives the box's pose: the images (default), the BLORT stand-in, or nothing",
+    )
+    parser.add_argument(
+        "--images", action="store_true", help="write the camera's topics instead of a recording"
+    )
+    parser.add_argument("--marker-color", metavar="NAME", help="default green")
+    options.add_rig(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pushlab.reporting.terminal import progress_bar
+    from pushlab.simulation.equipment import equip
+    from pushlab.storage.output import check_new
+
+    if not 1 <= args.pushes <= MAX_PUSHES:
+        raise PushlabError(f"--pushes must be 1 to {MAX_PUSHES}, not {args.pushes}")
+    flags = {
+        "marker.color": args.marker_color,
+        "box.tracked": False if args.tracker == "none" else None,
+    }
+    settings, notice = equip(options.settings_from(args, flags), args.label)
+    check_new(args.output)
+    if notice:
+        print(f"note: {notice}", file=sys.stderr)
+    write = _write_images if args.images else _write_recording
+    with progress_bar("Pushing") as show:
+        summary = write(args, settings, lambda done: show(done, args.pushes))
+    print(summary)
+
+
+def _write_recording(
+    args: argparse.Namespace, settings: Any, on_push: Callable[[int], None]
+) -> str:
+    from contextlib import closing
+
+    from pushlab.simulation.tracks import simulated_tracks
+    from pushlab.storage.record import record
+
+    chunks = simulated_tracks(settings, args.label, args.pushes, args.seed, args.tracker, on_push)
+    with closing(chunks):
+        return str(record(args.output, chunks, "simulated", args.label, settings))
+
+
+def _write_images(args: argparse.Namespace, settings: Any, on_push: Callable[[int], None]) -> str:
+    from pushlab.simulation.rig import SimulatedRig
+    from pushlab.simulation.tracks import overlapped
+    from pushlab.storage.camera_bag import CameraBagWriter
+
+    with SimulatedRig(settings, args.seed) as rig, CameraBagWriter(args.output) as bag:
+        ticks = rig.session(args.label, args.pushes)
+        frames = sum(1 for _ in overlapped(lambda tick: bag.write(tick.frame), ticks, on_push))
+    sides = " ".join(f"{side_m:g}" for side_m in rig.scene.box_size_m)
+    return (
+        f"{args.output}: {frames} frames of {args.pushes} pushes, "
+        f"with --box {sides} --marker-radius {rig.scene.marker_radius_m:g}"
+    )

@@ -1,0 +1,88 @@
+"""Tracks from the simulated rig, through the real trackers or straight from the truth."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import groupby
+from typing import Callable, Generator, Iterable, Iterator, TypeVar
+
+import numpy as np
+
+from pushlab.data import Rig, Tracks
+from pushlab.errors import PushlabError
+from pushlab.settings import Settings
+from pushlab.simulation.equipment import equip
+from pushlab.simulation.rig import BlortStandIn, SimulatedRig, Tick
+
+Result = TypeVar("Result")
+
+
+def simulated_tracks(
+    settings: Settings,
+    label: str,
+    pushes: int,
+    seed: int = 0,
+    tracker: str = "builtin",
+    on_push: Callable[[int], object] = lambda done: None,
+) -> Generator[tuple[Tracks, Rig], None, None]:
+    """One chunk a frame. The marker is always tracked in the images; `tracker` is the box's."""
+    from pushlab.perception.frame_tracker import FrameTracker
+
+    if tracker not in ("builtin", "blort", "none"):
+        raise PushlabError(f"unknown tracker {tracker!r}; choose builtin, blort or none")
+    settings, _ = equip(settings, label)
+    tracker = tracker if settings["box"]["tracked"] else "none"
+    frames = FrameTracker({**settings, "box": {**settings["box"], "tracked": tracker == "builtin"}})
+    stand_in = BlortStandIn(settings, seed) if tracker == "blort" else None
+
+    def track(tick: Tick) -> tuple[Tracks, Rig]:
+        assert tick.frame is not None
+        tracks = replace(frames.update(tick.frame), wrench=tick.wrench)
+        if stand_in:
+            return replace(tracks, object=stand_in.measure(tick)[None]), rig.rig
+        return tracks, frames.rig
+
+    with SimulatedRig(settings, seed) as rig:
+        yield from overlapped(track, rig.session(label, pushes), on_push)
+
+
+def overlapped(
+    use: Callable[[Tick], Result], ticks: Iterable[Tick], on_push: Callable[[int], object]
+) -> Iterator[Result]:
+    """Use each tick in a second thread while this one, which owns OpenGL, renders the next."""
+    with ThreadPoolExecutor(1) as pool:
+        pending = None
+        for index, push in groupby(ticks, lambda tick: tick.truth.push):
+            for tick in push:
+                previous, pending = pending, pool.submit(use, tick)
+                if previous:
+                    yield previous.result()
+            on_push(index + 1)
+        if pending:
+            yield pending.result()
+
+
+def noisy_tracks(
+    settings: Settings, label: str, pushes: int, seed: int = 0, marker_noise_m: float = 0.0005
+) -> Iterator[tuple[Tracks, Rig]]:
+    """For benchmarks: one chunk a push, with no images and so no nearby points.
+
+    Poses are the BLORT stand-in's, with the noise of the simulation.blort_* settings. The marker
+    is the truth with Gaussian noise along each axis, and the table is exact.
+    """
+    settings, _ = equip(settings, label)
+    stand_in, rng = BlortStandIn(settings, seed), np.random.default_rng([seed, 3])
+    with SimulatedRig(settings, seed) as rig:
+        for _, push in groupby(rig.session(label, pushes, False), lambda tick: tick.truth.push):
+            ticks = list(push)
+            truths = [tick.truth for tick in ticks]
+            marker = np.array([(each.color_stamp_s, *each.marker) for each in truths])
+            marker[:, 1:] += rng.normal(0, marker_noise_m, (len(marker), 3))
+            tracks = Tracks(
+                object=np.array([stand_in.measure(tick) for tick in ticks]),
+                marker=marker,
+                wrench=np.concatenate([tick.wrench for tick in ticks]),
+                table=np.array([(each.color_stamp_s, *each.plane) for each in truths]),
+            )
+            yield tracks, rig.rig
