@@ -16,7 +16,7 @@ from pushlab.errors import PushlabError
 
 Settings = Dict[str, Dict[str, Any]]
 
-MAX_FILE_BYTES = 1_000_000
+MAX_FILE_BYTES = 1 << 20
 
 
 def load_settings(
@@ -47,13 +47,36 @@ def _defaults() -> Settings:
     return {file.stem: yaml.safe_load(file.read_bytes())[file.stem] for file in files}
 
 
+class _Loader(yaml.SafeLoader):
+    """Leaves numbers as text for _like, since YAML reads 010 as 8. Refuses a repeated key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = {"<<"}  # merges can make a small file enormous
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode) or key.value.lower() in seen:
+                problem = "this key is repeated, or is not a plain name"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value.lower())
+        return super().construct_mapping(node, deep)
+
+
+for _tag in ("int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar)
+
+
 def _read(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise PushlabError(f"{path} is over {MAX_FILE_BYTES} bytes; is it a settings file?")
+    from pushlab.textfile import read_text
+
+    text = read_text(path, MAX_FILE_BYTES).expandtabs(2).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        document = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
-        raise PushlabError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        document = yaml.load(text, _Loader) or {}
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise PushlabError(
+            f"{path} line {line}: {error.problem}; correct the YAML there"
+        ) from error
+    except (yaml.YAMLError, RecursionError, KeyError, TypeError) as error:
+        raise PushlabError(f"{path} is not YAML text; give a settings file") from error
     if not isinstance(document, dict):
         raise PushlabError(f"{path} must hold sections, such as 'marker: {{color: red}}'")
     return dict(_flatten(document))
@@ -62,7 +85,9 @@ def _read(path: Path) -> dict[str, Any]:
 def _flatten(document: dict[str, Any]) -> Iterable[tuple[str, Any]]:
     for section, keys in document.items():
         if isinstance(keys, dict):
-            yield from ((f"{section}.{key}".lower(), value) for key, value in keys.items())
+            yield from (
+                (f"{section}.{key}".lower().replace("-", "_"), value) for key, value in keys.items()
+            )
         elif keys is not None:
             yield str(section).lower(), keys
 
@@ -76,13 +101,15 @@ def _like(default: Any, value: Any, name: str) -> Any:
     """Give a value its default's type. A default of null stands for a number or a list of them."""
     if value is None and default is None:
         return None
+    if isinstance(default, bool) and isinstance(value, str):
+        value = {"true": True, "false": False, "1": True, "0": False}.get(value.lower(), value)
     if isinstance(default, (bool, str)):
         if type(value) is not type(default):
             kind = "true or false" if isinstance(default, bool) else "text"
             raise PushlabError(f"setting {name} must be {kind}")
         return value
     if isinstance(value, str) and not isinstance(default, (int, float)):
-        words = re.split(r",?\s+|\s*;\s*", value.strip())
+        words = re.split(r",?\s+|\s*;\s*" + "|," * _commas_separate(value), value.strip())
         value = words if len(words) > 1 else value
     if isinstance(value, (list, tuple)) and not isinstance(default, (int, float)):
         return [_number(each, name) for each in value]
@@ -94,8 +121,13 @@ def _like(default: Any, value: Any, name: str) -> Any:
     return int(number) if isinstance(default, int) else number
 
 
+def _commas_separate(text: str) -> bool:
+    """As in 40,80,80. In 0,18 and in 0,18 0,12 0,06 they are decimal commas."""
+    return text.count(",") > 1 and not re.search(r"[\s;]", text.strip())
+
+
 def _number(value: Any, name: str) -> float:
-    if type(value) in (list, dict, bool, type(None)):
+    if isinstance(value, (list, tuple, set, dict, bool, type(None))):
         raise PushlabError(f"setting {name} must be a number")
     try:
         number = float(str(value).replace(",", "."))

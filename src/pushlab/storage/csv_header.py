@@ -22,7 +22,11 @@ _TO_SI = {
     **dict.fromkeys(("", "-", "m", "s", "sec", "rad", "n", "nm", "0/1", "id"), 1.0),
     **dict.fromkeys(("metres", "meters", "seconds", "radians"), 1.0),
     **dict.fromkeys(("deg", "degrees", "\N{DEGREE SIGN}"), _DEGREE),
-    "cm": 1e-2, "mm": 1e-3, "ms": 1e-3, "us": 1e-6, "ns": 1e-9,
+    "cm": 1e-2,
+    "mm": 1e-3,
+    "ms": 1e-3,
+    "us": 1e-6,
+    "ns": 1e-9,
 }
 
 

@@ -36,24 +36,25 @@ def _repeated(
     dropped: Sequence[Spans],
 ) -> list[np.ndarray]:
     """Push ids must be unique across the tables. Earlier tables, then earlier rows, are kept."""
-    ids = np.concatenate([table.get("push", np.empty(0, int)) for table in tables])
-    _, push, sizes = np.unique(ids, return_inverse=True, return_counts=True)
-    copied = push[_first_alike(tables, columns, times[0])] != push
-    by_value = (np.bincount(push, copied) > sizes / 2)[push]
-    parts = np.split(by_value, np.cumsum([row_count(table) for table in tables])[:-1])
-    return [a | b for a, b in zip(parts, _by_origin(tables, times, dropped))]
+    marks = _by_origin(tables, times, dropped)
+    comparable = [n for n, table in enumerate(tables) if set(columns) <= set(table)]
+    if comparable:
+        ids = [tables[n]["push"] for n in comparable]
+        _, push, sizes = np.unique(np.concatenate(ids), return_inverse=True, return_counts=True)
+        copied = push[_first_alike([tables[n] for n in comparable], columns, times[0])] != push
+        by_value = (np.bincount(push, copied) > sizes / 2)[push]
+        for n, own in zip(comparable, np.split(by_value, np.cumsum(list(map(len, ids))))):
+            marks[n] |= own
+    return marks
 
 
 def _first_alike(tables: Sequence[Table], columns: Sequence[str], time: str) -> np.ndarray:
     """For each row, the first with its numbers, and with its time if it has one."""
-    filled = [table for table in tables if row_count(table)]
-    if not filled:
-        return np.empty(0, int)
-    keys = np.zeros(sum(map(row_count, filled)), np.uint64)
+    keys = np.zeros(sum(map(row_count, tables)), np.uint64)
     for name in columns:
         step = _STEP_RAD if name.startswith(("w", "yaw")) else _STEP_M
-        keys = _mix(keys, np.concatenate([table[name] for table in filled]) / step)
-    stamps_s = np.concatenate([each.get(time, np.full(row_count(each), np.nan)) for each in filled])
+        keys = _mix(keys, np.concatenate([table[name] for table in tables]) / step)
+    stamps_s = np.concatenate([each.get(time, np.full(row_count(each), np.nan)) for each in tables])
     first = _first_equal(keys)
     both_timed = np.isfinite(stamps_s) & np.isfinite(stamps_s[first])
     return np.where(both_timed, _first_equal(_mix(keys, stamps_s)), first)

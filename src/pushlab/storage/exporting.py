@@ -39,7 +39,7 @@ def export_table(
     if not row_count(table):
         hint = _HINTS.get(what, "'pushlab info' shows what they hold")
         raise PushlabError(f"the files hold no {what}{' track' * is_track}; {hint}")
-    first = {name: table[name] for name in _COLUMNS[what]}
+    first = {name: table[name] for name in _COLUMNS[what] if name in table}
     return {**first, **table}, [part.path for part in parts], notes
 
 

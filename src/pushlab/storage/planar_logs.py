@@ -13,6 +13,7 @@ from pushlab.errors import PushlabError
 from pushlab.storage.columns import PLANAR_COLUMNS
 from pushlab.storage.tables import MAX_FILE_BYTES, CsvFile
 from pushlab.storage.units import check_angles
+from pushlab.textfile import read_text
 
 _ARRAYS = ("object_pose", "tip_pose", "ft_wrench")
 
@@ -29,12 +30,10 @@ def read_planar_csv(path: Path) -> Tracks:
 
 
 def read_mit_json(path: Path) -> Tracks:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise PushlabError(f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GB; split it")
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(read_text(path, MAX_FILE_BYTES))
     except (ValueError, RecursionError) as error:
-        raise PushlabError(f"{path} is not valid JSON ({error}); copy it again") from error
+        raise PushlabError(f"{path} is not valid JSON ({error}); correct that place") from error
     return _from_arrays(document if isinstance(document, dict) else {}, path)
 
 
@@ -75,7 +74,9 @@ def _rows(array: Any, name: str, path: Path) -> np.ndarray:
         raise PushlabError(f"{path}: {name} must be rows of a stamp and three numbers") from error
     wrong = np.flatnonzero(~np.isfinite(rows).all(axis=1))
     if len(wrong):
-        raise PushlabError(f"{path}: row {wrong[0] + 1} of {name} has a NaN; correct or remove it")
+        raise PushlabError(
+            f"{path}: row {wrong[0] + 1} of {name} is not finite; correct or remove it"
+        )
     return rows
 
 

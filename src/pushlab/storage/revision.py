@@ -8,7 +8,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from pushlab.data import Push, Tracks, row_count, select_rows
-from pushlab.motion.placement import Placement, contradiction
+from pushlab.motion.placement import row_flag
 from pushlab.motion.recipes import Recipe
 from pushlab.motion.stream import derive
 from pushlab.settings import Settings
@@ -27,9 +27,7 @@ def relabelled(push: Push, label: str) -> Push:
     count = row_count(push.samples) if label else 0
     samples = {**push.samples, **flag_columns(label, count)} if count else {}
     row = {**push.row, "label": label, "samples": count}
-    place = Placement(row["face"], row["offset"], row["height_share"], row["angle"])
-    flag = contradiction(label, place) if np.isfinite(place).all() else ""
-    return Push({**row, "flag": flag}, samples)
+    return Push({**row, "flag": row_flag(row, label)}, samples)
 
 
 def stored_pushes(recording: Recording) -> list[list[Push]]:
@@ -53,7 +51,7 @@ def derived_pushes(
     new_numbers = itertools.count(int(np.max(recording.pushes.get("push", -1))) + 1)
     by_trial = []
     for number, (trial, tracks) in enumerate(recording.trial_tracks()):
-        found = _derive(tracks, trial, settings, recipe)
+        found = _derive(tracks, trial, recording.label or "free", settings, recipe)
         rows = [push.row for push in stored[number]]
         pushes = []
         for push, earlier, is_first in _matches(found, rows, trial.dropped_s):
@@ -65,11 +63,13 @@ def derived_pushes(
     return by_trial
 
 
-def _derive(tracks: Tracks, trial: Trial, settings: Settings, recipe: Recipe) -> list[Push]:
+def _derive(
+    tracks: Tracks, trial: Trial, label: str, settings: Settings, recipe: Recipe
+) -> list[Push]:
     rig = trial.rig
     if rig.marker_radius_m is None or (rig.box_size_m is None and settings["box"]["tracked"]):
         return []
-    return derive(tracks, rig, "free", settings, recipe=recipe)  # any label gives the samples
+    return derive(tracks, rig, label, settings, recipe=recipe)
 
 
 def _matches(

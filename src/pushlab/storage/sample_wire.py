@@ -33,7 +33,10 @@ def sample_messages(push: Push) -> list[bytes]:
     if not row_count(samples):
         return []
     names = [name for name in samples if name not in _OWN_FIELDS]
-    values = np.array([samples[name] for name in (*MOTION_COLUMNS, *names)], "<f8").T
+    unmeasured = np.full(row_count(samples), np.nan)  # with the box tracker off
+    values = np.array(
+        [samples.get(name, unmeasured) for name in (*MOTION_COLUMNS, *names)], "<f8"
+    ).T
     length = U32.pack(len(names))
     return encode_stamped(
         samples["t"],
@@ -82,11 +85,11 @@ class _Layout(NamedTuple):
         )
 
     def table(self, rows: np.ndarray) -> Table:
-        motion = rows[:, self.label_at + len(self.label_bytes) : self.names_at]
+        motion = rows[:, self.label_at + len(self.label_bytes) : self.names_at].copy().view("<f8")
         more = rows[:, self.names_at + len(self.names_bytes) :]
         push = rows[:, self.label_at - 4 : self.label_at].copy().view("<u4")[:, 0]
         return {
-            **dict(zip(MOTION_COLUMNS, motion.copy().view("<f8").T)),
+            **({} if np.isnan(motion).all() else dict(zip(MOTION_COLUMNS, motion.T))),
             **flag_columns(self.label, len(rows)),
             "push": push.astype(np.int64),
             "t": stamps_of(rows),

@@ -14,7 +14,13 @@ from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS
 from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.storage.bag_records import is_bag
-from pushlab.storage.columns import PUSH_COLUMNS, SAMPLE_COLUMNS, TEXT_COLUMNS, WHOLE_COLUMNS
+from pushlab.storage.columns import (
+    MOTION_COLUMNS,
+    PUSH_COLUMNS,
+    SAMPLE_COLUMNS,
+    TEXT_COLUMNS,
+    WHOLE_COLUMNS,
+)
 from pushlab.storage.recording import NothingToLoad, Recording, pushes_table, read_recording
 from pushlab.storage.units import check_angles, check_lengths
 
@@ -103,19 +109,23 @@ def _from_csv(path: Path) -> Part:
 
     file = CsvFile(path)
     required = _kind(file.names, path)
-    flags = [name for name in FLAGS if name in file.names and required == SAMPLE_COLUMNS]
+    of_samples = required != PUSH_COLUMNS
+    flags = [name for name in FLAGS if name in file.names and of_samples]
     table = file.table([*required, *flags])
-    table = {name: each for name, each in table.items() if is_numeric(each) or name in TEXT_COLUMNS}
+    words = [name for name in table if not is_numeric(table[name]) and name not in TEXT_COLUMNS]
+    table = {name: column for name, column in table.items() if name not in words}
     marks = set(table.pop("simulated", np.zeros(1)).tolist())
     source = "simulated" if marks == {1} else "table"
     table["push"] = _push_ids(table.get("push", np.arange(row_count(table))))
     for name in WHOLE_COLUMNS:
         if name in table and (np.abs(table[name]) < 2**53).all():
             table[name] = table[name].astype(np.int64)
-    if required == SAMPLE_COLUMNS:
+    if of_samples:
         part = Part(path, source, _checked_samples(table, path), {})
     else:
         part = Part(path, source, {}, _checked_pushes(table, path), _rigs(table))
+    if words:
+        part.notes.append(f"{path}: ignoring {', '.join(words)}, which are not all numbers")
     if marks == {0, 1}:
         part.notes.append(f"{path} was exported with simulated and real pushes pooled")
     return part
@@ -123,6 +133,8 @@ def _from_csv(path: Path) -> Part:
 
 def _kind(names: list[str], path: Path) -> Sequence[str]:
     """A table that has most of a kind's columns is meant as one, so what it lacks is an error."""
+    if "depth_0" in names and "vx" not in names:  # exported with the box tracker off
+        return [name for name in SAMPLE_COLUMNS if name not in MOTION_COLUMNS]
     for columns in (SAMPLE_COLUMNS, PUSH_COLUMNS):
         if len(set(columns).intersection(names)) > len(columns) / 2:
             return columns
@@ -141,8 +153,9 @@ def _push_ids(column: np.ndarray) -> np.ndarray:
 
 
 def _checked_samples(table: Table, path: Path) -> Table:
-    check_lengths(np.column_stack([table[name] for name in "xyz"]), "contact points", path)
-    check_lengths(np.column_stack([table[f"v{name}"] for name in "xyz"]), "speeds", path)
+    for names, what in ((MOTION_COLUMNS[:3], "contact points"), (MOTION_COLUMNS[3:6], "speeds")):
+        if set(names) <= set(table):
+            check_lengths(np.column_stack([table[name] for name in names]), what, path)
     for flag in FLAGS:
         column = table.get(flag, np.zeros(row_count(table)))
         wrong = column[(column != 0) & (column != 1)]

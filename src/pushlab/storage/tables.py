@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
-import charset_normalizer
 import numpy as np
 
 from pushlab.data import Table, row_count
@@ -16,6 +15,7 @@ from pushlab.errors import PushlabError
 from pushlab.storage.columns import TEXT_COLUMNS
 from pushlab.storage.csv_header import find_header, split_line
 from pushlab.storage.output import replacing
+from pushlab.textfile import read_text
 
 MAX_FILE_BYTES = 1 << 30
 
@@ -65,10 +65,7 @@ class CsvFile:
 
     def __init__(self, path: str | Path, expected: Sequence[str] = ()) -> None:
         self.path = Path(path)
-        if self.path.stat().st_size > MAX_FILE_BYTES:
-            raise PushlabError(f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GB; split it")
-        text = str(charset_normalizer.from_bytes(self.path.read_bytes()).best() or "")
-        self._lines = text.splitlines(keepends=True)
+        self._lines = read_text(self.path, MAX_FILE_BYTES).splitlines(keepends=True)
         self._header = find_header(self._lines, expected, self.path)
         self.names = [name for name in self._header.names if name]
 
@@ -151,7 +148,7 @@ class CsvFile:
         try:
             for cells in reader:
                 line = header.first_row + reader.line_num
-                if not "".join(cells).strip() or re.match(r"#(?!N/A)", cells[0]):
+                if not "".join(cells).strip() or _is_comment(cells):
                     continue
                 if len(cells) < named or "".join(cells[width:]).strip():
                     raise PushlabError(
@@ -191,6 +188,11 @@ class CsvFile:
         )
 
 
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet's #DIV/0! in the first cell is no comment."""
+    return cells[0].startswith("# " if len(cells) > 1 else "#")
+
+
 def _is_number(cell: str) -> bool:
     with suppress(ValueError):
         float(cell)
@@ -206,7 +208,7 @@ def _number(cell: str) -> float | None:
         text = cell.strip().lower().lstrip("'").replace("\N{MINUS SIGN}", "-")
     if text in _MISSING:
         return np.nan
-    grouped = re.fullmatch(r"([-+]?\d{1,3}([,.'\s])\d{3}(?:\2\d{3})*)(?!\2)([.,]\d+)", text)
+    grouped = re.fullmatch(r"([-+]?\d{1,3}([,.'\s])\d{3}(?:\2\d{3})*)(?!\2)([.,]\d+|)", text)
     if grouped:
         text = grouped[1].replace(grouped[2], "") + grouped[3]
     text = _WORDS.get(text, text).replace(",", ".")
