@@ -113,8 +113,10 @@ def fit_together(
 
 
 def _values(grid: Sequence[OnlineClassifier], name: str) -> np.ndarray:
-    positive = {"min_val": 0, "include_boundaries": "neither"}
-    return np.array([check_scalar(getattr(each, name), name, Real, **positive) for each in grid])
+    values = np.array([check_scalar(getattr(each, name), name, Real) for each in grid], float)
+    if not np.all(np.isfinite(values) & (values > 0)):
+        raise ValueError(f"{name} must be a number above 0")
+    return values
 
 
 def _order(estimator: OnlineClassifier, rows: int) -> np.ndarray:

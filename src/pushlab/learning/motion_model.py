@@ -59,8 +59,7 @@ class MotionModel:
 
     def predict(self, table: Mapping[str, Any]) -> Table:
         """Return a 0/1 column for each label, and `label`. Columns may be arrays or numbers."""
-        features = SPACES[self.space].features(self._inputs(table))
-        kinds = self.classes.nearest(self.scorer.scores(self.scaling.apply(features)), self.joint)
+        kinds = self.classes.nearest(self._scores(self._inputs(table)), self.joint)
         flags = dict(zip(self.classes.flags, self.classes.bits[kinds].T))
         return {**flags, "label": np.array(self.classes.names)[kinds]}
 
@@ -83,11 +82,7 @@ class MotionModel:
         """Rebuild a model from `to_data`, and try it, so that damage shows now."""
         try:
             model = cls._build(data)
-            ones = SPACES[model.space].features({name: np.ones(1) for name in model.columns})
-            scores = model.scorer.scores(model.scaling.apply(ones))
-            model.predict(dict.fromkeys(model.columns, 1.0))
-            if scores.shape != (1, model.classes.signs.shape[1]) or model.scaling.scale.min() <= 0:
-                raise ValueError("its arrays do not agree")
+            model._try_out()
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise PushlabError(
                 f"the model is damaged ({error!r:.100}); make it again with 'pushlab train'"
@@ -107,6 +102,17 @@ class MotionModel:
             SCORERS[kind](**_arrays(arrays)),
             float(data["cv_accuracy"]),
         )
+
+    def _try_out(self) -> None:
+        ones = dict.fromkeys(self.columns, np.ones(1))
+        if self.scaling.scale.min() <= 0 or self.classes.bits.shape[1] != len(self.classes.flags):
+            raise ValueError("its scales or labels are impossible")
+        if self._scores(ones).shape != (1, self.classes.signs.shape[1]):
+            raise ValueError("its weights do not match its labels")
+        self.predict(ones)
+
+    def _scores(self, inputs: Table) -> np.ndarray:
+        return self.scorer.scores(self.scaling.apply(SPACES[self.space].features(inputs)))
 
     def _inputs(self, table: Mapping[str, Any]) -> Table:
         missing = [name for name in self.columns if name not in table]

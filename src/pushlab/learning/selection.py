@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Callable, Iterable, NamedTuple, Sequence, TypeVar
 
+import joblib
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
@@ -148,13 +148,16 @@ def usable_spaces(samples: Samples, names: Sequence[str]) -> tuple[list[str], di
     return [name for name in names if name not in lacking], lacking
 
 
+def core_count() -> int:
+    return min(joblib.cpu_count(), MAX_THREADS)
+
+
 def in_threads(
     work: Callable[[Job], Output], jobs: Sequence[Job], progress: Progress | None = None
 ) -> list[Output]:
     """Run jobs on every core. BLAS keeps to one thread, so the core count changes no result."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     outputs = []
-    with threadpool_limits(1), ThreadPoolExecutor(min(cores or 1, MAX_THREADS)) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(core_count()) as pool:
         for output in pool.map(work, jobs):
             outputs.append(output)
             if progress:
