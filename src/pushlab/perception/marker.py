@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from pushlab.data import Camera, Frame
-from pushlab.perception import marker_fit
 from pushlab.perception.marker_color import Hsv, checked_range, color_mask, hsv_range, learn_color
+from pushlab.perception.marker_depth import center_range_m, standing_out
+from pushlab.perception.marker_fit import fit_circle
 from pushlab.perception.marker_search import MEASURABLE_RADIUS_M, Seed, find_seeds
 from pushlab.perception.marker_view import View
 from pushlab.settings import Settings
@@ -106,19 +107,14 @@ class MarkerTracker:
         view = View(frame.camera, seed.direction, max(seed.angular_radii))
         bgr = view.color_bgr(frame.color_bgr)
         mask = color_mask(bgr, *self.hsv_range)
-        radii_px = [each * view.focal_px for each in seed.angular_radii]
-        score, *best = max((*marker_fit.best_circle(bgr, mask, each), each) for each in radii_px)
-        circle = np.array(best, float)
-        outline = marker_fit.refine_circle(bgr, mask, circle) if score else 0.0
+        circle, outline = fit_circle(bgr, mask, [view.focal_px * r for r in seed.angular_radii])
         if outline < least_outline or circle[2] < 1.5:
             return None
         direction = view.direction(circle[0], circle[1])
         ball = _Ball(frame.color_stamp_s, NO_DEPTH, outline, direction, circle[2] / view.focal_px)
         ball = ball._replace(turn_rad_s=self._turn_rad_s(ball), range_stamp_s=frame.depth_stamp_s)
         range_m = view.range_m(frame.depth_m, ball.turn_rad_s * (ball.range_stamp_s - ball.stamp_s))
-        center_m = marker_fit.center_range(
-            range_m, mask, circle, view.focal_px, self.radius_m or 0.0
-        )
+        center_m = center_range_m(range_m, mask, circle, view.focal_px, self.radius_m or 0.0)
         ball = ball._replace(range_m=center_m)
         return ball._replace(status=self._verdict(ball, range_m, circle))
 
@@ -134,7 +130,7 @@ class MarkerTracker:
         if math.isnan(ball.range_m):
             return NO_DEPTH
         beyond_m = ball.range_m - 0.2 * min(ball.radius_m, self.radius_m or ball.radius_m)
-        if marker_fit.standing_out(range_m, circle, beyond_m) < _STANDING_OUT:
+        if standing_out(range_m, circle, beyond_m) < _STANDING_OUT:
             return FLAT
         least_m, most_m = MEASURABLE_RADIUS_M
         if self.radius_m:

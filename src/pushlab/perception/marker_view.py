@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from pushlab.data import Camera
-from pushlab.perception.marker_fit import depth_to_range
+from pushlab.perception.marker_depth import depth_to_range
 
 _LARGEST_RADIUS_PX = 10.0
 _WIDTH_IN_RADII = 2.6  # each way from the middle: the ball, and room to search for it

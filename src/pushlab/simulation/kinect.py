@@ -28,7 +28,8 @@ class KinectSensor:
 
     def color_bgr(self, perfect_bgr: np.ndarray) -> np.ndarray:
         soft = cv2.GaussianBlur(perfect_bgr, (3, 3), 0)
-        return cv2.add(soft, self._noise(self._grain, soft.shape), dtype=cv2.CV_8U)
+        _add_grain(soft.reshape(-1), self._noise(self._grain, (soft.size,)))
+        return soft
 
     def depth_m(self, perfect_m: np.ndarray, marker: np.ndarray, radius_m: float) -> np.ndarray:
         """Spoil a perfect depth image, in place. The marker's centre is in the camera's frame."""
@@ -54,6 +55,13 @@ class KinectSensor:
         for place, share in patches:
             u, v = np.rint(place).astype(int).tolist()
             cv2.circle(depth_m, (u, v), round(share * radius_px), (-float(z),), -1)
+
+
+@kernel
+def _add_grain(levels: np.ndarray, grain: np.ndarray) -> None:
+    """cv2.add does the same, but several times slower when the types differ."""
+    for index in range(len(levels)):
+        levels[index] = min(max(np.int16(levels[index]) + grain[index], 0), 255)
 
 
 @kernel
