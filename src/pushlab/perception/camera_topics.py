@@ -32,6 +32,13 @@ def flag(role: str) -> str:
     return f"--{role.replace('_', '-')}-topic"
 
 
+def overlaid(usual: Mapping[str, str], given: Mapping[str, str]) -> Topics:
+    """A depth image and a cloud replace each other."""
+    replaced = {"depth", "points"} if {"depth", "points"} & set(given) else set()
+    topics = {**{role: usual[role] for role in usual if role not in replaced}, **given}
+    return {role: topics[role] for role in TYPES_OF_ROLE if role in topics}
+
+
 def choose_topics(first: Mapping[str, Packet], given: Mapping[str, str]) -> Topics:
     """Choose by the first message of each topic. Roles in `given` are kept."""
     chosen = {role: _given(first, role, topic) for role, topic in given.items()}
@@ -52,7 +59,7 @@ def choose_topics(first: Mapping[str, Packet], given: Mapping[str, str]) -> Topi
         chosen["color"], chosen["depth"] = _best_pair(colors, depths, first)
     infos = [topic for topic, packet in first.items() if packet.type == INFO]
     _complete(chosen, "camera_info", infos, first, chosen.get("color") or chosen["points"])
-    return chosen
+    return overlaid({}, chosen)
 
 
 def _given(first: Mapping[str, Packet], role: str, topic: str) -> str:

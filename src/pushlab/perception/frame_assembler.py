@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Container, NamedTuple
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ from pushlab.perception import clouds
 from pushlab.perception.camera_topics import HOW_TO_REGISTER, Topics, is_rectified
 from pushlab.perception.depth_codecs import check_units
 from pushlab.perception.images import decode_color, decode_depth
-from pushlab.perception.lens import Lens, check_pinhole, lens_from_info, same_shape
+from pushlab.perception.lens import Lens, given_camera, lens_from_info, same_shape
 from pushlab.perception.pairing import Pairer
 from pushlab.perception.sensor_messages import CLOUD, TYPES_OF_ROLE, Packet, parse
 from pushlab.settings import Settings
@@ -32,9 +32,8 @@ class Pair(NamedTuple):
 class FrameAssembler:
     def __init__(self, settings: Settings, topics: Topics) -> None:
         camera = settings["camera"]
-        self._intrinsics = camera["intrinsics"]
-        if self._intrinsics is not None:
-            self._intrinsics = check_pinhole(self._intrinsics, "setting camera.intrinsics")
+        given_camera(settings, Camera.width, Camera.height)  # refuses a bad one before any frame
+        self._settings = settings
         if not 1e-6 <= camera["depth_scale"] <= 1e6:
             raise PushlabError("setting camera.depth_scale must be positive, such as 0.001")
         self._depth_scale = camera["depth_scale"]
@@ -68,21 +67,21 @@ class FrameAssembler:
         stamp_s = packet.stamp_s + (0 if role == "color" else self._depth_offset_s)
         return [Pair(*pair, info) for pair in self._pairer.add(role == "color", stamp_s, packet)]
 
-    def why_unpaired(self) -> str:
-        """Name the reason, and the fix, when messages give no pairs."""
+    def why_unpaired(self, heard: Container[str]) -> str:
+        """Name the reason and the fix when the roles that were heard give no pairs."""
+        source = self.topics.get("depth") or self.topics["points"]
+        if "depth" not in heard and "points" not in heard:
+            if "color" in heard and not self._pairer.offset_s:
+                return f"no depth arrives on {source}; {HOW_TO_REGISTER}"
+            return f"nothing arrives on {source}; is the camera running? Try 'pushlab check'"
         offset_s = self._pairer.offset_s
-        if offset_s is not None:
+        if "color" in heard and offset_s is not None:
             return (
                 f"colour and depth do not pair: depth is stamped {abs(offset_s):.3f} s "
                 f"{'after' if offset_s > 0 else 'before'} colour; give the driver one clock, or "
                 f"set camera.depth_offset_s to {self._depth_offset_s - offset_s:.3f}"
             )
-        if "depth" in self.latest or "points" in self.latest:
-            return f"no colour arrives on {self.topics.get('color', 'any topic')}; name its topic"
-        source = self.topics.get("depth") or self.topics.get("points")
-        if "color" in self.latest:
-            return f"no depth arrives on {source}; {HOW_TO_REGISTER}"
-        return f"no images arrive on {source}; is the camera running? 'pushlab check' says more"
+        return f"no colour arrives on {self.topics.get('color', 'any topic')}; name its topic"
 
     def decode(self, pair: Pair) -> Frame:
         """Return a registered, undistorted frame at the smaller of the two images' sizes."""
@@ -120,20 +119,20 @@ class FrameAssembler:
 
     def _lens(self, pair: Pair, color: np.ndarray) -> tuple[Lens, bool, bool]:
         """The lens, and whether colour and depth are free of its distortion already."""
-        ideal = [self._rectified.get(role, False) for role in ("color", "depth")]
-        camera = None
-        if self._intrinsics is not None:
-            camera = Camera(color.shape[1], color.shape[0], *self._intrinsics)
-        elif pair.depth.type == CLOUD:
-            camera = self._camera_of_cloud(pair.depth)
-            ideal = [ideal[0] or pair.color is pair.depth, True] if camera else [ideal[0], False]
-            if camera and not ideal[0] and pair.info:
-                return replace(self._described(pair, False, camera), ideal=camera), False, True
-        if camera is not None:
-            return Lens(camera, camera), True, True
-        return self._described(pair, any(ideal)), ideal[0], ideal[1]
+        if given := given_camera(self._settings, color.shape[1], color.shape[0]):
+            return Lens(given, given), True, True
+        color_is_ideal = self._rectified.get("color", False) and pair.color is not pair.depth
+        fitted = self._camera_of_cloud(pair.depth) if pair.depth.type == CLOUD else None
+        if fitted is None:
+            depth_is_ideal = self._rectified.get("depth", False)
+            lens = self._described(pair, color_is_ideal or depth_is_ideal)
+            return lens, color_is_ideal, depth_is_ideal
+        if color_is_ideal or pair.color is pair.depth or pair.info is None:
+            return Lens(fitted, fitted), True, True
+        lens = self._described(pair, False).at_size(fitted.width, fitted.height)
+        return replace(lens, ideal=fitted), False, True
 
-    def _described(self, pair: Pair, rectified: bool, size: Camera | None = None) -> Lens:
+    def _described(self, pair: Pair, rectified: bool) -> Lens:
         if pair.info is None:
             raise PushlabError(
                 f"no CameraInfo on {self.topics.get('camera_info', 'any topic')}; provide the "
@@ -145,8 +144,7 @@ class FrameAssembler:
                 f"CameraInfo is for {pair.info.frame_id!r}, not {pair.color.frame_id!r}; provide "
                 "the colour camera's, or set camera.intrinsics to [fx, fy, cx, cy]"
             )
-        lens = lens_from_info(pair.info.message, rectified)
-        return lens.at_size(size.width, size.height) if size else lens
+        return lens_from_info(pair.info.message, rectified)
 
     def _camera_of_cloud(self, packet: Packet) -> Camera | None:
         known, cloud = self._cloud_camera, packet.message

@@ -9,8 +9,8 @@ import numpy as np
 
 from pushlab.data import Frame, Rig, Tracks
 from pushlab.geometry import pose_row
-from pushlab.perception.box.tracker import BoxTracker
-from pushlab.perception.marker import MarkerTracker
+from pushlab.perception.box.tracker import BoxTracker, draw_box
+from pushlab.perception.marker import MarkerTracker, draw_marker
 from pushlab.perception.nearby import nearby_points
 from pushlab.perception.table import TableTracker
 from pushlab.settings import Settings
@@ -43,9 +43,16 @@ class FrameTracker:
         self._track_marker(frame, plane, rows)
         return Tracks(**{name: np.array([row], float) for name, row in rows.items()})
 
+    def draw(self, frame: Frame) -> np.ndarray:
+        """The frame last given to update(), with the box and the marker drawn on it."""
+        bgr = frame.color_bgr.copy()
+        if self.box and self.box.size_m and self._box_seen.camera_from_box is not None:
+            draw_box(bgr, frame.camera, self._box_seen.camera_from_box, self.box.size_m)
+        return draw_marker(bgr, self._marker_seen)
+
     def _track_box(self, frame: Frame, rows: dict[str, Any]) -> np.ndarray | None:
         assert self.box is not None
-        seen = self.box.update(frame)
+        seen = self._box_seen = self.box.update(frame)
         if seen.camera_from_box is None:
             self.box_misses[seen.status] += 1
         else:
@@ -53,7 +60,7 @@ class FrameTracker:
         return seen.plane
 
     def _track_marker(self, frame: Frame, plane: np.ndarray | None, rows: dict[str, Any]) -> None:
-        seen = self.marker.update(frame)
+        seen = self._marker_seen = self.marker.update(frame)
         if seen.center is None:
             self.marker_misses[seen.status] += 1
             return

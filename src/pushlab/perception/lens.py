@@ -11,6 +11,7 @@ import numpy as np
 
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
+from pushlab.settings import Settings
 
 Pinhole = Tuple[float, ...]  # fx, fy, cx, cy
 
@@ -49,7 +50,7 @@ class Lens:
         if maps is None:
             return pixels
         if pixels.ndim == 2:
-            return cv2.remap(pixels, maps[2], None, cv2.INTER_NEAREST)  # type: ignore[call-overload,unused-ignore]
+            return cv2.remap(pixels, maps[2], np.empty(0, np.uint16), cv2.INTER_NEAREST)
         return cv2.remap(pixels, maps[0], maps[1], cv2.INTER_LINEAR)
 
 
@@ -74,7 +75,16 @@ def same_shape(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
     return abs(first[0] * second[1] - first[1] * second[0]) <= max(first[1], second[1])
 
 
-def check_pinhole(pinhole: Any, source: str) -> Pinhole:
+def given_camera(settings: Settings, width: int, height: int) -> Camera | None:
+    """The camera that the user describes in place of CameraInfo, if any."""
+    given = settings["camera"]["intrinsics"]
+    if given is None:
+        return None
+    fx, fy, cx, cy = _checked(given, "setting camera.intrinsics")
+    return Camera(width, height, fx, fy, cx, cy)
+
+
+def _checked(pinhole: Any, source: str) -> Pinhole:
     if np.shape(pinhole) != (4,) or not np.isfinite(pinhole).all() or min(pinhole[:2]) < 1:
         raise PushlabError(
             f"{source} gives no usable focal length and centre; calibrate the camera, or set "
@@ -84,7 +94,7 @@ def check_pinhole(pinhole: Any, source: str) -> Pinhole:
 
 
 def _camera(info: Any, pinhole: Pinhole) -> Camera:
-    fx, fy, cx, cy = check_pinhole(pinhole if info.width and info.height else (), "CameraInfo")
+    fx, fy, cx, cy = _checked(pinhole if info.width and info.height else (), "CameraInfo")
     roi = info.roi
     width, height = roi.width or info.width, roi.height or info.height
     return Camera(width, height, fx, fy, cx - roi.x_offset, cy - roi.y_offset)

@@ -27,6 +27,7 @@ TYPES_OF_ROLE = {
     "camera_info": (INFO,),
     "points": (CLOUD,),
 }
+CAMERA_TYPES = (IMAGE, COMPRESSED, CLOUD, INFO)
 
 _STORE = get_typestore(Stores.ROS1_NOETIC)
 

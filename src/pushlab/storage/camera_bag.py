@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter, deque
+from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping
@@ -13,11 +13,10 @@ from pushlab.errors import PushlabError
 from pushlab.perception import sensor_messages
 from pushlab.perception.camera_topics import KINECT_TOPICS, choose_topics
 from pushlab.perception.frame_assembler import FrameAssembler, Pair
+from pushlab.perception.sensor_messages import CAMERA_TYPES
 from pushlab.settings import Settings
 from pushlab.storage.bag_writer import BagWriter
 from pushlab.storage.bags import BagReader, Message
-
-CAMERA_TYPES = {name for names in sensor_messages.TYPES_OF_ROLE.values() for name in names}
 
 _MAX_THREADS = 4
 _FRAMES_AHEAD = 8
@@ -47,12 +46,14 @@ class CameraBag:
         except PushlabError as error:
             self.reader.close()
             raise PushlabError(f"{path}: {error}") from error
-        if "camera_info" in self.topics:  # it may have been recorded once, and late
-            info = first[self.topics["camera_info"]]
-            self._assembler.add("camera_info", info.type, info.raw)
+        self._roles = {topic: role for role, topic in self.topics.items()}
+        # CameraInfo may have been recorded once, and late.
+        self._info = first.get(self.topics.get("camera_info", ""))
+        if self._info:
+            self._assembler.add("camera_info", self._info.type, self._info.raw)
         source = self.topics.get("depth") or self.topics["points"]
         self.expected_frames = self.reader.topics[source].messages
-        self.fault: str | None = None  # why the first unusable frame was so
+        self._fault: str | None = None  # why the first unusable frame was so
         self._unusable = self._usable = 0
 
     def __enter__(self) -> CameraBag:
@@ -61,9 +62,30 @@ class CameraBag:
     def __exit__(self, *_: object) -> None:
         self.reader.close()
 
-    @property
-    def skipped(self) -> Counter[str]:
-        return self._assembler.skipped + Counter({"unusable": self._unusable})
+    def describe(self) -> str:
+        return ", ".join(self.topics.values())
+
+    def notes(self) -> list[str]:
+        """What was lost on the way so far."""
+        notes = [f"skipped {n} x {reason}" for reason, n in self._assembler.skipped.items()]
+        if self._unusable:
+            notes.append(f"skipped {self._unusable} x unusable, the first because {self._fault}")
+        if self.reader.recovered:
+            notes.append("the bag has no index, so its end may be missing")
+        return notes
+
+    def opening(self, seconds: float) -> Iterator[tuple[str, Message]]:
+        """Yield the first few seconds' messages with their roles, undecoded."""
+        if self._info:
+            yield "camera_info", self._info
+        start_s = None
+        for message in self.reader.messages(
+            set(self._roles) - {self.topics.get("camera_info", "")}
+        ):
+            start_s = start_s or message.time_s
+            if message.time_s > start_s + seconds:
+                return
+            yield self._roles[message.topic], message
 
     def frames(self) -> Iterator[Frame]:
         return (item for _, item in self.timeline() if isinstance(item, Frame))
@@ -82,7 +104,7 @@ class CameraBag:
                 self._usable += 1
                 yield time_s, frame
         if not self._usable:
-            reason = self.fault or self._assembler.why_unpaired()
+            reason = self._fault or self._assembler.why_unpaired(self._assembler.latest)
             raise PushlabError(f"{self.reader.path}: {reason}")
 
     def _decoding(self, others: Iterable[str]) -> Iterator[tuple[float, Future | Message]]:
@@ -96,7 +118,7 @@ class CameraBag:
             yield from ahead
 
     def _paired(self, others: Iterable[str]) -> Iterator[tuple[float, Pair | Message]]:
-        roles = {topic: role for role, topic in self.topics.items()}
+        roles = self._roles
         for message in self.reader.messages([*roles, *others]):
             if message.topic not in roles:
                 yield message.time_s, message
@@ -110,9 +132,9 @@ class CameraBag:
 
     def _skip(self, error: PushlabError) -> None:
         self._unusable += 1
-        self.fault = self.fault or str(error)
+        self._fault = self._fault or str(error)
         if not self._usable and self._unusable >= _GIVE_UP_AFTER:
-            raise PushlabError(f"{self.reader.path}: {self.fault}") from error
+            raise PushlabError(f"{self.reader.path}: {self._fault}") from error
 
     def _first_messages(self) -> dict[str, Message]:
         names = [name for name, topic in self.reader.topics.items() if topic.type in CAMERA_TYPES]

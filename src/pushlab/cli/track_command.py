@@ -1,0 +1,82 @@
+"""pushlab track: a camera bag -> a recording."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Iterable, Iterator
+
+from pushlab.cli import camera_options, options
+from pushlab.errors import PushlabError
+
+if TYPE_CHECKING:
+    from pushlab.data import Frame, Rig, Tracks
+    from pushlab.perception.frame_tracker import FrameTracker
+    from pushlab.storage.camera_bag import CameraBag
+
+FRAMES_A_CHUNK = 30  # cutting pushes costs about the same for one frame as for thirty
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bag", type=Path, metavar="CAMERA.bag", help="colour and registered depth")
+    options.add_output(parser, "OUT.bag")
+    options.add_label(parser)
+    camera_options.add_camera(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pushlab.perception.frame_tracker import FrameTracker
+    from pushlab.storage.camera_bag import CameraBag
+    from pushlab.storage.output import check_new
+    from pushlab.storage.record import record
+
+    settings = options.settings_from(args, {"marker.color": args.marker_color})
+    check_new(args.output)
+    with CameraBag(args.bag, settings, camera_options.given_topics(args)) as bag:
+        tracker = FrameTracker(settings)
+        print(f"reading {bag.describe()}", flush=True)
+        summary = record(args.output, _chunks(bag, tracker), "camera", args.label, settings)
+    for note in (*_notes(tracker), *bag.notes()):
+        print(note)
+    if summary.pushes and args.label is None:
+        print("the pushes have no samples, as they have no label; add --label")
+    print(summary)
+
+
+def _chunks(bag: CameraBag, tracker: FrameTracker) -> Iterator[tuple[Tracks, Rig]]:
+    from pushlab.data import Tracks
+    from pushlab.perception.registration import misregistration
+
+    parts = []
+    try:
+        for frame in _with_progress(bag):
+            if not tracker.frames and (fault := misregistration(frame)):
+                print(f"pushlab: warning: {fault}", file=sys.stderr)
+            parts.append(tracker.update(frame))
+            if len(parts) == FRAMES_A_CHUNK:
+                chunk, parts = Tracks.join(parts), []
+                yield chunk, tracker.rig
+    except (PushlabError, KeyboardInterrupt):
+        yield Tracks.join(parts), tracker.rig  # what came before the damage is kept
+        raise
+    yield Tracks.join(parts), tracker.rig
+
+
+def _with_progress(bag: CameraBag) -> Iterable[Frame]:
+    if not sys.stderr.isatty():
+        return bag.frames()
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    return track(bag.frames(), "tracking", bag.expected_frames, console=console, transient=True)
+
+
+def _notes(tracker: FrameTracker) -> Iterator[str]:
+    if tracker.box and tracker.box.size_m:
+        others = "; box.pick chooses another" * (len(tracker.box.candidates) > 1)
+        yield f"box: {tracker.box.description}{others}"
+    for name, misses in (("box", tracker.box_misses), ("marker", tracker.marker_misses)):
+        for status, count in misses.most_common(2):
+            yield f"{name}, in {count} of {tracker.frames} frames: {status}"

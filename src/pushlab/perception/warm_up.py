@@ -1,0 +1,47 @@
+"""Runs made-up frames through the code that a live node uses, so that no real frame waits."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from pushlab.data import Camera, Frame
+from pushlab.perception import depth_codecs, sensor_messages
+from pushlab.perception.frame_assembler import FrameAssembler
+from pushlab.perception.images import decode_color
+from pushlab.perception.marker import MarkerTracker
+from pushlab.perception.nearby import nearby_points
+from pushlab.perception.table import TableTracker
+from pushlab.settings import load_settings
+
+
+def warm_decoders() -> None:
+    frame = ball_on_table(0.0)
+    assembler = FrameAssembler(load_settings(), {})
+    for role, packet in sensor_messages.frame_packets(frame).items():
+        for pair in assembler.add(role, packet.type, sensor_messages.serialize(packet)):
+            assembler.decode(pair)
+    png = cv2.imencode(".png", frame.color_bgr)[1].ravel()
+    decode_color(sensor_messages.build(sensor_messages.COMPRESSED, 0.0, "", format="", data=png))
+    depth_codecs.to_meters(frame.depth_m, 1.0)
+    depth_codecs.decode_rvl(np.array([1 << 28], np.uint32), 1, 1)
+
+
+def warm_marker() -> None:
+    """Finding, measuring and following, with the table and the points round the marker."""
+    marker, table = MarkerTracker(load_settings(None, {"marker.color": "green"})), TableTracker()
+    for index in range(2):
+        frame = ball_on_table(index / 30)
+        center, plane = marker.update(frame).center, table.update(frame)
+        if center is not None:
+            nearby_points(frame, center, 0.015, plane)
+
+
+def ball_on_table(stamp_s: float) -> Frame:
+    """A green ball 30 mm wide, seen from above."""
+    camera = Camera(160, 120, 400.0, 400.0, 79.5, 59.5)
+    rows, columns = np.indices((120, 160))
+    inside = np.maximum(1 - ((columns - 79.5) ** 2 + (rows - 59.5) ** 2) / 10**2, 0)
+    depth_m = np.where(inside > 0, 0.6 - 0.015 * np.sqrt(inside), 0.7).astype(np.float32)
+    bgr = np.where(inside[..., None] > 0, (40, 200, 40), 128).astype(np.uint8)
+    return Frame(camera, bgr, 1 + stamp_s, depth_m, 1 + stamp_s)

@@ -1,0 +1,72 @@
+"""Publishes the box's pose and the table's, from the built-in tracker."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import rospy
+from geometry_msgs.msg import PoseStamped, Vector3
+from std_srvs.srv import Trigger, TriggerResponse
+
+from pushlab.data import Frame, Size
+from pushlab.geometry import pose_row
+from pushlab.perception.box import tracker
+from pushlab.ros import messages
+from pushlab.ros.node import run_node
+from pushlab.ros.tracker_node import TableOutput, TrackerNode
+from pushlab.settings import Settings
+
+
+class BoxNode(TrackerNode):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("box", settings)
+        self._tracker = tracker.BoxTracker(settings)
+        self._pick = settings["box"]["pick"]
+        self._camera_from_box: np.ndarray | None = None
+        self._announced: tuple[Size | None, str] | None = None
+        self._poses = rospy.Publisher("box/pose", PoseStamped, queue_size=30, tcp_nodelay=True)
+        self._sizes = rospy.Publisher("box/size", Vector3, queue_size=1, latch=True)
+        self._table = TableOutput()
+        rospy.Service("box/next", Trigger, self._next)
+        tracker.warm_up()
+
+    def track(self, frame: Frame) -> str:
+        seen = self._tracker.update(frame)
+        self._camera_from_box = seen.camera_from_box
+        if seen.camera_from_box is not None:
+            self._announce()
+            head = self._camera.header(seen.stamp_s, frame)
+            pose = pose_row(seen.stamp_s, seen.camera_from_box)[1:]
+            self._poses.publish(messages.pose_message(head, pose))
+            self._tf.sendTransform(messages.transform_message(head, "box", pose))
+        if seen.plane is not None:
+            self._table.publish(self._camera.header(frame.depth_stamp_s, frame), seen.plane)
+        return seen.status
+
+    def draw(self, frame: Frame) -> np.ndarray:
+        bgr, size_m = frame.color_bgr.copy(), self._tracker.size_m
+        if self._camera_from_box is not None and size_m is not None:
+            tracker.draw_box(bgr, frame.camera, self._camera_from_box, size_m)
+        return bgr
+
+    def _announce(self) -> None:
+        chosen = self._tracker.size_m, self._tracker.description
+        if chosen != self._announced and chosen[0] is not None:
+            self._announced = chosen
+            self._sizes.publish(Vector3(*chosen[0]))
+            others = f"; for another: rosservice call {rospy.resolve_name('box/next')}"
+            rospy.loginfo("box: %s%s", chosen[1], others * (len(self._tracker.candidates) > 1))
+
+    def _next(self, _request: Any) -> TriggerResponse:
+        with self._lock:
+            candidates = self._tracker.candidates
+            self._pick = (self._pick + 1) % max(len(candidates), 1)
+            self._tracker.choose(self._pick)
+        if len(candidates) < 2:
+            return TriggerResponse(False, "no other box was seen; looking and measuring again")
+        return TriggerResponse(True, f"now tracking {candidates[self._pick]}")
+
+
+def main() -> int:
+    return run_node("box_tracker", BoxNode)
