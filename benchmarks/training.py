@@ -99,7 +99,7 @@ def sweep(quick):
     print_sweep_row("Both", *totals, "", "")
     print(
         f"\nBoth use {core_count()} cores; scikit-learn has the faster of threads and warm "
-        "processes. Accuracy is cross-validated, at each space's best setting, averaged over spaces."
+        "processes. Accuracy is cross-validated, the mean of each space's best setting."
     )
 
 

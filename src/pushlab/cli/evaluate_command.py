@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pushlab.cli.learning_options import add_dataset, dataset_from, task_for
+from pushlab.cli.learning_options import add_dataset, dataset_from
 from pushlab.errors import PushlabError
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from pushlab.api import task_for
     from pushlab.motion.recipes import DEFAULT, ORIGINAL
     from pushlab.storage.output import check_replaceable, replacing
 
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     for path in outputs:
         check_replaceable(path, inputs)
 
-    report = (_motion if task_for(args, dataset) == "motion" else _outcome)(args, dataset)
+    report = (_motion if task_for(dataset, args.task) == "motion" else _outcome)(args, dataset)
     texts = {args.json: json.dumps(report.to_json(), indent=2) + "\n"} if args.json else {}
     texts.update({args.html: report.to_html()} if args.html else {})
     for path, text in texts.items():  # before printing, which a closed pipe may cut short

@@ -46,9 +46,3 @@ def dataset_from(args: argparse.Namespace, command: str, recipe: Recipe | None =
         sizes.marker_radius_m(settings["marker"]["radius_m"]),
     )
     return load_dataset(args.paths, recipe or DEFAULT, args.pool, rig, command)
-
-
-def task_for(args: argparse.Namespace, dataset: Dataset) -> str:
-    from pushlab.data import row_count
-
-    return args.task or ("motion" if row_count(dataset.samples) else "outcome")

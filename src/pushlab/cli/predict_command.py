@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Sequence
+from typing import TYPE_CHECKING, Sequence
 
 from pushlab.cli import options
 from pushlab.errors import PushlabError
@@ -24,33 +24,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from pushlab import api
     from pushlab.data import row_count
-    from pushlab.storage.models import read_model
+    from pushlab.learning.spaces import BASIC_COLUMNS
     from pushlab.storage.tables import write_table
 
-    task, payload = read_model(args.model)
-    model, required = _motion(payload) if task == "motion" else _outcome(payload)
-    table, files = _rows(args.input, "samples" if task == "motion" else "pushes", required)
+    model = api.load_model(args.model)
+    if api.task_of(model) == "motion":  # whose other columns may have gaps
+        table, files = _rows(
+            args.input, "samples", [c for c in model.columns if c in BASIC_COLUMNS]
+        )
+    else:
+        table, files = _rows(args.input, "pushes", model.columns)
     carried = {name: table[name] for name in _CARRIED_COLUMNS if name in table}
     answers = {**model.predict(table), **carried}
     write_table(args.output, answers, inputs=[args.model, *files])
     print(f"Wrote {row_count(answers):,} rows to {args.output}")
-
-
-def _motion(payload: dict[str, Any]) -> tuple[Any, Sequence[str]]:
-    from pushlab.learning.motion_model import MotionModel
-    from pushlab.learning.spaces import BASIC_COLUMNS
-
-    model = MotionModel.from_data(payload)
-    return model, [name for name in model.columns if name in BASIC_COLUMNS]  # others may have gaps
-
-
-def _outcome(payload: dict[str, Any]) -> tuple[Any, Sequence[str]]:
-    from pushlab.learning.outcome.model import OutcomeModel
-    from pushlab.storage.columns import PUSH_COLUMNS
-
-    planned = [name for name in PUSH_COLUMNS if name not in ("x1", "y1", "yaw1")]
-    return OutcomeModel.from_data(payload), planned
 
 
 def _rows(path: Path, what: str, required: Sequence[str]) -> tuple[Table, Sequence[str | Path]]:

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pushlab.cli import options
-from pushlab.cli.learning_options import add_dataset, dataset_from, task_for
-from pushlab.errors import PushlabError
-
-if TYPE_CHECKING:
-    from pushlab.data import Dataset
+from pushlab.cli.learning_options import add_dataset, dataset_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,41 +18,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pushlab.storage.models import save_model
+    from pushlab import api
+    from pushlab.reporting.terminal import progress_bar
     from pushlab.storage.output import check_replaceable
 
     dataset = dataset_from(args, "train")
     inputs = [*dataset.files, *args.paths]
     check_replaceable(args.output, inputs)
-    task = task_for(args, dataset)
-    payload, summary = (_motion if task == "motion" else _outcome)(args, dataset)
-    save_model(args.output, task, payload, inputs)
-    for note in dataset.notes:
-        print(f"Note: {note}")
+    with progress_bar("Learning") as progress:
+        model = api.train(dataset, args.task, args.seed, args.space, progress)
+    api.save_model(model, args.output, inputs)
     simulated = " from simulated pushes" * ("simulated" in dataset.sources)
-    print(f"Wrote {args.output}{simulated}: {summary}")
+    first, *more = _motion(model) if api.task_of(model) == "motion" else _outcome(model)
+    notes = [f"Note: {note}" for note in dataset.notes]
+    print(f"Wrote {args.output}{simulated}: {first}", *more, *notes, sep="\n")
 
 
-def _motion(args: argparse.Namespace, dataset: Dataset) -> tuple[dict[str, Any], str]:
-    from pushlab.learning.learners import LEARNERS
-    from pushlab.learning.motion_model import MotionModel
-    from pushlab.reporting.terminal import progress_bar
+def _motion(model: Any) -> list[str]:
+    from pushlab.reporting.findings import describe
 
-    with progress_bar("Feature spaces") as progress:
-        model = MotionModel.fit(dataset, args.seed, args.space, progress)
-    return model.to_data(), (
-        f"a motion model of {', '.join(model.classes.names)}\n"
-        f"{LEARNERS[model.learner].title} on space {model.space}: {model.cv_accuracy:.1%} in "
-        "the cross-validation that chose it ('pushlab evaluate' tests on unseen pushes)\n"
-        f"It needs the columns {','.join(model.columns)}"
-    )
+    return [
+        f"a motion model of {', '.join(model.classes.names)}",
+        f"{describe(model)}: {model.cv_accuracy:.1%} in the cross-validation that chose it",
+        f"It needs the columns {','.join(model.columns)}",
+    ]
 
 
-def _outcome(args: argparse.Namespace, dataset: Dataset) -> tuple[dict[str, Any], str]:
-    from pushlab.data import row_count
-    from pushlab.learning.outcome.model import OutcomeModel
-
-    if args.space:
-        raise PushlabError("--space is for motion models; leave it out")
-    model = OutcomeModel.fit(dataset.pushes, dataset.rig, args.seed)
-    return model.to_data(), f"an outcome model of {row_count(dataset.pushes):,} pushes"
+def _outcome(model: Any) -> list[str]:
+    return [f"an outcome model of {model.pushes:,} pushes", *(f"Note: {n}" for n in model.notes)]

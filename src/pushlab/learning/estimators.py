@@ -7,6 +7,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any, Callable, Sequence
 
@@ -121,8 +122,13 @@ def _values(grid: Sequence[OnlineClassifier], name: str) -> np.ndarray:
 
 def _order(estimator: OnlineClassifier, rows: int) -> np.ndarray:
     epochs = check_scalar(estimator.epochs, "epochs", Integral, min_val=1)
+    seed = check_random_state(estimator.random_state).randint(2**31) if estimator.shuffle else None
+    return _shuffled_epochs(rows, epochs, seed)
+
+
+@lru_cache(maxsize=2)  # a sweep asks for the same order again and again
+def _shuffled_epochs(rows: int, epochs: int, seed: int | None) -> np.ndarray:
     order = np.tile(np.arange(rows, dtype=np.uint32), (epochs, 1))
-    if estimator.shuffle:
-        seed = check_random_state(estimator.random_state).randint(2**31)
+    if seed is not None:
         np.random.default_rng(seed).permuted(order, axis=1, out=order)
     return order.ravel()

@@ -13,6 +13,7 @@ from pushlab.learning.classes import Classes
 from pushlab.learning.samples import check_values, labelled_samples
 from pushlab.learning.scorers import SCORERS, Scaling, Scorer
 from pushlab.learning.spaces import BASIC_COLUMNS, SPACES, checked_space_name
+from pushlab.storage.models import checking_payload
 
 # What a space must gain in accuracy to be worth inputs that not every samples table has.
 EXTRA_INPUT_COST = 0.01
@@ -80,13 +81,9 @@ class MotionModel:
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> MotionModel:
         """Rebuild a model from `to_data`, and try it, so that damage shows now."""
-        try:
+        with checking_payload("the file"):
             model = cls._build(data)
             model._try_out()
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise PushlabError(
-                f"the model is damaged ({error!r:.100}); make it again with 'pushlab train'"
-            ) from error
         return model
 
     @classmethod

@@ -6,8 +6,10 @@ from typing import Any, Iterator
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
+from pushlab.data import Size
 from pushlab.learning.evaluation import Evaluation, Result, learning_curve
 from pushlab.learning.samples import Samples
 from pushlab.learning.spaces import CONTACT, NORM_SPACE, SPACES, stack
@@ -16,21 +18,24 @@ from pushlab.reporting.findings import describe
 
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")  # colour-blind safe
 MAX_POINTS = 3_000
+_SIZE_INCHES = (5.2, 3.9)
 _GREY = "#7b8794"
 
 
-def evaluation_figures(evaluation: Evaluation, box_frame: bool) -> Iterator[tuple[str, Figure]]:
+def evaluation_figures(
+    evaluation: Evaluation, box_size_m: Size | None
+) -> Iterator[tuple[str, Figure]]:
     """Yield captions and figures, leaving out those whose columns the samples lack."""
-    samples, winner = evaluation.samples, describe(evaluation.winner)
+    samples, winner = evaluation.samples, describe(evaluation.winner.candidate)
     shown = samples.select(thin(samples.kinds, MAX_POINTS, seed=0))
     yield f"Confusion matrix of the winner, {winner}, on the test part.", _confusion(evaluation)
     if linear := evaluation.result(NORM_SPACE, "svm"):
-        caption = f"Velocity norms, shaded by the boundary learnt by {describe(linear)}."
+        caption = f"Velocity norms, shaded by the boundary learnt by {describe(linear.candidate)}."
         yield caption, _norms(shown, linear)
     if all(name in samples.table for name in CONTACT):
-        frame = "on the box" if box_frame else "as the recipe gives them, not in the box's frame"
-        caption = f"Contact points {frame}. Crosses are the winner's mistakes."
-        yield caption, _contacts(shown, evaluation, box_frame)
+        box = " on the box, which is drawn both ways round" if box_size_m else ""
+        caption = f"Contact points{box}. Crosses are the winner's mistakes."
+        yield caption, _contacts(shown, evaluation, box_size_m)
     if evaluation.search.method.by_push:
         yield (
             "Learning curve of the winner: mean and range over draws of pushes.",
@@ -38,8 +43,8 @@ def evaluation_figures(evaluation: Evaluation, box_frame: bool) -> Iterator[tupl
         )
 
 
-def _axes(x_label: str, y_label: str) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(5.2, 3.9), constrained_layout=True)
+def new_axes(x_label: str, y_label: str) -> tuple[Figure, Any]:
+    figure = Figure(figsize=_SIZE_INCHES, constrained_layout=True)
     axes = figure.subplots()
     _style(axes, x_label, y_label)
     return figure, axes
@@ -72,7 +77,7 @@ def _confusion(evaluation: Evaluation) -> Figure:
     counts, names = evaluation.confusion, evaluation.test.classes.names
     counts = counts if counts[:, -1].any() else counts[:, :-1]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    figure, axes = _axes("answered", "true")
+    figure, axes = new_axes("answered", "true")
     axes.imshow(shares, cmap="Blues", vmin=-0.03, vmax=1.2, aspect="auto")
     for (row, column), count in np.ndenumerate(counts):
         color = "white" if shares[row, column] > 0.6 else "black"
@@ -85,7 +90,7 @@ def _confusion(evaluation: Evaluation) -> Figure:
 
 def _norms(samples: Samples, result: Result) -> Figure:
     norms = SPACES[NORM_SPACE].features(samples.table)
-    figure, axes = _axes("linear speed, m/s", "angular speed, rad/s")
+    figure, axes = new_axes("linear speed (m/s)", "angular speed (rad/s)")
     ends = np.maximum(1.15 * np.percentile(norms, 99, axis=0), 1e-6)  # a glitch must not set them
     x, y = np.meshgrid(*(np.linspace(-0.02 * end, end, 300) for end in ends))
     scores = result.scorer.scores(result.scaling.apply(np.column_stack([x.ravel(), y.ravel()])))
@@ -101,14 +106,18 @@ def _norms(samples: Samples, result: Result) -> Figure:
     return figure
 
 
-def _contacts(samples: Samples, evaluation: Evaluation, box_frame: bool) -> Figure:
+def _contacts(samples: Samples, evaluation: Evaluation, box_size_m: Size | None) -> Figure:
     points_mm = 1000 * stack(samples.table, CONTACT)
     wrong = evaluation.winner.predicted != evaluation.test.kinds
     wrong_mm = 1000 * stack(evaluation.test.table, CONTACT)[wrong][:MAX_POINTS]
-    views = [(0, 1), (1, 2)] if np.ptp(points_mm[:, 2]) > 1 else [(0, 1)]
-    figure = Figure(figsize=(5.2, 3.9), constrained_layout=True)
-    for view, axes in zip(views, figure.subplots(1, len(views), squeeze=False)[0]):
-        _style(axes, *(f"{CONTACT[axis]}, mm" for axis in view))
+    views = {"from above": [0, 1], "from the side": [1, 2]}
+    if np.ptp(points_mm[:, 2]) < 1:
+        del views["from the side"]
+    figure = Figure(figsize=_SIZE_INCHES, constrained_layout=True)
+    for (name, view), axes in zip(views.items(), figure.subplots(1, len(views), squeeze=False)[0]):
+        _style(axes, f"{CONTACT[view[0]]} (mm), {name}", f"{CONTACT[view[1]]} (mm)")
+        if box_size_m:
+            _outline(axes, 1000 * np.array(box_size_m), view)
         _scatter(axes, points_mm[:, view], samples)
         axes.scatter(*wrong_mm[:, view].T, marker="x", color="black", s=16, linewidths=0.8)
         axes.set_aspect("equal", adjustable="datalim")
@@ -116,10 +125,16 @@ def _contacts(samples: Samples, evaluation: Evaluation, box_frame: bool) -> Figu
     return figure
 
 
+def _outline(axes: Any, size_mm: np.ndarray, view: list[int]) -> None:
+    """Both ways round, since the box's frame turns to put the touched face on the negative side."""
+    for sides in size_mm[view], size_mm[[1, 0, 2]][view]:
+        axes.add_patch(Rectangle(-sides / 2, *sides, facecolor="#7b879418", edgecolor=_GREY))
+
+
 def _curve(evaluation: Evaluation) -> Figure:
     curve = learning_curve(evaluation)
     mean, low, high = 100 * np.array([(np.mean(a), min(a), max(a)) for a in curve.values()]).T
-    figure, axes = _axes("pushes to learn from", "test accuracy, %")
+    figure, axes = new_axes("pushes learnt from", "test accuracy (%)")
     axes.fill_between(list(curve), low, high, color=COLORS[0], alpha=0.15, linewidth=0)
     axes.plot(list(curve), mean, "o-", color=COLORS[0], label="winner")
     axes.axhline(100 * evaluation.majority, color=_GREY, linestyle="--", label="majority class")

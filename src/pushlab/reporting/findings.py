@@ -7,7 +7,8 @@ from typing import Iterator
 from pushlab.data import Dataset
 from pushlab.learning.evaluation import CONFIDENCE, Evaluation, Result
 from pushlab.learning.learners import LEARNERS
-from pushlab.learning.selection import MAX_CROSS_VALIDATION_ROWS
+from pushlab.learning.motion_model import MotionModel
+from pushlab.learning.selection import MAX_CROSS_VALIDATION_ROWS, Candidate
 from pushlab.learning.spaces import ANGULAR, LINEAR, SPACES
 from pushlab.learning.splits import FOLDS
 
@@ -25,8 +26,7 @@ def origin(dataset: Dataset) -> str:
     return " and ".join(_SOURCES.get(each, each) for each in dict.fromkeys(dataset.sources))
 
 
-def describe(result: Result) -> str:
-    candidate = result.candidate
+def describe(candidate: Candidate | MotionModel) -> str:
     learner = LEARNERS[candidate.learner].title + (" (joint)" if candidate.joint else "")
     return f"{learner} on space {candidate.space}"
 
@@ -52,7 +52,7 @@ def findings(evaluation: Evaluation) -> dict[str, str]:
     """Short headings and their sentences, the most important first."""
     winner, (low, high) = evaluation.winner, evaluation.interval
     found = {
-        "Winner": f"{winner.accuracy:.1%}, {describe(winner)}, "
+        "Winner": f"{winner.accuracy:.1%}, {describe(winner.candidate)}, "
         f"chosen by cross-validation ({winner.candidate.cv_accuracy:.1%})",
         "Interval": f"{low:.1%} to {high:.1%} at {CONFIDENCE:.0%} confidence, "
         f"counting each of {evaluation.test.push_count:,} test pushes once",
@@ -62,7 +62,7 @@ def findings(evaluation: Evaluation) -> dict[str, str]:
     if evaluation.unseen_recordings is not None:
         found["Recordings"] = f"{evaluation.unseen_recordings:.1%} leaving whole recordings out"
     for heading, result in best_of_kind(evaluation).items():
-        found[heading] = f"{result.accuracy:.1%}, {describe(result)}"
+        found[heading] = f"{result.accuracy:.1%}, {describe(result.candidate)}"
     return {**found, **_mirror(evaluation)}
 
 
@@ -104,5 +104,5 @@ def _mirror(evaluation: Evaluation) -> dict[str, str]:
     verdict = "mirror" if cosine < _MIRROR_COSINE else "do not mirror"
     return {
         "Weights": f"those for {first} and {second} {verdict} each other: "
-        f"cosine {cosine:.3f}, {describe(result)}"
+        f"cosine {cosine:.3f}, {describe(result.candidate)}"
     }

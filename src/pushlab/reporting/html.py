@@ -35,12 +35,10 @@ tbody th, thead tr:last-child th:first-child { text-align: left; padding-left: 0
 tbody th small { font-weight: 400; margin-left: .4rem; }
 tbody th[colspan] { padding-top: .8rem; color: #0072b2; }
 .winner { font-weight: 700; outline: 2px solid #00563f; outline-offset: -2px; }
-.figures { display: grid; gap: 1.6rem 2rem;
+.figures { display: grid; margin-top: 1rem; gap: 1.6rem 2rem;
            grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); }
 figure { margin: 0; break-inside: avoid; } img { width: 100%; }
-.wide { grid-column: 1 / -1; }
 """
-_WIDE_INCHES = 7.5
 
 
 class Page:
@@ -57,10 +55,7 @@ class Page:
         self._parts.append(f"<dl>{''.join(terms)}</dl>")
 
     def heading(self, title: str, lines: Iterable[str] = ()) -> None:
-        """The lines keep their spacing, as they may be a table laid out for the terminal."""
-        self._parts.append(f"<h2>{escape(title)}</h2>")
-        if text := "\n".join(lines):
-            self._parts.append(f'<pre class="scroll">{escape(text)}</pre>')
+        self._parts += [f"<h2>{escape(title)}</h2>", *(f"<p>{escape(line)}</p>" for line in lines)]
 
     def notes(self, lines: Iterable[str]) -> None:
         self._parts += [f'<p class="quiet">{escape(line)}</p>' for line in lines if line]
@@ -110,8 +105,7 @@ def _figure(caption: str, figure: Figure) -> str:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=140, metadata={"Software": None})
     source = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
-    wide = ' class="wide"' if figure.get_figwidth() > _WIDE_INCHES else ""
     return (
-        f'<figure{wide}><img src="{source}" alt="{escape(caption)}">'
+        f'<figure><img src="{source}" alt="{escape(caption)}">'
         f"<figcaption>{escape(caption)}</figcaption></figure>"
     )

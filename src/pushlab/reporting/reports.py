@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Sequence
 
+import numpy as np
+
 from pushlab import __version__
-from pushlab.data import Dataset, row_count
+from pushlab.data import Dataset, Size, row_count
 from pushlab.errors import PushlabError
 from pushlab.learning.ablation import Step
 from pushlab.learning.evaluation import Evaluation
@@ -17,6 +19,7 @@ from pushlab.reporting.html import Page
 from pushlab.reporting.summary import evaluation_json, step_json
 from pushlab.reporting.terminal import Terminal
 
+_SIDES = ("length", "width", "height")
 MAX_FILES_NAMED = 12
 MIN_OUTCOME_PUSHES = 20  # fewer make too poor an outcome section to add unasked
 
@@ -53,7 +56,7 @@ class MotionReport:
         for grid in [*result_grids(evaluation), *self._ablation()]:
             page.grid(grid)
         page.heading("The data and the winner")
-        page.figures(evaluation_figures(evaluation, box_frame=self.recipe != "original"))
+        page.figures(evaluation_figures(evaluation, self._upright_size_m()))
         _footer(page, self.dataset, [*self._notes(), *self._add_outcome(page)])
         return page.text()
 
@@ -68,6 +71,16 @@ class MotionReport:
             "majority baseline": f"{evaluation.majority:.1%}",
             origin(self.dataset): f"{evaluation.samples.push_count:,}",
         }
+
+    def _upright_size_m(self) -> Size | None:
+        """The box's sides in the frame of the contact points, if they are in the box's frame."""
+        pushes = self.dataset.pushes
+        if self.recipe == "original":
+            return None
+        if not all(name in pushes and np.isfinite(pushes[name]).all() for name in _SIDES):
+            return self.dataset.rig.box_size_m
+        length, width, height = (float(np.median(pushes[name])) for name in _SIDES)
+        return length, width, height
 
     def _ablation(self) -> list[Grid]:
         return [ablation_grid(self.steps)] if self.steps else []
