@@ -61,7 +61,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _tag in ("int", "float", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar)
+    yaml.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar, _Loader)
 
 
 def _read(path: Path) -> dict[str, Any]:

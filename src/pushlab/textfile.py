@@ -8,7 +8,7 @@ import charset_normalizer
 
 from pushlab.errors import PushlabError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "latin_1"]
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -18,8 +18,8 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise PushlabError(
             f"{path} is over the limit of {max_bytes >> 20} MB; is it the right file?"
         )
-    return str(
-        charset_normalizer.from_bytes(
-            path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100
-        ).best()
+    # A table of numbers looks like no language, so nothing may be rejected for looking odd.
+    matches = charset_normalizer.from_bytes(
+        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100
     )
+    return str(matches.best())

@@ -1,0 +1,63 @@
+"""Bags as other people's programs write them: by rosbags, from bytes packed here."""
+
+import struct
+
+from rosbags.rosbag1 import Writer
+
+from pushlab.storage import wire
+
+POSE = ("geometry_msgs/msg/Pose", wire.POSE)
+POSE_STAMPED = ("geometry_msgs/msg/PoseStamped", wire.POSE_STAMPED)
+TRANSFORM = ("geometry_msgs/msg/TransformStamped", wire.TRANSFORM_STAMPED)
+BLORT = ("blort_msgs/msg/TrackerResults", wire.TRACKER_RESULTS)
+BLORT_TWO_POSES = ("blort_ros_msgs/msg/TrackerResults", wire.TRACKER_RESULTS_TWO_POSES)
+POINT = ("geometry_msgs/msg/PointStamped", wire.POINT_STAMPED)
+WRENCH = ("geometry_msgs/msg/WrenchStamped", wire.WRENCH_STAMPED)
+TF = ("tf2_msgs/msg/TFMessage", wire.TF_MESSAGE)
+STRING = ("std_msgs/msg/String", "992ce8a1687cec8c8bd883ec73ca41d1")
+POSE_KINDS = (POSE, POSE_STAMPED, TRANSFORM, BLORT, BLORT_TWO_POSES)
+
+
+def text(value):
+    return struct.pack("<I", len(value.encode())) + value.encode()
+
+
+def floats(values):
+    return struct.pack(f"<{len(values)}d", *values)
+
+
+def header(stamp_s, frame):
+    return struct.pack("<III", 7, int(stamp_s), round(stamp_s % 1 * 1e9)) + text(frame)
+
+
+def packed(kind, row, frame="map", name="Box"):
+    """Serialise a row of Tracks as a message of some kind."""
+    head, body = header(row[0], frame), floats(row[1:])
+    return {
+        POSE: body,
+        TRANSFORM: head + text(name) + body,
+        TF: struct.pack("<I", 1) + head + text(name) + body,
+        BLORT: text(name) + head + body,
+        BLORT_TWO_POSES: text(name) + head + body + floats([9.0] * 7),
+    }.get(kind, head + body)
+
+
+def series(topic, kind, rows, frame="map", name="Box", recorded=lambda stamp_s: stamp_s):
+    return [(recorded(row[0]), topic, kind, packed(kind, row, frame, name)) for row in rows]
+
+
+def write_bag(path, messages, compression=None, definition="", chunk_bytes=4096):
+    """Messages are (record time, topic, kind, bytes), and are written in the order given."""
+    writer = Writer(path)
+    writer.chunk_threshold = chunk_bytes
+    if compression:
+        writer.set_compression(Writer.CompressionFormat[compression])
+    with writer:
+        connections = {}
+        for time_s, topic, (name, md5), raw in messages:
+            if topic not in connections:
+                connections[topic] = writer.add_connection(
+                    topic, name, msgdef=definition, md5sum=md5
+                )
+            writer.write(connections[topic], int(time_s) * 10**9 + round(time_s % 1 * 1e9), raw)
+    return path

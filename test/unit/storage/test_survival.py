@@ -1,0 +1,107 @@
+"""Every finished push opens after a kill or a full disk, with no repair."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from rosbags.rosbag1 import Reader
+from stored_pushes import RIG, some_pushes
+
+from pushlab.cli.main import main
+from pushlab.data import row_count
+from pushlab.errors import PushlabError
+from pushlab.settings import load_settings
+from pushlab.storage.dataset import load_dataset
+from pushlab.storage.record import Recorder
+from pushlab.storage.recording import read_recording
+
+RECORD = "import sys, stored_pushes; stored_pushes.record_until_stopped(sys.argv[1])"
+
+
+def assert_whole(path, finished):
+    before = path.read_bytes()
+    with Reader(path) as bag:  # which refuses a bag without a sound index
+        assert sum(1 for _ in bag.messages()) == bag.message_count
+    if finished:
+        found = read_recording(path)
+        assert not found.recovered
+        assert row_count(found.pushes) in (finished, finished + 1)
+        assert found.pushes["samples"].sum() == row_count(found.samples)
+        assert found.tracks.marker[-1, 0] >= found.pushes["t1"][-1]
+    assert path.read_bytes() == before
+
+
+def test_field_case_15_the_bag_is_whole_before_and_half_way_through_every_write(
+    tmp_path, monkeypatch
+):
+    recorder = Recorder(tmp_path / "a.bag", "camera", "move", load_settings())
+    states, write = [], os.pwrite
+
+    def watched(descriptor, data, position):
+        states.append((recorder.path.read_bytes(), len(recorder.pushes)))
+        is_header = position < 4096  # a write within one page is not torn by a kill
+        return write(descriptor, data if is_header else data[: max(len(data) // 2, 4096)], position)
+
+    monkeypatch.setattr(os, "pwrite", watched)
+    with recorder:
+        for tracks in some_pushes(4):
+            recorder.add(tracks, RIG)
+    assert len(states) > 30
+    for content, finished in states:
+        (tmp_path / "killed.bag").write_bytes(content)
+        assert_whole(tmp_path / "killed.bag", finished)
+
+
+def start_recording(path, before=""):
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-c", before + RECORD, path], env=environment, **pipes)
+
+
+@pytest.mark.parametrize(
+    "stop, delay_s", [(signal.SIGKILL, 0.0), (signal.SIGKILL, 0.013), (signal.SIGINT, 0.007)]
+)
+def test_a_killed_recorder_leaves_every_finished_push(tmp_path, stop, delay_s):
+    allow_interrupt = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+    with start_recording(tmp_path / "a.bag", allow_interrupt) as process:
+        counts = [process.stdout.readline() for _ in range(3)]
+        time.sleep(delay_s)
+        process.send_signal(stop)
+        finished = int((counts + process.stdout.readlines())[-1])
+    assert_whole(tmp_path / "a.bag", finished)
+    assert row_count(load_dataset([tmp_path]).pushes) >= finished >= 2
+    assert main(["edit", f"{tmp_path}/a.bag", "--derive", "-o", f"{tmp_path}/b.bag"]) == 0
+
+
+def test_a_file_size_limit_leaves_every_finished_push(tmp_path):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000));"
+    with start_recording(tmp_path / "a.bag", limit) as process:
+        counts, errors = process.communicate(timeout=60)
+    assert "free some space" in errors.splitlines()[-1]
+    assert int(counts.split()[-1]) > 2
+    assert_whole(tmp_path / "a.bag", int(counts.split()[-1]))
+
+
+@pytest.mark.parametrize("room", [30_000, 90_000, 130_000])
+def test_a_full_disk_is_one_error_and_loses_no_finished_push(tmp_path, monkeypatch, room):
+    write = os.pwrite
+
+    def filling(descriptor, data, position):
+        nonlocal room
+        if not room:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        written = write(descriptor, data[:room], position)
+        room -= written
+        return written
+
+    monkeypatch.setattr(os, "pwrite", filling)
+    recorder = Recorder(tmp_path / "a.bag", "camera", "move", load_settings())
+    with pytest.raises(PushlabError, match="No space left.*free some space"):
+        for tracks in some_pushes(20):
+            recorder.add(tracks, RIG)
+    assert recorder.close() == []
+    assert_whole(tmp_path / "a.bag", len(recorder.pushes))
