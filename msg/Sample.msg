@@ -1,4 +1,5 @@
 # One instant of a push, with the marker in contact and the box moving.
+# With the box tracker off, contact and velocity are NaN.
 std_msgs/Header header        # the source's own stamp; no frame, since the fields name theirs
 uint32 push                   # counts from 0 in a recording
 string label                  # the protocol: move, rotate, both, topple, slide or free
