@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pushlab.geometry import table_from_source
-from pushlab.perception.box.fit import Box, Evidence, Fit, Fitter, depth_noise_m
+from pushlab.perception.box.fit import Box, Evidence, Fit, Fitter, depth_noise_m, slack
 from pushlab.perception.box.guesses import Block, find_blocks
 from pushlab.perception.box.patches import find_patches
+from pushlab.perception.table import Surface
 from pushlab.perception.view import View
 
 MIN_SUPPORT_PX = 120
 MAX_SIZE_DOUBT_M = 0.003
 
-_FREE_SIZE = np.repeat([0.02, 0.2, 0.02], 3)
-_FIXED_SIZE = np.repeat([0.02, 0.2, 1e-6], 3)
-_ROUGH_SIZE = np.repeat([0.02, 0.2, 0.003], 3)
+_FREE_SIZE = slack(0.02, 0.2, 0.02)
+_FIXED_SIZE = slack(0.02, 0.2, 1e-6)
+_ROUGH_SIZE = slack(0.02, 0.2, 0.003)
 
 
 class Candidate(NamedTuple):
     """A box standing on the table, with its z axis up."""
 
     box: Box
+    table: Surface  # the part round the box
     evidence: Evidence
     distance_m: float  # along the table, from below the camera to the nearest point of the box
     measured: bool  # False if a side's end is hidden, so that its length is a guess
@@ -44,28 +47,34 @@ class Candidate(NamedTuple):
         return f"{sides} m box, {z:.2f} m ahead and {abs(x):.2f} m {'left' if x < 0 else 'right'}"
 
 
-def find_boxes(
-    view: View, plane: np.ndarray, table_noise_m: float, size_m: np.ndarray | None
-) -> list[Candidate]:
-    """Return the boxes on the plane, frontmost first; given a size, only those about that size."""
-    table_from_camera = table_from_source(plane)
-    patches = find_patches(view, table_from_camera, depth_noise_m(0.8, table_noise_m))
-    search = _Search(view, plane, table_noise_m, np.linalg.inv(table_from_camera))
+def find_boxes(view: View, table: Surface, size_m: np.ndarray | None) -> list[Candidate]:
+    """Return the boxes on the table, frontmost first; given a size, only those about that size."""
+    table_from_camera = table_from_source(table.plane)
+    camera_from_table = np.linalg.inv(table_from_camera)
     found: list[Candidate] = []
-    for block in find_blocks(patches):
-        found += search.measure(block) if size_m is None else search.match(block, size_m)
+    for block in find_blocks(
+        find_patches(view, table_from_camera, depth_noise_m(0.8, table.noise_m))
+    ):
+        center, radius_m = block.ball(camera_from_table)
+        under = table.around(view, center, radius_m)
+        if under:
+            floor_m = (table.plane - under.plane) @ (*center, 1.0)
+            search = _Search(view, under, camera_from_table, floor_m)
+            found += search.measure(block) if size_m is None else search.match(block, size_m)
     return sorted(_distinct(found), key=lambda candidate: candidate.distance_m)
 
 
 class _Search(NamedTuple):
     view: View
-    plane: np.ndarray
-    table_noise_m: float
-    camera_from_table: np.ndarray
+    table: Surface  # round the block
+    camera_from_table: np.ndarray  # of the whole table
+    floor_m: float  # the height of the one over the other
 
     def measure(self, block: Block) -> list[Candidate]:
         """The block as a box of any size, if it is one."""
-        fit = self._fit(block.as_seen(self.camera_from_table), _FREE_SIZE, _FREE_SIZE)
+        fit = self._fit(
+            block.as_seen(self.camera_from_table, self.floor_m), _FREE_SIZE, _FREE_SIZE, 0.4
+        )
         if not fit or (block.joined and fit.evidence.see_through > 0.02):
             return []
         return [self._candidate(fit)]
@@ -73,22 +82,24 @@ class _Search(NamedTuple):
     def match(self, block: Block, size_m: np.ndarray) -> list[Candidate]:
         """The boxes of about this size that the block is a part of."""
         found = []
-        for guess in block.with_size(size_m, self.camera_from_table):
-            fit = self._fit(guess, _FIXED_SIZE, _ROUGH_SIZE)
+        for guess in block.with_size(size_m, self.camera_from_table, self.floor_m):
+            fit = self._fit(guess, _FIXED_SIZE, _ROUGH_SIZE, 0.15)
             if fit and (np.abs(fit.box.half_m - guess.half_m) < 0.003 + 0.06 * guess.half_m).all():
                 found.append(self._candidate(fit))
         return found
 
-    def _fit(self, box: Box, first_slack: np.ndarray, slack: np.ndarray) -> Fit | None:
-        fitter = Fitter(self.view, self.table_noise_m, max(box.camera_from_box[2, 3], 0.1))
+    def _fit(
+        self, box: Box, first_slack: np.ndarray, then_slack: np.ndarray, min_seen: float
+    ) -> Fit | None:
+        fitter = Fitter(self.view, self.table.noise_m, max(box.camera_from_box[2, 3], 0.1))
         if fitter.see_through(box) > 0.3:
             return None
-        box = fitter.approach(box, first_slack, 0.015, self.plane)
-        box = fitter.approach(box, slack, 0.008, self.plane)
+        box = fitter.approach(box, first_slack, 0.015, self.table)
+        box = fitter.approach(box, then_slack, 0.008, self.table)
         for _ in range(2):
-            fit = fitter.settle(box, slack, None, self.plane)
+            fit = fitter.settle(box, then_slack, None, 0j, self.table)
             box = fit.box
-            if not _is_box(fit.evidence):
+            if not _is_box(fit.evidence, min_seen):
                 return None
         return fit
 
@@ -96,34 +107,44 @@ class _Search(NamedTuple):
         pose, half_m = box = fit.box
         eye_m = -pose[:3, 3] @ pose[:3, :2]
         distance_m = float(np.linalg.norm(np.maximum(np.abs(eye_m) - half_m[:2], 0.0)))
-        doubt_m = np.sqrt(np.linalg.inv(fit.normal[:, :9]).diagonal()[6:].max())
-        return Candidate(box, fit.evidence, distance_m, bool(doubt_m < MAX_SIZE_DOUBT_M))
+        doubt_m = np.sqrt(np.linalg.inv(fit.normal[:, :-1]).diagonal()[6:9].max())
+        return Candidate(
+            box, self.table, fit.evidence, distance_m, bool(doubt_m < MAX_SIZE_DOUBT_M)
+        )
 
 
-def _is_box(evidence: Evidence) -> bool:
+def _is_box(evidence: Evidence, min_seen: float) -> bool:
     return (
-        evidence.support_px > max(MIN_SUPPORT_PX, 0.3 * evidence.area_px)
+        evidence.support_px > max(MIN_SUPPORT_PX, min_seen * evidence.area_px)
         and evidence.see_through < 0.07
         and evidence.wrong_outline < 0.2
-        and evidence.edges_right >= 12
+        and evidence.edges_right >= 30 * min_seen
     )
 
 
-def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Of boxes that fill the same space, keep the one that the frame bears out best."""
-    kept: list[Candidate] = []
-    for candidate in sorted(candidates, key=_merit, reverse=True):
-        if not any(_inside(candidate.box, k.box) or _inside(k.box, candidate.box) for k in kept):
-            kept.append(candidate)
+def _distinct(candidates: list[Candidate]) -> list[Candidate]:
+    """Of boxes that fill the same space, keep the best; or none, if it has a close rival."""
+    kept = []
+    candidates = sorted(candidates, key=lambda each: -each.evidence.merit)
+    while candidates:
+        best, *others = candidates
+        rivals = [each for each in others if overlap(best.box, each.box)]
+        candidates = [each for each in others if not overlap(best.box, each.box)]
+        if not any(_contests(rival, best) for rival in rivals):
+            kept.append(best)
     return kept
 
 
-def _merit(candidate: Candidate) -> float:
-    evidence = candidate.evidence
-    seen = evidence.support_px / evidence.area_px
-    return evidence.support_px * (1 - 3 * evidence.see_through - evidence.wrong_outline + seen / 4)
+def _contests(rival: Candidate, best: Candidate) -> bool:
+    apart_m = math.dist(rival.camera_from_box[:3, 3], best.camera_from_box[:3, 3])
+    return apart_m > 0.006 and rival.evidence.merit > 0.97 * best.evidence.merit
+
+
+def overlap(one: Box, other: Box) -> bool:
+    """Whether the middle of either box lies within the other."""
+    return _inside(one, other) or _inside(other, one)
 
 
 def _inside(one: Box, other: Box) -> bool:
     apart_m = one.camera_from_box[:3, 3] - other.camera_from_box[:3, 3]
-    return bool((np.abs(apart_m @ other.camera_from_box[:3, :2]) < other.half_m[:2]).all())
+    return bool((np.abs(apart_m @ other.camera_from_box[:3, :3]) < other.half_m).all())

@@ -7,14 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.perception.box import measure, solver
+from pushlab.perception.table import Surface
 from pushlab.perception.view import View
 
 MIN_HALF_M = 0.001
 COLOR_NOISE_PX = 0.7
 DEPTH_EDGE_NOISE_PX = 3.0
 COLOR_GATES = (3.0, 1.2)
-INNER = True
-RESTING_WEIGHTS = np.array([[0.0005], [0.0005], [0.0001]]) ** -2  # tilt, tilt (rad) and gap (m)
+INNER = 0.1
+PER_FACE = 1200
+PER_EDGE = 32
+ITER = 4
+FACE_GATE = 1.2
+MARGIN = 0.0
+WARP = 1.0
+SLIP_SLACK_PX = 1.5
+NO_STEP = np.zeros(measure.UNKNOWNS)
+
+_DIAGONAL = np.eye(measure.UNKNOWNS, measure.UNKNOWNS + 1)
 
 
 class Box(NamedTuple):
@@ -22,7 +32,7 @@ class Box(NamedTuple):
     half_m: np.ndarray
 
     def after(self, step: np.ndarray) -> Box:
-        half_m = np.maximum(self.half_m + step[6:], MIN_HALF_M)
+        half_m = np.maximum(self.half_m + step[6:9], MIN_HALF_M)
         return Box(solver.moved(self.camera_from_box, step, 1.0), half_m)
 
 
@@ -39,24 +49,34 @@ class Lag(NamedTuple):
 class Evidence(NamedTuple):
     """How a frame bears a box out."""
 
-    face_px: np.ndarray  # for each axis: pixels read on its face, behind it and before it
-    area_px: float  # of the faces, read or not
+    support_px: float  # pixels read on its faces
+    area_px: float  # of its faces, read or not
+    see_through: float  # the share of the unhidden faces where the camera sees past the box
+    near_miss: float  # the worst face's share of readings that lie just before it
     edges_right: int
-    edges_wrong: int
+    wrong_outline: float  # the share of the unhidden outline that lies elsewhere
+    outline_px: float  # how far off the rest of it is, on average
+
+    @staticmethod
+    def of(
+        face_px: np.ndarray, area_px: float, edges_right: int, edges_wrong: int, outline_px: float
+    ) -> Evidence:
+        on, behind, before = face_px.T.tolist()
+        return Evidence(
+            sum(on),
+            area_px,
+            sum(behind) / max(sum(behind) + sum(on), 1.0),
+            max(missed / (missed + hit + 50) for missed, hit in zip(before, on)),
+            edges_right,
+            edges_wrong / max(edges_wrong + edges_right, 1),
+            outline_px,
+        )
 
     @property
-    def support_px(self) -> float:
-        return float(self.face_px[:, 0].sum())
-
-    @property
-    def see_through(self) -> float:
-        """The share of the unhidden faces where the camera sees past the box."""
-        behind_px = float(self.face_px[:, 1].sum())
-        return behind_px / max(behind_px + self.support_px, 1.0)
-
-    @property
-    def wrong_outline(self) -> float:
-        return self.edges_wrong / max(self.edges_wrong + self.edges_right, 1)
+    def merit(self) -> float:
+        """Ranks rival fits to the same object."""
+        faults = 3 * self.see_through + self.wrong_outline + self.near_miss / 4
+        return self.support_px * (1 - faults)
 
 
 class Fit(NamedTuple):
@@ -71,6 +91,10 @@ class Fit(NamedTuple):
     def box(self) -> Box:
         return self.start.after(self.step)
 
+    @property
+    def travel_m(self) -> float:
+        return solver.travel_m(self.step, self.start.half_m)
+
 
 class Fitter:
     """Fits boxes to one frame. `slack` is the prior's deviation for each number of a step."""
@@ -80,23 +104,23 @@ class Fitter:
         self.noise_m = depth_noise_m(distance_m, table_noise_m)
         self._tolerance_m = 0.001 + 2.5 * self.noise_m
         self._pixel = max(view.lens[0] / 550.0, 0.7)  # lengths in pixels are for a VGA camera
-        self._pixels_per_m = view.lens[0] / distance_m
+        self.pixel_m = distance_m / view.lens[0]
 
     def see_through(self, box: Box) -> float:
         """A quick, lenient look at a guess: the share of it that the camera sees past."""
-        points, faces = measure.face_points(self._view.depth_m, self._view.lens, *box, 40)
-        face_px = solver.count_faces(points, faces, np.zeros(9), 0.008 + self._tolerance_m)
-        return Evidence(face_px, 0.0, 0, 0).see_through
+        points, faces = measure.face_points(self._view.depth_m, self._view.lens, *box, 40, 0.0)
+        face_px = solver.count_faces(points, faces, NO_STEP, 0.008 + self._tolerance_m)
+        return Evidence.of(face_px, 0.0, 0, 0, 0.0).see_through
 
     def approach(
-        self, box: Box, slack: np.ndarray, reach_m: float, plane: np.ndarray | None = None
+        self, box: Box, slack: np.ndarray, reach_m: float, table: Surface | None = None
     ) -> Box:
         """Bring a box from as far off as `reach_m` to about a pixel, on sparse depth alone."""
         prior = _prior(slack)
         for _ in range(6):
             gate_m = max(reach_m, 1.5 * self._tolerance_m)
-            reach_px = max(1.5 * reach_m * self._pixels_per_m, 6 * self._pixel)
-            points, faces = measure.face_points(self._view.depth_m, self._view.lens, *box, 120)
+            reach_px = max(1.5 * reach_m / self.pixel_m, 6 * self._pixel)
+            points, faces = measure.face_points(self._view.depth_m, self._view.lens, *box, 120, 0.0)
             lines, _ = self._depth_lines(box, 10, max(gate_m / 2, self._tolerance_m), reach_px)
             scales = np.array(
                 [
@@ -105,54 +129,71 @@ class Fitter:
                     [1.0, 1.0, 1.0],
                 ]
             )
-            held = prior if plane is None else prior + resting_prior(box, plane)
-            step, _ = solver.solve(points, faces, lines, lines[:0], scales, held)
-            box, travel_m = box.after(step), _travel_m(step, box.half_m)
-            if travel_m < 1.5 * self.noise_m and reach_m < 0.012:
+            held = _held(prior, box, table)
+            step, _ = solver.solve(points, faces, lines, lines[:0], scales, held, NO_STEP, 5)
+            box, moved_m = box.after(step), solver.travel_m(step, box.half_m)
+            if moved_m < 1.5 * self.noise_m and reach_m < 0.012:
                 break
-            reach_m = max(0.6 * reach_m, min(travel_m, reach_m))
+            reach_m = max(0.6 * reach_m, min(moved_m, reach_m))
         return box
 
     def settle(
-        self, box: Box, slack: np.ndarray, lag: Lag | None, plane: np.ndarray | None = None
+        self,
+        box: Box,
+        slack: np.ndarray,
+        lag: Lag | None,
+        slip_px: complex,
+        table: Surface | None = None,
     ) -> Fit:
         """Refine a box that is already close, on dense depth and the colour image's edges."""
         view, pixel = self._view, self._pixel
-        points, faces = measure.face_points(view.depth_m, view.lens, *box, 1200)
+        points, faces = measure.face_points(view.depth_m, view.lens, *box, PER_FACE, MARGIN)
         depth_lines, contradictions = self._depth_lines(box, 16, self._tolerance_m, 9 * pixel)
         scales = np.array(
             [
-                [self.noise_m, 1.5 * self._tolerance_m, 1.2 * self._tolerance_m],
+                [self.noise_m, 1.5 * self._tolerance_m, FACE_GATE * self._tolerance_m],
                 [DEPTH_EDGE_NOISE_PX * pixel, 6 * pixel, 4 * pixel],
                 [COLOR_NOISE_PX * pixel, COLOR_GATES[0] * pixel, COLOR_GATES[1] * pixel],
             ]
         )
-        prior = _prior(slack) if plane is None else _prior(slack) + resting_prior(box, plane)
-        color_lines = self._color_lines(box, lag)
-        step, normal = solver.solve(points, faces, depth_lines, color_lines, scales, prior)
-        right, wrong = solver.count_lines(depth_lines, step, 5 * pixel)
+        prior = _held(_prior(slack), box, table)
+        color_lines, step = self._color_lines(box, lag, slip_px, float(slack[-1]))
+        step, normal = solver.solve(
+            points, faces, depth_lines, color_lines, scales, prior, step, ITER
+        )
+        right, wrong, miss_px = solver.count_lines(depth_lines, step, 5 * pixel)
         face_px = solver.count_faces(points, faces, step, 1.3 * self._tolerance_m)
-        evidence = Evidence(face_px, float(faces[:, 5].sum()), right, wrong + contradictions)
+        evidence = Evidence.of(
+            face_px, float(faces[:, 5].sum()), right, wrong + contradictions, miss_px / pixel
+        )
         return Fit(box, step, normal, evidence)
 
     def _depth_lines(
         self, box: Box, per_edge: int, tolerance_m: float, reach_px: float
     ) -> tuple[np.ndarray, int]:
         view = self._view
-        lines = measure.scan_lines(view.lens, *box, per_edge, measure.MIN_FACING, False)
+        lines = measure.scan_lines(view.lens, *box, per_edge, measure.MIN_FACING, 1.0)
         wrong = measure.depth_edges(
             view.depth_m, view.lens, *box, lines, tolerance_m, int(reach_px)
         )
         return lines, wrong
 
-    def _color_lines(self, box: Box, lag: Lag | None) -> np.ndarray:
-        view = self._view
+    def _color_lines(
+        self, box: Box, lag: Lag | None, slip_px: complex, slack_px: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the lines, and a step with a first guess at the slip."""
+        view, pitch_px, (fx, fy, cx, cy) = self._view, round(self._pixel), self._view.lens
         pose = lag.color_pose(box.camera_from_box) if lag else box.camera_from_box
-        lines = measure.scan_lines(view.lens, pose, box.half_m, 32, 0.0, INNER)
-        measure.color_edges(view.color_bgr, view.depth_m, lines, 4, round(self._pixel))
+        lens = (fx, fy, cx + slip_px.real, cy + slip_px.imag)
+        lines = measure.scan_lines(lens, pose, box.half_m, PER_EDGE, 0.0, INNER)
+        reach = min(3 + int(3 * slack_px / pitch_px), 12)
+        changes = measure.color_changes(view.color_bgr, view.depth_m, lines, reach, pitch_px)
+        step = NO_STEP.copy()
+        step[9:] = measure.vote_slip(lines, changes, pitch_px, slack_px)
+        measure.color_edges(lines, changes, pitch_px, step)
         if lag:
             lines[:, :6] *= lag.share
-        return lines
+        return lines, step
 
 
 def depth_noise_m(distance_m: float, table_noise_m: float) -> float:
@@ -160,17 +201,19 @@ def depth_noise_m(distance_m: float, table_noise_m: float) -> float:
     return max(0.0012 + 0.0019 * max(distance_m - 0.4, 0.0) ** 2, 1.1 * table_noise_m)
 
 
-def resting_prior(box: Box, plane: np.ndarray) -> np.ndarray:
-    """Normal equations that hold a box's lowest face on the table."""
-    rows = solver.resting_rows(*box, plane)
-    return (RESTING_WEIGHTS * rows[:, :9]).T @ rows
+def resting_slack_m(table: Surface) -> float:
+    """A box is held on the table as firmly as the camera shows the table flat."""
+    return 0.00005 + WARP * table.warp_m
+
+
+def _held(prior: np.ndarray, box: Box, table: Surface | None) -> np.ndarray:
+    return solver.with_resting(prior, *box, table.plane, resting_slack_m(table)) if table else prior
+
+
+def slack(move_m: float, turn_rad: float, half_side_m: float) -> np.ndarray:
+    """How far each number of a step is expected to stray from zero."""
+    return np.repeat([move_m, turn_rad, half_side_m, SLIP_SLACK_PX], [3, 3, 3, 2])
 
 
 def _prior(slack: np.ndarray) -> np.ndarray:
-    return np.eye(9, 10) / slack[:, None] ** 2
-
-
-def _travel_m(step: np.ndarray, half_m: np.ndarray) -> float:
-    """About how far a step moves a corner."""
-    sizes = np.abs(step).tolist()
-    return max(sizes[:3]) + max(sizes[3:6]) * max(half_m.tolist()) + max(sizes[6:])
+    return _DIAGONAL / (slack * slack)[:, None]

@@ -26,28 +26,35 @@ class Block(NamedTuple):
     height_m: float
     joined: bool  # across a gap, which may be a hand or the space between two boxes
 
-    def as_seen(self, camera_from_table: np.ndarray) -> Box:
-        size_m = np.append(self.high_m - self.low_m, self.height_m)
-        return self._box((self.low_m + self.high_m) / 2, size_m, camera_from_table)
+    def ball(self, camera_from_table: np.ndarray) -> tuple[np.ndarray, float]:
+        """The centre, in the camera's frame, and radius of the sphere round the block."""
+        box = self.as_seen(camera_from_table, 0.0)
+        return box.camera_from_box[:3, 3], math.hypot(*box.half_m)
 
-    def with_size(self, size_m: np.ndarray, camera_from_table: np.ndarray) -> Iterator[Box]:
+    def as_seen(self, camera_from_table: np.ndarray, floor_m: float) -> Box:
+        size_m = np.append(self.high_m - self.low_m, self.height_m - floor_m)
+        return self._box((0.0, 0.0), size_m, camera_from_table)
+
+    def with_size(
+        self, size_m: np.ndarray, camera_from_table: np.ndarray, floor_m: float
+    ) -> Iterator[Box]:
         """Every box of this size that the block may be a part of."""
-        seen_m = self.high_m - self.low_m
+        seen_m = np.append(self.high_m - self.low_m, self.height_m - floor_m)
         for sides in sorted(set(itertools.permutations(size_m.tolist()))):
             sides_m = np.array(sides)
-            allowed_m, hidden_m = 0.012 + 0.1 * sides_m, sides_m[:2] - seen_m
-            if abs(sides[2] - self.height_m) > allowed_m[2] or (hidden_m < -allowed_m[:2]).any():
-                continue
-            shifts = [(-gap / 2, gap / 2) if gap > 0.012 else (0.0,) for gap in hidden_m]
-            for shift_m in itertools.product(*shifts):
-                yield self._box(
-                    (self.low_m + self.high_m) / 2 + shift_m, sides_m, camera_from_table
-                )
+            allowed_m, hidden_m = 0.012 + 0.1 * sides_m, sides_m - seen_m
+            if hidden_m[2] < allowed_m[2] and (hidden_m > -allowed_m).all():
+                shifts = [(-gap / 2, gap / 2) if gap > 0.012 else (0.0,) for gap in hidden_m[:2]]
+                for shift_m in itertools.product(*shifts):
+                    yield self._box(shift_m, sides_m, camera_from_table)
 
-    def _box(self, middle_m: np.ndarray, size_m: np.ndarray, camera_from_table: np.ndarray) -> Box:
+    def _box(
+        self, shift_m: tuple[float, ...], size_m: np.ndarray, camera_from_table: np.ndarray
+    ) -> Box:
         table_from_box = np.eye(4)
         table_from_box[:2, :2] = self.axes
-        table_from_box[:3, 3] = *(self.axes @ middle_m), size_m[2] / 2
+        table_from_box[:2, 3] = self.axes @ ((self.low_m + self.high_m) / 2 + shift_m)
+        table_from_box[2, 3] = self.height_m - size_m[2] / 2
         return Box(camera_from_table @ table_from_box, np.maximum(size_m / 2, 0.002))
 
 

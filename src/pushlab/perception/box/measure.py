@@ -1,7 +1,8 @@
 """What a frame says about a box at a guessed pose: depth on its faces, and where its edges lie.
 
-Each measurement is linear in a step of nine numbers, all in the box's frame: a shift, a turn
-(a rotation vector) and a change of the three half sides. Face 2k looks down axis k, 2k + 1 up it.
+Each measurement is linear in a step of eleven numbers: in the box's frame a move, a turn (a
+rotation vector) and a change of the three half sides; then the slip, which is how many pixels the
+colour image lies right of and below the depth image. Face 2k looks down axis k, 2k + 1 up it.
 """
 
 from __future__ import annotations
@@ -22,10 +23,10 @@ PEAKS = 3
 MIN_CONTRAST = 10.0  # grey levels, over two pixels
 
 # Columns of a scan line: the pixel's derivative by the step, then the rest.
-OFFSET = 9  # PEAKS places where the edge may be, in pixels outside the guess
+UNKNOWNS = OFFSET = 11  # PEAKS places where the edge may be, in pixels outside the guess
 STRENGTH = OFFSET + PEAKS  # how likely each is, 0 to 1
 COLUMNS = STRENGTH + PEAKS
-_COLUMN, _ROW, _RIGHT, _DOWN, _PLACE, _SLANT, _DEPTH, _FACE = range(COLUMNS, COLUMNS + 8)
+_COLUMN, _ROW, _RIGHT, _DOWN, _PLACE, _SLANT, _DEPTH, _EDGE, _FACE = range(COLUMNS, COLUMNS + 9)
 
 
 @kernel
@@ -96,7 +97,12 @@ def _outline(
 
 @kernel
 def face_points(
-    depth_m: np.ndarray, lens: Lens, pose: np.ndarray, half_m: np.ndarray, per_face: int
+    depth_m: np.ndarray,
+    lens: Lens,
+    pose: np.ndarray,
+    half_m: np.ndarray,
+    per_face: int,
+    margin: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Read the depth over each face that the camera can see.
 
@@ -116,9 +122,10 @@ def face_points(
         top, bottom, area = _outline(pose, half_m, lens, axis, sign, corners)
         step = max(1, int(math.sqrt(area / per_face) + 0.65))
         ahead_m, eye_i, eye_j = sign * _eye(pose, axis) - half_m[axis], _eye(pose, i), _eye(pose, j)
+        margin_px = max(0.003 * fx, margin * math.sqrt(area * facing))
         faces[axis, 0], faces[axis, 1] = sign, size
         for row in range(max(int(top), 0), min(int(bottom) + 1, depth_m.shape[0]), step):
-            left, right = _span(corners, row, 0.003 * fx, depth_m.shape[1])
+            left, right = _span(corners, row, margin_px, depth_m.shape[1])
             y = (row - cy) / fy
             for column in range(left + row // step % step, right, step):
                 z, x = depth_m[row, column], (column - cx) / fx
@@ -136,7 +143,7 @@ def face_points(
 
 @kernel
 def scan_lines(
-    lens: Lens, pose: np.ndarray, half_m: np.ndarray, per_edge: int, min_facing: float, inner: bool
+    lens: Lens, pose: np.ndarray, half_m: np.ndarray, per_edge: int, min_facing: float, inner: float
 ) -> np.ndarray:
     """Lay short lines across the box's outline, and across its inner edges if asked.
 
@@ -148,10 +155,13 @@ def scan_lines(
         i, j = (axis + 1) % 3, (axis + 2) % 3
         sign_i, sign_j = 2.0 * (edge & 1) - 1, (edge & 2) - 1.0
         facing_i, facing_j = _facing(pose, half_m, i, sign_i), _facing(pose, half_m, j, sign_j)
-        if max(facing_i, facing_j) > min_facing and (inner or min(facing_i, facing_j) < min_facing):
+        outer = min(facing_i, facing_j) < min_facing
+        if max(facing_i, facing_j) > min_facing and (outer or min(facing_i, facing_j) > inner):
             face = 2 * i + (sign_i > 0) if facing_i > facing_j else 2 * j + (sign_j > 0)
             free = lines[size : size + per_edge]
             size += _lay_edge(lens, pose, half_m, axis, sign_i, sign_j, face, free)
+            for line in free:
+                line[_EDGE] = edge
     return lines[:size]
 
 
@@ -195,6 +205,7 @@ def _lay_edge(
         line[3 + axis] = b * line[j] - c * line[i]
         line[3 + i], line[3 + j] = c * line[axis] - a * line[j], a * line[i] - b * line[axis]
         line[6 + i], line[6 + j] = sign_i * line[i], sign_j * line[j]
+        line[9], line[10] = out_x, out_y
         line[_COLUMN], line[_ROW] = math.floor(column + 0.5), math.floor(row + 0.5)
         line[_RIGHT] = math.copysign(1.0, out_x) if steep else 0.0
         line[_DOWN] = 0.0 if steep else math.copysign(1.0, out_y)
@@ -236,6 +247,7 @@ def depth_edges(
     for line in lines:
         axis, sign = int(line[_FACE]) // 2, 2.0 * (int(line[_FACE]) % 2) - 1
         ahead_m = sign * _eye(pose, axis) - half_m[axis]
+        line[9] = line[10] = 0.0
         at, last, behind, strength = -2, -reach_px - 1, False, 0.0
         # Walk inwards until the face is met, then outwards until it ends.
         while at >= -reach_px and (last < -reach_px or at <= min(last, reach_px) + reach_px):
@@ -262,32 +274,69 @@ def depth_edges(
 
 
 @kernel
-def color_edges(
-    color_bgr: np.ndarray, depth_m: np.ndarray, lines: np.ndarray, reach_px: int, pitch_px: int
-) -> None:
-    """Find on each line the strongest changes of colour, unless something nearer hides it."""
-    change = np.empty(2 * reach_px + 3)
-    end = (reach_px + 2) * pitch_px
-    for line in lines:
+def color_changes(
+    color_bgr: np.ndarray, depth_m: np.ndarray, lines: np.ndarray, reach: int, pitch_px: int
+) -> np.ndarray:
+    """How fast the colour changes along each line; zero where something nearer hides the edge."""
+    changes, end = np.zeros((len(lines), 2 * reach + 3)), (reach + 2) * pitch_px
+    for index, line in enumerate(lines):
         hidden, limit_m = False, 0.98 * line[_DEPTH] - 0.012
-        for at in (-end, -end // 2, 0, end // 2, end):
+        for at in (-4 * pitch_px, -2 * pitch_px, 0, 2 * pitch_px, 4 * pitch_px):
             row, column = _pixel(line, at)
-            hidden |= 0 < _reading(depth_m, row, column) < max(limit_m, 2 * MIN_DEPTH_M)
+            hidden |= 0 < _reading(depth_m, row, column) < limit_m
+        for at in (-end, end):
+            row, column = _pixel(line, at)
+            hidden |= not (0 <= row < color_bgr.shape[0] and 0 <= column < color_bgr.shape[1])
         if hidden:
             continue
-        for n in range(len(change)):
-            row0, column0 = _pixel(line, (n - reach_px - 2) * pitch_px)
-            row1, column1 = _pixel(line, (n - reach_px) * pitch_px)
-            total = 0.0
+        row, column = _pixel(line, -end)
+        down, right = int(line[_DOWN]) * pitch_px, int(line[_RIGHT]) * pitch_px
+        for n in range(changes.shape[1]):
+            total = 0
             for k in range(3):
-                total += (
-                    np.float64(color_bgr[row1, column1, k]) - color_bgr[row0, column0, k]
-                ) ** 2
-            change[n] = math.sqrt(total)
-        for n in range(1, len(change) - 1):
-            before, peak, after = change[n - 1], change[n], change[n + 1]
+                after = np.int64(color_bgr[row + 2 * down, column + 2 * right, k])
+                total += (after - color_bgr[row, column, k]) ** 2
+            changes[index, n] = math.sqrt(total)
+            row, column = row + down, column + right
+    return changes
+
+
+@kernel
+def vote_slip(
+    lines: np.ndarray, changes: np.ndarray, pitch_px: int, slack_px: float
+) -> tuple[float, float]:
+    """The slip that lays most edges on changes of colour: print fools one edge, but not all."""
+    bins = changes.shape[1]
+    votes, slopes, middle = np.zeros((12, bins)), np.zeros((12, 2)), bins // 2
+    for index, line in enumerate(lines):
+        edge = int(line[_EDGE])
+        slopes[edge, 0], slopes[edge, 1] = line[9] / line[_SLANT], line[10] / line[_SLANT]
+        for n in range(bins):
+            votes[edge, n] += changes[index, n] / (changes[index, n] + 40.0)
+    best, best_right, best_down = -math.inf, 0, 0
+    for right in range(2 - middle, middle - 1):
+        for down in range(2 - middle, middle - 1):
+            score = -0.01 * len(lines) * (right**2 + down**2) * (pitch_px / slack_px) ** 2
+            for edge in range(12):
+                place = middle + right * slopes[edge, 0] + down * slopes[edge, 1]
+                score += votes[edge, min(max(int(place + 0.5), 0), bins - 1)]
+            if score > best:
+                best, best_right, best_down = score, right, down
+    return float(best_right * pitch_px), float(best_down * pitch_px)
+
+
+@kernel
+def color_edges(lines: np.ndarray, changes: np.ndarray, pitch_px: int, step: np.ndarray) -> None:
+    """Keep on each line the strongest peaks of change near where the step's slip puts the edge."""
+    middle = changes.shape[1] // 2
+    for index, line in enumerate(lines):
+        near = int(
+            middle + 0.5 + (step[9] * line[9] + step[10] * line[10]) / line[_SLANT] / pitch_px
+        )
+        for n in range(max(near - 3, 1), min(near + 4, 2 * middle)):
+            before, peak, after = changes[index, n - 1], changes[index, n], changes[index, n + 1]
             if peak > MIN_CONTRAST and before < peak >= after:
-                place = n - reach_px - 1 + (after - before) / (2 * (2 * peak - before - after))
+                place = n - middle + (after - before) / (2 * (2 * peak - before - after))
                 _keep(line, (place * pitch_px - line[_PLACE]) * line[_SLANT], peak / (peak + 40.0))
 
 

@@ -7,12 +7,16 @@ import math
 import numpy as np
 
 from pushlab.jit import kernel
-from pushlab.perception.box.measure import OFFSET, PEAKS, STRENGTH
+from pushlab.perception.box.measure import OFFSET, PEAKS, STRENGTH, UNKNOWNS
 
-ITERATIONS = 5
 # Neighbouring pixels share their errors, so a face or an edge is worth few independent readings.
 PIXELS_PER_READING = 16.0
 READINGS_PER_FACE = 150.0
+NEAR_M = 0.015  # what lies this close before a face is more often the real face than a hand
+MIN_RESTING_MISFIT = (0.006, 0.006, 0.001)  # tilt, tilt (rad) and gap (m) that count as none
+MAX_RESTING_MISFIT = (0.06, 0.06, 0.006)
+TABLE_ARM_M = 0.1  # turns an error in the table's height into one in its tilt
+FULL_FACING = 0.45  # depth cameras bend faces that they see more steeply than this cosine
 
 
 @kernel
@@ -23,15 +27,17 @@ def solve(
     color_lines: np.ndarray,
     scales: np.ndarray,
     prior: np.ndarray,
+    step: np.ndarray,
+    iterations: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the step and its normal equations [H | g], the prior's included.
 
     `scales` has a row each for faces (m), depth edges and colour edges (px): the noise, and
     Tukey's gate in the first iteration and in the last.
     """
-    step, normal = np.zeros(9), prior.copy()
-    for iteration in range(ITERATIONS):
-        normal, share = prior.copy(), min(iteration / (ITERATIONS - 2), 1.0)
+    normal = prior
+    for iteration in range(iterations):
+        normal, share = prior.copy(), min(iteration / (iterations - 2), 1.0)
         for kind in range(3):
             gate = scales[kind, 1] * (scales[kind, 2] / scales[kind, 1]) ** share
             if kind == 0:
@@ -40,7 +46,7 @@ def solve(
             else:
                 lines = depth_lines if kind == 1 else color_lines
                 _add_lines(normal, lines, step, scales[kind, 0], gate)
-        step = np.linalg.solve(normal[:, :9].copy(), normal[:, 9].copy())
+        step = np.linalg.solve(normal[:, :-1].copy(), normal[:, -1].copy())
     return step, normal
 
 
@@ -76,23 +82,29 @@ def _add_face(
         suu, suv, svv = suu + w * u * u, suv + w * u * v, svv + w * v * v
         suh, svh = suh + w * u * h, svh + w * v * h
     readings = 1.0 / (max(PIXELS_PER_READING / max(face[3], 1.0), 1.0) + s / READINGS_PER_FACE)
-    weight = readings / (noise_m**2 * (0.5 + 0.5 * face[4] ** 2))
+    weight = readings / noise_m**2 * min(face[4] / FULL_FACING, 1.0) ** 4
     moments = ((s, su, sv, sh), (su, suu, suv, suh), (sv, suv, svv, svh))
     unknowns = (axis, 6 + axis, 3 + (axis + 2) % 3, 3 + (axis + 1) % 3)
     signs, terms = (face[0], 1.0, -face[0], face[0]), (0, 0, 1, 2)
     for a in range(4):
-        normal[unknowns[a], 9] += weight * signs[a] * moments[terms[a]][3]
+        normal[unknowns[a], -1] += weight * signs[a] * moments[terms[a]][3]
         for b in range(4):
             moment = moments[terms[a]][terms[b]]
             normal[unknowns[a], unknowns[b]] += weight * signs[a] * signs[b] * moment
 
 
 @kernel
+def _moved_px(line: np.ndarray, step: np.ndarray) -> float:
+    moved_px = 0.0
+    for k in range(UNKNOWNS):
+        moved_px += line[k] * step[k]
+    return moved_px
+
+
+@kernel
 def _best_peak(line: np.ndarray, step: np.ndarray, gate_px: float) -> tuple[float, float]:
     """The offset and weight of the peak that is both strong and near the edge after the step."""
-    moved_px, offset_px, weight = 0.0, 0.0, 0.0
-    for k in range(9):
-        moved_px += line[k] * step[k]
+    moved_px, offset_px, weight = _moved_px(line, step), 0.0, 0.0
     for peak in range(PEAKS):
         miss = (line[OFFSET + peak] - moved_px) / gate_px
         candidate = line[STRENGTH + peak] * max(1.0 - miss * miss, 0.0) ** 2
@@ -105,44 +117,60 @@ def _best_peak(line: np.ndarray, step: np.ndarray, gate_px: float) -> tuple[floa
 def _add_lines(
     normal: np.ndarray, lines: np.ndarray, step: np.ndarray, noise_px: float, gate_px: float
 ) -> None:
+    rows, size = np.empty((UNKNOWNS + 1, len(lines)), np.float32), 0
     for line in lines:
         offset_px, weight = _best_peak(line, step, gate_px)
-        if weight > 0.0:
-            for a in range(9):
-                scaled = weight / noise_px**2 * line[a]
-                normal[a, 9] += scaled * offset_px
-                for b in range(9):
-                    normal[a, b] += scaled * line[b]
+        scale = math.sqrt(weight) / noise_px
+        for a in range(UNKNOWNS):
+            rows[a, size] = scale * line[a]
+        rows[UNKNOWNS, size] = scale * offset_px
+        size += weight > 0.0
+    for a in range(UNKNOWNS):
+        for b in range(a, UNKNOWNS + 1):
+            total = np.float32(0.0)
+            for n in range(size):
+                total += rows[a, n] * rows[b, n]
+            normal[a, b] += total
+            if b < UNKNOWNS:
+                normal[b, a] = normal[a, b]
 
 
 @kernel
 def count_faces(
     points: np.ndarray, faces: np.ndarray, step: np.ndarray, tolerance_m: float
 ) -> np.ndarray:
-    """For each axis, the pixels read on its face, behind it and before it after the step."""
+    """For each axis, the pixels read on its face, behind it and just before it, after the step."""
     counts = np.zeros((3, 3))
     for axis in range(3):
         rise, rise_u, rise_v = _face_shift(faces[axis], axis, step)
-        first, last, behind, before = int(faces[axis, 1]), int(faces[axis, 2]), 0, 0
+        first, last = int(faces[axis, 1]), int(faces[axis, 2])
+        behind = before = hidden = 0
         us, vs, heights = points[0, first:last], points[1, first:last], points[2, first:last]
         for n in range(len(us)):
             height_m = heights[n] - rise - rise_u * us[n] - rise_v * vs[n]
             behind += height_m < -tolerance_m
             before += height_m > tolerance_m
+            hidden += height_m > tolerance_m + NEAR_M
         counts[axis, 0] = (last - first - behind - before) * faces[axis, 3]
-        counts[axis, 1], counts[axis, 2] = behind * faces[axis, 3], before * faces[axis, 3]
+        counts[axis, 1], counts[axis, 2] = (
+            behind * faces[axis, 3],
+            (before - hidden) * faces[axis, 3],
+        )
     return counts
 
 
 @kernel
-def count_lines(lines: np.ndarray, step: np.ndarray, gate_px: float) -> tuple[int, int]:
-    """How many lines found their edge near its place after the step, and how many elsewhere."""
-    near = far = 0
+def count_lines(lines: np.ndarray, step: np.ndarray, gate_px: float) -> tuple[int, int, float]:
+    """How many lines found their edge near its place after the step, how many elsewhere, and how
+    far off the near ones were on average."""
+    near, far, total_px = 0, 0, 0.0
     for line in lines:
-        hit = _best_peak(line, step, gate_px)[1] > 0.0
-        near += hit
-        far += not hit and line[STRENGTH] >= 1.0
-    return near, far
+        miss_px = abs(line[OFFSET] - _moved_px(line, step))
+        if line[STRENGTH] > 0.0 and miss_px < gate_px:
+            near, total_px = near + 1, total_px + miss_px
+        elif line[STRENGTH] >= 1.0:
+            far += 1
+    return near, far, total_px / max(near, 1)
 
 
 @kernel
@@ -165,7 +193,7 @@ def moved(pose: np.ndarray, step: np.ndarray, share: float) -> np.ndarray:
 @kernel
 def step_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The step that moves one pose to another less than half a turn away."""
-    step, cosine = np.zeros(9), -0.5
+    step, cosine = np.zeros(UNKNOWNS), -0.5
     for axis in range(3):
         i, j = (axis + 1) % 3, (axis + 2) % 3
         for row in range(3):
@@ -179,12 +207,22 @@ def step_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def resting_rows(pose: np.ndarray, half_m: np.ndarray, plane: np.ndarray) -> np.ndarray:
+def travel_m(step: np.ndarray, half_m: np.ndarray) -> float:
+    """About how far a step moves a corner."""
+    squared = 0.0
+    for k in range(3):
+        arm_squared = half_m[(k + 1) % 3] ** 2 + half_m[(k + 2) % 3] ** 2
+        squared += step[k] ** 2 + step[3 + k] ** 2 * arm_squared + step[6 + k] ** 2
+    return math.sqrt(squared)
+
+
+@kernel
+def _resting_rows(pose: np.ndarray, half_m: np.ndarray, plane: np.ndarray) -> np.ndarray:
     """Three equations [J | r] that a step meets if it lays the lowest face on the plane.
 
     The first two are the tilt, in radians, and the third is the gap, in metres.
     """
-    rows, up, axis, height_m = np.zeros((3, 10)), np.zeros(3), 0, plane[3]
+    rows, up, axis, height_m = np.zeros((3, UNKNOWNS + 1)), np.zeros(3), 0, plane[3]
     for k in range(3):
         up[k] = plane[0] * pose[0, k] + plane[1] * pose[1, k] + plane[2] * pose[2, k]
         height_m += plane[k] * pose[k, 3]
@@ -192,7 +230,65 @@ def resting_rows(pose: np.ndarray, half_m: np.ndarray, plane: np.ndarray) -> np.
         if abs(up[k]) > abs(up[axis]):
             axis = k
     i, j = (axis + 1) % 3, (axis + 2) % 3
-    rows[0, 3 + j], rows[0, 3 + axis], rows[0, 9] = up[axis], -up[j], up[i]
-    rows[1, 3 + i], rows[1, 3 + axis], rows[1, 9] = -up[axis], up[i], up[j]
-    rows[2, 6 + axis], rows[2, 9] = -1.0, half_m[axis] - height_m
+    rows[0, 3 + j], rows[0, 3 + axis], rows[0, -1] = up[axis], -up[j], up[i]
+    rows[1, 3 + i], rows[1, 3 + axis], rows[1, -1] = -up[axis], up[i], up[j]
+    rows[2, 6 + axis], rows[2, -1] = -1.0, half_m[axis] - height_m
     return rows
+
+
+@kernel
+def with_resting(
+    normal: np.ndarray, pose: np.ndarray, half_m: np.ndarray, plane: np.ndarray, slack_m: float
+) -> np.ndarray:
+    """The normal equations with three more, which hold the lowest face on the plane."""
+    rows, held = _resting_rows(pose, half_m, plane), normal.copy()
+    for n in range(3):
+        weight = 1.0 / (slack_m if n == 2 else slack_m / TABLE_ARM_M) ** 2
+        for a in range(UNKNOWNS):
+            for b in range(UNKNOWNS + 1):
+                held[a, b] += weight * rows[n, a] * rows[n, b]
+    return held
+
+
+@kernel
+def solution(normal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The step that meets the normal equations, and its covariance."""
+    covariance, step = np.linalg.inv(normal[:, :-1].copy()), np.zeros(UNKNOWNS)
+    for a in range(UNKNOWNS):
+        for b in range(UNKNOWNS):
+            step[a] += covariance[a, b] * normal[b, -1]
+    return step, covariance
+
+
+@kernel
+def lay_down(
+    normal: np.ndarray,
+    pose: np.ndarray,
+    half_m: np.ndarray,
+    plane: np.ndarray,
+    slack_m: float,
+    scatter: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Solve, holding the box on the plane if the free solution lies as flat as a resting box does.
+
+    `scatter` is the usual tilt and gap of a resting box with this camera, and is kept up to date.
+    Returns the step, its variance, and how far the free solution sinks into the plane.
+    """
+    step, covariance = solution(normal)
+    rows, misfit, rests = _resting_rows(pose, half_m, plane), np.zeros(3), slack_m < math.inf
+    for n in range(3):
+        misfit[n], variance = rows[n, -1], 0.0
+        for a in range(UNKNOWNS):
+            misfit[n] -= rows[n, a] * step[a]
+            for b in range(UNKNOWNS):
+                variance += rows[n, a] * covariance[a, b] * rows[n, b]
+        allowed = min(max(4 * scatter[n], MIN_RESTING_MISFIT[n]), MAX_RESTING_MISFIT[n])
+        rests &= misfit[n] ** 2 < allowed**2 + 9 * variance
+    if rests:
+        step, covariance = solution(with_resting(normal, pose, half_m, plane, slack_m))
+        for n in range(3):
+            scatter[n] += 0.1 * (abs(misfit[n]) - scatter[n])
+    variances = np.empty(UNKNOWNS)
+    for a in range(UNKNOWNS):
+        variances[a] = covariance[a, a]
+    return step, variances, misfit[2]
