@@ -10,7 +10,6 @@ from pushlab.motion.series import LineFitter, Lines, lengths, quantile
 
 _LONGEST_WINDOW_S = 0.7
 _NOISE_MULTIPLE = 2.0  # of the whole velocity's RMS error: about five sigmas of one component
-_JUMP_M = 0.005
 _LEAST_TRAVEL_M = 0.001
 
 
@@ -41,7 +40,7 @@ class BoxMotion:
         )
         self.window_s = max(self.window_s, 3 * self.period_s)
         self.holes = steps_s > series.hole_s(self.period_s, rules.max_gap_s)
-        breaks = self.holes | self._jumps(steps_s)
+        breaks = self.holes | series.jumps(steps_s / self.period_s, self.state, self.noise_m)
         # Rows [start, stop) round each row are unbroken, and no velocity looks beyond them.
         edges = np.concatenate([[0], np.flatnonzero(breaks) + 1, [len(stamps)]])
         stretch = np.concatenate([[0], breaks.cumsum()])
@@ -85,16 +84,6 @@ class BoxMotion:
         high = min(stop + reach, self.stop[stop - 1])
         rows = slice(max(stop - reach, self.start[stop - 1], min(middle, stop - 3), onset), high)
         return onset, high - 1 - series.knee(-self.stamps[rows][::-1], self.state[rows][::-1])
-
-    def _jumps(self, steps_s: np.ndarray) -> np.ndarray:
-        """Steps far longer than those around them: the tracker slipped or the box was swapped."""
-        steps_m = lengths(self.state[1:] - self.state[:-1])
-        jumps = steps_m > _JUMP_M + 4 * self.noise_m
-        for step in np.flatnonzero(jumps):
-            around_m = quantile(steps_m[max(step - 2, 0) : step + 3], 0.45)
-            expected_m = around_m * max(steps_s[step] / self.period_s, 1)
-            jumps[step] = steps_m[step] > _JUMP_M + 2 * self.noise_m + 3 * expected_m
-        return jumps
 
     def _travelling(self, moving: np.ndarray) -> np.ndarray:
         """Join runs that noise split, and drop those that took the box nowhere."""

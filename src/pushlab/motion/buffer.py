@@ -8,12 +8,19 @@ from pushlab.data import Tracks
 
 JUMP_S = 1.0  # a longer step back is a new run of the clock; a shorter one is sorted
 
+_LONG_AGO_S = -1e15
+_UNMATCHED_S = 10.0
+
 
 class _Stream:
     """One stream's rows from the present run of the clock, and those of later runs, queued."""
 
     def __init__(self, empty: np.ndarray) -> None:
         self._sorted = empty
+        self.clear()
+
+    def clear(self) -> None:
+        self._sorted = self._sorted[:0].copy()
         self._arrived: list[np.ndarray] = []
         self.queued: list[list[np.ndarray]] = []
         self.latest_s = -np.inf  # in the present run
@@ -41,10 +48,24 @@ class _Stream:
             self._sorted, self._arrived = _in_order(rows), []
         return self._sorted
 
+    def inherit(self, rows: np.ndarray) -> None:
+        """Let rows from an earlier run hold from before any stamp of this one."""
+        self._arrived.append(np.insert(rows[:, 1:], 0, _LONG_AGO_S, axis=1))
+
     def forget(self, before_s: float, keep: int = 0) -> None:
         rows = self.rows()
         # A copy, so that a few rows do not keep a caller's whole recording alive.
         self._sorted = rows[max(rows[:, 0].searchsorted(before_s) - keep, 0) :].copy()
+
+    def forget_unmatched(self, now_s: float) -> None:
+        """Bound a stream that runs on while box and marker are silent, or on a later clock."""
+        rows = self.rows()
+        if len(rows) and rows[-1, 0] > now_s + _UNMATCHED_S:
+            stamps = rows[:, 0]
+            self._sorted = rows[(stamps < now_s + JUMP_S) | (stamps > stamps[-1] - _UNMATCHED_S)]
+
+    def merge_run(self) -> None:
+        self._arrived += self.queued.pop(0)
 
     def next_run(self, carry_from_s: float) -> None:
         self.forget(np.inf if self.queued else carry_from_s)
@@ -58,24 +79,21 @@ class _Stream:
 class TrackBuffer:
     """Takes rows in any chunks and in nearly any order, and gives them back sorted."""
 
-    def __init__(self, last_table: np.ndarray | None = None) -> None:
+    def __init__(self) -> None:
         self._streams = {name: _Stream(rows) for name, rows in Tracks().streams().items()}
         self._clocks = [self._streams["object"], self._streams["marker"]]
-        self._last_table = Tracks().table if last_table is None else last_table
 
     def add(self, streams: dict[str, np.ndarray]) -> None:
         for name, rows in streams.items():
             if len(rows):
                 self._streams[name].add(rows)
-        for stream in self._streams.values():
-            if stream.queued and not self.has_jumped():
-                self._follow_lone_jump(stream)
+        if not self.has_jumped():
+            for stream in self._streams.values():
+                while stream.queued and _has_waited(stream):
+                    stream.merge_run()  # force or depth alone jumped, which ends no push
 
     def tracks(self) -> Tracks:
-        streams = {name: stream.rows() for name, stream in self._streams.items()}
-        if not len(streams["table"]):
-            streams["table"] = self._last_table
-        return Tracks(**streams)
+        return Tracks(**{name: stream.rows() for name, stream in self._streams.items()})
 
     def now_s(self) -> float:
         return max(clock.latest_s for clock in self._clocks)
@@ -83,6 +101,7 @@ class TrackBuffer:
     def forget(self, before_s: float) -> None:
         for name, stream in self._streams.items():
             stream.forget(before_s, keep=name == "table")
+            stream.forget_unmatched(self.now_s())
 
     def has_jumped(self) -> bool:
         return any(clock.queued for clock in self._clocks)
@@ -99,15 +118,16 @@ class TrackBuffer:
         jumped = [clock.rows() for clock in self._clocks if clock.queued]
         # The last row but one, since the last may be a lone stamp from the far future.
         carry_from_s = max((rows[-2:][0, 0] for rows in jumped if len(rows)), default=np.inf)
-        self._last_table = self.tracks().table[-1:]
+        plane = self.tracks().table[-1:]
         for stream in self._streams.values():
             stream.next_run(carry_from_s)
+        self._streams["table"].inherit(plane)
 
-    @staticmethod
-    def _follow_lone_jump(stream: _Stream) -> None:
-        """A force or depth stream that jumps alone ends no push, and must not queue for ever."""
-        while stream.queued and _has_waited(stream):
-            stream.next_run(np.inf)
+    def clear(self) -> None:
+        plane = self.tracks().table[-1:]
+        for stream in self._streams.values():
+            stream.clear()
+        self._streams["table"].inherit(plane)
 
 
 def _has_waited(stream: _Stream) -> bool:

@@ -9,14 +9,16 @@ import numpy as np
 
 from pushlab.data import Push, Table, row_count
 from pushlab.labels import FLAGS, PROTOCOLS
+from pushlab.motion.depth import depth_features
 from pushlab.motion.scene import Scene
 from pushlab.motion.series import MIN_WINDOW_S, LineFitter, lengths
 
 _FIRST_SAMPLE_COLUMNS = "x y z vx vy vz wx wy wz move rotate push"
 _ROW_COLUMNS = (
     "x0 y0 yaw0 x1 y1 yaw1 tip_x0 tip_y0 tip_x1 tip_y1 push label t0 t1 tip_z0 tip_z1 tilt "
-    "length width height offset height_share angle face samples gap_s flips flag"
+    "length width height offset height_share angle speed face samples gap_s flips flag"
 )
+_IN_STEP_S = 0.05
 _UNLOADED_S = 0.1  # before the touch, whose instant is known only roughly
 
 
@@ -37,8 +39,18 @@ def labelled(push: Push, push_id: int, label: str | None) -> Push:
     return Push(row, {**first, **samples})
 
 
-def shared_columns(scene: Scene, at_s: np.ndarray, touch_s: float, heading: np.ndarray) -> Table:
-    return _force_columns(scene, at_s, touch_s)
+def shared_columns(scene: Scene, at_s: np.ndarray, touch_s: float) -> Table:
+    return {**_force_columns(scene, at_s, touch_s), **_depth_columns(scene, at_s, touch_s)}
+
+
+def _depth_columns(scene: Scene, at_s: np.ndarray, touch_s: float) -> Table:
+    stamps = scene.tracks.nearby[:, 0] - scene.origin_s
+    rows = np.flatnonzero((stamps > at_s[0] - _IN_STEP_S) & (stamps < at_s[-1] + _IN_STEP_S))
+    if not len(rows):
+        return {}
+    headings = scene.marker.heading(stamps[rows], min(touch_s, at_s[0]), at_s[-1])
+    features = depth_features(scene.around_marker(rows, headings), scene.rules.marker_radius_m)
+    return {name: np.interp(at_s, stamps[rows], values) for name, values in features.items()}
 
 
 def _force_columns(scene: Scene, at_s: np.ndarray, touch_s: float) -> Table:

@@ -12,7 +12,7 @@ import numpy as np
 
 from pushlab.data import Tracks
 from pushlab.geometry import rotation_matrix
-from pushlab.motion import cuboid
+from pushlab.motion import cuboid, depth
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import between, lengths
 
@@ -22,6 +22,7 @@ UNSEEN_S = 1.5  # and this long with nothing seen
 LONGEST_S = 60.0
 HISTORY_S = 2.5  # how far back a decision looks
 
+_BLOCK_ROWS = 256  # of depth points at a time, which then stay in the cache
 _NEAR_M = 0.015  # beyond the contact distance
 _PARKED_M, _PARKED_S, _AVERAGE_S = 0.003, 2.0, 0.26
 
@@ -36,8 +37,7 @@ class Episode(NamedTuple):
         from_s, to_s = self.start_s - LEAD_S, self.to_s
         streams = {name: between(rows, from_s, to_s) for name, rows in tracks.streams().items()}
         if not len(streams["table"]):  # the table may be reported rarely, or once
-            earlier = between(tracks.table, -np.inf, from_s)
-            streams["table"] = earlier[-1:] if len(earlier) else tracks.table[:1]
+            streams["table"] = between(tracks.table, -np.inf, from_s)[-1:]
         return Tracks(**streams)
 
 
@@ -77,17 +77,40 @@ class EpisodeCutter:
         """For marker[fresh:], whether it is near the box and not parked there."""
         if fresh == len(marker):
             return np.zeros(0, bool)
-        near = self._near_box(tracks.object, marker[fresh:])
+        if self._rules.box_tracked:
+            gap_m = self._box_gap_m(tracks.object, marker[fresh:])
+        else:
+            blocks = range(fresh, len(marker), _BLOCK_ROWS)
+            gap_m = np.concatenate([self._depth_gap_m(tracks, marker, row) for row in blocks])
+        near = gap_m < self._rules.contact_m + _NEAR_M
         return near & _has_moved(marker)[fresh:] if near.any() else near
 
-    def _near_box(self, poses: np.ndarray, marker: np.ndarray) -> np.ndarray:
+    def _box_gap_m(self, poses: np.ndarray, marker: np.ndarray) -> np.ndarray:
         if not len(poses):
-            return np.zeros(len(marker), bool)
-        last = poses[np.maximum(poses[:, 0].searchsorted(marker[:, 0], "right") - 1, 0)]
-        age_s = marker[:, 0] - last[:, 0]
+            return np.full(len(marker), np.inf)
+        last, age_s = _latest(poses, marker[:, 0])
         in_box = cuboid.into_box(rotation_matrix(last[:, 4:]), marker[:, 1:] - last[:, 1:4])
         gap_m = cuboid.distance_m(in_box, self._rules.half_size_m) - self._rules.marker_radius_m
-        return (gap_m < self._rules.contact_m + _NEAR_M) & (age_s >= 0) & (age_s < UNSEEN_S)
+        return np.where(age_s < UNSEEN_S, gap_m, np.inf)
+
+    def _depth_gap_m(self, tracks: Tracks, marker: np.ndarray, first: int) -> np.ndarray:
+        block = marker[first : first + _BLOCK_ROWS]
+        if not (len(tracks.nearby) and len(tracks.table)):
+            return np.full(len(block), np.inf)
+        nearby, age_s = _latest(tracks.nearby, block[:, 0])
+        planes, plane_age_s = _latest(tracks.table, block[:, 0])
+        earlier = marker[marker[:, 0].searchsorted(block[:, 0] - _AVERAGE_S)]
+        ups = planes[:, 1:4] / lengths(planes[:, 1:4])[:, None]
+        points = depth.around_marker(nearby, block[:, 1:], ups, (block - earlier)[:, 1:])
+        gap_m = depth.gap_ahead_m(points, self._rules.marker_radius_m)
+        return np.where((age_s < _AVERAGE_S) & np.isfinite(plane_age_s), gap_m, np.inf)
+
+
+def _latest(rows: np.ndarray, at_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The last row up to each instant, and its age, which is infinite where there is none."""
+    index = rows[:, 0].searchsorted(at_s, "right") - 1
+    latest = rows[index]
+    return latest, np.where(index < 0, np.inf, at_s - latest[:, 0])
 
 
 def _has_moved(marker: np.ndarray) -> np.ndarray:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from math import atan2, degrees
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pushlab.labels import PROTOCOLS, Protocol
+from pushlab.labels import PROTOCOLS, Band, Protocol
 from pushlab.motion import cuboid
 from pushlab.motion.series import lengths
 
@@ -23,7 +23,7 @@ def placement(
     point: np.ndarray, velocity: np.ndarray, half_size_m: np.ndarray, marker_radius_m: float
 ) -> Placement:
     """Place a marker's centre and velocity, both in the upright box's frame."""
-    lean_m = velocity * (marker_radius_m / max(lengths(velocity), 1e-9))
+    lean_m = velocity * (marker_radius_m / max(float(lengths(velocity)), 1e-9))
     face = cuboid.nearest_face(point, half_size_m, lean_m)
     face_from_upright = cuboid.FACE_FROM_UPRIGHT[face]
     _, offset, height = face_from_upright @ point / (np.abs(face_from_upright) @ half_size_m)
@@ -42,20 +42,28 @@ def contradiction(label: str | None, place: Placement) -> str:
         f"at {values[1]:.2f} of the height",
         f"{degrees(values[2]):.0f} degrees off square",
     )
-    for name, other in PROTOCOLS.items():
-        bands = _bands(other)
-        differing = [i for i in range(3) if bands[i] != own[i]]
-        broken = [i for i in differing if not own[i][0] <= values[i] <= own[i][1]]
-        if (
-            other.flags
-            and broken
-            and all(bands[i][0] <= values[i] <= bands[i][1] for i in differing)
-        ):
-            return f"touched {' and '.join(words[i] for i in broken)}, which is {name}, not {label}"
+    broken = _outside(values, own)
+    others = {name: _bands(other) for name, other in PROTOCOLS.items() if other.flags}
+    for name, bands in sorted(others.items(), key=lambda other: len(_outside(values, other[1]))):
+        # A band that both labels share says nothing about which of them this is.
+        differing = {i for i in range(3) if bands[i] != own[i]}
+        if differing & broken and not differing & _outside(values, bands):
+            how = " and ".join(words[i] for i in sorted(differing & broken))
+            return f"touched {how}, which is {name}, not {label}"
     return ""
 
 
-def _bands(protocol: Protocol) -> tuple[tuple[float, float], ...]:
+def row_flag(row: dict[str, Any], label: str | None) -> str:
+    """The `flag` that a row of the pushes table would have under a label."""
+    place = Placement(row["face"], row["offset"], row["height_share"], row["angle"])
+    return contradiction(label, place)
+
+
+def _outside(values: tuple[float, ...], bands: tuple[Band, ...]) -> set[int]:
+    return {i for i, (low, high) in enumerate(bands) if not low <= values[i] <= high}
+
+
+def _bands(protocol: Protocol) -> tuple[Band, ...]:
     return protocol.offset, protocol.height, protocol.angle_rad
 
 

@@ -17,6 +17,7 @@ from pushlab.motion.series import LineFitter, Lines, lengths
 from pushlab.motion.strokes import Stroke, find_strokes
 
 _SUNK_M = 0.015  # the marker's centre this far inside a side is not touching it
+_RUN_UP_M = 0.01
 _CONTACT_WINDOW_S = 0.25
 
 
@@ -63,8 +64,7 @@ class _BoxPush:
         center = box.positions[stroke.after].mean(0)
         final = mean_rotation(box.rotations[stroke.after]) @ self._body_from_upright
         turn = final @ self._table_from_upright.T
-        tip0 = self._touch.position
-        tip1 = scene.marker.stroke_end(self._touch_s, stroke.until_s, tip0)
+        tip0, tip1 = self._stroke_ends()
         span = slice(stroke.onset, max(stroke.halt, stroke.after.start))
         values = {
             **named("x0 y0 yaw0", (*self._center[:2], self._yaw_rad)),
@@ -76,6 +76,7 @@ class _BoxPush:
             "tilt": acos(min(max(turn[2, 2], -1), 1)),
             **named("length width height", 2 * self._half_size_m),
             **named("offset height_share angle", place[1:]),
+            "speed": lengths(self._touch.velocity),
             "gap_s": self._longest_hole_s(span),
         }
         return {
@@ -84,6 +85,20 @@ class _BoxPush:
             "flips": int(scene.flipped[span.start : span.stop + 1].sum()),
             "flag": contradiction(scene.rules.label, place),
         }
+
+    def _stroke_ends(self) -> tuple[np.ndarray, np.ndarray]:
+        scene, stroke, tip0 = self._scene, self._stroke, self._touch.position
+        # The box may rock or fall on without the marker, so only frames in touch say how far.
+        touching = np.flatnonzero(scene.touching[stroke.onset : stroke.halt + 1]) * stroke.moved
+        at_s = scene.box.stamps[stroke.onset + np.append(0, touching)]
+        path = scene.marker.at(at_s)
+        farthest = (path @ self._touch.velocity).argmax()
+        if lengths(path[farthest] - tip0) < _RUN_UP_M:
+            # Over a millimetre or two, the stroke's direction would be all noise.
+            heading = self._touch.velocity * (1, 1, 0)
+            tip0 = tip0 - _RUN_UP_M * heading / max(lengths(heading), 1e-9)
+        until_s = scene.box.stamps[stroke.after.stop - 1]
+        return tip0, scene.marker.stroke_end(tip0, at_s[farthest], until_s)
 
     def _turn_rad(self, turn: np.ndarray) -> float:
         """The part of a rotation that is about the vertical, with any whole turns counted."""
@@ -110,7 +125,7 @@ class _BoxPush:
             return {}
         body_from_face = self._body_from_upright @ cuboid.FACE_FROM_UPRIGHT[self._place.face].T
         at_s, table_from_face = box.stamps[rows], box.rotations[rows] @ body_from_face
-        tip_velocity = cuboid.into_box(table_from_face, scene.marker.fitted(at_s).slope)
+        tip_velocity = cuboid.into_box(table_from_face, scene.marker.fitted(at_s, at_s[-1]).slope)
         turned_rad = (lines.value[:, 5] - box.state[self._stroke.before, 5].mean()) / box.radius_m
         touch = (*self._place[1:], lengths(self._touch.velocity))
         return {
@@ -126,7 +141,7 @@ class _BoxPush:
                 "touch_offset touch_height touch_angle touch_speed",
                 np.repeat(np.array(touch)[:, None], len(rows), 1),
             ),
-            **shared_columns(scene, at_s, self._touch_s, self._touch.velocity),
+            **shared_columns(scene, at_s, self._touch_s),
         }
 
     def _pushed_frames(self) -> tuple[np.ndarray, Lines]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pushlab.data import Tracks
 from pushlab.geometry import rotation_matrix, transform_points
-from pushlab.motion import cuboid, series
+from pushlab.motion import cuboid, depth, series
 from pushlab.motion.box_motion import BoxMotion
 from pushlab.motion.episodes import Episode
 from pushlab.motion.marker_path import MarkerPath
@@ -36,6 +36,14 @@ class Scene:
         if count:
             self.skipped[reason] += int(count)
 
+    def around_marker(self, rows: np.ndarray, velocities_in_table: np.ndarray) -> np.ndarray:
+        """Some rows of the nearby points, as depth.around_marker gives them."""
+        nearby, rotation = self.tracks.nearby[rows], self.table_from_source[:3, :3]
+        centers = self.marker.at(nearby[:, 0] - self.origin_s) - self.table_from_source[:3, 3]
+        return depth.around_marker(
+            nearby, centers @ rotation, rotation[2:], velocities_in_table @ rotation
+        )
+
     def owns(self, at_s: np.ndarray) -> np.ndarray:
         return (at_s >= self.episode.from_s) & (at_s < self.episode.to_s)
 
@@ -56,13 +64,15 @@ class BoxScene(Scene):
         fresh = ~self._stale(poses, gap_m)
         self.source_stamps, self.flipped = poses[fresh, 0], flipped[fresh]
         self.marker_in_body, self.gap_m = in_body[fresh], gap_m[fresh]
-        speed_m_s = self.marker.usual_speed_m_s(self.episode.start_s, self.episode.end_s)
+        speed_m_s = self.marker.usual_speed_m_s(stamps[gap_m < rules.contact_m])
         self.box = BoxMotion(stamps[fresh], positions[fresh], rotations[fresh], rules, speed_m_s)
         self.noise_m = float(np.hypot(self.box.noise_m, self.marker.noise_m))
         self.seen = self.marker.seen(self.box.stamps)
         contact_m = rules.contact_m + self.noise_m
         self.touching = self.seen & (self.gap_m < contact_m)
-        self.away = self.seen & (self.gap_m > contact_m + self.noise_m + _RELEASE_M)
+        self.away = (
+            self.seen & self.box.known & (self.gap_m > contact_m + self.noise_m + _RELEASE_M)
+        )
 
     def _stale(self, poses: np.ndarray, gap_m: np.ndarray) -> np.ndarray:
         """Repeats of an old pose under new stamps, as a tracker sends when it has lost the box.

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 MIN_WINDOW_S = 0.1
-_SPEED_ERROR_SHARE = 0.08
+_SPEED_ERROR_SHARE = 0.05
+_JUMP_M = 0.005
 
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
@@ -54,6 +55,22 @@ def suited_window_s(period_s: float, noise_m: float, speed_m_s: float, longest_s
 def hole_s(period_s: float, max_gap_s: float) -> float:
     """The longest silence that is not yet a hole."""
     return max(max_gap_s, 3.5 * period_s)
+
+
+def jumps(steps_in_frames: np.ndarray, values: np.ndarray, noise_m: float) -> np.ndarray:
+    """Steps far longer than those around them: a tracker slipped, or the scene was cut."""
+    steps_m = lengths(values[1:] - values[:-1])
+    least_m = _JUMP_M + 3 * noise_m
+    jumped = steps_m > least_m
+    suspects = np.flatnonzero(jumped)
+    if len(suspects):
+        around = np.abs(suspects[:, None] + (-2, -1, 1, 2))
+        around = np.where(around < len(steps_m), around, 2 * len(steps_m) - 2 - around)
+        usual_m = np.sort(steps_m.take(around, mode="clip"))[:, 2]
+        motion_m = np.sqrt(np.maximum(usual_m**2 - 4 * noise_m**2, 0))
+        expected_m = motion_m * np.maximum(steps_in_frames[suspects], 1)
+        jumped[suspects] = steps_m[suspects] > least_m + 2.5 * expected_m
+    return jumped
 
 
 class Lines(NamedTuple):

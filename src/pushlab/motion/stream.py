@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pushlab.data import Push, Rig, Tracks
+from pushlab.motion.boxless import boxless_pushes
 from pushlab.motion.buffer import TrackBuffer
 from pushlab.motion.columns import labelled
 from pushlab.motion.episodes import HISTORY_S, LEAD_S, Episode, EpisodeCutter
@@ -15,12 +16,13 @@ from pushlab.motion.live import LiveState, live_state, with_push
 from pushlab.motion.pushes import box_pushes
 from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.motion.rules import Rules
-from pushlab.motion.scene import MIN_ROWS, BoxScene
+from pushlab.motion.scene import MIN_ROWS, BoxScene, Scene
 from pushlab.motion.watch import InputWatch
 from pushlab.settings import Settings
 
 _OUT_OF_STEP_S = 0.6  # rows may arrive this much later than others of the same stamp
 _CUT_EVERY_S = 0.15
+_CUT_EVERY_ADDS = 200  # so that memory is freed even while time stands still
 _LIVE_PUSH_S = 10.0
 
 
@@ -53,7 +55,8 @@ class PushStream:
         while self._buffer.run_is_over():
             pushes += self._end_run()
         until_s = self._buffer.now_s() - _OUT_OF_STEP_S - abs(self._rules.box_delay_s)
-        if until_s > self._cut_s + _CUT_EVERY_S:
+        self._adds_since_cut += 1
+        if until_s > self._cut_s + _CUT_EVERY_S or self._adds_since_cut > _CUT_EVERY_ADDS:
             pushes += self._cut(until_s)
             self._buffer.forget(self._cutter.resume_s - HISTORY_S)
         return pushes
@@ -69,7 +72,7 @@ class PushStream:
 
     def abandon(self) -> None:
         """Drop the push in progress."""
-        self._buffer = TrackBuffer(self._buffer.tracks().table[-1:])
+        self._buffer.clear()
         self._start_run()
 
     def notices(self) -> list[str]:
@@ -94,7 +97,7 @@ class PushStream:
 
     def _start_run(self) -> None:
         self._cutter = EpisodeCutter(self._rules)
-        self._cut_s = -np.inf
+        self._cut_s, self._adds_since_cut = -np.inf, 0
         self._watch.restart()
 
     def _end_run(self) -> list[Push]:
@@ -105,7 +108,8 @@ class PushStream:
         return pushes
 
     def _cut(self, until_s: float) -> list[Push]:
-        tracks, self._cut_s, finished = self._buffer.tracks(), until_s, []
+        self._cut_s, self._adds_since_cut = until_s, 0
+        tracks, finished = self._buffer.tracks(), []
         for episode in self._cutter.cut(tracks, until_s):
             pushes, skipped = _pushes(tracks, episode, self._rules)
             self.skipped.update(skipped)
@@ -133,7 +137,12 @@ def derive(
 
 def _pushes(tracks: Tracks, episode: Episode, rules: Rules) -> tuple[list[Push], Counter[str]]:
     rows = episode.rows(tracks)
-    if min(len(rows.marker), len(rows.object)) < MIN_ROWS:
-        return [], Counter({"too few poses for a velocity": len(rows.object)})
-    scene = BoxScene(rows, episode, rules)
-    return box_pushes(scene), scene.skipped
+    if len(rows.marker) < MIN_ROWS:
+        return [], Counter()
+    if rules.box_tracked and len(rows.object) >= MIN_ROWS:
+        box_scene = BoxScene(rows, episode, rules)
+        return box_pushes(box_scene), box_scene.skipped
+    if not rules.box_tracked and len(rows.nearby) and len(rows.table):
+        scene = Scene(rows, episode, rules)
+        return boxless_pushes(scene), scene.skipped
+    return [], Counter()

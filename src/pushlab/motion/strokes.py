@@ -6,14 +6,16 @@ from typing import Iterator, NamedTuple
 
 import numpy as np
 
-from pushlab.motion.scene import BoxScene
+from pushlab.motion.scene import MIN_ROWS, BoxScene
 from pushlab.motion.series import lengths, quantile, runs
 
 _PAUSE_S = 0.7  # a shorter halt with the marker on the box does not end the push
+_RAMP_S = 0.1  # a start or a stop takes about this long
+_COAST_S = 0.4  # a box that moves for longer after the marker has left is falling, or in a hand
 _LIFT_M = 0.01
-_FALLING_COS = np.cos(np.radians(10))
+_LEVEL_RAD = np.radians(2)
+_FALLING_COS = np.cos(np.radians(7))
 _NEAR_MISS_M = 0.01
-_PASSING_M = 0.02
 
 
 class Stroke(NamedTuple):
@@ -23,12 +25,18 @@ class Stroke(NamedTuple):
     halt: int
     before: slice  # where to average its pose at the start
     after: slice  # and at the end
-    until_s: float  # the marker's stroke is over by then
     moved: bool
 
 
 def find_strokes(scene: BoxScene) -> list[Stroke]:
-    pushes = [_push(scene, *bout) for bout in _bouts(scene) if _is_push(scene, *bout)]
+    pushes = []
+    for start, stop in _bouts(scene):
+        stop = _without_handling(scene, start, stop)
+        onset, halt = scene.box.sharpened(start, stop)
+        objection = _why_no_push(scene, onset, halt)
+        scene.skip(objection, bool(objection))
+        if not objection:
+            pushes.append(_push(scene, start, stop, onset, halt))
     touches = list(_touches(scene))
     if scene.rules.has_class:  # they have no samples, and must not count as pushes collected
         scene.skip("touch that did not move the box", len(touches))
@@ -54,79 +62,104 @@ def _in_episode(scene: BoxScene, start: int, stop: int) -> bool:
     return stamps[start] <= scene.episode.end_s and stamps[stop - 1] >= scene.episode.start_s
 
 
-def _is_push(scene: BoxScene, start: int, stop: int) -> bool:
+def _without_handling(scene: BoxScene, start: int, stop: int) -> int:
+    """End a bout soon after the marker leaves, unless the box is falling."""
+    released = start + np.flatnonzero(scene.touching[start:stop]).max(initial=0)
+    if not scene.away[released:stop].any() or _is_tilted(scene, start, released):
+        return stop
+    return min(stop, released + int(_COAST_S / scene.box.period_s) + 1)
+
+
+def _why_no_push(scene: BoxScene, onset: int, halt: int) -> str:
+    box, span = scene.box, slice(onset, halt + 1)
+    rows = onset + np.flatnonzero(scene.touching[span])
+    if not scene.seen[span].any():
+        return "box moved with the marker hidden"
+    if not len(rows) or scene.away[onset : rows[0]].sum() * box.period_s > box.window_s:
+        return "box moved without the marker"
+    if _on_top(scene, rows[0]):
+        return "marker on top of the box"
+    if not _marker_follows(scene, rows):
+        return "box moved without the marker"
+    bottom_m = box.positions[:, 2] - np.abs(box.rotations[:, 2]) @ scene.rules.half_size_m
+    lift_m = quantile(bottom_m[rows], 0.8) - quantile(bottom_m[box.start[onset] : onset + 1])
+    return "box carried" if lift_m > _LIFT_M + scene.noise_m else ""
+
+
+def _marker_follows(scene: BoxScene, rows: np.ndarray) -> bool:
+    """Whether the marker kept up with the box while they touched, and did not just stand by."""
+    at_s = scene.box.stamps[rows]
+    both = np.concatenate([scene.marker.at(at_s), scene.box.positions[rows]], 1)
+    marker_m, box_m = lengths(((at_s - at_s.mean()) @ both).reshape(2, 3))
+    return marker_m >= 0.4 * box_m
+
+
+def _on_top(scene: BoxScene, row: int) -> bool:
+    """Whether the marker is above the box and clearly within its outline."""
+    excess_m = np.abs(scene.marker_in_body[row]) - scene.rules.half_size_m
+    vertical = np.abs(scene.box.rotations[row, 2]).argmax()
+    return excess_m[vertical] > 0 and np.delete(excess_m, vertical).max() < -scene.noise_m
+
+
+def _is_tilted(scene: BoxScene, upright: int, row: int) -> bool:
+    ups = scene.box.rotations[[upright, row], 2]
+    return ups[0] @ ups[1] < _FALLING_COS
+
+
+def _push(scene: BoxScene, start: int, stop: int, onset: int, halt: int) -> Stroke:
     box = scene.box
-    rows = start + np.flatnonzero(scene.touching[start:stop])
-    if not len(rows):
-        hidden = not scene.seen[start:stop].any()
-        scene.skip("box moved with the marker hidden" if hidden else "box moved without the marker")
-        return False
-    if box.rotations[rows[0], 2] @ _outward(scene, rows[0]) > 0.9:
-        scene.skip("marker on top of the box")
-        return False
-    early_s = scene.away[start : rows[0]].sum() * box.period_s
-    marker_m = lengths(scene.marker.at(box.stamps[rows]) - scene.marker.at(box.stamps[rows[:1]]))
-    box_m = lengths(box.positions[rows] - box.positions[rows[0]])
-    if early_s > box.window_s or marker_m.max() < 0.25 * box_m.max() + 2 * scene.marker.noise_m:
-        scene.skip("box moved without the marker")
-        return False
-    bottom_m = box.positions[:stop, 2] - np.abs(box.rotations[:stop, 2]) @ scene.rules.half_size_m
-    if quantile(bottom_m[rows], 0.8) - quantile(bottom_m[: start + 1]) > _LIFT_M + scene.noise_m:
-        scene.skip("box carried")
-        return False
-    return True
+    ramp = int(_RAMP_S / box.period_s + 0.6)
+    first = max(box.start[start], np.flatnonzero(box.moving[:start]).max(initial=-1) + 1)
+    last = min(max(start, onset + 1 - ramp), onset + 1)
+    before = slice(min(first, max(last - 1, box.start[start])), max(last, box.start[start] + 1))
+    settled = max(min(stop, halt + ramp), halt)
+    after = _level_moment(scene, before, halt) or _rest_after(scene, onset, halt, settled, stop)
+    return Stroke(onset, halt, before, after, True)
 
 
-def _outward(scene: BoxScene, row: int) -> np.ndarray:
-    """The direction from the box's surface to the marker's centre; 0 if that is inside."""
-    point, half_size_m = scene.marker_in_body[row], scene.rules.half_size_m
-    outward = point - np.clip(point, -half_size_m, half_size_m)
-    return outward / max(lengths(outward), 0.5 * scene.rules.marker_radius_m + scene.noise_m, 1e-9)
-
-
-def _push(scene: BoxScene, start: int, stop: int) -> Stroke:
+def _level_moment(scene: BoxScene, before: slice, halt: int) -> slice | None:
+    """A tall box that leant and was let go rocks for seconds, through the pose it will rest in."""
     box = scene.box
-    onset, halt = box.sharpened(start, stop)
-    resting = box.known & ~box.moving
-    last = min(start, onset + 1)
-    first = max(box.start[start], np.flatnonzero(~resting[:last]).max(initial=-1) + 1)
-    before = slice(first, last) if first < last else slice(onset, onset + 1)
-    after = _rest_after(scene, resting, stop, halt, onset)
-    if after is None:  # never seen at rest: the last pose and the marker then are still a true pair
-        return Stroke(onset, halt, before, slice(halt, halt + 1), box.stamps[halt], True)
-    gone = np.flatnonzero(scene.away[halt : after.stop]).min(initial=after.stop - 1 - halt)
-    return Stroke(onset, halt, before, after, box.stamps[halt + gone], True)
+    free = np.flatnonzero(~scene.away[: halt + 1]).max(initial=halt) + 1
+    rows = slice(free, min(box.stop[halt], free + int(_PAUSE_S / box.period_s)))
+    if rows.start >= rows.stop or not box.moving[rows].all():
+        return None
+    lean = lengths(box.rotations[rows, 2] - box.rotations[before, 2].mean(0))
+    level = free + int(lean.argmin())
+    return slice(level, level + 1) if lean.min() < _LEVEL_RAD < lean.max() else None
 
 
-def _rest_after(
-    scene: BoxScene, resting: np.ndarray, stop: int, halt: int, onset: int
-) -> slice | None:
+def _rest_after(scene: BoxScene, onset: int, halt: int, settled: int, stop: int) -> slice:
     """The rows at rest after a push. Past a hole they count only if the push can explain them."""
-    box, last = scene.box, max(stop, halt)
-    for start, end in runs(resting[last:])[:1]:
-        start += last
-        vertical = np.abs(box.rotations[onset, 2]).argmax()
-        falling = abs(box.rotations[halt, 2, vertical]) < _FALLING_COS
-        if start < box.stop[halt] or falling or scene.touching[start]:
-            return slice(start, min(last + end, box.stop[start]))
-    return slice(halt, box.stop[halt]) if halt + 1 < box.stop[halt] else None
+    box = scene.box
+    resting = box.known & ~box.moving
+    resting[settled:stop] = True  # only their windows moved
+    for start, end in runs(resting[settled:])[:1]:
+        start += settled
+        falling = _is_tilted(scene, onset, halt)
+        cut_short = halt + 3 >= box.stop[halt]
+        if start < box.stop[halt] or (cut_short and (falling or scene.touching[start])):
+            return slice(start, min(settled + end, box.stop[start]))
+    # Never seen at rest: the last pose and the marker at that time are still a true pair.
+    return slice(halt, halt + 1)
 
 
 def _touches(scene: BoxScene) -> Iterator[Stroke]:
     """Strokes that reach the box's side, or pass just by it, and leave it where it is."""
     box = scene.box
-    for start, stop in runs(scene.seen & (scene.gap_m < _NEAR_MISS_M + scene.noise_m)):
+    near = scene.gap_m < _NEAR_MISS_M + scene.noise_m
+    for start, stop in runs(scene.seen & (scene.gap_m < 2 * _NEAR_MISS_M + scene.noise_m)):
         # One that was there from the start is left over from a push, or parked.
         if start == 0 or not scene.seen[start - 1] or not _in_episode(scene, start, stop):
             continue
-        around = slice(max(start - 3, 0), stop + 3)
-        if box.moving[around].any() or not box.known[around].all():
-            continue
-        if box.stop[around.start] < min(around.stop, len(box.stamps)):
+        first, last = box.start[start], box.stop[start]
+        if not first < start or stop > last or box.moving[start - 1 : stop + 1].any():
             continue
         closest = start + int(scene.gap_m[start:stop].argmin())
-        path = scene.marker.at(box.stamps[start:stop])
-        reached = scene.gap_m[closest] < scene.rules.contact_m / 2
-        passed = lengths(path[-1, :2] - path[0, :2]) > _PASSING_M
-        if (reached or passed) and abs(box.rotations[closest, 2] @ _outward(scene, closest)) < 0.5:
-            yield Stroke(start, stop - 1, around, around, box.stamps[stop - 1], False)
+        if near[start:stop].sum() >= MIN_ROWS and not _on_top(scene, closest):
+            moves = np.flatnonzero(box.moving)
+            before = slice(max(first, moves[moves < start].max(initial=-1) + 1), start)
+            after = slice(stop - 1, moves[moves > stop].min(initial=last).clip(max=last))
+            reached_m = max(scene.gap_m[closest], 0) + 0.001 + scene.noise_m
+            onset = start + int(np.argmax(scene.gap_m[start:stop] < reached_m))
+            yield Stroke(onset, stop - 1, before, after, False)

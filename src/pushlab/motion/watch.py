@@ -9,6 +9,7 @@ import numpy as np
 from pushlab.data import Tracks
 from pushlab.motion.series import lengths
 
+_CLOCKS = ("object", "marker")
 _LOST_S = 0.8
 _CLOCKS_APART_S = 2.0
 _LARGEST = 1e12  # beyond any stamp or length, and small enough to square
@@ -47,7 +48,7 @@ class InputWatch:
 
     def follow(self, streams: dict[str, np.ndarray]) -> None:
         """Notice a box that is lost or found again, and streams on different clocks."""
-        stamps = {name: streams[name][:, 0] for name in ("object", "marker") if name in streams}
+        stamps = {name: rows[:, 0] for name, rows in streams.items() if name in _CLOCKS}
         before_s = {**{name: each[0] for name, each in stamps.items()}, **self._latest_s}
         self._latest_s.update({name: each[-1] for name, each in stamps.items()})
         if len(before_s) == 2:
@@ -66,7 +67,7 @@ class InputWatch:
         self._box_lost = False
 
     def _compare_clocks(self, stamps: dict[str, np.ndarray], before_s: dict[str, float]) -> None:
-        for name, other in (("object", "marker"), ("marker", "object")):
+        for name, other in (_CLOCKS, _CLOCKS[::-1]):
             # A stream that has just jumped back is behind only until the other follows.
             if name not in stamps or stamps[name][-1] < before_s[name] or self._clocks_apart:
                 continue

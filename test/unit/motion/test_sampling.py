@@ -1,0 +1,200 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from scripted_pushes import (
+    RADIUS_M,
+    RIG,
+    SETTINGS,
+    START_S,
+    TOUCH_S,
+    during,
+    push_tracks,
+    pushes_of,
+    samples_of,
+    session,
+    streamed,
+    ticks,
+)
+
+from pushlab.data import Rig, Tracks
+from pushlab.errors import PushlabError
+from pushlab.motion.placement import Placement, contradiction, row_flag
+from pushlab.motion.recipes import ORIGINAL
+from pushlab.motion.stream import PushStream
+from pushlab.settings import load_settings
+
+
+@pytest.mark.parametrize("rate", [10, 30, 250])
+def test_samples_have_the_known_contact_and_velocities(rate):
+    (push,) = pushes_of(push_tracks(spin=-0.4, offset=0.8, rate=rate), "rotate")
+    known = {"x": -0.09, "y": 0.048, "z": 0, "vx": 0.05 * np.cos(0.3), "vy": 0.05 * np.sin(0.3)}
+    known.update(vz=0, wx=0, wy=0, wz=-0.4, move=0, rotate=1, push=0)
+    assert list(push.samples)[:12] == list(known)
+    for name, value in known.items():
+        assert push.samples[name] == pytest.approx(value, abs=3e-4), name
+    assert push.samples["touch_offset"] == pytest.approx(0.8, abs=0.01)
+    assert push.samples["touch_speed"] == pytest.approx(0.05, abs=0.001)
+    assert push.samples["box_yaw"] == pytest.approx(0.3 - 0.4 * (push.samples["t"] - TOUCH_S))
+    assert push.row["samples"] >= rate - 2
+
+
+@pytest.mark.parametrize(("noise", "error_m"), [((0, 0), 1e-6), ((0.003, 0.026), 0.002)])
+def test_row_has_the_resting_poses_and_the_stroke_without_its_retreat(noise, error_m):
+    row = pushes_of(push_tracks(yaw=0, spin=0.2, noise=noise), None)[0].row
+    poses = [row[name] for name in ("x0", "y0", "x1", "y1")]
+    assert poses == pytest.approx([0.1, 0.5, 0.15, 0.5], abs=error_m)
+    assert [row["yaw0"], row["yaw1"]] == pytest.approx([0, 0.2], abs=10 * error_m)
+    tips = [row[name] for name in ("tip_x0", "tip_y0", "tip_x1", "tip_y1")]
+    known = [0, 0.5, 0.15 - 0.1 * np.cos(0.2), 0.5 - 0.1 * np.sin(0.2)]
+    assert tips == pytest.approx(known, abs=0.002 + error_m)
+
+
+def test_a_turn_of_more_than_half_a_circle_is_kept_whole():
+    row = pushes_of(push_tracks(spin=1.0, seconds=4))[0].row
+    assert row["yaw1"] - row["yaw0"] == pytest.approx(4)
+
+
+@pytest.mark.parametrize("noise", [(0.0002, 0.002), (0.001, 0.007), (0.003, 0.026)])
+def test_every_push_is_found_and_no_sample_is_of_a_box_at_rest(noise):
+    pushes = pushes_of(session(12, noise=noise))
+    assert [push.row["push"] for push in pushes] == list(range(12))
+    pushed_s = (samples_of(pushes)["t"] - TOUCH_S + 1) % 3.5 - 1
+    assert len(pushed_s) > 12 * 24
+    assert pushed_s.min() > -0.15 and pushed_s.max() < 1.1
+
+
+def test_a_slow_push_is_sampled():
+    (push,) = pushes_of(push_tracks(speed=0.005, seconds=6, noise=(0.0002, 0.002)))
+    assert push.row["samples"] > 160
+    assert np.hypot(push.samples["vx"], push.samples["vy"]) == pytest.approx(0.005, abs=0.0015)
+
+
+def test_a_touch_on_a_still_box_is_an_outcome_but_no_example_of_a_class():
+    tracks = push_tracks(speed=0, noise=(0.001, 0.007))
+    pushes, stream = streamed([tracks])
+    assert not pushes and stream.skipped["touch that did not move the box"] == 1
+    (touch,) = pushes_of(tracks, "free")
+    assert not touch.samples
+    assert touch.row["x1"] == pytest.approx(touch.row["x0"], abs=0.001)
+
+
+def test_a_carried_box_is_no_push():
+    tracks = push_tracks(noise=(0.0005, 0.003))
+    for rows in (tracks.object, tracks.marker):
+        rows[:, 3] += 0.05 * np.clip(rows[:, 0] - TOUCH_S, 0, 1)
+    pushes, stream = streamed([tracks])
+    assert not pushes and stream.skipped["box carried"] == 1
+
+
+def test_a_box_slid_away_from_a_waiting_marker_is_no_push():
+    tracks = push_tracks(noise=(0.0005, 0.003))
+    tracks.marker[30:, 1:] = tracks.marker[30, 1:]
+    pushes, stream = streamed([tracks])
+    assert not pushes and stream.skipped["box moved without the marker"] == 1
+
+
+def test_a_long_halt_against_the_box_parts_two_pushes():
+    first = during(push_tracks(yaw=0), 0, TOUCH_S + 1.02)
+    halt = [np.tile(rows[-1], (150, 1)) for rows in (first.object, first.marker)]
+    second = during(push_tracks(yaw=0, start_s=START_S + 6), TOUCH_S + 6.02, np.inf)
+    for rows, later in zip(halt, (second.object, second.marker)):
+        rows[:, 0] += np.arange(1, 151) / 30
+        later[:, 1] += 0.05
+    halt[1][:, 1] = 0.05
+    pushes = pushes_of(Tracks.join([first, Tracks(*halt), second]))
+    assert [push.row["x1"] for push in pushes] == pytest.approx([0.15, 0.2])
+
+
+def test_a_box_lying_on_its_side_gives_the_same_samples():
+    upright = push_tracks(spin=0.3, offset=0.5)
+    poses = upright.object.copy()
+    poses[:, 4:] = (
+        Rotation.from_quat(poses[:, 4:]) * Rotation.from_rotvec((0, np.pi / 2, 0))
+    ).as_quat()
+    (push,) = pushes_of(replace(upright, object=poses), rig=Rig((0.06, 0.12, 0.18), RADIUS_M))
+    assert [push.row[name] for name in ("length", "width", "height")] == [0.12, 0.18, 0.06]
+    for name in ("x", "y", "z", "wz", "tip_vx"):
+        assert push.samples[name] == pytest.approx(pushes_of(upright)[0].samples[name], abs=1e-9)
+
+
+def test_the_original_recipe_takes_every_frame_in_the_source_frame():
+    tracks = push_tracks(yaw=0, noise=(0.001, 0.007))
+    (default,), (original,) = pushes_of(tracks), pushes_of(tracks, recipe=ORIGINAL)
+    assert original.row == {**default.row, "samples": original.row["samples"]}
+    assert original.row["samples"] > 2 * default.row["samples"]
+    assert original.samples["y"] == pytest.approx(0.5, abs=0.005)
+    rows = tracks.object[:, 0].searchsorted(original.samples["t"])
+    assert original.samples["vx"] == pytest.approx(30 * np.diff(tracks.object[:, 1])[rows - 1])
+
+
+def test_force_has_its_offset_removed():
+    t = np.arange(START_S, START_S + 3.5, 0.004)
+    pushing = (t > TOUCH_S) & (t < TOUCH_S + 1)
+    wrench = np.column_stack([t, np.outer(pushing, (1.2, 0, -1.6)) + 1.7, np.zeros((len(t), 3))])
+    samples = pushes_of(replace(push_tracks(), wrench=wrench))[0].samples
+    for name, value in {"force_n": 2, "fx": 2, "fy": 0}.items():
+        assert samples[name][2:-2] == pytest.approx(value, abs=1e-6)
+    assert "force_n" not in pushes_of(push_tracks())[0].samples
+
+
+@pytest.mark.parametrize(
+    ("label", "offset", "height", "degrees", "looks_like"),
+    [
+        ("move", 0.05, 0.5, 0, None),
+        ("move", 0.18, 0.5, 0, None),
+        ("move", -0.9, 0.7, 0, "rotate"),
+        ("rotate", 0.65, 0.5, 0, None),
+        ("rotate", 0.4, 0.5, 0, "both"),
+        ("rotate", 0.4, 0.5, -70, "slide"),
+        ("move", 0.0, 0.9, 0, "topple"),
+        ("topple", 0.0, 0.3, 0, "move"),
+        ("free", 0.9, 0.5, 0, None),
+    ],
+)
+def test_only_another_labels_band_contradicts(label, offset, height, degrees, looks_like):
+    flag = contradiction(label, Placement(0, offset, height, np.radians(degrees)))
+    assert flag.endswith(f"which is {looks_like}, not {label}") if looks_like else flag == ""
+
+
+def test_a_flagged_push_is_kept():
+    (push,) = pushes_of(push_tracks(offset=0.9), "move")
+    assert "0.90 of the way to the edge" in push.row["flag"]
+    assert push.samples["move"].all()
+    assert row_flag(push.row, "rotate") == ""
+
+
+def test_live_state_follows_a_push_and_flags_it_at_once():
+    stream, states = PushStream(RIG, "move", SETTINGS), []
+    assert stream.live() is None
+    for chunk in ticks(push_tracks(offset=0.9, noise=(0.0002, 0.002))):
+        stream.add(chunk)
+        states.append(stream.live())
+    before, pushing, after = states[12], states[42], states[-1]
+    assert before.gap_m == pytest.approx(0.03, abs=0.002)
+    assert before.offset == pytest.approx(0.9, abs=0.03)
+    assert not before.touching and before.sample is None
+    assert pushing.touching and "rotate" in pushing.flag
+    assert pushing.sample["vx"] == pytest.approx(0.05 * np.cos(0.3), abs=0.005)
+    assert not after.touching and after.sample is None
+
+
+def test_a_push_is_reported_soon_after_the_marker_leaves():
+    stream = PushStream(RIG, "move", SETTINGS)
+    tracks = Tracks.join([push_tracks(), during(push_tracks(start_s=103.5), 0, 103.7)])
+    assert len([push for chunk in ticks(tracks) for push in stream.add(chunk)]) == 1
+
+
+def test_abandon_drops_only_the_push_in_progress():
+    tracks, stream = session(2), PushStream(RIG, "move", SETTINGS)
+    assert not stream.add(during(tracks, 0, TOUCH_S + 1))
+    stream.abandon()
+    (push,) = stream.add(during(tracks, TOUCH_S + 2, np.inf)) + stream.finish()
+    assert push.row["t0"] == pytest.approx(TOUCH_S + 3.5, abs=0.1)
+
+
+@pytest.mark.parametrize("setting", [{"sampling.contact_m": 5}, {"sampling.window_s": [1, 2]}])
+def test_bad_settings_are_named(setting):
+    with pytest.raises(PushlabError, match=next(iter(setting))):
+        PushStream(RIG, "move", load_settings(overrides=setting))
