@@ -17,6 +17,7 @@ KINECT_TOPICS: Topics = {
     "depth": "/camera/depth_registered/hw_registered/image_rect_raw",
     "camera_info": "/camera/rgb/camera_info",
 }
+OUR_NAMESPACE = "/pushlab/"  # whose pictures and clouds are results, not input
 HOW_TO_REGISTER = (
     "start the driver with depth_registration:=true (RealSense: align_depth:=true) and use its "
     "registered depth topic"
@@ -42,10 +43,11 @@ def overlaid(usual: Mapping[str, str], given: Mapping[str, str]) -> Topics:
 def choose_topics(first: Mapping[str, Packet], given: Mapping[str, str]) -> Topics:
     """Choose by the first message of each topic. Roles in `given` are kept."""
     chosen = {role: _given(first, role, topic) for role, topic in given.items()}
-    pictures = [topic for topic, packet in first.items() if packet.type not in (CLOUD, INFO)]
+    inputs = [topic for topic in first if not topic.startswith(OUR_NAMESPACE)]
+    pictures = [topic for topic in inputs if first[topic].type not in (CLOUD, INFO)]
     depths = [topic for topic in pictures if _is_depth(topic, first[topic])]
     colors = [topic for topic in pictures if topic not in depths]
-    clouds = [topic for topic, packet in first.items() if packet.type == CLOUD]
+    clouds = [topic for topic in inputs if first[topic].type == CLOUD]
     if not depths and not {"depth", "points"} & set(chosen) and clouds:
         chosen["points"] = max(clouds, key=lambda topic: first[topic].message.height > 1)
     if "points" in chosen:

@@ -56,11 +56,12 @@ class FrameAssembler:
                 f"{self.topics[role]} carries {type_name}; "
                 f"choose a {role} topic of {' or '.join(TYPES_OF_ROLE[role])}"
             )
+        before = self.latest.get(role)
         packet = self.latest[role] = parse(type_name, raw)
         info = self.latest.get("camera_info")
         if role == "camera_info" or (role == "points" and "depth" in self.latest):
             return []
-        if not packet.stamp_ns and self._pairer.skipped:
+        if before and packet.stamp_ns == before.stamp_ns == 0:
             raise PushlabError(f"{self.topics[role]} has no stamps; fix the camera's driver")
         if role == "points" and "color" not in self.latest and clouds.has_color(packet):
             return [Pair(packet, packet, info)]
@@ -71,7 +72,7 @@ class FrameAssembler:
         """Name the reason and the fix when the roles that were heard give no pairs."""
         source = self.topics.get("depth") or self.topics["points"]
         if "depth" not in heard and "points" not in heard:
-            if "color" in heard and not self._pairer.offset_s:
+            if "color" in heard and self._pairer.offset_s is None:
                 return f"no depth arrives on {source}; {HOW_TO_REGISTER}"
             return f"nothing arrives on {source}; is the camera running? Try 'pushlab check'"
         offset_s = self._pairer.offset_s

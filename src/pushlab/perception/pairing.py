@@ -62,8 +62,8 @@ class Pairer(Generic[Item]):
         own.waiting.append((stamp_s, item))
         while stamp_s - own.waiting[0][0] > _MAX_WAIT_S or len(own.waiting) > _MAX_WAITING:
             self._drop(own)
-        if other.last_s is not None:
-            self._offsets_s.append(other.last_s - stamp_s if is_color else stamp_s - other.last_s)
+        if other.last_s is not None and not is_color:
+            self._offsets_s.append(stamp_s - other.last_s)
         return self._pairs()
 
     def _pairs(self) -> list[tuple[Item, Item]]:

@@ -71,9 +71,7 @@ def _find_topics(given: Topics, advertised: Mapping[str, str]) -> Topics:
             first[topic] = parse(type_name, raw)
 
     cameras = [name for name, type_name in advertised.items() if type_name in CAMERA_TYPES]
-    _hear(
-        {name: name for name in cameras if not name.startswith("/pushlab/")}, receive, DISCOVERY_S
-    )
+    _hear({name: name for name in cameras}, receive, DISCOVERY_S)
     try:
         return choose_topics(first, given)
     except PushlabError:

@@ -20,7 +20,7 @@ from pushlab.storage.bags import BagReader, Message
 
 _MAX_THREADS = 4
 _FRAMES_AHEAD = 8
-_GIVE_UP_AFTER = 60  # frames that fail before any succeeds
+_GIVE_UP_AFTER = 60  # frames that fail for each that succeeds
 
 
 def read_frames(
@@ -103,7 +103,7 @@ class CameraBag:
             else:
                 self._usable += 1
                 yield time_s, frame
-        if not self._usable:
+        if self._usable <= self._unusable:
             reason = self._fault or self._assembler.why_unpaired(self._assembler.latest)
             raise PushlabError(f"{self.reader.path}: {reason}")
 
@@ -133,7 +133,7 @@ class CameraBag:
     def _skip(self, error: PushlabError) -> None:
         self._unusable += 1
         self._fault = self._fault or str(error)
-        if not self._usable and self._unusable >= _GIVE_UP_AFTER:
+        if self._unusable >= _GIVE_UP_AFTER * max(self._usable, 1):
             raise PushlabError(f"{self.reader.path}: {self._fault}") from error
 
     def _first_messages(self) -> dict[str, Message]:
