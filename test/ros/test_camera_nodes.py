@@ -117,7 +117,7 @@ def test_a_played_bag_gives_the_offline_tracks_and_ends_the_launch(
     with CameraBagWriter(tmp_path / "camera.bag") as bag:
         for frame in frames:
             bag.write(frame)
-        bag.bag.write("/other", "std_msgs/String", frames[9].color_stamp_s, b"\2\0\0\0hi")
+        bag.write_raw("/other", "std_msgs/String", frames[9].color_stamp_s, b"\2\0\0\0hi")
     poses, points = (
         hear("/pushlab/box/pose", PoseStamped),
         hear("/pushlab/marker/point", PointStamped),
@@ -131,6 +131,7 @@ def test_a_played_bag_gives_the_offline_tracks_and_ends_the_launch(
         "bag:=camera.bag",
         "rate:=0.5",
     ]
+    command += ["images:=true", "output:=out"]
     with running(command, ros_master, cwd=tmp_path, **CAPTURE) as launch:
         assert "the bag has ended" in launch.communicate(timeout=PATIENCE_S)[0]
     offline = FrameTracker(load_settings())
@@ -143,6 +144,17 @@ def test_a_played_bag_gives_the_offline_tracks_and_ends_the_launch(
     assert clocks[0].clock.to_sec() == pytest.approx(frames[0].color_stamp_s, abs=0.05)
     assert [each.data for each in others] == ["hi"]
     assert not rospy.get_param("/use_sim_time")
+    (recorded,) = (tmp_path / "out/images").iterdir()
+    np.testing.assert_array_equal(
+        list(read_frames(recorded, load_settings()))[44].color_bgr, frames[44].color_bgr
+    )
+
+
+def test_images_stop_before_the_disk_is_full(ros_master, tmp_path):
+    command = ["rosrun", "trainer", "image_recorder", f"_output:={tmp_path}", "_reserve_gb:=1e9"]
+    result = subprocess.run(command, env=ros_master, timeout=PATIENCE_S, **CAPTURE)
+    assert result.returncode == 1 and "free some space" in result.stdout
+    assert not list(tmp_path.glob("images/*"))
 
 
 def test_check_tuning_and_health_on_a_live_camera(frames, hear, output, ros_master):

@@ -31,7 +31,8 @@ PRESETS = {
     "realsense": (
         "realsense2_camera/rs_camera",
         {"align_depth": True},
-        "/camera/color/image_raw /camera/aligned_depth_to_color/image_raw /camera/color/camera_info",
+        "/camera/color/image_raw /camera/aligned_depth_to_color/image_raw "
+        "/camera/color/camera_info",
     ),
 }
 

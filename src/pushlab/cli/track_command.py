@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     with CameraBag(args.bag, settings, camera_options.given_topics(args)) as bag:
         tracker = FrameTracker(settings)
         print(f"reading {bag.describe()}", flush=True)
-        summary = record(args.output, _chunks(bag, tracker), "camera", args.label, settings)
+        summary = record(args.output, _chunks(bag, tracker), bag.source, args.label, settings)
     for note in (*_notes(tracker), *bag.notes()):
         print(note)
     if summary.pushes and args.label is None:

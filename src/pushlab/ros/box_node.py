@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+import cv2
 import numpy as np
 import rospy
-from geometry_msgs.msg import PoseStamped, Vector3
+from geometry_msgs.msg import PointStamped, PoseStamped, Vector3
 from std_srvs.srv import Trigger, TriggerResponse
 
 from pushlab.data import Frame, Size
@@ -16,6 +17,8 @@ from pushlab.ros import messages
 from pushlab.ros.node import run_node
 from pushlab.ros.tracker_node import TableOutput, TrackerNode
 from pushlab.settings import Settings
+
+MARKER_FRESH_S = 0.1
 
 
 class BoxNode(TrackerNode):
@@ -28,6 +31,8 @@ class BoxNode(TrackerNode):
         self._poses = rospy.Publisher("box/pose", PoseStamped, queue_size=30, tcp_nodelay=True)
         self._sizes = rospy.Publisher("box/size", Vector3, queue_size=1, latch=True)
         self._table = TableOutput()
+        self._marker: PointStamped | None = None
+        rospy.Subscriber("marker/point", PointStamped, self._receive_marker, queue_size=1)
         rospy.Service("box/next", Trigger, self._next)
         tracker.warm_up()
 
@@ -48,7 +53,18 @@ class BoxNode(TrackerNode):
         bgr, size_m = frame.color_bgr.copy(), self._tracker.size_m
         if self._camera_from_box is not None and size_m is not None:
             tracker.draw_box(bgr, frame.camera, self._camera_from_box, size_m)
+        self._draw_marker(bgr, frame)
         return bgr
+
+    def _draw_marker(self, bgr: np.ndarray, frame: Frame) -> None:
+        marker, camera = self._marker, frame.camera
+        if marker and abs(marker.header.stamp.to_sec() - frame.color_stamp_s) < MARKER_FRESH_S:
+            x, y, z = messages.xyz(marker.point)
+            pixel = round(camera.cx + camera.fx * x / z), round(camera.cy + camera.fy * y / z)
+            cv2.drawMarker(bgr, pixel, (255, 255, 255), cv2.MARKER_CROSS, 16)
+
+    def _receive_marker(self, marker: PointStamped) -> None:
+        self._marker = marker
 
     def _announce(self) -> None:
         chosen = self._tracker.size_m, self._tracker.description

@@ -18,6 +18,8 @@ from pushlab.settings import Settings
 from pushlab.storage.bag_writer import BagWriter
 from pushlab.storage.bags import BagReader, Message
 
+SIMULATED_TOPIC = "/pushlab/simulated"  # marks a bag, so that its pushes never pass for real
+
 _MAX_THREADS = 4
 _FRAMES_AHEAD = 8
 _GIVE_UP_AFTER = 60  # frames that fail for each that succeeds
@@ -61,6 +63,10 @@ class CameraBag:
 
     def __exit__(self, *_: object) -> None:
         self.reader.close()
+
+    @property
+    def source(self) -> str:
+        return "simulated" if SIMULATED_TOPIC in self.reader.topics else "camera"
 
     def describe(self) -> str:
         return ", ".join(self.topics.values())
@@ -149,8 +155,9 @@ class CameraBag:
 class CameraBagWriter:
     """Writes bgr8 colour, 16UC1 depth and CameraInfo on the Kinect's topics, to a new file."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.bag = BagWriter(path)
+    def __init__(self, path: str | Path, simulated: bool = True) -> None:
+        self._bag = BagWriter(path)
+        self._unmarked = simulated
 
     def __enter__(self) -> CameraBagWriter:
         return self
@@ -158,10 +165,16 @@ class CameraBagWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def write_raw(self, topic: str, type_name: str, time_s: float, raw: bytes) -> None:
+        if self._unmarked:
+            self._unmarked = False
+            self._bag.write(SIMULATED_TOPIC, "std_msgs/Bool", time_s, b"\1")
+        self._bag.write(topic, type_name, time_s, raw)
+
     def write(self, frame: Frame) -> None:
         for role, packet in sensor_messages.frame_packets(frame).items():
             raw = sensor_messages.serialize(packet)
-            self.bag.write(KINECT_TOPICS[role], packet.type, packet.stamp_s, raw)
+            self.write_raw(KINECT_TOPICS[role], packet.type, packet.stamp_s, raw)
 
     def close(self) -> None:
-        self.bag.close()
+        self._bag.close()

@@ -27,8 +27,8 @@ def ticks():
         return list(itertools.islice(rig.session("move", 1), 150))
 
 
-def written(path, frames):
-    with CameraBagWriter(path) as bag:
+def written(path, frames, simulated=True):
+    with CameraBagWriter(path, simulated) as bag:
         for frame in frames:
             bag.write(frame)
     return str(path)
@@ -48,13 +48,15 @@ def test_track_records_what_the_frame_tracker_sees(camera_bag, ticks, tmp_path):
     assert len(expected.object) >= 0.95 * len(ticks)
     np.testing.assert_allclose(recording.tracks.object, expected.object, rtol=0, atol=1e-6)
     np.testing.assert_allclose(recording.tracks.marker, expected.marker, rtol=0, atol=1e-6)
-    assert recording.source == "camera" and recording.samples["move"].sum() > 10
+    assert recording.source == "simulated" and recording.samples["move"].sum() > 10
 
 
 def test_track_writes_the_box_without_a_marker_or_a_label(ticks, tmp_path, capsys):
-    bag = written(tmp_path / "in.bag", (tick.frame for tick in ticks[:20]))
+    bag = written(tmp_path / "in.bag", (tick.frame for tick in ticks[:20]), simulated=False)
     assert main(["track", bag, "-o", str(tmp_path / "out.bag"), "--marker-color", "purple"]) == 0
-    tracks = read_recording(tmp_path / "out.bag").tracks
+    recording = read_recording(tmp_path / "out.bag")
+    tracks = recording.tracks
+    assert recording.source == "camera"
     assert len(tracks.object) >= 15 and not len(tracks.marker)
     assert "marker, in 20 of 20 frames" in capsys.readouterr().out
 
