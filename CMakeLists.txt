@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.10)
 project(trainer)
 
+# scripts/ serves the checkout, which may have any name; setup.py installs scripts/pushlab.
+#catkin_lint: ignore uninstalled_script package_path_name
+
 find_package(catkin REQUIRED COMPONENTS
   dynamic_reconfigure
   geometry_msgs
@@ -41,3 +44,9 @@ catkin_install_python(
   DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
 )
 install(DIRECTORY launch rviz src/pushlab/config DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})
+
+if(CATKIN_ENABLE_TESTING)
+  find_package(rostest REQUIRED)
+  add_rostest(test/rostest/collect_move.test)
+  add_rostest(test/rostest/collect_rotate.test)
+endif()

@@ -13,7 +13,12 @@
   <buildtool_depend>catkin</buildtool_depend>
   <buildtool_depend>python3-setuptools</buildtool_depend>
   <build_depend>message_generation</build_depend>
+  <build_export_depend>diagnostic_msgs</build_export_depend>
   <build_export_depend>message_runtime</build_export_depend>
+  <build_export_depend>rosgraph_msgs</build_export_depend>
+  <build_export_depend>sensor_msgs</build_export_depend>
+  <build_export_depend>std_srvs</build_export_depend>
+  <build_export_depend>visualization_msgs</build_export_depend>
 
   <depend>dynamic_reconfigure</depend>
   <depend>geometry_msgs</depend>

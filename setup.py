@@ -15,6 +15,7 @@ setup(
     install_requires=[
         "charset-normalizer>=3",
         "h5py>=2.10; python_version < '3.15'",  # it has no wheel for later ones yet
+        "joblib<1.5; python_version < '3.9'",  # later ones send pip's resolver in circles
         "lz4>=3",
         "matplotlib>=3.5",
         "numba>=0.57",

@@ -16,6 +16,7 @@
   <arg name="seed" default="" doc="the simulator's seed; a new one each time when not given"/>
   <arg name="node" default="" doc="what takes the tracks: recorder, predictor or nothing"/>
 
+  <param name="~label" type="str" value="$(arg label)"/>
   <include file="$(dirname)/camera.launch" pass_all_args="true">
     <arg name="builtin" value="$(eval tracker == 'builtin')"/>
   </include>
@@ -27,7 +28,6 @@
     <param name="~box" type="str" value="$(arg box)"/>
     <param name="~marker_color" type="str" value="$(arg marker_color)"/>
     <param name="~marker_radius" type="str" value="$(arg marker_radius)"/>
-    <param name="~label" type="str" value="$(arg label)"/>
     <remap from="pose" to="$(arg pose_topic)"/>
     <remap from="wrench" to="$(arg wrench_topic)"/>
 

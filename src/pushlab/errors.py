@@ -3,3 +3,11 @@
 
 class PushlabError(Exception):
     """Bad input or a bad set-up. The message is one line that names the cause and the fix."""
+
+
+def missing_library(error: ModuleNotFoundError) -> str:
+    """catkin builds the package without installing the libraries that only pip has."""
+    return (
+        f"the Python library {error.name} is not installed; in Pushlab's source folder, "
+        "run 'source scripts/env' or 'pip install .[sim]'"
+    )

@@ -8,7 +8,8 @@ import sys
 from typing import NoReturn, Sequence
 
 from pushlab import __version__
-from pushlab.errors import PushlabError
+from pushlab.cli.text import printable
+from pushlab.errors import PushlabError, missing_library
 
 COMMANDS = {
     "check": "say whether the live rig is ready, and how to fix what is not",
@@ -48,6 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return args.run(args) or 0
     except PushlabError as error:
         return _fail(str(error))
+    except ModuleNotFoundError as error:
+        return _fail(missing_library(error))
     except BrokenPipeError:
         return 141
     except OSError as error:
@@ -57,5 +60,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"pushlab: {message}", file=sys.stderr)
+    print(f"pushlab: {printable(message)}", file=sys.stderr)
     return 1

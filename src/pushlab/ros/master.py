@@ -38,7 +38,7 @@ def running(
 ) -> Iterator[subprocess.Popen]:
     """Run a program, and end it as Ctrl-C would, which lets roslaunch end its nodes."""
     process = subprocess.Popen(
-        command, env=env, stdin=subprocess.DEVNULL, start_new_session=True, **popen
+        command, env=env, start_new_session=True, **{"stdin": subprocess.DEVNULL, **popen}
     )
     try:
         yield process

@@ -9,7 +9,7 @@ from typing import Any, Callable
 import rospkg
 import rospy
 
-from pushlab.errors import PushlabError
+from pushlab.errors import PushlabError, missing_library
 from pushlab.settings import Settings, load_settings
 
 
@@ -25,6 +25,9 @@ def run_node(name: str, make_node: Callable[[Settings], Any]) -> int:
                 node.close()
     except (PushlabError, OSError) as error:
         rospy.logfatal("%s", error)
+        return 1
+    except ModuleNotFoundError as error:
+        rospy.logfatal("%s", missing_library(error))
         return 1
     except rospy.ROSException:
         # Publishing races with Ctrl-C.
@@ -43,15 +46,21 @@ def node_settings() -> Settings:
     }
     settings = load_settings(path_param("~config"), overrides)
     if text_param("~camera") == "sim":
-        box, marker, simulation = settings["box"], settings["marker"], settings["simulation"]
-        box["size_m"] = box["size_m"] or simulation["box_size_m"]
-        marker["radius_m"] = marker["radius_m"] or simulation["marker_radius_m"]
+        from pushlab.simulation.equipment import equip
+
+        settings, notice = equip(settings, label_param())
+        if notice and rospy.get_name().endswith("/simulator"):
+            rospy.logwarn("%s", notice)
     return settings
 
 
 def text_param(name: str) -> str | None:
     """A parameter as text. Launch files pass an argument that was not given as empty."""
     return str(rospy.get_param(name, "")).strip() or None
+
+
+def label_param() -> str:
+    return (text_param("~label") or "free").lower()
 
 
 def number_param(name: str, kind: Callable[[str], Any] = float) -> Any:

@@ -19,7 +19,7 @@ from pushlab.motion.live import LiveState
 from pushlab.reporting.coach import Coach
 from pushlab.reporting.progress import push_line, status_line
 from pushlab.ros.keys import Keys
-from pushlab.ros.node import number_param, path_param, run_node, text_param
+from pushlab.ros.node import label_param, number_param, path_param, run_node, text_param
 from pushlab.ros.track_input import TrackInput
 from pushlab.ros.view import View
 from pushlab.ros.watchdog import Watchdog
@@ -36,7 +36,7 @@ KEYS_HELP = "keys: space pauses and resumes, d discards the last push, q stops"
 
 class RecorderNode:
     def __init__(self, settings: Settings) -> None:
-        self._label = (text_param("~label") or "").lower()
+        self._label = label_param()
         advice = protocol(self._label).advice
         self._wanted_pushes = number_param("~pushes", int)
         simulated = text_param("~camera") == "sim"
@@ -44,8 +44,8 @@ class RecorderNode:
         self._path = new_recording_path(folder, self._label)
         self._earlier = _earlier_pushes(folder)
         source = "simulated" if simulated else "camera"
-        self._recorder = Recorder(self._path, source, self._label, settings)
         self._input = TrackInput(settings)
+        self._recorder = Recorder(self._path, source, self._label, settings)
         self._watchdog = Watchdog(_expected_streams(settings))
         self._view = View(self._label)
         self._lock = threading.RLock()  # services arrive on threads of their own
@@ -77,7 +77,10 @@ class RecorderNode:
             if self._has_enough():
                 self._recorder.abandon()
             self._recorder.close()
-        _say(f"saved {self._recorder.summary()}")
+        summary = self._recorder.summary()
+        if not summary.rows:
+            self._path.unlink()
+        _say(f"saved {summary}" if summary.rows else "nothing was tracked, so nothing was saved")
 
     def pause(self) -> tuple[bool, str]:
         self._paused = True

@@ -15,7 +15,7 @@ from std_msgs.msg import String
 from pushlab.errors import PushlabError
 from pushlab.ros import messages
 from pushlab.ros.camera_output import CameraOutput, RawPublisher
-from pushlab.ros.node import number_param, run_node, text_param
+from pushlab.ros.node import label_param, number_param, run_node, text_param
 from pushlab.settings import Settings
 from pushlab.simulation.rig import RATE_HZ, BlortStandIn, SimulatedRig, Tick
 from pushlab.storage.bag_records import sized
@@ -32,7 +32,7 @@ class SimNode:
             raise PushlabError("the simulator runs on the wall clock; set /use_sim_time to false")
         seed = number_param("~seed", int)
         seed = secrets.randbits(31) if seed is None else seed
-        self._label = (text_param("~label") or "free").lower()
+        self._label = label_param()
         self._rig = SimulatedRig(settings, seed)
         self._camera = CameraOutput()
         self._wrench = rospy.Publisher("wrench", WrenchStamped, queue_size=100)

@@ -1,4 +1,4 @@
-"""What RViz shows while pushing, and the table's frame that it is drawn in."""
+"""What RViz shows while pushing."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from typing import Any, Iterator
 
 import numpy as np
 import rospy
-import tf2_ros
 from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
@@ -18,9 +17,6 @@ from pushlab.motion.cuboid import FACE_FROM_UPRIGHT
 from pushlab.motion.live import LiveState
 from pushlab.ros import messages
 
-TABLE_FRAME = "table"
-
-_TABLE_MOVED = 0.01  # in metres, or radians
 _ARROW_S = 1.5  # an arrow is as long as the way covered in this time
 _ARROW_M_PER_RAD_S = 0.12
 _TEXT_M = 0.022
@@ -32,16 +28,8 @@ class View:
     def __init__(self, label: str) -> None:
         self._protocol = protocol(label)
         self._publisher = rospy.Publisher("view", MarkerArray, queue_size=1)
-        self._broadcaster = tf2_ros.StaticTransformBroadcaster()
-        self._source_from_table = np.zeros((4, 4))
 
     def show(self, state: LiveState, rig: Rig, alert: str) -> None:
-        if np.abs(state.source_from_table - self._source_from_table).max() > _TABLE_MOVED:
-            # Static, so that a lookup at an image's stamp never has to extrapolate.
-            self._source_from_table = state.source_from_table
-            head = messages.header(state.stamp_s, rig.frame_id)
-            pose = pose_row(0.0, state.source_from_table)[1:]
-            self._broadcaster.sendTransform(messages.transform_message(head, TABLE_FRAME, pose))
         if self._publisher.get_num_connections():
             shapes = list(self._shapes(state, rig, alert))
             for number, shape in enumerate(shapes):

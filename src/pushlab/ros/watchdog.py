@@ -43,7 +43,8 @@ class Watchdog:
                 "/use_sim_time is true but nothing publishes /clock; "
                 "play the bag with --clock, or run: rosparam set /use_sim_time false"
             )
-        recent = {name: stamp_s for name, (at_s, stamp_s) in heard.items() if now_s - at_s < 0.5}
+        latest = {name: heard[name] for name in self._expected if name in heard}
+        recent = {name: stamp_s for name, (at_s, stamp_s) in latest.items() if now_s - at_s < 0.5}
         gap_s = max(recent.values(), default=0) - min(recent.values(), default=0)
         if gap_s < CLOCK_GAP_S:
             return None
