@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 import sys
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
 from typing import Any, Callable
 
 from pushlab.cli import options
 from pushlab.errors import PushlabError
 
 MAX_PUSHES = 100_000
+_IMAGES_GB_A_PUSH = 0.15
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +59,6 @@ def run(args: argparse.Namespace) -> None:
 def _write_recording(
     args: argparse.Namespace, settings: Any, on_push: Callable[[int], None]
 ) -> str:
-    from contextlib import closing
-
     from pushlab.simulation.tracks import simulated_tracks
     from pushlab.storage.record import record
 
@@ -69,11 +72,27 @@ def _write_images(args: argparse.Namespace, settings: Any, on_push: Callable[[in
     from pushlab.simulation.tracks import overlapped
     from pushlab.storage.camera_bag import CameraBagWriter
 
-    with SimulatedRig(settings, args.seed) as rig, CameraBagWriter(args.output) as bag:
+    _check_room(args.output, args.pushes)
+    with SimulatedRig(settings, args.seed) as rig:
         ticks = rig.session(args.label, args.pushes)
-        frames = sum(1 for _ in overlapped(lambda tick: bag.write(tick.frame), ticks, on_push))
+        first = next(ticks)  # if rendering fails, no empty bag is left to block the next try
+        with CameraBagWriter(args.output) as bag:
+            written = overlapped(
+                lambda tick: bag.write(tick.images), chain([first], ticks), on_push
+            )
+            frames = len(list(written))
     sides = " ".join(f"{side_m:g}" for side_m in rig.scene.box_size_m)
     return (
         f"{args.output}: {frames} frames of {args.pushes} pushes, "
         f"with --box {sides} --marker-radius {rig.scene.marker_radius_m:g}"
     )
+
+
+def _check_room(output: Path, pushes: int) -> None:
+    folder = next(each for each in output.absolute().parents if each.exists())
+    needed_gb, free_gb = pushes * _IMAGES_GB_A_PUSH, shutil.disk_usage(folder).free / 1e9
+    if needed_gb > free_gb:
+        raise PushlabError(
+            f"the images of {pushes} pushes need about {needed_gb:.1f} GB, and {folder} has "
+            f"{free_gb:.1f} GB free; ask for fewer pushes"
+        )

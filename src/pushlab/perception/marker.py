@@ -13,7 +13,7 @@ from pushlab.data import Camera, Frame
 from pushlab.perception.marker_color import Hsv, checked_range, color_mask, hsv_range, learn_color
 from pushlab.perception.marker_depth import center_range_m, standing_out
 from pushlab.perception.marker_fit import fit_circle
-from pushlab.perception.marker_search import MEASURABLE_RADIUS_M, Seed, find_seeds
+from pushlab.perception.marker_search import Seed, find_seeds
 from pushlab.perception.marker_view import View
 from pushlab.settings import Settings
 from pushlab.sizes import marker_radius_m
@@ -23,16 +23,29 @@ __all__ = ["MarkerObservation", "MarkerTracker", "draw_marker", "learn_color"]
 TRACKING = "tracking"
 NO_DEPTH = "no depth"
 WRONG_SIZE = "lost: the ball in view is not of the marker's size; check the marker's radius"
-FLAT = "lost: the blob is level with what is round it; use a larger ball, or move the camera closer"
 LOST = "lost"
-_BEST_FIRST = (TRACKING, NO_DEPTH, WRONG_SIZE, FLAT, LOST)
+_BEST_FIRST = (TRACKING, NO_DEPTH, WRONG_SIZE)
 
-_OUTLINE_TO_FIND, _OUTLINE_TO_FOLLOW, _OUTLINE_TO_MEASURE = 0.55, 0.33, 0.75
-_STANDING_OUT = 0.35
+_MEASURABLE_RADIUS_M = (0.004, 0.05)
 _SIZE_RATIO = 1.45
 _FRAMES_TO_MEASURE = 10
 _MEMORY_S = 0.25
-_FASTEST_M_S = 1.5
+_SUDDEN_RAD_S = 0.6  # a change of pace in one frame that no hand makes
+_FASTEST_RAD_S = 1.5
+_FASTEST_M_S = 0.7
+_IDLE_AFTER_S, _IDLE_SEARCH_S = 1.0, 0.09  # with no marker in view, search every third frame
+
+
+class _Proof(NamedTuple):
+    """How much a blob must look like a ball: see _Ball."""
+
+    outline: float
+    evidence: float
+
+
+_TO_FOLLOW, _TO_FIND, _PLAIN_VIEW = _Proof(0.33, 0.45), _Proof(0.55, 1.25), _Proof(0.75, 1.25)
+_LEAST_RELIEF = 0.35
+_CERTAIN = 1.7
 
 
 class MarkerObservation(NamedTuple):
@@ -47,42 +60,52 @@ class MarkerObservation(NamedTuple):
 
 class _Ball(NamedTuple):
     stamp_s: float
-    status: str
-    outline: float  # the share that was seen
     direction: np.ndarray
+    turn_rad_s: np.ndarray  # how fast the direction changes
     angular_radius: float
-    range_m: float = math.nan
-    turn_rad_s: np.ndarray = np.zeros(3)  # how fast the direction changes
-    range_stamp_s: float = math.nan
+    outline: float  # the share of it that was seen
+    range_stamp_s: float
+    range_m: float  # to the centre; NaN for no depth
+    evidence: float = 0.0  # outline, plus the share that stands clear in depth: 2 at best
 
     @property
     def radius_m(self) -> float:
         return self.range_m * self.angular_radius / math.hypot(1, self.angular_radius)
 
+    def meets(self, proof: _Proof) -> bool:
+        return self.outline >= proof.outline and self.evidence >= proof.evidence
+
 
 class MarkerTracker:
-    """Looks where the marker is expected, and searches the whole picture if it is not there."""
+    """Looks where the marker is expected, and searches the picture unless it is plainly there."""
 
     def __init__(self, settings: Settings) -> None:
         self.hsv_range: tuple[Hsv, Hsv] = hsv_range(settings["marker"])
         self.radius_m = marker_radius_m(settings["marker"]["radius_m"])
         self._radii_m: list[float] = []
         self._last: _Ball | None = None
-        self._last_ranged: _Ball | None = None
+        self._last_located: _Ball | None = None
+        self._empty_s: tuple[float, float] | None = None  # the first and last fruitless search
 
     def set_hsv(self, low: Any, high: Any) -> None:
         self.hsv_range = checked_range(low, high)
 
     def update(self, frame: Frame) -> MarkerObservation:
+        stamp_s = frame.color_stamp_s
+        first_s, last_s = self._empty_s or (stamp_s, stamp_s)
+        if last_s - first_s > _IDLE_AFTER_S and 0 < stamp_s - last_s < _IDLE_SEARCH_S:
+            return MarkerObservation(stamp_s, None, LOST)
         ball = self._follow(frame)
-        if ball is None or ball.status != TRACKING:
+        if ball is None or self._in_doubt(ball):
             ball = self._search(frame, ball)
+        self._empty_s = None if ball else (min(first_s, stamp_s), stamp_s)
         if ball is None:
-            return MarkerObservation(frame.color_stamp_s, None, LOST)
-        if ball.status in (TRACKING, NO_DEPTH):
+            return MarkerObservation(stamp_s, None, LOST)
+        status = self._status(ball)
+        if status != WRONG_SIZE:
             self._last = ball
-        center = self._locate(ball) if ball.status == TRACKING else None
-        return MarkerObservation(ball.stamp_s, center, ball.status, *_in_image(frame.camera, ball))
+        center = self._locate(ball) if status == TRACKING else None
+        return MarkerObservation(ball.stamp_s, center, status, *_in_image(frame.camera, ball))
 
     def _follow(self, frame: Frame) -> _Ball | None:
         last = self._last
@@ -90,64 +113,78 @@ class MarkerTracker:
             self._last = None
             return None
         expected = last.direction + last.turn_rad_s * (frame.color_stamp_s - last.stamp_s)
-        return self._examine(frame, Seed(expected, (last.angular_radius,)), _OUTLINE_TO_FOLLOW)
+        return self._examine(frame, Seed(expected, (last.angular_radius,)), _TO_FOLLOW)
+
+    def _in_doubt(self, ball: _Ball) -> bool:
+        """Twice a second the bar is raised, so that a look-alike cannot hold on for long."""
+        review = self._last is None or int(2 * ball.stamp_s) != int(2 * self._last.stamp_s)
+        least = _CERTAIN if review else _TO_FIND.evidence
+        return self._status(ball) != TRACKING or ball.evidence < least
 
     def _search(self, frame: Frame, followed: _Ball | None) -> _Ball | None:
-        seeds = find_seeds(frame, *self.hsv_range, self.radius_m)
-        balls = [followed, *(self._examine(frame, seed, _OUTLINE_TO_FIND) for seed in seeds)]
-        return min(filter(None, balls), key=self._rank, default=None)
+        balls = [followed] if followed else []
+        for seed in find_seeds(frame, *self.hsv_range, self.radius_m):
+            ball = self._examine(frame, seed, _TO_FIND)
+            if ball and ball.evidence > _CERTAIN and self._status(ball) == TRACKING:
+                return ball
+            balls += [ball] if ball else []
+        return min(
+            balls, key=lambda b: (_BEST_FIRST.index(self._status(b)), -b.evidence), default=None
+        )
 
-    def _rank(self, ball: _Ball) -> tuple[int, float]:
-        known = self.radius_m and ball.status == TRACKING
-        misfit = abs(ball.radius_m / self.radius_m - 1) if known and self.radius_m else 0.0
-        return _BEST_FIRST.index(ball.status), misfit - ball.outline
-
-    def _examine(self, frame: Frame, seed: Seed, least_outline: float) -> _Ball | None:
-        """Fit the outline near a seed, then read the depth inside it."""
+    def _examine(self, frame: Frame, seed: Seed, proof: _Proof) -> _Ball | None:
+        """Fit the outline near a seed, then read the depth inside it and round it."""
         view = View(frame.camera, seed.direction, max(seed.angular_radii))
         bgr = view.color_bgr(frame.color_bgr)
         mask = color_mask(bgr, *self.hsv_range)
         circle, outline = fit_circle(bgr, mask, [view.focal_px * r for r in seed.angular_radii])
-        if outline < least_outline or circle[2] < 1.5:
+        u, v, radius_px = circle.tolist()
+        if outline < proof.outline or radius_px < 1.5:
             return None
-        direction = view.direction(circle[0], circle[1])
-        ball = _Ball(frame.color_stamp_s, NO_DEPTH, outline, direction, circle[2] / view.focal_px)
-        ball = ball._replace(turn_rad_s=self._turn_rad_s(ball), range_stamp_s=frame.depth_stamp_s)
-        range_m = view.range_m(frame.depth_m, ball.turn_rad_s * (ball.range_stamp_s - ball.stamp_s))
+        stamp_s, depth_stamp_s = frame.color_stamp_s, frame.depth_stamp_s
+        direction, angular_radius = view.direction(u, v), radius_px / view.focal_px
+        turn_rad_s = self._turn_rad_s(direction, stamp_s)
+        range_m = view.range_m(frame.depth_m, turn_rad_s * (depth_stamp_s - stamp_s))
         center_m = center_range_m(range_m, mask, circle, view.focal_px, self.radius_m or 0.0)
-        ball = ball._replace(range_m=center_m)
-        return ball._replace(status=self._verdict(ball, range_m, circle))
+        ball = _Ball(
+            stamp_s, direction, turn_rad_s, angular_radius, outline, depth_stamp_s, center_m
+        )
+        if math.isnan(center_m):
+            return ball._replace(evidence=outline)
+        # A blob of another size than the marker is judged as a ball of its own size.
+        own_center_m = center_m + 0.7 * (ball.radius_m - (self.radius_m or ball.radius_m))
+        relief, clear = standing_out(range_m, u, v, radius_px, own_center_m, ball.radius_m)
+        ball = ball._replace(evidence=outline + clear)
+        return ball if relief >= _LEAST_RELIEF and ball.meets(proof) else None
 
-    def _turn_rad_s(self, ball: _Ball) -> np.ndarray:
-        """The rate since the last sighting, or zero after a jump that no hand makes."""
-        if self._last is None:
-            return np.zeros(3)
-        turned, elapsed_s = ball.direction - self._last.direction, ball.stamp_s - self._last.stamp_s
-        jumped = math.hypot(*turned) > _FASTEST_M_S * elapsed_s
-        return np.zeros(3) if jumped else turned / elapsed_s
+    def _turn_rad_s(self, direction: np.ndarray, stamp_s: float) -> np.ndarray:
+        """The rate since the last sighting, or zero after a jump."""
+        if self._last is not None:
+            rate = (direction - self._last.direction) / (stamp_s - self._last.stamp_s)
+            limit = _SUDDEN_RAD_S if self._last.turn_rad_s.any() else _FASTEST_RAD_S
+            if math.dist(rate, self._last.turn_rad_s) < limit:
+                return rate
+        return np.zeros(3)
 
-    def _verdict(self, ball: _Ball, range_m: np.ndarray, circle: np.ndarray) -> str:
+    def _status(self, ball: _Ball) -> str:
         if math.isnan(ball.range_m):
             return NO_DEPTH
-        beyond_m = ball.range_m - 0.2 * min(ball.radius_m, self.radius_m or ball.radius_m)
-        if standing_out(range_m, circle, beyond_m) < _STANDING_OUT:
-            return FLAT
-        least_m, most_m = MEASURABLE_RADIUS_M
+        least_m, most_m = _MEASURABLE_RADIUS_M
         if self.radius_m:
             least_m, most_m = self.radius_m / _SIZE_RATIO, self.radius_m * _SIZE_RATIO
         return TRACKING if least_m < ball.radius_m < most_m else WRONG_SIZE
 
     def _locate(self, ball: _Ball) -> np.ndarray:
         """The centre at the colour stamp: the range is carried there from the depth stamp."""
-        last, self._last_ranged, range_m = self._last_ranged, ball, ball.range_m
+        last, self._last_located, range_m = self._last_located, ball, ball.range_m
         if last and ball.turn_rad_s.any() and 0 < ball.range_stamp_s - last.range_stamp_s < 0.1:
             rate_m_s = (ball.range_m - last.range_m) / (ball.range_stamp_s - last.range_stamp_s)
             if abs(rate_m_s) < _FASTEST_M_S:
                 range_m += rate_m_s * (ball.stamp_s - ball.range_stamp_s)
-        if self.radius_m is None and ball.outline >= _OUTLINE_TO_MEASURE:
+        if self.radius_m is None and ball.meets(_PLAIN_VIEW):
             self._radii_m.append(ball.radius_m)
             if len(self._radii_m) == _FRAMES_TO_MEASURE:
-                self.radius_m = round(float(statistics.median(self._radii_m)), 4)
+                self.radius_m = round(statistics.median(self._radii_m), 4)
         return ball.direction * range_m
 
 

@@ -78,12 +78,12 @@ def color_mask(bgr: np.ndarray, low: Hsv, high: Hsv) -> np.ndarray:
 
 def _hsv_mask(hsv: np.ndarray, low: Hsv, high: Hsv) -> np.ndarray:
     if low[0] <= high[0]:
-        return cv2.inRange(hsv, low, high)
-    return cv2.inRange(hsv, low, (HUES, *high[1:])) | cv2.inRange(hsv, (0, *low[1:]), high)
+        return cv2.inRange(hsv, np.array(low), np.array(high))
+    return _hsv_mask(hsv, low, (HUES, *high[1:])) | _hsv_mask(hsv, (0, *low[1:]), high)
 
 
 def learn_color(bgr: np.ndarray, pixel: Any = None) -> tuple[Hsv, Hsv]:
-    """The range of the blob at pixel (u, v), or else of the most vivid round blob in the picture."""
+    """The range of the blob at pixel (u, v), or else of the most vivid round blob."""
     hsv = cv2.cvtColor(bgr, cv2.COLOR_BGR2HSV)
     colors = hsv[_roundest_blob(hsv) if pixel is None else _blob_at(hsv, pixel)].astype(int)
     turn = HUES // 2 - colors[len(colors) // 2, 0]  # keeps the hues clear of the scale's ends

@@ -1,15 +1,17 @@
-"""The marker's distance, in a patch where a ball looks round (see marker_view)."""
+"""What depth says about a blob: how far off it is, and whether it stands out as a ball does."""
 
 from __future__ import annotations
 
 import math
 
+import cv2
 import numpy as np
 
 from pushlab.jit import kernel
 
 _FEWEST_VOTES = 3
-_PAIRS = 16
+_PAIRS = tuple((math.cos(k * math.pi / 16), math.sin(k * math.pi / 16)) for k in range(16))
+_UNKNOWN_SHARE = 0.7  # no depth round a blob counts neither for it nor much against it
 
 
 @kernel
@@ -26,7 +28,9 @@ def center_range_m(
     range_m: np.ndarray, mask: np.ndarray, circle: np.ndarray, focal_px: float, radius_m: float
 ) -> float:
     """The distance to the ball's centre, or NaN. A radius of 0 is taken from the outline."""
-    votes_m = _votes(range_m, mask, circle, focal_px, radius_m)
+    # Depth is blurred sideways, so a finger over the ball leaks into the pixels beside it.
+    inside = cv2.erode(mask, np.ones((3, 3), np.uint8)) if circle[2] > 4 else mask
+    votes_m = _votes(range_m, inside, circle, focal_px, radius_m)
     votes_m.sort()
     return _near_cluster(votes_m, circle[2] / focal_px)
 
@@ -51,7 +55,7 @@ def _votes(
 @kernel
 def _near_cluster(sorted_m: np.ndarray, angular_radius: float) -> float:
     """The middle of the nearest sizeable cluster: what lies beyond it is background."""
-    enough = max(_FEWEST_VOTES, len(sorted_m) // 5)
+    enough = max(_FEWEST_VOTES, len(sorted_m) // 4)
     for first in range(len(sorted_m) - enough + 1):
         near_m = sorted_m[first]
         width_m = max(0.6 * angular_radius * near_m, 0.006 * near_m**2)
@@ -68,25 +72,64 @@ def _near_cluster(sorted_m: np.ndarray, angular_radius: float) -> float:
 
 
 @kernel
-def standing_out(range_m: np.ndarray, circle: np.ndarray, beyond_m: float) -> float:
-    """The share of opposite pairs round the ball whose midpoint lies beyond a distance.
+def standing_out(
+    range_m: np.ndarray, u: float, v: float, radius_px: float, center_m: float, radius_m: float
+) -> tuple[float, float]:
+    """Of opposite pairs round a circle, the shares with their midpoint, and both ends, behind it.
 
-    Round a flat patch, at any slant, every midpoint is at the patch's own distance.
+    Round a flat patch, at any slant, every midpoint is at the patch's own distance. Round a patch
+    at the edge of an object, one end is still on the object. Round a ball, both ends are behind.
+    Pairs with an end on something well in front, such as a finger, say nothing.
     """
-    pairs = beyond = 0
-    for ring_px in (1.25 * circle[2] + 1, 1.6 * circle[2] + 1):
-        for pair in range(_PAIRS):
-            angle = math.pi * pair / _PAIRS
-            du, dv = ring_px * math.cos(angle), ring_px * math.sin(angle)
-            one_m = _nearest(range_m, circle[0] + du, circle[1] + dv)
-            other_m = _nearest(range_m, circle[0] - du, circle[1] - dv)
-            if one_m > 0 and other_m > 0:
+    beyond_m, front_m = center_m - 0.25 * radius_m, max(center_m - 2.5 * radius_m, 0.0)
+    pairs = middles = ends = 0
+    for ring_px in (1.25 * radius_px + 1, 1.6 * radius_px + 1):
+        for du, dv in _PAIRS:
+            one_m = _nearest(range_m, u + ring_px * du, v + ring_px * dv)
+            other_m = _nearest(range_m, u - ring_px * du, v - ring_px * dv)
+            if min(one_m, other_m) > front_m:
                 pairs += 1
-                beyond += one_m + other_m > 2 * beyond_m
-    return beyond / pairs if pairs >= 4 else 1.0
+                middles += one_m + other_m > 2 * beyond_m
+                ends += min(one_m, other_m) > beyond_m
+    return (middles / pairs, ends / pairs) if pairs >= 4 else (_UNKNOWN_SHARE, _UNKNOWN_SHARE)
+
+
+@kernel
+def raised(
+    mask: np.ndarray, depth_m: np.ndarray, step: int, focal_px: float, radius_m: float
+) -> np.ndarray:
+    """The pixels of a mask, shrunk by step, with something farther off on two opposite sides."""
+    result = np.zeros(mask.shape, np.uint8)
+    for row in range(mask.shape[0]):
+        for column in range(mask.shape[1]):
+            u, v = float(column * step), float(row * step)
+            z = _nearest(depth_m, u, v) if mask[row, column] else 0.0
+            for pair in range(0, len(_PAIRS) if z > 0 else 0, 4):
+                reach_px = 2.2 * radius_m * focal_px / z
+                du, dv = reach_px * _PAIRS[pair][0], reach_px * _PAIRS[pair][1]
+                nearer_m = min(_nearest(depth_m, u + du, v + dv), _nearest(depth_m, u - du, v - dv))
+                if nearer_m > z + max(radius_m, 0.012 * z * z):
+                    result[row, column] = 255
+    return result
+
+
+@kernel
+def near_depth_m(depth_m: np.ndarray, u: float, v: float, radius_px: float) -> float:
+    """The lower quartile of some points inside a circle; 0 if none has depth."""
+    near_m, count = np.empty(2 * len(_PAIRS)), 0
+    for index in range(len(near_m)):
+        reach_px = radius_px * (0.3 if index % 2 else 0.65) * (1 if index < len(_PAIRS) else -1)
+        du, dv = _PAIRS[index % len(_PAIRS)]
+        z = _nearest(depth_m, u + reach_px * du, v + reach_px * dv)
+        if z > 0:
+            place = count
+            while place and near_m[place - 1] > z:
+                near_m[place], place = near_m[place - 1], place - 1
+            near_m[place], count = z, count + 1
+    return near_m[count // 4] if count else 0.0
 
 
 @kernel
 def _nearest(image: np.ndarray, u: float, v: float) -> float:
-    inside = 0 <= u <= len(image) - 1 and 0 <= v <= len(image) - 1
+    inside = 0 <= u <= image.shape[1] - 1 and 0 <= v <= image.shape[0] - 1
     return image[int(v + 0.5), int(u + 0.5)] if inside else 0.0

@@ -54,7 +54,7 @@ def _best_center(
                     contrast = 0.0
                     for channel in range(3):
                         outside = np.int32(bgr[v + ring[3, ray], u + ring[2, ray], channel])
-                        contrast += abs(np.int32(bgr[row, column, channel]) - outside)
+                        contrast += float(abs(np.int32(bgr[row, column, channel]) - outside))
                     score += contrast / (contrast + _HALF_SCORE_CONTRAST)
             if score > best[0]:
                 best = score, u, v

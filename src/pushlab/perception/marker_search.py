@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from heapq import nlargest
 from typing import NamedTuple
 
 import cv2
@@ -10,13 +11,15 @@ import numpy as np
 
 from pushlab.data import Frame
 from pushlab.perception.marker_color import Hsv, color_mask
+from pushlab.perception.marker_depth import near_depth_m, raised, standing_out
 
-MEASURABLE_RADIUS_M = (0.003, 0.04)
-
-_SEARCH_WIDTH_PX = 320
-_SMALLEST_RADIUS_PX = 2.0
-_MOST_SEEDS = 6
-_MOST_BLOBS = 200
+_SEARCH_FOCAL_PX = 262  # the picture is shrunk to about this
+_USUAL_RADIUS_M = 0.015
+_FAR_TOO_SMALL_M, _FAR_TOO_LARGE_M = 0.003, 0.12
+_LEAST_ROUNDNESS = 0.25
+_LEAST_CLEAR = 0.1
+_MOST_SEEDS = 4
+_MOST_BLOBS = 100
 
 
 class Seed(NamedTuple):
@@ -27,24 +30,23 @@ class Seed(NamedTuple):
 
 
 def find_seeds(frame: Frame, low: Hsv, high: Hsv, radius_m: float | None) -> list[Seed]:
-    """The likeliest first: round, and of the marker's size."""
+    """The likeliest first: round, of the marker's size, and clear of what is behind them."""
     height, width = frame.depth_m.shape
-    step = max(1, min(round(frame.camera.fx / 262), width // (_SEARCH_WIDTH_PX // 2)))
-    small = cv2.resize(
-        frame.color_bgr, (width // step, height // step), interpolation=cv2.INTER_NEAREST
-    )
-    outlines, _ = cv2.findContours(
-        color_mask(small, low, high), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
-    )
-    scale = np.array([width / small.shape[1], height / small.shape[0]], np.float32)
-    longest = sorted(outlines, key=len, reverse=True)[:_MOST_BLOBS]
-    rated = [
-        _rate(frame, each.astype(np.float32) * scale, step, radius_m)
-        for each in longest
-        if len(each) >= 4
-    ]
-    likeliest = sorted((each for each in rated if each), key=lambda each: -each[0])
-    return [seed for _, seed in likeliest[:_MOST_SEEDS]]
+    step = max(round(frame.camera.fx / _SEARCH_FOCAL_PX), 1)
+    whole = frame.color_bgr[: height - height % step, : width - width % step]
+    small = cv2.resize(whole, (width // step, height // step), interpolation=cv2.INTER_NEAREST)
+    mask = color_mask(small, low, high)
+    # In front of its own colour the ball is no blob at all, but for its depth.
+    in_front = raised(mask, frame.depth_m, step, frame.camera.fx, radius_m or _USUAL_RADIUS_M)
+    in_front = cv2.morphologyEx(in_front, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    outlines = (*_outlines(mask), *_outlines(in_front))
+    rated = filter(None, (_rate(frame, each, step, radius_m) for each in outlines))
+    return [seed for _, seed in nlargest(_MOST_SEEDS, rated, key=lambda each: each[0])]
+
+
+def _outlines(mask: np.ndarray) -> list[np.ndarray]:
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    return nlargest(_MOST_BLOBS, (each for each in outlines if len(each) >= 4), key=len)
 
 
 def _rate(
@@ -52,28 +54,19 @@ def _rate(
 ) -> tuple[float, Seed] | None:
     camera, ((u, v), reach_px) = frame.camera, cv2.minEnclosingCircle(outline)
     roundness = cv2.contourArea(outline) / (math.pi * reach_px**2)
-    reach_px += step / 2
-    if reach_px < _SMALLEST_RADIUS_PX or reach_px > camera.fx / 4:
+    u, v, reach_px = u * step, v * step, (reach_px + 0.5) * step
+    if roundness < _LEAST_ROUNDNESS or reach_px > camera.fx / 4:
         return None
-    direction = np.array([(u - camera.cx) / camera.fx, (v - camera.cy) / camera.fy, 1.0])
-    slant = math.hypot(*direction)
-    seen, depth_m = reach_px / camera.fx / slant**2, _near_depth_m(frame.depth_m, u, v, reach_px)
-    if not depth_m:
-        return 0.5 * roundness, Seed(direction / slant, (0.85 * seen, seen))
-    size_m = seen * depth_m * slant
+    ray = (u - camera.cx) / camera.fx, (v - camera.cy) / camera.fy, 1.0
+    slant, depth_m = math.hypot(*ray), near_depth_m(frame.depth_m, u, v, reach_px)
+    seen = reach_px / camera.fx / slant**2
+    size_m, score, radii = seen * depth_m * slant, roundness, (0.85 * seen, seen)
+    if depth_m:
+        _, clear = standing_out(frame.depth_m, u, v, reach_px, depth_m + 0.55 * size_m, size_m)
+        if clear < _LEAST_CLEAR or not _FAR_TOO_SMALL_M < size_m < _FAR_TOO_LARGE_M:
+            return None
+        score += clear
     if radius_m and 0.6 * radius_m < size_m < 3 * radius_m:
-        misfit = abs(math.log(size_m / radius_m))
         expected = radius_m / (depth_m * slant + radius_m)
-        return 1 + roundness - misfit, Seed(
-            direction / slant, (expected, min(seen, 1.4 * expected))
-        )
-    if MEASURABLE_RADIUS_M[0] < size_m < 1.2 * MEASURABLE_RADIUS_M[1]:
-        return roundness, Seed(direction / slant, (0.85 * seen, seen))
-    return None
-
-
-def _near_depth_m(depth_m: np.ndarray, u: float, v: float, reach_px: float) -> float:
-    half, column, row = math.ceil(0.6 * reach_px), round(u), round(v)
-    window = depth_m[max(row - half, 0) : row + half + 1, max(column - half, 0) : column + half + 1]
-    valid = np.sort(window[window > 0])
-    return float(valid[len(valid) // 4]) if len(valid) else 0.0
+        score, radii = score + 1, (expected, min(seen, 1.4 * expected))
+    return score, Seed(np.array(ray) / slant, radii)

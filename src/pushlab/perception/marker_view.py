@@ -19,7 +19,7 @@ _WIDTH_IN_RADII = 2.6  # each way from the middle: the ball, and room to search 
 
 
 class View:
-    """Looks along `direction` at a ball of about `angular_radius` (the tangent of its half-angle)."""
+    """Looks along `direction` at a ball of about `angular_radius`, its half-angle's tangent."""
 
     def __init__(self, camera: Camera, direction: np.ndarray, angular_radius: float) -> None:
         self.focal_px = min(camera.fx, _LARGEST_RADIUS_PX / angular_radius)

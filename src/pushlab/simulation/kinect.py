@@ -18,7 +18,7 @@ _MARKER_DROPOUT = 0.03  # the share of frames with no depth on the marker at all
 
 
 class KinectSensor:
-    """Noise comes from pools read at a fresh random offset, which is far cheaper than drawing it."""
+    """Noise comes from pools read at a fresh random offset, far cheaper than drawing it."""
 
     def __init__(self, camera: Camera, rng: np.random.Generator) -> None:
         self._camera, self._rng = camera, rng
@@ -83,7 +83,7 @@ def _measure(
 
 @kernel
 def _tilt_row(
-    depth_m: np.ndarray, v: int, focal_px: float, steepness: np.ndarray, lit_m: np.ndarray
+    depth_m: np.ndarray, v: int, focal_px: np.float32, steepness: np.ndarray, lit_m: np.ndarray
 ) -> None:
     """Write t / (pi/2 - t) for the tilt t, and the depths that are in range and not too steep."""
     above, row, below = depth_m[max(v - 1, 0)], depth_m[v], depth_m[min(v + 1, len(depth_m) - 1)]
@@ -103,7 +103,7 @@ def _tilt_row(
 
 
 @kernel
-def _shade_row(depth_m: np.ndarray, focal_px: float, lit_m: np.ndarray) -> None:
+def _shade_row(depth_m: np.ndarray, focal_px: np.float32, lit_m: np.ndarray) -> None:
     """Blank what the projector cannot light, and what the infrared camera cannot see."""
     width = len(depth_m)
     projector, infrared = np.float32(np.inf), np.float32(-np.inf)
@@ -132,13 +132,12 @@ def _blur_row(
 ) -> None:
     """Lateral noise: each pixel reads a neighbour's depth."""
     height, width = lit_m.shape
+    flat_m = lit_m.reshape(-1)
     for u in range(width):
         sigma_px = np.float32(0.8) + np.float32(0.035) * steepness[u]
-        column = np.int32(np.float32(u) + np.float32(0.5) + sigma_px * across[u])
-        row = np.int32(np.float32(v) + np.float32(0.5) + sigma_px * down[u])
-        out_m[u] = lit_m[
-            np.uint32(min(max(row, 0), height - 1)), np.uint32(min(max(column, 0), width - 1))
-        ]
+        column = int(np.float32(u) + np.float32(0.5) + sigma_px * across[u])
+        row = int(np.float32(v) + np.float32(0.5) + sigma_px * down[u])
+        out_m[u] = flat_m[min(max(row, 0), height - 1) * width + min(max(column, 0), width - 1)]
 
 
 @kernel

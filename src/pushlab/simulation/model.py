@@ -91,7 +91,8 @@ def _hand(scale: float) -> str:
     )
     return f"""<body pos="0 0 {HAND_ALONG_STICK_M + 0.06 * (scale - 1)}">{fingers}
       <geom type="ellipsoid" size="{_text(scale * np.array([0.034, 0.028, 0.042]))}" {_SKIN}/>
-      <geom type="capsule" size="{0.022 * scale}" fromto="0 0 0.03 0 0 {0.14 * scale + 0.03}" {_SKIN}/>
+      <geom type="capsule" size="{0.022 * scale}" {_SKIN}
+            fromto="0 0 0.03 0 0 {0.14 * scale + 0.03}"/>
     </body>"""
 
 

@@ -100,7 +100,7 @@ def _yaw_and_face(
 
 
 def _pace(scene: Scene, protocol: Protocol, rng: np.random.Generator) -> tuple[float, float]:
-    """Speed, and length from the first touch. On a tall box every class goes far enough to fell it."""
+    """Speed, and length from the first touch. Every class goes far enough to fell a tall box."""
     needed_m = _felling_length_m(scene) if protocol.flags else 0.0
     speed_m_s = rng.uniform(max(_SPEED_M_S[0], needed_m / _LONGEST_CONTACT_S), _SPEED_M_S[1])
     length_m = rng.uniform(*(_LENGTH_M if protocol.flags else _FREE_LENGTH_M))

@@ -6,8 +6,8 @@ import itertools
 import zlib
 from typing import Any, Iterator, NamedTuple
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from pushlab.data import Camera, Frame, Rig
 from pushlab.errors import PushlabError
@@ -54,6 +54,12 @@ class Tick(NamedTuple):
     wrench: np.ndarray  # rows of Tracks.wrench: the force on the marker, in the camera's frame
     truth: Truth
 
+    @property
+    def images(self) -> Frame:
+        """The frame, for callers that asked for rendering."""
+        assert self.frame is not None
+        return self.frame
+
 
 class _Instant(NamedTuple):
     stamp_s: float
@@ -73,14 +79,16 @@ class SimulatedRig:
         self.scene = Scene.from_settings(settings, **changes)
         self.camera = camera or Camera()
         self.rig = Rig(self.scene.box_size_m, self.scene.marker_radius_m, self.camera.frame_id)
-        self._rng, self._sensor_rng = (np.random.default_rng([seed, part]) for part in (0, 1))
+        self._rng = np.random.default_rng([seed, 0])
+        self._sensor = KinectSensor(self.camera, np.random.default_rng([seed, 1]))
         self._tremor = hand.Tremor(self.scene.tremor_m, self._rng)
         self._world = World(self.scene, self.camera)
         self._resting_camera = self.scene.resting_camera()
         self._renderer: Renderer | None = None
         self._steps, self._push = 0, -1
         self._depth_steps = round(self.scene.depth_delay_s / STEP_S)
-        self.place_box(*self.scene.middle()[:2], yaw=0.5)
+        x, y, _ = self.scene.middle()
+        self.place_box(x, y, yaw=0.5)
 
     def __enter__(self) -> SimulatedRig:
         return self
@@ -159,35 +167,28 @@ class SimulatedRig:
             yield self._tick(path.take(steps, axis=0, mode="clip"), render)
 
     def _tick(self, path: np.ndarray, render: bool) -> Tick:
-        if render and not self._renderer:
-            self._renderer = Renderer(self._world, self.camera)
-            self._sensor = KinectSensor(self.camera, self._sensor_rng)
-        renderer = self._renderer if render else None
+        """The world moves on between the colour image and the depth image."""
         until_color = _STEPS_PER_FRAME - self._depth_steps
         color = self._advance(path[:until_color])
-        table_from_box = self._world.table_from_box
-        bgr = renderer.color_bgr(color.table_from_camera) if renderer else None
+        bgr = self._color_bgr(color) if render else None
         depth = self._advance(path[until_color:]) if self._depth_steps else color
         frame = None
-        if renderer and bgr is not None:
-            perfect_m = renderer.depth_m(depth.table_from_camera)
-            depth_m = self._sensor.depth_m(perfect_m, depth.marker, self.scene.marker_radius_m)
-            bgr = self._sensor.color_bgr(bgr)
-            frame = Frame(self.camera, bgr, color.stamp_s, depth_m, depth.stamp_s)
-        truth = Truth(
-            color.stamp_s,
-            depth.stamp_s,
-            color.camera_from_box,
-            depth.camera_from_box,
-            color.marker,
-            depth.marker,
-            color.table_from_camera[2].copy(),
-            table_from_box,
-            self._push,
-            color.touching,
-        )
+        if bgr is not None:
+            frame = Frame(self.camera, bgr, color.stamp_s, self._depth_m(depth), depth.stamp_s)
         wrench = [color.wrench] if depth is color else [color.wrench, depth.wrench]
-        return Tick(frame, np.array(wrench), truth)
+        return Tick(frame, np.array(wrench), _truth(color, depth, self._push))
+
+    def _color_bgr(self, now: _Instant) -> np.ndarray:
+        return self._sensor.color_bgr(self._open_renderer().color_bgr(now.table_from_camera))
+
+    def _depth_m(self, now: _Instant) -> np.ndarray:
+        perfect_m = self._open_renderer().depth_m(now.table_from_camera)
+        return self._sensor.depth_m(perfect_m, now.marker, self.scene.marker_radius_m)
+
+    def _open_renderer(self) -> Renderer:
+        """At the first image, so that physics alone needs no OpenGL."""
+        self._renderer = self._renderer or Renderer(self._world, self.camera)
+        return self._renderer
 
     def _advance(self, path: np.ndarray) -> _Instant:
         self._steps += len(path)
@@ -207,6 +208,21 @@ class SimulatedRig:
         )
 
 
+def _truth(color: _Instant, depth: _Instant, push: int) -> Truth:
+    return Truth(
+        color_stamp_s=color.stamp_s,
+        depth_stamp_s=depth.stamp_s,
+        camera_from_box=color.camera_from_box,
+        camera_from_box_at_depth=depth.camera_from_box,
+        marker=color.marker,
+        marker_at_depth=depth.marker,
+        plane=color.table_from_camera[2].copy(),
+        table_from_box=color.table_from_camera @ color.camera_from_box,
+        push=push,
+        touching=color.touching,
+    )
+
+
 class BlortStandIn:
     """The true pose with Gaussian noise, stamped late as BLORT stamps it: when it is published."""
 
@@ -217,7 +233,7 @@ class BlortStandIn:
     def measure(self, tick: Tick) -> np.ndarray:
         """Return a row of Tracks.object."""
         scene, pose = self._scene, tick.truth.camera_from_box.copy()
-        turn = Rotation.from_rotvec(self._rng.normal(0, scene.blort_angle_noise_rad, 3))
-        pose[:3, :3] = turn.as_matrix() @ pose[:3, :3]
+        turn, _ = cv2.Rodrigues(self._rng.normal(0, scene.blort_angle_noise_rad, 3))
+        pose[:3, :3] = turn @ pose[:3, :3]
         pose[:3, 3] += self._rng.normal(0, scene.blort_position_noise_m, 3)
         return pose_row(tick.truth.color_stamp_s + scene.blort_latency_s, pose)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from math import cos, sin
 from typing import Any
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from pushlab.data import Size
 from pushlab.errors import PushlabError
@@ -95,7 +95,7 @@ class Scene:
         if self.camera_sway_m:
             moved[:3, 3] = self.camera_sway_m * np.sin(_SWAY_RAD_S * time_s)
             turn = 0.5 * self.camera_sway_m * np.sin(1.2 * _SWAY_RAD_S[::-1] * time_s)
-            moved[:3, :3] = Rotation.from_rotvec(turn / self.camera_distance_m).as_matrix()
+            moved[:3, :3] = cv2.Rodrigues(turn / self.camera_distance_m)[0]
         return moved
 
 

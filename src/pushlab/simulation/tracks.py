@@ -37,8 +37,7 @@ def simulated_tracks(
     stand_in = BlortStandIn(settings, seed) if tracker == "blort" else None
 
     def track(tick: Tick) -> tuple[Tracks, Rig]:
-        assert tick.frame is not None
-        tracks = replace(frames.update(tick.frame), wrench=tick.wrench)
+        tracks = replace(frames.update(tick.images), wrench=tick.wrench)
         if stand_in:
             return replace(tracks, object=stand_in.measure(tick)[None]), rig.rig
         return tracks, frames.rig
