@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.10)
 project(trainer)
 
-# scripts/ serves the checkout, which may have any name; setup.py installs scripts/pushlab.
-#catkin_lint: ignore uninstalled_script package_path_name
+# scripts/ serves the checkout alone; setup.py installs scripts/pushlab.
+#catkin_lint: ignore uninstalled_script
 
 find_package(catkin REQUIRED COMPONENTS
   dynamic_reconfigure

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import signal
+import threading
 from pathlib import Path
 from typing import Any, Callable
 
@@ -15,7 +17,9 @@ from pushlab.settings import Settings, load_settings
 
 def run_node(name: str, make_node: Callable[[Settings], Any]) -> int:
     """Run a node's run() if it has one, or else spin; then call its close() if it has one."""
-    rospy.init_node(name)
+    for request in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(request, _shut_down)
+    rospy.init_node(name, disable_signals=True)
     try:
         node = make_node(node_settings())
         try:
@@ -34,6 +38,11 @@ def run_node(name: str, make_node: Callable[[Settings], Any]) -> int:
         if not rospy.core.is_shutdown_requested():
             raise
     return 0
+
+
+def _shut_down(*_: Any) -> None:
+    """On a thread: rospy's own handler deadlocks if the signal lands inside a publish."""
+    threading.Thread(target=rospy.signal_shutdown, args=("stopped",)).start()
 
 
 def node_settings() -> Settings:
