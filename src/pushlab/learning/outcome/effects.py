@@ -9,26 +9,14 @@ import numpy as np
 from pushlab.learning.outcome import physics
 from pushlab.learning.outcome.prior import NAMES, Prior, yaw_as_length
 from pushlab.learning.outcome.strokes import Strokes, approach, face_extents, planar
-from pushlab.learning.outcome.tipping import LEANS, Tipping
+from pushlab.learning.outcome.tipping import Tipping
 
-# The columns of `slopes` that vary together: the prior's first ten parameters, then plain drift
-# along the face, into it and in yaw, then the same for a box that leans, then the
-# tracker's error in position and in yaw.
+# The columns of `slopes` that vary together.
 EFFECTS = (
-    [0],
-    [1],
-    [2, 3],
-    [4, 5],
-    [6, 7],
-    [8, 9],
-    [10],
-    [11],
-    [12],
-    [13],
-    [14],
-    [15],
-    [16, 17],
-    [18],
+    *([0], [1], [2, 3], [4, 5], [6, 7], [8, 9]),  # the planar prior's first ten parameters
+    *([10], [11], [12]),  # plain drift along the face, into it, and in yaw
+    *([13], [14], [15]),  # the same for a push high enough to tip the box
+    *([16, 17], [18]),  # the tracker's error
 )
 EFFECT_OF_COLUMN = np.repeat(np.arange(len(EFFECTS)), [len(columns) for columns in EFFECTS])
 TRACKER_EFFECTS = 2
@@ -39,6 +27,7 @@ _VARYING = NAMES.index("tip_y") + 1
 _UNITS = np.array([0.5, 0.6, 1, 1, 1, 1, 1, 1, 0.15, 0.15])
 _DRIFT_PER_METRE = 0.015
 _LEANING = 6  # a box that rocks is this much less predictable
+_ROCKING_M = 0.02
 _TRACKER_M = 0.0003
 _FLOOR_M2 = 1e-10
 
@@ -56,34 +45,34 @@ class Effects(NamedTuple):
 
 
 def effects_of(prior: Prior, tipping: Tipping, strokes: Strokes) -> Effects:
-    outputs, physical = prior.linearize(strokes, _VARYING, step=0.7)
-    tipped, lean = tipping.simulate(strokes)
-    leans = lean > LEANS
-    outputs[leans, :3], physical[leans] = tipped[leans], 0
+    high, scale = tipping.applies(strokes), yaw_as_length(strokes)
+    outputs, lean = np.empty((len(high), physics.OUTPUTS)), np.zeros(len(high))
+    slopes = np.zeros((len(high), 3, len(EFFECT_OF_COLUMN)))
+    outputs[~high], physical = prior.linearize(strokes.take(~high), _VARYING, step=0.7)
+    slopes[~high, :, :_VARYING] = physical * _UNITS * scale[~high, :, None]
+    if high.any():
+        outputs[high] = prior.simulate(strokes.take(high))
+        outputs[high, :3], lean[high] = tipping.simulate(strokes.take(high))
     point, normal, direction = approach(strokes)
     # A push and its mirror image drift opposite ways, so drift is measured towards the turn.
     side = np.tanh(outputs[:, physics.YAW] / 0.02)
-    drift = _drift(normal, side, np.maximum(outputs[:, physics.PUSHED], 0))
-    parts = (
-        physical * _UNITS * yaw_as_length(strokes)[:, :, None],
-        drift * ~leans[:, None, None],
-        _drift(normal, side, _LEANING * (abs(planar(outputs)) + 0.02 * lean))
-        * leans[:, None, None],
-        np.broadcast_to(_TRACKER_M * np.eye(3), drift.shape),
-    )
+    drift = _drift(normal, side)
+    slopes[:, :, 10:13] = drift * (np.maximum(outputs[:, physics.PUSHED], 0) * ~high)[:, None, None]
+    moved_m = np.linalg.norm(outputs[:, :3] * scale, axis=1) + _ROCKING_M * lean
+    slopes[:, :, 13:16] = drift * (_LEANING * moved_m * high)[:, None, None]
+    slopes[:, :, 16:] = _TRACKER_M * np.eye(3)
     offset = (point / normal).imag / face_extents(strokes, normal)[1]
     face = np.copysign(1, side) * (offset + 1j * np.angle(direction / normal))
-    contexts = _contexts(strokes, outputs, point, direction, face)
-    return Effects(outputs, np.concatenate(parts, axis=2), contexts, lean)
+    return Effects(outputs, slopes, _contexts(strokes, outputs, point, direction, face), lean)
 
 
-def _drift(normal: np.ndarray, side: np.ndarray, travel_m: np.ndarray) -> np.ndarray:
+def _drift(normal: np.ndarray, side: np.ndarray) -> np.ndarray:
     """Return (strokes, 3, 3): columns along the face, into it, and in yaw."""
     along, drift = 1j * normal * side, np.zeros((len(side), 3, 3))
     drift[:, 0, 0], drift[:, 1, 0] = along.real, along.imag
     drift[:, 0, 1], drift[:, 1, 1] = normal.real, normal.imag
     drift[:, 2, 2] = side
-    return drift * (_DRIFT_PER_METRE * travel_m)[:, None, None]
+    return drift * _DRIFT_PER_METRE
 
 
 def _contexts(

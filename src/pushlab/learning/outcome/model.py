@@ -31,7 +31,7 @@ from pushlab.learning.outcome.strokes import (
     planar,
     strokes_of,
 )
-from pushlab.learning.outcome.tipping import FALLS, LEANS, Tipping
+from pushlab.learning.outcome.tipping import FALLS, Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ class OutcomeModel:
             float(_array(data["tip_height_m"])),
             int(data["pushes"]),
             Prior(_array([data["prior"][name] for name in NAMES], len(NAMES)), radius_m),
-            Tipping(_array(data["material"], 4), radius_m),
+            Tipping(_array(data["material"], 5), radius_m),
             Correction(anchors, weights),
             Uncertainty(_array(data["variances"], len(EFFECTS)), _array(data["sigmas"], 2)),
             _array(data["noise_floor"], 2),
@@ -186,8 +186,7 @@ def _need_standing(count: int) -> None:
 
 
 def _fit_prior(strokes: Strokes, motions: np.ndarray, tipping: Tipping) -> Prior:
-    first = strokes.take(slice(_MAX_PRIOR_PUSHES))
-    level = np.flatnonzero(tipping.simulate(first)[1] <= LEANS)
+    level = np.flatnonzero(~tipping.applies(strokes))[:_MAX_PRIOR_PUSHES]
     return Prior.fit(strokes.take(level), motions[level], tipping.marker_radius_m)
 
 

@@ -65,7 +65,7 @@ class Planner:
         self._actions = np.column_stack([faces, rng.uniform(-1, 1, (_LIBRARY, 3))])
         plans = self._plans(np.zeros(3), self._actions)
         strokes = strokes_of(plans, model.box_size_m, model.tip_height_m)
-        self._motions = model.prior.simulate(strokes, np.zeros((1, 1)))[:, 0, :3]
+        self._motions = model.prior.simulate(strokes)[:, :3]
         self._reachable = cKDTree(self._motions / _UNITS, balanced_tree=False)
 
     def suggest(self, pose: Sequence[float], goal: Sequence[float], look_ahead: bool) -> Suggestion:

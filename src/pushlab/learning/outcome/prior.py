@@ -40,8 +40,11 @@ class Prior:
             prior = cls(prior.parameters + change, marker_radius_m)
         return prior
 
-    def simulate(self, strokes: Strokes, changes: np.ndarray) -> np.ndarray:
-        """Return (strokes, changes, physics.OUTPUTS), for each change to the parameters."""
+    def simulate(self, strokes: Strokes) -> np.ndarray:
+        """Return (strokes, physics.OUTPUTS)."""
+        return self._simulate(strokes, np.zeros((1, len(NAMES))))[:, 0]
+
+    def _simulate(self, strokes: Strokes, changes: np.ndarray) -> np.ndarray:
         values = (self.parameters + changes) * SPREADS
         results = physics.simulate(*strokes[:4], self.marker_radius_m, values)
         results[strokes.tip_height_m > strokes.box_height_m + self.marker_radius_m] = 0
@@ -53,7 +56,7 @@ class Prior:
         A long step looks across the kinks where sticking turns into slipping.
         """
         nudges = step * np.eye(count, len(NAMES))
-        results = self.simulate(strokes, np.vstack([np.zeros(len(NAMES)), nudges, -nudges]))
+        results = self._simulate(strokes, np.vstack([np.zeros(len(NAMES)), nudges, -nudges]))
         slopes = (results[:, 1 : count + 1, :3] - results[:, count + 1 :, :3]) / (2 * step)
         return results[:, 0], slopes.transpose(0, 2, 1)
 

@@ -16,11 +16,10 @@ from pushlab.jit import kernel
 # which the box balances; past 1 it goes on growing with the stroke that was left.
 LEAN = 3
 
-_STEP_S = 0.015
-_SPEED_M_S = 0.06
+_STEP_S = 0.01
 _GRAVITY_M_S2 = 9.81
-_SWEEPS = 8
-_SETTLING_STEPS = 40
+_SWEEPS = 4
+_SETTLING_STEPS = 80
 _MARKER = 4  # the contact after the four corners
 _FALLEN = 1.15
 
@@ -29,16 +28,17 @@ _FALLEN = 1.15
 def simulate(
     start: np.ndarray, end: np.ndarray, sizes: np.ndarray, radius_m: float, material: np.ndarray
 ) -> np.ndarray:
-    """Return (strokes, 4). Each row of `sizes` is the three half-sides and the marker's height.
+    """Return (strokes, 4). Each row of `sizes` is the three half-sides and the marker's height
+    and speed.
 
     `material` is the table's friction, the marker's, the centre of mass as a share of the height,
-    and how much a contact creeps under a force that is too small to make it slip.
+    and for each of those two contacts the speed of slip below which tremor makes friction fade.
     """
     results = np.zeros((len(start), 4))
-    friction = np.full(5, material[0])
-    friction[_MARKER] = material[1]
+    friction, creep = np.full(5, material[0]), np.full(5, material[3])
+    friction[_MARKER], creep[_MARKER] = material[1], material[4]
     for i in range(len(start)):
-        _push(start[i], end[i], sizes[i], radius_m, friction, material[2], material[3], results[i])
+        _push(start[i], end[i], sizes[i], radius_m, friction, material[2], creep, results[i])
     return results
 
 
@@ -50,7 +50,7 @@ def _push(
     radius_m: float,
     friction: np.ndarray,
     mass_share: float,
-    creep: float,
+    creep: np.ndarray,
     result: np.ndarray,
 ) -> None:
     hx, hy, hz = size[0], size[1], size[2]
@@ -59,7 +59,7 @@ def _push(
     ease = np.sqrt(3 / np.array([hy * hy + hz * hz, hx * hx + hz * hz, hx * hx + hy * hy]))
     position, rotation, velocity = np.array([0.0, 0.0, mass_m]), np.eye(3), np.zeros(6)
     rows, wanted, impulses = np.zeros((5, 3, 6)), np.zeros((5, 3)), np.zeros((5, 3))
-    steps = int(abs(end - start) / (_SPEED_M_S * _STEP_S)) + 1
+    steps = int(abs(end - start) / (size[4] * _STEP_S)) + 1
     step, moving = (end - start) * (1 / steps), False
     for k in range(steps + _SETTLING_STEPS):
         tip = start + k * step
@@ -137,7 +137,7 @@ def _marker_rows(
     arm = (min(max(x, low[0]), high[0]), min(max(y, low[1]), high[1]), min(max(z, low[2]), high[2]))
     x, y, z = arm[0] - x, arm[1] - y, arm[2] - z
     distance, level = math.sqrt(x * x + y * y + z * z), math.sqrt(x * x + y * y)
-    if level < 1e-9 or distance - radius_m > 2 * _SPEED_M_S * _STEP_S:
+    if level < 1e-9 or distance - radius_m > 2 * abs(step):
         return False
     normal, along = (x / distance, y / distance, z / distance), (-y / level, x / level, 0.0)
     for row, axis in enumerate((normal, along, _cross(normal, along))):
@@ -147,7 +147,7 @@ def _marker_rows(
             rows[_MARKER, row, j], rows[_MARKER, row, 3 + j] = turned, lever[j] * ease[j]
         advance = rows[_MARKER, row, 0] * step.real + rows[_MARKER, row, 1] * step.imag
         wanted[_MARKER, row] = advance / _STEP_S
-    wanted[_MARKER, 0] += min((radius_m - distance) / _STEP_S, _SPEED_M_S / 2)
+    wanted[_MARKER, 0] += min(radius_m - distance, abs(step) / 2) / _STEP_S
     return True
 
 
@@ -156,7 +156,7 @@ def _solve(
     rows: np.ndarray,
     wanted: np.ndarray,
     friction: np.ndarray,
-    creep: float,
+    creep: np.ndarray,
     contacts: int,
     impulses: np.ndarray,
     velocity: np.ndarray,
@@ -174,10 +174,12 @@ def _solve(
             if load == 0 and impulses[c, 0] == 0:
                 continue
             u = _plus(u, load - impulses[c, 0], n)
+            slip_s, slip_t = wanted[c, 1] - _dot(s, u), wanted[c, 2] - _dot(t, u)
+            give = math.sqrt(slip_s**2 + slip_t**2 + creep[c] ** 2) / (friction[c] * load + 1e-12)
             # One step size for both tangents keeps friction opposite to the slip.
-            size = 1 / (max(_dot(s, s), _dot(t, t)) + creep)
-            first = impulses[c, 1] + (wanted[c, 1] - _dot(s, u) - creep * impulses[c, 1]) * size
-            second = impulses[c, 2] + (wanted[c, 2] - _dot(t, u) - creep * impulses[c, 2]) * size
+            size = 1 / (max(_dot(s, s), _dot(t, t)) + give)
+            first = impulses[c, 1] + (slip_s - give * impulses[c, 1]) * size
+            second = impulses[c, 2] + (slip_t - give * impulses[c, 2]) * size
             share = min(1.0, friction[c] * load / math.sqrt(first**2 + second**2 + 1e-30))
             u = _plus(
                 _plus(u, share * first - impulses[c, 1], s), share * second - impulses[c, 2], t

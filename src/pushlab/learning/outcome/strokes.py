@@ -15,6 +15,8 @@ TARGETS = ("x1", "y1", "yaw1")
 SIDES = ("length", "width", "height")
 
 MAX_STROKE_M = 5.0
+USUAL_SPEED_M_S = 0.06
+_SPEEDS_M_S = (0.025, 0.2)  # any slower behaves alike, and would only take more steps
 
 
 class Strokes(NamedTuple):
@@ -27,6 +29,7 @@ class Strokes(NamedTuple):
     place: np.ndarray  # the box's centre on the table
     tip_height_m: np.ndarray
     box_height_m: np.ndarray
+    speed_m_s: np.ndarray
 
     def take(self, rows: np.ndarray | slice) -> Strokes:
         return Strokes(*(column[rows] for column in self))
@@ -63,7 +66,8 @@ def strokes_of(pushes: Table, size_m: Size, tip_height_m: float) -> Strokes:
         )
     length, width, height = (optional(pushes, *each, len(x)) for each in zip(SIDES, size_m))
     tip_z = optional(pushes, "tip_z0", tip_height_m, len(x))
-    return Strokes(start, end, heading, (length + 1j * width) / 2, place, tip_z, height)
+    speed = np.clip(optional(pushes, "speed", USUAL_SPEED_M_S, len(x)), *_SPEEDS_M_S)
+    return Strokes(start, end, heading, (length + 1j * width) / 2, place, tip_z, height, speed)
 
 
 def optional(table: Table, name: str, default: Any, rows: int) -> np.ndarray:

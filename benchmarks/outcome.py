@@ -1,0 +1,175 @@
+"""The outcome model: against the peer on real pushes, on a simulated tall box, and its speed."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import time
+import timeit
+from math import degrees
+from pathlib import Path
+from typing import Sequence
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from pushlab.data import Rig, Table, Tracks, join_tables, row_count, select_rows
+from pushlab.geometry import pose_matrix, table_from_source
+from pushlab.labels import protocol
+from pushlab.learning.outcome.evaluation import FOLDS, coverage, mean_errors
+from pushlab.learning.outcome.model import OutcomeModel
+from pushlab.learning.outcome.results import RESULTS, THRESHOLDS, measured_results
+from pushlab.learning.outcome.strokes import INPUTS, TARGETS
+from pushlab.motion.stream import derive
+from pushlab.settings import Settings, load_settings
+from pushlab.simulation.equipment import TALL_BOX_M, equip
+from pushlab.simulation.pushes import draw_push
+from pushlab.simulation.rig import BlortStandIn, SimulatedRig
+from pushlab.simulation.tracks import noisy_tracks
+from pushlab.storage.tables import read_table
+
+BLOCKS_M = {
+    "rect1": (0.09, 0.09, 0.013),
+    "rect2": (0.08991, 0.11258, 0.013),
+    "rect3": (0.13501, 0.08994, 0.013),
+}
+PUSHER_RADIUS_M = 0.00475
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+    print(f"\n{title}\n", *lines, sep="\n", flush=True)
+
+
+def table_pose(table_from_box: np.ndarray) -> np.ndarray:
+    return np.array([*table_from_box[:2, 3], np.arctan2(*table_from_box[1::-1, 0])])
+
+
+def recorded_pushes(settings: Settings, count: int, seed: int) -> tuple[Table, Rig]:
+    """Free pushes through the recorder's own sampling, from poses with 1 mm and 0.4° of noise."""
+    chunks, rigs = zip(*noisy_tracks(settings, "free", count, seed))
+    rows = [push.row for push in derive(Tracks.join(chunks), rigs[0], "free", settings)]
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}, rigs[0]
+
+
+def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
+    """Free pushes whose inputs are all fixed before the touch: the pose at rest, and the plan."""
+    rng, tracker, rows = np.random.default_rng(seed), BlortStandIn(settings, seed), []
+    with SimulatedRig(settings, seed) as rig:
+
+        def measure() -> np.ndarray:
+            ticks = list(rig.rest(0.3, render=False))
+            poses = pose_matrix([tracker.measure(tick)[1:] for tick in ticks])
+            return table_from_source(ticks[0].truth.plane) @ poses.mean(axis=0)
+
+        for _ in range(count):
+            placement, (start, end, speed_m_s, *_) = draw_push(rig.scene, protocol("free"), rng)
+            rig.place_box(*placement)
+            plan = (*table_pose(measure()), *start[:2], *end[:2], start[2], speed_m_s)
+            list(rig.stroke(start[:2], end[:2], False, start[2], speed_m_s))
+            after = measure()
+            rows.append((*plan, *table_pose(after), np.arccos(min(after[2, 2], 1))))
+    return dict(zip((*INPUTS, "tip_z0", "speed", *TARGETS, "tilt"), np.array(rows).T))
+
+
+def score_real(path: Path, trained: str, seeds: int) -> list[str]:
+    pushes, tested, predicted, by_prior, floors = read_table(path), [], [], [], []
+    rig = Rig(BLOCKS_M[path.stem.split("_")[-1]], PUSHER_RADIUS_M)
+    for seed in range(seeds):
+        order = np.random.default_rng(seed).permutation(row_count(pushes))
+        for fold in np.array_split(order, FOLDS):
+            rest = np.setdiff1d(order, fold)
+            splits = {"80%": (rest, fold), "20%": (fold, rest), "20 pushes": (fold[:20], rest)}
+            train, test = splits[trained]
+            model = OutcomeModel.fit({n: pushes[n][train] for n in INPUTS + TARGETS}, rig, seed)
+            plans = {name: pushes[name][test] for name in INPUTS}
+            tested.append(select_rows(pushes, test))
+            predicted.append(model.predict(plans))
+            by_prior.append(model.predict(plans, corrected=False))
+            floors.append(model.noise_floor)
+    truth, ours, prior = map(join_tables, (tested, predicted, by_prior))
+    peer = mean_errors({name: truth[f"peer_{name}"] for name in TARGETS}, truth)
+    errors = mean_errors(ours, truth)
+    return [
+        path.stem,
+        trained,
+        *map(_error_text, (peer, mean_errors(prior, truth), errors)),
+        "{:.2f}, {:.2f}".format(*np.divide(errors, peer)),
+        _error_text(np.mean(floors, axis=0)) if trained == "80%" else "",
+        ", ".join(f"{share:.0%}" for share in coverage(ours, truth).values()),
+    ]
+
+
+def score_tall(seed: int, counts: Sequence[int], tested: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the measured results, and those predicted after each count of recorded pushes."""
+    settings, _ = equip(load_settings(overrides={"box.size_m": TALL_BOX_M}), "free")
+    pushes, rig = recorded_pushes(settings, max(counts), seed)
+    test = planned_pushes(settings, tested, 1000 + seed)
+    plans = {name: test[name] for name in (*INPUTS, "tip_z0", "speed")}
+    models = [OutcomeModel.fit(select_rows(pushes, slice(count)), rig, seed) for count in counts]
+    return measured_results(test), np.array([model.predict(plans)["result"] for model in models])
+
+
+def real(quick: bool) -> None:
+    paths = sorted(Path(os.environ.get("PUSHLAB_DATA", ""), "pushes", "outcomes").glob("*.csv"))
+    if not paths:
+        print("Real pushes are left out: PUSHLAB_DATA does not name the data's folder.")
+        return
+    jobs = [(path, trained) for trained in ("80%", "20%", "20 pushes") for path in paths]
+    rows = Parallel(2)(delayed(score_real)(*job, 1 if quick else 3) for job in jobs)
+    header = ["Set", "Trained on", "Peer", "Prior alone", "Pushlab", "Over peer", "Noise floor"]
+    title = "Real pushes, unseen: mean error in mm and degrees, and coverage of x, y and yaw"
+    print_table(title, [*header, "90% intervals hold"], rows)
+
+
+def tall(quick: bool) -> None:
+    seeds, counts, tested = (1, [100], 100) if quick else (4, [100, 500], 400)
+    runs = Parallel(2)(delayed(score_tall)(seed, counts, tested) for seed in range(seeds))
+    measured, predicted = (np.hstack(part) for part in zip(*runs))
+    kinds = [measured == name for name in RESULTS]
+    rows = [["share of pushes", "", *(f"{kind.mean():.0%}" for kind in kinds)]]
+    for count, right in zip(counts, predicted == measured):
+        recalls = (f"{right[kind].mean():.0%}" for kind in kinds)
+        rows.append([f"right, learnt from {count}", f"{right.mean():.1%}", *recalls])
+    title = f"Simulated tall box: the result of {len(measured):,} planned pushes ({THRESHOLDS})"
+    print_table(title, ["", "All", *RESULTS], rows)
+
+
+def speed(quick: bool) -> None:
+    rows = []
+    for name, size_m in (("flat", None), ("tall", TALL_BOX_M)):
+        settings, _ = equip(load_settings(overrides={"box.size_m": size_m}), "free")
+        pushes, rig = recorded_pushes(settings, 40 if quick else 80, 0)
+        many = select_rows(pushes, np.arange(10_000) % row_count(pushes))
+        OutcomeModel.fit(pushes, rig)  # loads the kernels
+        fits = []
+        for count in (100, 1000, 10_000):
+            started_s = time.perf_counter()
+            model = OutcomeModel.fit(select_rows(many, slice(count)), rig)
+            fits.append(f"{time.perf_counter() - started_s:.2f} s")
+        one_s = np.mean([_seconds(model, select_rows(many, [row])) for row in range(40)])
+        rows.append([name, f"{1000 * one_s:.2f} ms", f"{_seconds(model, many):.2f} s", *fits])
+    header = ["Box", "Predict 1", "Predict 10,000", "Train on 100", "on 1,000", "on 10,000"]
+    print_table("Speed, predicting with the largest model", header, rows)
+
+
+def _seconds(model: OutcomeModel, pushes: Table) -> float:
+    return float(np.median(timeit.repeat(lambda: model.predict(pushes), number=1, repeat=3)))
+
+
+def _error_text(errors: Sequence[float]) -> str:
+    return f"{1000 * errors[0]:.2f}, {degrees(errors[1]):.2f}"
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (real, tall, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--only", choices=parts)
+    args = parser.parse_args()
+    for name in [args.only] if args.only else parts:
+        parts[name](args.quick)
+
+
+if __name__ == "__main__":
+    main()
