@@ -36,7 +36,7 @@ from made_samples import with_random_labels  # noqa: E402
 
 TWO = ("move", "rotate")
 ALL = tuple(label for label, protocol in PROTOCOLS.items() if protocol.flags)
-KINDS = ("Spaces 1 to 9", "Velocity only", "Predicting")
+KINDS = ("Spaces 1 to 9", "Velocity only", "Recognising", "Predicting")
 
 
 class Rig(NamedTuple):
@@ -103,7 +103,7 @@ def percent(values):
 
 def print_accuracy_header(title):
     print(f"\n## {title}\n")
-    columns = ["Winner", "Worst split", "Unseen recordings", *KINDS, "Majority"]
+    columns = ["Winner", "Worst split", "Unseen recordings", *KINDS, "Depth", "Majority"]
     print(
         f"| Data | Samples | Pushes | {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) + 2)}"
     )
@@ -117,6 +117,7 @@ def print_accuracy(name, evaluations):
         percent([min(winners)]),
         percent(each.unseen_recordings for each in evaluations),
         *(percent(best[kind].accuracy for best in kinds if kind in best) for kind in KINDS),
+        percent(each.best(["depth"]).accuracy for each in evaluations if "depth" in each.spaces),
         percent(each.majority for each in evaluations),
     ]
     print(f"| {name} | {len(samples):,} | {samples.push_count} | {' | '.join(cells)} |", flush=True)

@@ -64,9 +64,9 @@ class Candidate:
     basic: bool  # it needs only the columns that every samples table has
 
     @property
-    def rank(self) -> tuple[float, bool, float]:
-        """Higher is better. Easy data ties at 100%, and then the clearest answers win."""
-        return self.cv_accuracy, self.basic, self.separation
+    def rank(self) -> tuple[float, bool, bool, float]:
+        """Higher is better. Easy data ties at 100%, so there are three tie-breaks."""
+        return self.cv_accuracy, self.basic, not SPACES[self.space].predicts, self.separation
 
 
 class Search:

@@ -7,7 +7,7 @@ from typing import Any, Iterator
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from pushlab.data import Size
 from pushlab.learning.evaluation import Evaluation, Result, learning_curve
@@ -28,17 +28,17 @@ def evaluation_figures(
     """Yield captions and figures, leaving out those whose columns the samples lack."""
     samples, winner = evaluation.samples, describe(evaluation.winner.candidate)
     shown = samples.select(thin(samples.kinds, MAX_POINTS, seed=0))
-    yield f"Confusion matrix of the winner, {winner}, on the test part.", _confusion(evaluation)
+    yield f"Confusion matrix on the test part: {winner}.", _confusion(evaluation)
     if linear := evaluation.result(NORM_SPACE, "svm"):
-        caption = f"Velocity norms, shaded by the boundary learnt by {describe(linear.candidate)}."
+        caption = f"Velocity norms, and the boundary of the {describe(linear.candidate)}."
         yield caption, _norms(shown, linear)
     if all(name in samples.table for name in CONTACT):
-        box = " on the box, which is drawn both ways round" if box_size_m else ""
+        box = " on the box, drawn both ways round" if box_size_m else ""
         caption = f"Contact points{box}. Crosses are the winner's mistakes."
         yield caption, _contacts(shown, evaluation, box_size_m)
     if evaluation.search.method.by_push:
         yield (
-            "Learning curve of the winner: mean and range over draws of pushes.",
+            "The winner's learning curve: mean and range of three draws.",
             _curve(evaluation),
         )
 
@@ -46,31 +46,24 @@ def evaluation_figures(
 def new_axes(x_label: str, y_label: str) -> tuple[Figure, Any]:
     figure = Figure(figsize=_SIZE_INCHES, constrained_layout=True)
     axes = figure.subplots()
-    _style(axes, x_label, y_label)
-    return figure, axes
-
-
-def _style(axes: Any, x_label: str, y_label: str) -> None:
     axes.set(xlabel=x_label, ylabel=y_label)
     for side, spine in axes.spines.items():
         spine.set(color=_GREY, visible=side in ("left", "bottom"))
+    return figure, axes
 
 
 def _scatter(axes: Any, points: np.ndarray, samples: Samples) -> None:
-    style = {"s": np.clip(6000 / len(samples), 5, 22), "alpha": 0.7, "linewidths": 0}
+    order = np.random.default_rng(0).permutation(len(points))  # so that no class hides the others
+    colors, size = list(map(_color, samples.kinds[order])), np.clip(9000 / len(points), 6, 22)
+    axes.scatter(*points[order].T, s=size, color=colors, alpha=0.7, linewidths=0)
     for kind, name in enumerate(samples.classes.names):
-        axes.scatter(*points[samples.kinds == kind].T, color=_color(kind), label=name, **style)
+        axes.plot([], [], "o", color=_color(kind), label=name)
+    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1.0), "ncol": len(COLORS)}
+    axes.legend(frameon=False, handlelength=1, handletextpad=0.3, columnspacing=1, **above)
 
 
 def _color(kind: int) -> str:
     return COLORS[kind % len(COLORS)]
-
-
-def _legend(axes: Any) -> None:
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1.0), "ncol": 6}
-    legend = axes.legend(frameon=False, handletextpad=0, columnspacing=0.6, **place)
-    for handle in legend.findobj(lambda artist: hasattr(artist, "set_sizes")):
-        handle.set_sizes([40])
 
 
 def _confusion(evaluation: Evaluation) -> Figure:
@@ -102,33 +95,29 @@ def _norms(samples: Samples, result: Result) -> Figure:
             axes.contour(x, y, kinds == kind, [0.5], colors=_GREY, linewidths=0.8)
     _scatter(axes, norms, samples)
     axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
-    _legend(axes)
     return figure
 
 
 def _contacts(samples: Samples, evaluation: Evaluation, box_size_m: Size | None) -> Figure:
+    """Recordings turn the touched face to -x, so they are drawn facing it; others from above."""
     points_mm = 1000 * stack(samples.table, CONTACT)
+    facing = np.percentile(points_mm[:, 0], 95) < 0 and np.ptp(points_mm[:, 2]) > 1
+    view, name = ([1, 2], "facing the touched side") if facing else ([0, 1], "from above")
+    figure, axes = new_axes(f"{CONTACT[view[0]]} (mm), {name}", f"{CONTACT[view[1]]} (mm)")
+    if box_size_m:
+        _outline(axes, 1000 * np.array(box_size_m), view)
+    _scatter(axes, points_mm[:, view], samples)
     wrong = evaluation.winner.predicted != evaluation.test.kinds
     wrong_mm = 1000 * stack(evaluation.test.table, CONTACT)[wrong][:MAX_POINTS]
-    views = {"from above": [0, 1], "from the side": [1, 2]}
-    if np.ptp(points_mm[:, 2]) < 1:
-        del views["from the side"]
-    figure = Figure(figsize=_SIZE_INCHES, constrained_layout=True)
-    for (name, view), axes in zip(views.items(), figure.subplots(1, len(views), squeeze=False)[0]):
-        _style(axes, f"{CONTACT[view[0]]} (mm), {name}", f"{CONTACT[view[1]]} (mm)")
-        if box_size_m:
-            _outline(axes, 1000 * np.array(box_size_m), view)
-        _scatter(axes, points_mm[:, view], samples)
-        axes.scatter(*wrong_mm[:, view].T, marker="x", color="black", s=16, linewidths=0.8)
-        axes.set_aspect("equal", adjustable="datalim")
-    _legend(figure.axes[0])
+    axes.scatter(*wrong_mm[:, view].T, marker="x", color="black", s=16, linewidths=0.8)
+    axes.set_aspect("equal", adjustable="datalim")
     return figure
 
 
 def _outline(axes: Any, size_mm: np.ndarray, view: list[int]) -> None:
-    """Both ways round, since the box's frame turns to put the touched face on the negative side."""
+    """Both ways round, since either the long or the short side may be the touched one."""
     for sides in size_mm[view], size_mm[[1, 0, 2]][view]:
-        axes.add_patch(Rectangle(-sides / 2, *sides, facecolor="#7b879418", edgecolor=_GREY))
+        axes.add_patch(Rectangle(-sides / 2, *sides, facecolor="#7b879414", edgecolor=_GREY))
 
 
 def _curve(evaluation: Evaluation) -> Figure:
@@ -139,6 +128,6 @@ def _curve(evaluation: Evaluation) -> Figure:
     axes.plot(list(curve), mean, "o-", color=COLORS[0], label="winner")
     axes.axhline(100 * evaluation.majority, color=_GREY, linestyle="--", label="majority class")
     axes.set(xscale="log", xticks=list(curve))
-    axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+    axes.xaxis.set(major_formatter=ScalarFormatter(), minor_locator=NullLocator())
     axes.legend(frameon=False, loc="center right")
     return figure

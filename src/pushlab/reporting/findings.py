@@ -42,8 +42,8 @@ def setup_lines(evaluation: Evaluation) -> list[str]:
         else f"Trained on {len(train):,} samples and tested on {len(test):,} drawn at random"
     )
     return [
-        f"{len(samples):,} samples from {samples.push_count:,} pushes "
-        f"({', '.join(f'{name} {count:,}' for name, count in counts)}).",
+        f"{len(samples):,} samples of {samples.push_count:,} pushes: "
+        f"{', '.join(f'{count:,} {name}' for name, count in counts)}.",
         f"{split}; {search.fold_count} folds, seed {search.seed}.",
     ]
 
@@ -52,10 +52,10 @@ def findings(evaluation: Evaluation) -> dict[str, str]:
     """Short headings and their sentences, the most important first."""
     winner, (low, high) = evaluation.winner, evaluation.interval
     found = {
-        "Winner": f"{winner.accuracy:.1%}, {describe(winner.candidate)}, "
-        f"chosen by cross-validation ({winner.candidate.cv_accuracy:.1%})",
-        "Interval": f"{low:.1%} to {high:.1%} at {CONFIDENCE:.0%} confidence, "
-        f"counting each of {evaluation.test.push_count:,} test pushes once",
+        "Winner": f"{winner.accuracy:.1%}, {describe(winner.candidate)} "
+        f"(cross-validation {winner.candidate.cv_accuracy:.1%})",
+        "Interval": f"{low:.1%} to {high:.1%} ({CONFIDENCE:.0%}, "
+        f"counting each of {evaluation.test.push_count:,} test pushes once)",
         "Baseline": f"{evaluation.majority:.1%} by always answering the majority class",
         "Recall": ", ".join(f"{name} {share:.1%}" for name, share in evaluation.recall.items()),
     }
@@ -72,6 +72,7 @@ def best_of_kind(evaluation: Evaluation) -> dict[str, Result]:
     kinds = {
         "Spaces 1 to 9": [name for name in SPACES if name.isdigit()],
         "Velocity only": [n for n, s in SPACES.items() if set(s.columns(table)) <= velocities],
+        "Recognising": [name for name, space in SPACES.items() if not space.predicts],
         "Predicting": [name for name, space in SPACES.items() if space.predicts],
     }
     found = {heading: evaluation.best(spaces) for heading, spaces in kinds.items()}
@@ -103,6 +104,6 @@ def _mirror(evaluation: Evaluation) -> dict[str, str]:
     first, second = evaluation.test.classes.flags[:2]
     verdict = "mirror" if cosine < _MIRROR_COSINE else "do not mirror"
     return {
-        "Weights": f"those for {first} and {second} {verdict} each other: "
-        f"cosine {cosine:.3f}, {describe(result.candidate)}"
+        "Weights": f"{first} and {second} {verdict} "
+        f"(cosine {cosine:.2f}, {describe(result.candidate)})"
     }

@@ -69,7 +69,7 @@ class Terminal:
             cells = _grouped(grid, list(map(_text, row.cells)), widths)
             table.add_row(_label(row, name_width), *cells)
         self._console.print(Text(f"\n{grid.title}", style="bold"))
-        self._console.print(table)
+        Console(width=2 * MAX_WIDTH).print(table)  # a narrower one would cut figures short
         if grid.caption:
             self._console.print(Text(grid.caption, style="dim"))
 

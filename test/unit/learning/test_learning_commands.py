@@ -29,7 +29,7 @@ def test_evaluate_prints_the_table_and_writes_json(csv, tmp_path, capsys):
     assert results[selected["space"], selected["learner"]]["accuracy"] == selected["accuracy"] == 1
     assert results["6", "svm"]["margin_move"] == results["6", "svm"]["margin_rotate"] > 0
     assert data["majority"] == 0.5
-    assert "mirror each other" in text and "Left out force: the samples have no force" in text
+    assert "move and rotate mirror" in text and "Left out force: the samples have no force" in text
     assert "…" not in text and max(map(len, text.splitlines())) <= 100
 
 
