@@ -32,6 +32,7 @@ from pushlab.storage.revision import renumbered
 from pushlab.storage.tables import write_table
 
 SETTINGS = load_settings()
+PUSHES = 11  # about 400 samples, so that 500 bags hold about 200,000
 FORK = multiprocessing.get_context("fork")
 
 
@@ -39,7 +40,7 @@ class Session:
     """A few simulated pushes, repeated for as long as needed with later stamps and new noise."""
 
     def __init__(self) -> None:
-        chunks = list(noisy_tracks(SETTINGS, "rotate", 10))
+        chunks = list(noisy_tracks(SETTINGS, "rotate", PUSHES))
         self.rig = chunks[0][1]
         self.tracks = Tracks.join(tracks for tracks, _ in chunks)
         self.pushes = derive(self.tracks, self.rig, "rotate", SETTINGS)
@@ -63,9 +64,11 @@ class Session:
     def write(self, path: Path, repeats: range) -> None:
         """A commit for each push, as the live recorder makes them."""
         numbers = itertools.count()
-        with RecordingWriter(path, "simulated", "rotate", self.rig, SETTINGS) as writer:
+        with RecordingWriter(
+            path, "simulated", "rotate", self.rig, SETTINGS, durable=False
+        ) as writer:
             for repeat in repeats:
-                for tracks, push in zip(cut(self.later_tracks(repeat), 10), self.pushes):
+                for tracks, push in zip(cut(self.later_tracks(repeat), PUSHES), self.pushes):
                     writer.append(
                         tracks, [renumbered(self.later_push(push, repeat), next(numbers))]
                     )
@@ -107,7 +110,7 @@ def loading(session: Session, folder: Path, quick: bool) -> None:
     )
     for samples, bags in cases:
         paths = [folder / f"{samples}_{bags}_{number}.bag" for number in range(bags)]
-        repeats = max(1, round(samples / bags / session.samples))
+        repeats = -(-samples // (bags * session.samples))
         for number, path in enumerate(paths):
             session.write(path, range(number * repeats, (number + 1) * repeats))
         ours_s, dataset = timed(load_dataset, paths)
@@ -132,7 +135,7 @@ def report(job: str, peer: str, ours_s: float, peer_s: float) -> None:
 
 
 def record_for_ever(session: Session, path: Path, finished: Any) -> None:
-    recorder = Recorder(path, "simulated", "rotate", SETTINGS)
+    recorder = Recorder(path, "camera", "rotate", SETTINGS)
     for repeat in itertools.count():
         for tracks in cut(session.later_tracks(repeat), 20):
             recorder.add(tracks, session.rig)
@@ -154,9 +157,8 @@ def kills(session: Session, folder: Path, count: int) -> None:
             lost += max(finished.value - whole_pushes(path), 0)
             opened += rosbag_loop([path], [SAMPLES_TOPIC]) > 0
     print("| SIGKILLs | After a first push | Open in rosbag as they are | Finished pushes | Lost |")
-    print(
-        f"|---|---|---|---|---|\n| {count} | {with_pushes} | {opened} | {finished_total} | {lost} |\n"
-    )
+    print("|---|---|---|---|---|")
+    print(f"| {count} | {with_pushes} | {opened} | {finished_total} | {lost} |\n")
 
 
 def whole_pushes(path: Path) -> int:
@@ -192,9 +194,8 @@ def main() -> None:
     quick = parser.parse_args().quick
     session = Session()
     with tempfile.TemporaryDirectory() as folder:
-        long_run(
-            session, Path(folder), 6 if quick else 60
-        )  # first, while no freed memory can hide growth
+        # First, while there is no freed memory in which growth could hide.
+        long_run(session, Path(folder), 6 if quick else 60)
         kills(session, Path(folder), 10 if quick else 100)
         loading(session, Path(folder), quick)
 

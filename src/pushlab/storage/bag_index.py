@@ -9,7 +9,6 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-import lz4.frame
 import numpy as np
 
 from pushlab.storage import bag_records as records
@@ -17,10 +16,8 @@ from pushlab.storage.bag_records import Fields, number, read_exactly, read_heade
 
 MAX_CHUNK_BYTES = 1 << 28
 
-# What parsing arbitrary bytes can raise; lz4 reports damage as a RuntimeError, bz2 as an OSError.
-DAMAGE = (ValueError, LookupError, OverflowError, struct.error, RuntimeError, OSError)
-
-_DECOMPRESSORS = {b"bz2": bz2.BZ2Decompressor, b"lz4": lz4.frame.LZ4FrameDecompressor}
+# What parsing arbitrary bytes can raise; bz2 reports damage as an OSError.
+DAMAGE = (ValueError, LookupError, OverflowError, struct.error, OSError)
 
 
 class Connection(NamedTuple):
@@ -66,10 +63,8 @@ class BagIndex:
         if max(size, number(fields, b"size")) > MAX_CHUNK_BYTES:
             raise ValueError(f"a chunk is over the limit of {MAX_CHUNK_BYTES >> 20} MB")
         data = self._file.read(size or MAX_CHUNK_BYTES)  # rosbag fills the size in last
-        if fields[b"compression"] == b"none":
-            return data
-        decompressor = _DECOMPRESSORS[fields[b"compression"]]()
-        return decompressor.decompress(data, max_length=number(fields, b"size") or MAX_CHUNK_BYTES)
+        unpack = {b"bz2": _unpack_bz2, b"lz4": _unpack_lz4}
+        return data if fields[b"compression"] == b"none" else unpack[fields[b"compression"]](data)
 
     def _read_index(self, header: Fields) -> None:
         if not number(header, b"index_pos"):
@@ -116,6 +111,33 @@ class BagIndex:
                 found[number(fields, b"conn")].append(fields[b"time"] + records.U32.pack(offset))
         self._scanned[position] = {each: b"".join(found[each]) for each in found}
         self.counts[position] = {each: len(found[each]) for each in found}
+
+
+def _unpack_bz2(data: bytes) -> bytes:
+    return bz2.BZ2Decompressor().decompress(data, max_length=MAX_CHUNK_BYTES)
+
+
+def _unpack_lz4(data: bytes) -> bytes:
+    """rosbags picks the lz4 library that this Python has. Those take no limit, so check first."""
+    from rosbags.rosbag1.reader import decompressors
+
+    if _lz4_capacity(data) > 2 * MAX_CHUNK_BYTES:
+        raise ValueError(f"a chunk is over the limit of {MAX_CHUNK_BYTES >> 20} MB")
+    try:
+        return decompressors["lz4"](data)
+    except Exception as error:  # each library has its own
+        raise ValueError("a chunk is not valid lz4") from error
+
+
+def _lz4_capacity(frame: bytes) -> int:
+    """The most that a frame can unpack to: its number of blocks times their stated maximum."""
+    flags, block_bytes = frame[4], 1 << (8 + 2 * (frame[5] >> 4 & 7))
+    has_size, has_dictionary, has_checksums = (bool(flags & bit) for bit in (8, 1, 16))
+    stated = records.U64.unpack_from(frame, 6)[0] if has_size else 0  # it is allocated at once
+    position, blocks = 7 + 8 * has_size + 4 * has_dictionary, 0
+    while size := records.U32.unpack_from(frame, position)[0] & 0x7FFFFFFF:
+        position, blocks = position + 4 + size + 4 * has_checksums, blocks + 1
+    return max(stated, blocks * block_bytes)
 
 
 def entries_by_time(index: BagIndex, wanted: set[int]) -> np.ndarray:

@@ -33,7 +33,9 @@ _MESSAGE_HEAD = struct.Struct("<II4sI5sII5sIII")
 class BagWriter:
     """Writes serialised messages to a new bag. What is committed survives a kill or a full disk."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, durable: bool = True) -> None:
+        """A durable bag waits for the disk at each commit, so it survives a power cut too."""
+        self._durable = durable
         self.path = Path(path)
         check_new(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -136,10 +138,14 @@ class BagWriter:
         self._publish()
 
     def _publish(self) -> None:
-        os.fsync(self._file.fileno())  # after a power cut the header must not be ahead of the data
+        self._sync()  # after a power cut the header must not be ahead of the data
         header = _bag_header(self._index_start, len(self._connections), self._chunk_count)
         self._put(len(records.MAGIC), header.rstrip(b" "))
-        os.fsync(self._file.fileno())
+        self._sync()
+
+    def _sync(self) -> None:
+        if self._durable:
+            os.fsync(self._file.fileno())
 
     def _put(self, position: int, data: bytes | bytearray) -> None:
         rest = memoryview(data)

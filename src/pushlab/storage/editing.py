@@ -70,7 +70,9 @@ def _write(recording: Recording, by_trial: list[list[Push]], output: str | Path)
     """Whole or not at all, since an edit stands for its original wherever both are found."""
     about = recording.source, recording.label, recording.rig, recording.settings
     parents = (*recording.parents, recording.id)
-    with creating(output) as temporary, RecordingWriter(temporary, *about, parents) as writer:
+    with creating(output) as staged, RecordingWriter(
+        staged, *about, parents, durable=False
+    ) as writer:
         for (trial, tracks), pushes in zip(recording.trial_tracks(), by_trial):
             writer.start_trial(trial, keep_origin=True)
             writer.append(tracks, pushes)

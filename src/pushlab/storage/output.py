@@ -31,6 +31,8 @@ def creating(path: str | Path) -> Iterator[Path]:
     check_new(path)
     with _staged(path) as temporary:
         yield temporary
+        with temporary.open("rb") as file:
+            os.fsync(file.fileno())
         check_new(path)
         temporary.rename(path)
 

@@ -52,7 +52,9 @@ class Recorder:
         self._skipped: Counter[str] = Counter()
         self._sample_counts: dict[int, int] = {}  # by push
         self._open_span_s: tuple[float, float] | None = None  # the tracks since the last push
-        self._writer = RecordingWriter(path, source, label, self._rig, settings)
+        self._writer = RecordingWriter(
+            path, source, label, self._rig, settings, durable=source == "camera"
+        )
 
     def __enter__(self) -> Recorder:
         return self

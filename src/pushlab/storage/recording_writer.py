@@ -38,8 +38,12 @@ class RecordingWriter:
         rig: Rig,
         settings: Settings,
         parents: Sequence[str] = (),
+        durable: bool = True,
     ) -> None:
-        """`parents` are the ids of the recordings that this one was edited from."""
+        """`parents` are the ids of the recordings that this one was edited from.
+
+        A recording that can be made again need not be `durable`, and is then written faster.
+        """
         start = {
             "event": "start",
             "format": layout.FORMAT_VERSION,
@@ -58,7 +62,7 @@ class RecordingWriter:
         self._clock = _PlaybackClock()
         self._trial_number = 0
         self._open_trial(Trial(rig), keep_origin=False)
-        self._bag = BagWriter(path)
+        self._bag = BagWriter(path, durable)
         self._committed_at_s = time.monotonic()
 
     def __enter__(self) -> RecordingWriter:

@@ -107,6 +107,18 @@ def test_a_chunk_over_the_limit_is_refused_before_it_is_unpacked(tmp_path, monke
         read(path)
 
 
+@pytest.mark.parametrize("compression", ["LZ4", "BZ2"])
+def test_a_chunk_that_understates_its_size_is_not_unpacked_whole(
+    tmp_path, monkeypatch, compression
+):
+    path = write_bag(tmp_path / "a.bag", [(1, "/a", STRING, bytes(4 << 20))], compression)
+    start, field, rest = path.read_bytes().partition(b"size=")
+    path.write_bytes(start + field + struct.pack("<I", 100) + rest[4:])
+    monkeypatch.setattr(bag_index, "MAX_CHUNK_BYTES", 1 << 20)
+    with pytest.raises(PushlabError, match="is damaged"):
+        read(path)
+
+
 def test_a_bag_never_overwrites(tmp_path):
     (tmp_path / "a.bag").write_text("precious")
     with pytest.raises(PushlabError, match="exists"):
