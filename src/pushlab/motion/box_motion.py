@@ -11,6 +11,7 @@ from pushlab.motion.series import LineFitter, Lines, lengths, quantile
 _LONGEST_WINDOW_S = 0.7
 _NOISE_MULTIPLE = 2.0  # of the whole velocity's RMS error: about five sigmas of one component
 _LEAST_TRAVEL_M = 0.001
+_MOST_WANDER_M = 0.002  # more is a hand, still putting the box down
 
 
 class BoxMotion:
@@ -28,6 +29,7 @@ class BoxMotion:
         rotations: np.ndarray,
         rules: Rules,
         speed_m_s: float,
+        first_touch: int,
     ) -> None:
         self.stamps, self.positions, self.rotations = stamps, positions, rotations
         self.radius_m = float(lengths(rules.half_size_m)) / 3**0.5
@@ -49,7 +51,8 @@ class BoxMotion:
         self._min_speed_m_s = rules.min_speed_m_s
         self.centered = self.fitted(np.arange(len(stamps)), 0, len(stamps))
         self.known = self.is_sound(self.centered)
-        self.moving = self._travelling(self.known & self.is_moving(self.centered))
+        least_m = _LEAST_TRAVEL_M + 1.5 * self.noise_m + 5 * self._wander_m(first_touch)
+        self.moving = self._travelling(self.known & self.is_moving(self.centered), least_m)
 
     def fitted(self, rows: np.ndarray, start: int, stop: int) -> Lines:
         """Lines through the state at some rows, from windows that stay within [start, stop)."""
@@ -85,15 +88,24 @@ class BoxMotion:
         rows = slice(max(stop - reach, self.start[stop - 1], min(middle, stop - 3), onset), high)
         return onset, high - 1 - series.knee(-self.stamps[rows][::-1], self.state[rows][::-1])
 
-    def _travelling(self, moving: np.ndarray) -> np.ndarray:
+    def _wander_m(self, first_touch: int) -> float:
+        """A tracker that filters has errors that last, and that look like slow motion."""
+        untouched = self.state[self.start[first_touch] : first_touch]
+        if len(untouched) < 8:
+            return 0.0
+        scatter_m = quantile(lengths(untouched - untouched.mean(0)), 0.65)
+        return min(max(scatter_m**2 - 2 * self.noise_m**2, 0) ** 0.5, _MOST_WANDER_M)
+
+    def _travelling(self, moving: np.ndarray, least_m: float) -> np.ndarray:
         """Join runs that noise split, and drop those that took the box nowhere."""
         for start, stop in series.runs(~moving):
             if start and stop < self.stop[start - 1]:
                 moving[start:stop] = self.stamps[stop] - self.stamps[start] < self.window_s / 2
         for start, stop in series.runs(moving):
-            travel_m = lengths(self.centered.slope[start:stop].sum(0)) * self.period_s
-            reach_m = lengths(self.centered.value[start:stop] - self.centered.value[start]).max()
-            moving[start:stop] = max(travel_m, reach_m) > _LEAST_TRAVEL_M + 1.5 * self.noise_m
+            path = self.centered.value[start:stop]
+            # One step more, for a run that is only a frame or two long.
+            step_m = lengths(self.centered.slope[start]) * self.period_s
+            moving[start:stop] = lengths(path - path[0]).max() + step_m > least_m
         return moving
 
 

@@ -13,8 +13,8 @@ from pushlab.motion.series import lengths
 
 _STRAYS = 2  # every extreme ignores this many points
 _SURFACE_REACH_M = 0.06
-_SURFACE_POINTS = 8
-_SURFACE_WIDTH_M = 0.008  # RMS distance from the best line through the marker; a stick has less
+_SURFACE_POINTS = 8  # this many must lie off the best line through the marker
+_STICK_RADIUS_M = 0.012
 _FACE_M = 0.025  # beyond the marker's surface
 
 
@@ -33,18 +33,26 @@ def around_marker(
     return np.ascontiguousarray(points.transpose(2, 0, 1))
 
 
-def gap_ahead_m(points: np.ndarray, marker_radius_m: float) -> np.ndarray:
-    """Level distance from the marker's surface to a surface in its way; infinite with none."""
+def gaps_ahead_m(points: np.ndarray, marker_radius_m: float) -> np.ndarray:
+    """Level distance from the marker's surface to each point; infinite if it is not in the way."""
     ahead, left, up = points
     level_m = np.sqrt(ahead * ahead + left * left)
-    in_front = (ahead > 0.15 * level_m) & (level_m > marker_radius_m / 2)
-    in_way_m = np.where(in_front & (up > -marker_radius_m / 2), level_m, np.inf)
-    gap_m = np.partition(in_way_m, 1)[:, 1] - marker_radius_m
-    close = in_front & (level_m < _SURFACE_REACH_M) & (np.abs(up) < _SURFACE_REACH_M)
-    count, kept = close.sum(1), (points * close).transpose(1, 0, 2)
-    off_line_m2 = np.linalg.eigvalsh(kept @ kept.transpose(0, 2, 1))[:, :2].sum(1)
-    is_surface = (count >= _SURFACE_POINTS) & (off_line_m2 > count * _SURFACE_WIDTH_M**2)
-    return np.where(is_surface, gap_m, np.inf)
+    in_way = (
+        (ahead > 0.15 * level_m) & (level_m > marker_radius_m / 2) & (up > -marker_radius_m / 2)
+    )
+    return np.where(in_way, level_m - marker_radius_m, np.inf)
+
+
+def surface_gap_m(points: np.ndarray, marker_radius_m: float) -> np.ndarray:
+    """The gap to a surface ahead in each frame; infinite with none, as when only the stick is."""
+    close = (points[0] > 0) & (np.einsum("i...,i...->...", points, points) < _SURFACE_REACH_M**2)
+    kept = (points * close).transpose(1, 0, 2)
+    line = np.linalg.eigh(kept @ kept.transpose(0, 2, 1))[1][:, :, 2]
+    off_line_m2 = np.einsum("nip,nip->np", kept, kept) - np.einsum("ni,nip->np", line, kept) ** 2
+    is_surface = (off_line_m2 > _STICK_RADIUS_M**2).sum(1) >= _SURFACE_POINTS
+    return np.where(
+        is_surface, np.partition(gaps_ahead_m(points, marker_radius_m), 1)[:, 1], np.inf
+    )
 
 
 def depth_features(points: np.ndarray, marker_radius_m: float) -> Table:

@@ -102,7 +102,7 @@ class EpisodeCutter:
         earlier = marker[marker[:, 0].searchsorted(block[:, 0] - _AVERAGE_S)]
         ups = planes[:, 1:4] / lengths(planes[:, 1:4])[:, None]
         points = depth.around_marker(nearby, block[:, 1:], ups, (block - earlier)[:, 1:])
-        gap_m = depth.gap_ahead_m(points, self._rules.marker_radius_m)
+        gap_m = depth.surface_gap_m(points, self._rules.marker_radius_m)
         return np.where((age_s < _AVERAGE_S) & np.isfinite(plane_age_s), gap_m, np.inf)
 
 

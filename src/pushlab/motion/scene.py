@@ -64,8 +64,12 @@ class BoxScene(Scene):
         fresh = ~self._stale(poses, gap_m)
         self.source_stamps, self.flipped = poses[fresh, 0], flipped[fresh]
         self.marker_in_body, self.gap_m = in_body[fresh], gap_m[fresh]
-        speed_m_s = self.marker.usual_speed_m_s(stamps[gap_m < rules.contact_m])
-        self.box = BoxMotion(stamps[fresh], positions[fresh], rotations[fresh], rules, speed_m_s)
+        stamps, close = stamps[fresh], self.gap_m < rules.contact_m
+        speed_m_s = self.marker.usual_speed_m_s(stamps[close])
+        first_touch = int((close & (stamps >= self.episode.start_s)).argmax())
+        self.box = BoxMotion(
+            stamps, positions[fresh], rotations[fresh], rules, speed_m_s, first_touch
+        )
         self.noise_m = float(np.hypot(self.box.noise_m, self.marker.noise_m))
         self.seen = self.marker.seen(self.box.stamps)
         contact_m = rules.contact_m + self.noise_m

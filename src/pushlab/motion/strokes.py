@@ -88,10 +88,12 @@ def _why_no_push(scene: BoxScene, onset: int, halt: int) -> str:
 
 def _marker_follows(scene: BoxScene, rows: np.ndarray) -> bool:
     """Whether the marker kept up with the box while they touched, and did not just stand by."""
+    rows = rows[len(rows) // 6 : len(rows) - len(rows) // 6]  # not its arrival or its leaving
     at_s = scene.box.stamps[rows]
     both = np.concatenate([scene.marker.at(at_s), scene.box.positions[rows]], 1)
     marker_m, box_m = lengths(((at_s - at_s.mean()) @ both).reshape(2, 3))
-    return marker_m >= 0.4 * box_m
+    noise_m = scene.marker.noise_m * lengths(at_s - at_s.mean())
+    return marker_m >= max(0.4 * box_m, 2 * noise_m)
 
 
 def _on_top(scene: BoxScene, row: int) -> bool:

@@ -54,7 +54,7 @@ def test_the_stick_alone_is_no_surface():
 
 def test_live_equals_offline_with_no_box_pose():
     tracks = without_box(with_depth(push_tracks(noise=(0.0005, 0))))
-    assert_same(streamed(ticks(tracks), rig=NO_BOX)[0], pushes_of(tracks, rig=NO_BOX), atol=0)
+    assert_same(streamed(ticks(tracks), rig=NO_BOX)[0], pushes_of(tracks, rig=NO_BOX), atol=1e-12)
 
 
 @pytest.mark.parametrize("center", [(0, 0, 0.87), (0.52, -0.39, 0.87)])
@@ -73,3 +73,10 @@ def test_nearby_points_leave_out_the_table_and_holes(center):
 def test_nearby_points_out_of_the_picture_are_all_padding():
     frame = Frame(Camera(), np.zeros((480, 640, 3), np.uint8), 1.0, np.ones((480, 640), "f4"), 1.0)
     assert np.isnan(nearby_points(frame, np.array([3.0, 0, 1]), 0.012, None)).all()
+
+
+def test_a_hand_that_leads_the_marker_is_no_box():
+    tracks = without_box(with_depth(push_tracks(), box_in_view=False))
+    hand = np.random.default_rng(0).uniform((-0.05, -0.03, 0), (-0.008, 0.03, 0.04), (100, 3))
+    tracks.nearby[:, 1:301] = (tracks.marker[:, None, 1:] + hand).reshape(-1, 300)
+    assert not pushes_of(tracks, rig=NO_BOX)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 from scripted_pushes import (
     RADIUS_M,
@@ -198,3 +199,28 @@ def test_abandon_drops_only_the_push_in_progress():
 def test_bad_settings_are_named(setting):
     with pytest.raises(PushlabError, match=next(iter(setting))):
         PushStream(RIG, "move", load_settings(overrides=setting))
+
+
+def test_a_tracker_that_wanders_seldom_makes_a_push_of_a_still_box():
+    found = 0
+    for seed in range(20):
+        tracks = push_tracks(speed=0, seconds=3, seed=seed, noise=(0.0003, 0.002))
+        kicks = np.random.default_rng(seed).normal(0, 0.0006, (len(tracks.object), 3))
+        tracks.object[:, 1:4] += lfilter([1], [1, -0.8], kicks, axis=0)
+        found += len(pushes_of(tracks))
+    assert found <= 2
+
+
+@pytest.mark.parametrize("label", ["topple", "slide"])
+def test_simulated_topples_and_slides_land_in_their_own_band(label):
+    pytest.importorskip("mujoco")
+    from pushlab.simulation.equipment import TALL_BOX_M
+    from pushlab.simulation.tracks import noisy_tracks
+
+    settings = load_settings(overrides={"box.size_m": list(TALL_BOX_M)})
+    chunks, rigs = zip(*noisy_tracks(settings, label, 5, seed=0))
+    pushes, _ = streamed(chunks, label, rigs[0])
+    assert [push.row["flag"] for push in pushes] == [""] * 5
+    assert all(push.samples[label].all() for push in pushes)
+    tilt_rad = np.pi / 2 if label == "topple" else 0
+    assert [push.row["tilt"] for push in pushes] == pytest.approx([tilt_rad] * 5, abs=0.05)

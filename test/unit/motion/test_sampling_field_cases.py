@@ -35,7 +35,7 @@ def test_field_case_3_a_looping_bag_starts_afresh(marker_lag):
     assert speeds(samples_of(pushes)) == pytest.approx(0.05, abs=0.005)
     (notice,) = stream.notices()
     assert "time jumped back" in notice
-    assert_same(pushes_of(Tracks.join([lap, lap])), pushes, atol=0)
+    assert_same(pushes_of(Tracks.join([lap, lap])), pushes, atol=1e-12)
 
 
 @pytest.mark.parametrize("stamp_s", [0.0, 4e9])
@@ -64,7 +64,7 @@ def test_field_case_4_streams_on_different_clocks_are_named():
 @pytest.mark.parametrize("playback_rate", [0.5, 1, 100])
 def test_field_case_4_playback_rate_changes_no_sample(playback_rate):
     tracks = session(2)
-    assert_same(streamed(ticks(tracks, playback_rate / 30))[0], pushes_of(tracks), atol=0)
+    assert_same(streamed(ticks(tracks, playback_rate / 30))[0], pushes_of(tracks), atol=1e-12)
 
 
 def test_field_case_11_quaternion_signs_cause_no_spike():

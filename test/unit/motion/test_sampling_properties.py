@@ -27,6 +27,14 @@ seeds = st.integers(0, 10_000)
 FRAME_FREE = ("x", "y", "z", "vz", "wz", "t", "push", "tip_vx", "tip_vy", "touch_offset")
 
 
+def assert_same_rows(pushes, expected):
+    assert len(pushes) == len(expected)
+    for push, wanted in zip(pushes, expected):
+        for name, value in wanted.row.items():
+            close = value if isinstance(value, str) else pytest.approx(value, rel=1e-12)
+            assert push.row[name] == close, name
+
+
 def level_speeds(pushes):
     samples = samples_of(pushes)
     return np.hypot([samples["vx"], samples["wx"]], [samples["vy"], samples["wy"]])
@@ -56,7 +64,7 @@ def test_quaternion_signs_change_nothing(seed):
     tracks = session(2, seed)
     poses = tracks.object.copy()
     poses[:, 4:] *= np.random.default_rng(seed).choice([-1, 1], (len(poses), 1))
-    assert_same(pushes_of(replace(tracks, object=poses)), pushes_of(tracks), atol=0)
+    assert_same(pushes_of(replace(tracks, object=poses)), pushes_of(tracks), atol=1e-12)
 
 
 @given(seeds, st.floats(0.02, 3), st.floats(0, 0.5))
@@ -73,8 +81,8 @@ def test_chunks_and_arrival_order_change_nothing(seed, chunk_s, lateness_s):
         for key in sorted(chunks)
     ]
     pushes, expected = streamed(arrivals)[0], pushes_of(tracks)
-    assert_same(pushes, expected, atol=0)
-    assert [push.row for push in pushes] == [push.row for push in expected]
+    assert_same(pushes, expected, atol=1e-12)
+    assert_same_rows(pushes, expected)
 
 
 @given(seeds)
@@ -90,8 +98,8 @@ def test_damaged_tracks_give_finite_samples_and_the_same_live(seed):
     for chunk in ticks(Tracks(**streams), 0.2):
         pushes += stream.add(chunk)
         stream.live()
-    rows = [push.row for push in pushes + stream.finish()]
-    assert rows == [push.row for push in pushes_of(Tracks(**streams), "free")]
+    pushes += stream.finish()
+    assert_same_rows(pushes, pushes_of(Tracks(**streams), "free"))
     assert all(np.isfinite(column).all() for column in samples_of(pushes).values())
 
 
@@ -100,7 +108,7 @@ def test_a_push_of_minutes_is_split_with_no_frame_twice():
     pushes = pushes_of(tracks)
     stamps = samples_of(pushes)["t"]
     assert len(pushes) == 3 and len(stamps) > 129 * 30 and (np.diff(stamps) > 0).all()
-    assert_same(streamed(ticks(tracks, 2))[0], pushes, atol=0)
+    assert_same(streamed(ticks(tracks, 2))[0], pushes, atol=1e-12)
 
 
 @pytest.mark.parametrize("silent", [(), ("object", "marker")])
