@@ -11,9 +11,9 @@ import functools
 import os
 import struct
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 from pushlab.errors import PushlabError
 from pushlab.storage import bag_records as records
@@ -48,7 +48,8 @@ class BagWriter:
         self._pending: list[_Chunk] = []
         start = records.MAGIC + _bag_header(len(records.MAGIC) + _HEADER_BYTES + 8, 0, 0)
         self._chunks_end = self._index_start = self._index_end = len(start)
-        self._guarded(self._put, 0, start)
+        with self.all_or_nothing():
+            self._put(0, start)
 
     def __enter__(self) -> BagWriter:
         return self
@@ -62,12 +63,13 @@ class BagWriter:
 
     def write(self, topic: str, message_type: str, time_s: float, raw: bytes) -> None:
         """Add a message of a standard type, such as sensor_msgs/Image, or of trainer/Sample."""
-        self.add(topic, message_type, time_s, raw)
+        with self.all_or_nothing():
+            self.add(topic, message_type, time_s, raw)
         if len(self._pending) * CHUNK_BYTES >= _MAX_PENDING_BYTES:
             self.commit()
 
     def add(self, topic: str, message_type: str, time_s: float, raw: bytes) -> None:
-        """Like write, but the message waits for commit, however many others do."""
+        """Like write, but the message waits for commit. Call it within all_or_nothing."""
         if topic not in self._ids:
             self._ids[topic] = len(self._ids)
             self._chunk.add_connection(_connection(self._ids[topic], topic, message_type))
@@ -83,10 +85,11 @@ class BagWriter:
 
     def commit(self) -> None:
         """Make everything added so far part of the bag on disk: all of it, or none."""
-        self.end_chunk()
-        pending, self._pending = self._pending, []
-        if pending:
-            self._guarded(self._append, pending)
+        with self.all_or_nothing():
+            self.end_chunk()
+            pending, self._pending = self._pending, []
+            if pending:
+                self._append(pending)
 
     def close(self) -> None:
         if self.closed:
@@ -96,12 +99,13 @@ class BagWriter:
             self._move_index(self._chunks_end)
             self._file.truncate(self._index_end)
 
-    def _guarded(self, step: Any, *arguments: Any) -> None:
-        """Run a step. If it fails, the file stays as last committed and takes no more."""
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If the block fails or is interrupted, the file stays as last committed and is closed."""
         if self.closed:
             raise PushlabError(f"{self.path} was closed; start a new recording")
         try:
-            step(*arguments)
+            yield
         except BaseException as error:
             self._file.close()
             if not isinstance(error, OSError):

@@ -79,7 +79,7 @@ def _push_lines(rows: list[dict[str, Any]], recording: Recording) -> Iterator[st
             f"{row['t1'] - row['t0']:.2f}",
             f"{1000 * math.hypot(row['x1'] - row['x0'], row['y1'] - row['y0']):.0f}",
             f"{math.degrees(row['yaw1'] - row['yaw0']):+.1f}",
-            f"{row['face']:.0f}",
+            f"{row['face']:.0f}" if row["face"] >= 0 else "-",
             f"{row['offset']:+.2f}",
         )
         cells = ("-" if "nan" in each else each for each in numbers)

@@ -65,6 +65,9 @@ def load_parts(
     notes += [note for part in parts for note in part.notes]
     _number_pushes(parts)
     notes += _remove_repeats(parts)
+    boxless = [part.path for part in parts if row_count(part.samples) and "vx" not in part.samples]
+    if boxless and any("vx" in part.samples for part in parts):
+        notes.append(f"{boxless[0]} has no box track, so no file's contact or velocity is used")
     if recipe != DEFAULT and any(part.recording is None and part.samples for part in parts):
         notes.append("CSV tables have no tracks, so their samples are used as they are")
     return [part for part in parts if not part.is_empty], notes

@@ -39,6 +39,8 @@ def export_table(
     if not row_count(table):
         hint = _HINTS.get(what, "'pushlab info' shows what they hold")
         raise PushlabError(f"the files hold no {what}{' track' * is_track}; {hint}")
+    if what == "pushes" and np.isnan(table["x0"]).all():  # the box tracker was off
+        table = {name: each for name, each in table.items() if (each == each).any()}
     first = {name: table[name] for name in _COLUMNS[what] if name in table}
     return {**first, **table}, [part.path for part in parts], notes
 

@@ -86,11 +86,10 @@ def _read(path: Path, choice: Choice, settings: Settings, notes: list[str]) -> t
     else:
         reader = _READERS.get(path.suffix.lower(), planar_logs.read_planar_csv)
         tracks, frame_id = reader(path), choice.frame_id
+        for rows in (tracks.object, tracks.marker):
+            check_stamps(rows[:, 0], path)
     if len(tracks.object) and len(tracks.marker):
         check_lengths(_marker_offsets(tracks), "distances from the box to the marker", path)
-    for rows in tracks.streams().values():
-        if len(rows):
-            check_stamps(rows[:, 0], path)
     return tracks, frame_id
 
 

@@ -106,7 +106,8 @@ class RecordingWriter:
             return
         with self._bag:
             self._end_trial()
-            self._add_events()
+            self._clock.now_s = self._clock.now_s or 0.0  # an empty recording has its events too
+            self._commit()
 
     def _open_trial(self, trial: Trial, keep_origin: bool) -> None:
         self._trial = Trial(
@@ -118,7 +119,7 @@ class RecordingWriter:
 
     def _end_trial(self) -> None:
         """Name the trial after its content, so that a file imported twice is recognised."""
-        self._add_tracks()
+        self._commit()
         if self._digests and not self._keep_origin:
             digests = b"".join(self._digests[stream].digest() for stream in sorted(self._digests))
             self._trial.origin = layout.origin_from(hashlib.sha256(digests).digest())
@@ -126,19 +127,22 @@ class RecordingWriter:
         self._commit()
 
     def _commit(self, pushes: Sequence[Push] = ()) -> None:
-        self._add_tracks()
-        for push in pushes:
-            self._add_push(push)
-        if self._clock.now_s is not None:  # an event at time zero would stall rosbag play
+        with self._bag.all_or_nothing():
+            self._add_tracks()
+            for push in pushes:
+                self._add_push(push)
             self._add_events()
-        self._bag.commit()
+            self._bag.commit()
         self._committed_at_s = time.monotonic()
 
     def _add_tracks(self) -> None:
         waiting, self._waiting = self._waiting, []
         streams = {name: _storable(rows) for name, rows in Tracks.join(waiting).streams().items()}
         streams = {name: rows for name, rows in streams.items() if len(rows)}
-        for stream, times_s in self._clock.track_times(streams).items():
+        times_by_stream = self._clock.track_times(streams)
+        self._add_events()  # first, so that even a copy cut short knows what its tracks are
+        self._bag.end_chunk()
+        for stream, times_s in times_by_stream.items():
             rows = streams[stream]
             frame_id = "" if stream == "wrench" else self._trial.rig.frame_id
             self._add(*TRACK_TOPICS[stream], times_s, encode_track(stream, rows, frame_id))
@@ -158,12 +162,14 @@ class RecordingWriter:
         self._add(layout.PUSHES_TOPIC, layout.TEXT_TYPE, times_s, [encode_json(row)])
 
     def _add_events(self) -> None:
+        if self._clock.now_s is None:  # an event at time zero would stall rosbag play
+            return
         events, self._events = self._events, []
         if self._trial_changed:
             trial = {"event": "trial", "trial": self._trial_number, **asdict(self._trial)}
             events.append(encode_json(trial))
             self._trial_changed = False
-        times_s = np.full(len(events), self._clock.now_s or 0.0)
+        times_s = np.full(len(events), self._clock.now_s)
         self._add(layout.EVENTS_TOPIC, layout.TEXT_TYPE, times_s, events)
 
     def _add(self, topic: str, kind: str, times_s: np.ndarray, messages: list[bytes]) -> None:

@@ -9,7 +9,7 @@ import time
 
 import pytest
 from rosbags.rosbag1 import Reader
-from stored_pushes import RIG, some_pushes
+from stored_pushes import RIG, make_recording, some_pushes
 
 from pushlab.cli.main import main
 from pushlab.data import row_count
@@ -54,6 +54,17 @@ def test_field_case_15_the_bag_is_whole_before_and_half_way_through_every_write(
     for content, finished in states:
         (tmp_path / "killed.bag").write_bytes(content)
         assert_whole(tmp_path / "killed.bag", finished)
+
+
+def test_a_copy_cut_short_gives_the_pushes_that_reached_it(tmp_path):
+    data, found = make_recording(tmp_path / "a.bag").read_bytes(), []
+    for size in range(8000, len(data), 1500):
+        (tmp_path / "cut.bag").write_bytes(data[:size])
+        recording = read_recording(tmp_path / "cut.bag")
+        assert recording.recovered
+        assert sum(recording.pushes.get("samples", [])) == row_count(recording.samples)
+        found.append(row_count(recording.pushes))
+    assert found == sorted(found) and set(found) == {0, 1, 2, 3}
 
 
 def start_recording(path, before=""):

@@ -107,6 +107,12 @@ def test_samples_agree_with_rosbags_and_come_back(values):
         np.testing.assert_array_equal(table[name], np.tile(column, 2))
 
 
+def test_samples_without_a_box_come_back_without_its_columns():
+    push = Push({"push": 0, "label": "move"}, {"t": np.ones(2), "depth_0": np.ones(2)})
+    (table,) = decode_samples(wire.sample_messages(push))
+    assert "vx" not in table and table["depth_0"].tolist() == [1, 1]
+
+
 def test_the_message_file_and_our_copy_agree():
     lines = (Path(__file__).parents[3] / "msg/Sample.msg").read_text().splitlines()
     fields = [line.split("#")[0].strip() for line in lines if not line.startswith("#")]
