@@ -11,6 +11,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from outcome import print_table, recorded_pushes, table_pose
 
+from pushlab.data import select_rows
 from pushlab.geometry import table_from_source
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.planning import NEAR_M, NEAR_RAD
@@ -42,9 +43,11 @@ def miss(pose: np.ndarray, goal: np.ndarray) -> np.ndarray:
 
 
 def steer(
-    rig: SimulatedRig, settings: Settings, model: OutcomeModel, seed: list[int], look_ahead: bool
+    rig: SimulatedRig, settings: Settings, model: OutcomeModel, seed: list[int]
 ) -> tuple[float, ...]:
-    """Return the pushes made, the true error in metres and radians, and seconds per suggestion."""
+    """Return the pushes made, the true error in metres and radians, seconds per suggestion, and
+    whether the tracker lost the box.
+    """
     rng, tracker = np.random.default_rng(seed), BoxTracker(settings)
     rig.place_box(*rig.scene.middle()[:2], rng.uniform(-np.pi, np.pi))
     pose, truth = look(rig.rest(LOOK_S), tracker)
@@ -58,7 +61,7 @@ def steer(
         if (miss(pose, goal) < STOP_SHARE * np.array([NEAR_M, NEAR_RAD])).all():
             break
         started_s = time.process_time()
-        stroke = model.suggest(pose, goal, look_ahead)
+        stroke = model.suggest(pose, goal)
         thought_s += time.process_time() - started_s
         list(rig.stroke(stroke.start, stroke.end, render=False, height_m=stroke.height_m))
         pose, truth = look(rig.rest(LOOK_S), tracker)
@@ -66,41 +69,48 @@ def steer(
     return pushes, *miss(truth, true_goal), thought_s / max(pushes, 1), pose is None
 
 
-def trials(seed: int, goals: int, variants: list[tuple[int, bool]]) -> list[list[tuple]]:
+def trials(seed: int, goals: int, counts: list[int]) -> list[list[tuple]]:
     settings, _ = equip(load_settings(), "free")
     pushes, equipment = recorded_pushes(settings, 100, seed)
     outcomes = []
     with SimulatedRig(settings, 100 + seed) as rig:
-        for count, look_ahead in variants:
-            model = OutcomeModel.fit({k: v[:count] for k, v in pushes.items()}, equipment, seed)
+        for count in counts:
+            model = OutcomeModel.fit(select_rows(pushes, slice(count)), equipment, seed)
             seeds = ([seed, goal] for goal in range(goals))
-            outcomes.append([steer(rig, settings, model, each, look_ahead) for each in seeds])
+            outcomes.append([steer(rig, settings, model, each) for each in seeds])
     return outcomes
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    seeds, goals = (1, 10) if parser.parse_args().quick else (4, 25)
-    variants = [(100, True), (20, True), (100, False)]
-    by_seed = Parallel(min(seeds, 2))(delayed(trials)(s, goals, variants) for s in range(seeds))
+    seeds, goals = (1, 10) if parser.parse_args().quick else (4, 50)
+    counts = [100, 20]
+    by_seed = Parallel(min(seeds, 2))(delayed(trials)(s, goals, counts) for s in range(seeds))
     rows = []
-    for (count, look_ahead), outcomes in zip(variants, np.concatenate(by_seed, axis=1)):
+    for count, outcomes in zip(counts, np.concatenate(by_seed, axis=1)):
         pushes, miss_m, miss_rad, thought_s, lost = outcomes.T
         reached = np.mean((miss_m <= NEAR_M) & (miss_rad <= NEAR_RAD))
         rows.append(
             [
-                f"{count} pushes, {'looking ahead' if look_ahead else 'one push at a time'}",
+                f"{count} pushes",
                 f"{reached:.0%}",
-                f"{pushes.mean():.1f}",
+                f"{pushes.mean():.1f}, {pushes.max():.0f}",
                 f"{1000 * np.median(miss_m):.1f} mm, {degrees(np.median(miss_rad)):.1f}°",
                 f"{lost.sum():.0f}",
                 f"{1000 * np.median(thought_s):.0f} ms",
             ]
         )
     print_table(
-        f"Simulated: {seeds * goals} random goals up to 10 cm and 45° away, {MAX_PUSHES} pushes at most",
-        ["Model", "Within 5 mm and 3°", "Mean pushes", "Median error", "Box lost", "A suggestion"],
+        f"Simulated: {seeds * goals} goals up to 10 cm and 45° away, {MAX_PUSHES} pushes at most",
+        [
+            "Learnt from",
+            "Within 5 mm and 3°",
+            "Pushes: mean, most",
+            "Median error",
+            "Box lost",
+            "A suggestion",
+        ],
         rows,
     )
 

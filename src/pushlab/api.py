@@ -100,16 +100,14 @@ def predict(model: Model, rows: Dataset | Mapping[str, Any]) -> Table:
     """One answer per row of a data set or a table. A plain number serves as a column."""
     if isinstance(rows, Dataset):
         rows = rows.samples if task_of(model) == "motion" else rows.pushes
-    return model.predict(dict(rows))
+    return model.predict(rows)
 
 
-def suggest(
-    model: Model, pose: Sequence[float], goal: Sequence[float], look_ahead: bool = True
-) -> Suggestion:
-    """The next stroke from one (x, y, yaw) towards another; see OutcomeModel.suggest."""
+def suggest(model: Model, pose: Sequence[float], goal: Sequence[float]) -> Suggestion:
+    """The stroke that brings the box from one (x, y, yaw) nearest to another."""
     if not hasattr(model, "suggest"):
         raise PushlabError("only an outcome model suggests pushes; train with the task 'outcome'")
-    return model.suggest(pose, goal, look_ahead)
+    return model.suggest(pose, goal)
 
 
 def task_for(data: Dataset, task: str | None = None) -> str:

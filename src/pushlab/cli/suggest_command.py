@@ -25,11 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar=("X", "Y", "YAW"),
             help=f"{meaning} on the table, in metres and radians",
         )
-    parser.add_argument(
-        "--single",
-        action="store_true",
-        help="get nearest with this push alone, instead of also preparing the next",
-    )
     parser.add_argument("--json", action="store_true", help="print the push as JSON")
 
 
@@ -37,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     from pushlab import api
 
     model = api.load_model(args.model, "outcome")
-    suggestion = api.suggest(model, args.pose, args.goal, look_ahead=not args.single)
+    suggestion = api.suggest(model, args.pose, args.goal)
     print(json.dumps(suggestion._asdict()) if args.json else _describe(suggestion))
 
 

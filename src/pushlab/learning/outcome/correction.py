@@ -7,14 +7,15 @@ number of anchor pushes (subset of regressors), which makes training linear in t
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Iterator
 
 import numpy as np
 
-from pushlab.learning.outcome.effects import Effects, similarity
+from pushlab.learning.outcome.effects import Effects, Similarity
 
-_CHUNK = 128  # strokes whose kernels fit the processor's cache
+_CHUNK = 64  # strokes whose kernels fit the processor's cache
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,15 @@ class Correction:
 
     def predict(self, effects: Effects) -> np.ndarray:
         """Return (strokes, 3) to add to the prior's motion."""
-        weights = self.weights.astype(np.float32)
+        similarity, weights = self._single_precision
         fields = np.empty(effects.slopes.shape[::2])
         for rows in chunks(len(fields)):
-            kernels = similarity(effects.contexts[rows], self.anchors, np.float32)
-            fields[rows] = (kernels @ weights).sum(axis=0)
+            fields[rows] = (similarity(effects.contexts[rows]) @ weights).sum(axis=0)
         return np.einsum("nic,nc->ni", effects.slopes, fields)
+
+    @functools.cached_property
+    def _single_precision(self) -> tuple[Similarity, np.ndarray]:
+        return Similarity(self.anchors, np.float32), self.weights.astype(np.float32, "C")
 
 
 def chunks(count: int) -> Iterator[slice]:

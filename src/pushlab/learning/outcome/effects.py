@@ -14,9 +14,9 @@ from pushlab.learning.outcome.tipping import Tipping
 # The columns of `slopes` that vary together.
 EFFECTS = (
     *([0], [1], [2, 3], [4, 5], [6, 7], [8, 9]),  # the planar prior's first ten parameters
-    *([10], [11], [12]),  # plain drift along the face, into it, and in yaw
-    *([13], [14], [15]),  # the same for a push high enough to tip the box
-    *([16, 17], [18]),  # the tracker's error
+    *([10], [11], [12], [13]),  # plain drift: see _drift
+    *([14], [15], [16], [17]),  # the same for a push high enough to tip the box
+    *([18, 19], [20]),  # the tracker's error
 )
 EFFECT_OF_COLUMN = np.repeat(np.arange(len(EFFECTS)), [len(columns) for columns in EFFECTS])
 TRACKER_EFFECTS = 2
@@ -24,7 +24,8 @@ CONTEXTS = 8
 CONTEXT_WIDTH = 6
 
 _VARYING = NAMES.index("tip_y") + 1
-_UNITS = np.array([0.5, 0.6, 1, 1, 1, 1, 1, 1, 0.15, 0.15])
+_LEVEL_DRIFT, _HIGH_DRIFT, _TRACKER = slice(10, 14), slice(14, 18), slice(18, 21)
+_UNITS = np.array([0.5, 0.6, 1, 1, 1, 1, 1, 1, 0.15, 0.15])  # typical deviations, in spreads
 _DRIFT_PER_METRE = 0.015
 _LEANING = 6  # a box that rocks is this much less predictable
 _ROCKING_M = 0.02
@@ -57,21 +58,23 @@ def effects_of(prior: Prior, tipping: Tipping, strokes: Strokes) -> Effects:
     # A push and its mirror image drift opposite ways, so drift is measured towards the turn.
     side = np.tanh(outputs[:, physics.YAW] / 0.02)
     drift = _drift(normal, side)
-    slopes[:, :, 10:13] = drift * (np.maximum(outputs[:, physics.PUSHED], 0) * ~high)[:, None, None]
+    slopes[:, :, _LEVEL_DRIFT] = (
+        drift * (np.maximum(outputs[:, physics.PUSHED], 0) * ~high)[:, None, None]
+    )
     moved_m = np.linalg.norm(outputs[:, :3] * scale, axis=1) + _ROCKING_M * lean
-    slopes[:, :, 13:16] = drift * (_LEANING * moved_m * high)[:, None, None]
-    slopes[:, :, 16:] = _TRACKER_M * np.eye(3)
+    slopes[:, :, _HIGH_DRIFT] = drift * (_LEANING * moved_m * high)[:, None, None]
+    slopes[:, :, _TRACKER] = _TRACKER_M * np.eye(3)
     offset = (point / normal).imag / face_extents(strokes, normal)[1]
     face = np.copysign(1, side) * (offset + 1j * np.angle(direction / normal))
     return Effects(outputs, slopes, _contexts(strokes, outputs, point, direction, face), lean)
 
 
 def _drift(normal: np.ndarray, side: np.ndarray) -> np.ndarray:
-    """Return (strokes, 3, 3): columns along the face, into it, and in yaw."""
-    along, drift = 1j * normal * side, np.zeros((len(side), 3, 3))
+    """Return (strokes, 3, 4): along the face, into it, further into the turn, and to the left."""
+    along, drift = 1j * normal * side, np.zeros((len(side), 3, 4))
     drift[:, 0, 0], drift[:, 1, 0] = along.real, along.imag
     drift[:, 0, 1], drift[:, 1, 1] = normal.real, normal.imag
-    drift[:, 2, 2] = side
+    drift[:, 2, 2], drift[:, 2, 3] = side, 1
     return drift * _DRIFT_PER_METRE
 
 
@@ -104,15 +107,26 @@ def _contexts(
     return packed.view(float)
 
 
-def similarity(contexts: np.ndarray, anchors: np.ndarray, dtype: type = float) -> np.ndarray:
-    """Return the Gaussian kernel (CONTEXTS, strokes, anchors)."""
-    middle = anchors[0]  # keeps single precision exact far from the table's origin
-    left = (contexts - middle).astype(dtype).transpose(1, 0, 2)
-    right = (anchors - middle).astype(dtype).transpose(1, 2, 0)
-    exponent = np.ascontiguousarray(left) @ np.ascontiguousarray(right)
-    exponent -= 0.5 * (left**2).sum(axis=2)[:, :, None]
-    exponent -= 0.5 * (right**2).sum(axis=1)[:, None, :]
-    return np.exp(np.clip(exponent, -50, 0, out=exponent), out=exponent)
+class Similarity:
+    """The Gaussian kernel between strokes and some anchors, in each context."""
+
+    def __init__(self, anchors: np.ndarray, dtype: type = float) -> None:
+        self._origin, self._dtype = anchors[0], dtype  # keeps single precision far from zero
+        points, halved_square = self._centered(anchors)
+        right = np.concatenate([points, np.ones_like(halved_square), -halved_square], axis=2)
+        self._right: np.ndarray = np.ascontiguousarray(right.transpose(1, 2, 0), dtype)
+
+    def __call__(self, contexts: np.ndarray) -> np.ndarray:
+        """Return (CONTEXTS, strokes, anchors)."""
+        points, halved_square = self._centered(contexts)
+        left = np.concatenate([points, -halved_square, np.ones_like(halved_square)], axis=2)
+        exponent = np.ascontiguousarray(left.transpose(1, 0, 2), self._dtype) @ self._right
+        # The floor keeps later products clear of denormal numbers, which are very slow.
+        return np.exp(np.clip(exponent, -30, 0, out=exponent), out=exponent)
+
+    def _centered(self, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        points = contexts - self._origin
+        return points, 0.5 * (points * points).sum(axis=2, keepdims=True)
 
 
 def chance_covariance(slopes: np.ndarray, chance: np.ndarray) -> np.ndarray:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Sequence
+from typing import Any, Sequence
 
 import numpy as np
 
 from pushlab import sizes
 from pushlab.data import Rig, Size, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome import results
+from pushlab.learning.outcome import planning, results
 from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.effects import (
     CONTEXT_WIDTH,
@@ -25,6 +24,7 @@ from pushlab.learning.outcome.prior import NAMES, Prior, yaw_as_length
 from pushlab.learning.outcome.strokes import (
     INPUTS,
     TARGETS,
+    Rows,
     Strokes,
     motions_of,
     numbers,
@@ -33,9 +33,6 @@ from pushlab.learning.outcome.strokes import (
 )
 from pushlab.learning.outcome.tipping import FALLS, Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty
-
-if TYPE_CHECKING:
-    from pushlab.learning.outcome.planning import Planner, Suggestion
 
 MIN_PUSHES = 5
 _MAX_PRIOR_PUSHES = 400
@@ -70,6 +67,7 @@ class OutcomeModel:
         _need_standing(int((~fell).sum()))
         size_m, radius_m, notes = resolve_outline(select_rows(pushes, ~fell), rig)
         strokes, motions = strokes_of(pushes, size_m, 0.0), motions_of(pushes)
+        _check_heights(strokes, motions, radius_m)
         tipping = Tipping.fit(strokes, motions, fell, radius_m)
         strokes, motions = strokes.take(~fell), motions[~fell]
         prior = _fit_prior(strokes, motions, tipping)
@@ -78,12 +76,11 @@ class OutcomeModel:
         _need_standing(int(stands.sum()))
         errors = (motions - effects.outputs[:, :3]) * scale
         correction, uncertainty, floor_m = fit_correction(effects.take(stands), errors[stands])
-        height_m = np.median(np.minimum(strokes.tip_height_m, tipping.steady_height_m(strokes)))
         floor = floor_m / scale[:, 1:].mean(axis=0)
         parts = prior, tipping, correction, uncertainty, floor, tuple(notes)
-        return cls(size_m, radius_m, float(height_m), len(fell), *parts)
+        return cls(size_m, radius_m, _usual_height_m(strokes, tipping), len(fell), *parts)
 
-    def predict(self, pushes: Table, corrected: bool = True) -> Table:
+    def predict(self, pushes: Rows, corrected: bool = True) -> Table:
         """One row per planned push; `corrected=False` gives the prior alone.
 
         The columns are x1, y1 and yaw1, their 90% intervals (x1_low, x1_high and so on), the chance
@@ -95,14 +92,9 @@ class OutcomeModel:
         tables = [self._predict(strokes.take(rows), yaw0[rows], corrected) for rows in batches]
         return tables[0] if len(tables) == 1 else join_tables(tables)
 
-    def suggest(
-        self, pose: Sequence[float], goal: Sequence[float], look_ahead: bool = True
-    ) -> Suggestion:
-        """The stroke that takes the box from one (x, y, yaw) towards another.
-
-        With `look_ahead`, a goal that one push cannot reach gets the first of the best two.
-        """
-        return self._planner.suggest(pose, goal, look_ahead)
+    def suggest(self, pose: Sequence[float], goal: Sequence[float]) -> planning.Suggestion:
+        """The stroke that brings the box from one (x, y, yaw) nearest to another."""
+        return planning.suggest(self, pose, goal)
 
     def to_data(self) -> dict[str, Any]:
         return {
@@ -143,12 +135,6 @@ class OutcomeModel:
     def __repr__(self) -> str:
         return f"OutcomeModel(box_size_m={self.box_size_m}, pushes={self.pushes})"
 
-    @functools.cached_property
-    def _planner(self) -> Planner:
-        from pushlab.learning.outcome.planning import Planner
-
-        return Planner(self)
-
     def _predict(self, strokes: Strokes, yaw0: np.ndarray, corrected: bool) -> Table:
         effects, scale = effects_of(self.prior, self.tipping, strokes), yaw_as_length(strokes)
         motions = effects.outputs[:, :3]
@@ -183,6 +169,24 @@ def _need_standing(count: int) -> None:
             f"an outcome model needs at least {MIN_PUSHES} pushes that leave the box standing, "
             f"and there are {count}; record more, with the label 'free'"
         )
+
+
+def _check_heights(strokes: Strokes, motions: np.ndarray, radius_m: float) -> None:
+    moved = abs(planar(motions)) >= results.MOVED_M
+    clear = (
+        abs(strokes.tip_height_m - strokes.box_height_m / 2) > strokes.box_height_m / 2 + radius_m
+    )
+    if (moved & clear).sum() > moved.sum() / 2:
+        raise PushlabError(
+            "by tip_z0 the marker passes over or under the box; give its height above the table "
+            "in metres, or remove that column"
+        )
+
+
+def _usual_height_m(strokes: Strokes, tipping: Tipping) -> float:
+    """A height that slides the box, but no lower than any push went: the marker needs room."""
+    steady_m = np.minimum(strokes.tip_height_m, tipping.steady_height_m(strokes))
+    return float(max(np.median(steady_m), strokes.tip_height_m.min()))
 
 
 def _fit_prior(strokes: Strokes, motions: np.ndarray, tipping: Tipping) -> Prior:

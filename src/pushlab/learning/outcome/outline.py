@@ -11,7 +11,14 @@ import numpy as np
 from pushlab import sizes
 from pushlab.data import Rig, Size, Table
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome.strokes import SIDES, motions_of, numbers, planar, strokes_of
+from pushlab.learning.outcome.strokes import (
+    SIDES,
+    has_sides,
+    motions_of,
+    numbers,
+    planar,
+    strokes_of,
+)
 
 ASSUMED_RADIUS_M = 0.005
 _MIN_PER_AXIS = 3
@@ -26,7 +33,7 @@ def resolve_outline(pushes: Table, rig: Rig) -> tuple[Size, float, list[str]]:
     reach_m = _reach_m(_touching_ends(pushes))
     if size_m is None:
         return _estimated(reach_m, radius_m)
-    if reach_m is None or "length" in pushes:
+    if reach_m is None or has_sides(pushes):
         if radius_m is None:
             raise PushlabError(f"the marker's radius is not known; {_ASK}")
         return size_m, radius_m, []
@@ -35,7 +42,7 @@ def resolve_outline(pushes: Table, rig: Rig) -> tuple[Size, float, list[str]]:
 
 def _recorded_size(pushes: Table) -> Size | None:
     """Recordings give each push's sides as the box then stood; take the commonest."""
-    if not all(name in pushes for name in SIDES):
+    if not has_sides(pushes):
         return None
     stances, counts = np.unique(numbers(pushes, SIDES).T, axis=0, return_counts=True)
     length, width, height = stances[counts.argmax()].tolist()

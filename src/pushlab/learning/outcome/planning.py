@@ -1,7 +1,7 @@
 """Inverting the outcome model: the stroke that takes the box towards a goal.
 
-One push cannot slide a box sideways or turn it on the spot, so a stroke is valued by the error
-that is left after it, or else after the best stroke that could follow it.
+One push cannot slide a box sideways or turn it on the spot, but with four faces to choose from
+some push always brings it nearer, so asking again after each push reaches the goal.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ from math import radians
 from typing import TYPE_CHECKING, NamedTuple, Sequence
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from pushlab.data import Table
 from pushlab.errors import PushlabError
@@ -27,15 +26,13 @@ if TYPE_CHECKING:
     from pushlab.learning.outcome.model import OutcomeModel
 
 MAX_STROKE_M = 0.08
-NEAR_M, NEAR_RAD = 0.005, radians(3)  # errors that count alike, as one unit of cost
+NEAR_M, NEAR_RAD = 0.005, radians(3)  # errors that count alike, and are near enough
 
 _MAX_GOAL_M = 5.0
 _RUN_UP_M = 0.008
 _MAX_OFFSET = 0.88  # of half the face, so that a shaky hand stays off the corner
 _MAX_ANGLE_RAD = radians(55)
-_RISK = 0.08  # the error expected of a push, as a share of its motion
-_NEXT_PUSH = 0.5
-_LIBRARY, _FIRST_MOVES = 24_000, 4000
+_CANDIDATES = 4000
 _ROUNDS, _KEPT, _VARIANTS = 4, 8, 24
 _UNITS = np.array([NEAR_M, NEAR_M, NEAR_RAD])
 
@@ -55,68 +52,52 @@ class Suggestion(NamedTuple):
         return self.error_m <= NEAR_M and self.error_rad <= NEAR_RAD
 
 
-class Planner:
+def suggest(model: OutcomeModel, pose: Sequence[float], goal: Sequence[float]) -> Suggestion:
+    """Screen random strokes with the prior, then refine the best few with the whole model."""
+    here, there = _checked(pose, "pose"), _checked(goal, "goal")
+    wanted, rng = between(here, there), np.random.default_rng(0)
+    if abs(planar(wanted)) > _MAX_GOAL_M:
+        raise PushlabError(f"the goal is over {_MAX_GOAL_M:g} m away; give metres, not millimetres")
+    actions = np.column_stack([np.arange(_CANDIDATES) % 4, rng.uniform(-1, 1, (_CANDIDATES, 3))])
+    strokes = strokes_of(_plans(model, here, actions), model.box_size_m, model.tip_height_m)
+    best = _nearest(model.prior.simulate(strokes), wanted)
+    for round_ in range(_ROUNDS):
+        actions = _with_variants(actions[best], 0.15 * 0.55**round_, rng)
+        plans = _plans(model, here, actions)
+        plans.update(model.predict(plans))
+        best = _nearest(motions_of(plans), wanted)
+    _, _, _, *stroke, x, y, yaw = (float(plans[name][best[0]]) for name in INPUTS + TARGETS)
+    left = between(np.array([x, y, yaw]), there)
+    start, end, height_m = (stroke[0], stroke[1]), (stroke[2], stroke[3]), model.tip_height_m
+    errors = float(abs(planar(left))), float(abs(left[2]))
+    return Suggestion(start, end, height_m or None, (x, y, yaw), *errors)
+
+
+def _nearest(motions: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return np.argsort(np.linalg.norm(between(motions, wanted) / _UNITS, axis=1))[:_KEPT]
+
+
+def _with_variants(actions: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
+    variants = np.repeat(actions, _VARIANTS, axis=0)
+    variants[:, 1:] = np.clip(rng.normal(variants[:, 1:], spread), -1, 1)
+    return np.vstack([actions, variants])
+
+
+def _plans(model: OutcomeModel, pose: np.ndarray, actions: np.ndarray) -> Table:
     """An action is a face (0 to 3), then its offset, angle and depth, each scaled to -1 to 1."""
-
-    def __init__(self, model: OutcomeModel) -> None:
-        self._model = model
-        rng = np.random.default_rng(0)
-        faces = rng.integers(4, size=_LIBRARY)
-        self._actions = np.column_stack([faces, rng.uniform(-1, 1, (_LIBRARY, 3))])
-        plans = self._plans(np.zeros(3), self._actions)
-        strokes = strokes_of(plans, model.box_size_m, model.tip_height_m)
-        self._motions = model.prior.simulate(strokes)[:, :3]
-        self._reachable = cKDTree(self._motions / _UNITS, balanced_tree=False)
-
-    def suggest(self, pose: Sequence[float], goal: Sequence[float], look_ahead: bool) -> Suggestion:
-        here, there = _checked(pose, "pose"), _checked(goal, "goal")
-        wanted = between(here, there)
-        if abs(planar(wanted)) > _MAX_GOAL_M:
-            raise PushlabError(
-                f"the goal is over {_MAX_GOAL_M:g} m away; give metres, not millimetres"
-            )
-        first = self._motions[:_FIRST_MOVES]
-        actions = self._actions[np.argsort(self._costs(first, wanted, look_ahead))[:_KEPT]]
-        rng = np.random.default_rng(0)
-        for round_ in range(_ROUNDS):
-            nudges = rng.normal(0, 0.15 * 0.55**round_, (len(actions) * _VARIANTS, 3))
-            variants = np.repeat(actions, _VARIANTS, axis=0)
-            variants[:, 1:] = np.clip(variants[:, 1:] + nudges, -1, 1)
-            actions = np.vstack([actions, variants])
-            plans = self._plans(here, actions)
-            plans.update(self._model.predict(plans))
-            order = np.argsort(self._costs(motions_of(plans), wanted, look_ahead))
-            actions = actions[order[:_KEPT]]
-        best = {name: float(plans[name][order[0]]) for name in INPUTS + TARGETS}
-        ends_at = best["x1"], best["y1"], best["yaw1"]
-        left = between(np.array(ends_at), there)
-        start, end = (best["tip_x0"], best["tip_y0"]), (best["tip_x1"], best["tip_y1"])
-        errors = float(abs(planar(left))), float(abs(left[2]))
-        return Suggestion(start, end, self._model.tip_height_m or None, ends_at, *errors)
-
-    def _costs(self, motions: np.ndarray, wanted: np.ndarray, look_ahead: bool) -> np.ndarray:
-        left = between(motions, wanted) / _UNITS
-        error = np.linalg.norm(left, axis=1)
-        if not look_ahead:
-            return error
-        after_next = self._reachable.query(left, eps=0.2)[0] + _RISK * error + _NEXT_PUSH
-        return np.minimum(error, after_next) + _RISK * np.linalg.norm(motions / _UNITS, axis=1)
-
-    def _plans(self, pose: np.ndarray, actions: np.ndarray) -> Table:
-        face, offset, angle, depth = actions.T
-        half_m = np.array(self._model.box_size_m[:2]) / 2
-        axis, inward = face.astype(int) % 2, 1j**face
-        back_m = half_m[axis] + self._model.marker_radius_m
-        touch = inward * (-back_m + 1j * _MAX_OFFSET * offset * half_m[1 - axis])
-        direction = inward * np.exp(1j * _MAX_ANGLE_RAD * angle)
-        # Squared, so that the short strokes which finish the job are sampled finely.
-        depth_m = (MAX_STROKE_M - _RUN_UP_M - 1e-6) * ((depth + 1.2) / 2.2) ** 2
-        start, end = (
-            planar(pose) + np.exp(1j * pose[2]) * (touch + along_m * direction)
-            for along_m in (-_RUN_UP_M, depth_m)
-        )
-        poses = np.tile(pose, (len(actions), 1)).T
-        return dict(zip(INPUTS, (*poses, start.real, start.imag, end.real, end.imag)))
+    face, offset, angle, depth = actions.T
+    half_m, axis, inward = np.array(model.box_size_m) / 2, face.astype(int) % 2, 1j**face
+    back_m = half_m[axis] + model.marker_radius_m
+    touch = inward * (-back_m + 1j * _MAX_OFFSET * offset * half_m[1 - axis])
+    direction = inward * np.exp(1j * _MAX_ANGLE_RAD * angle)
+    # Squared, so that the short strokes which finish the job are sampled finely.
+    depth_m = (MAX_STROKE_M - _RUN_UP_M - 1e-6) * ((depth + 1.2) / 2.2) ** 2
+    start, end = (
+        planar(pose) + np.exp(1j * pose[2]) * (touch + along_m * direction)
+        for along_m in (-_RUN_UP_M, depth_m)
+    )
+    poses = np.tile(pose, (len(actions), 1)).T
+    return dict(zip(INPUTS, (*poses, start.real, start.imag, end.real, end.imag)))
 
 
 def _checked(pose: Sequence[float], name: str) -> np.ndarray:

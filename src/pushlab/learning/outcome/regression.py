@@ -9,8 +9,8 @@ from pushlab.learning.outcome.correction import Correction, chunks
 from pushlab.learning.outcome.effects import (
     EFFECT_OF_COLUMN,
     Effects,
+    Similarity,
     chance_covariance,
-    similarity,
 )
 from pushlab.learning.outcome.prior import tail_factor
 from pushlab.learning.outcome.uncertainty import Uncertainty
@@ -58,6 +58,7 @@ class _Solver:
 
     def __init__(self, anchors: Effects, variances: Variances) -> None:
         self._anchors, self._fields = anchors, variances.fields
+        self._similarity = Similarity(anchors.contexts)
         self._normal = self._covariance(anchors).reshape(3 * len(anchors.slopes), -1)
         self._pull = np.zeros(len(self._normal))
 
@@ -87,7 +88,8 @@ class _Solver:
 
     def _covariance(self, effects: Effects) -> np.ndarray:
         """Return (strokes, 3, 3 x anchors)."""
-        mixed = np.tensordot(self._fields, similarity(effects.contexts, self._anchors.contexts), 1)
-        spread = mixed[EFFECT_OF_COLUMN].transpose(1, 0, 2)[..., None]
-        loads = np.ascontiguousarray(spread) * self._anchors.slopes.transpose(2, 0, 1).copy()
-        return effects.slopes @ loads.reshape(*loads.shape[:2], -1)
+        mixed = np.tensordot(self._fields, self._similarity(effects.contexts), 1)
+        mixed = np.ascontiguousarray(mixed.transpose(1, 0, 2))[:, EFFECT_OF_COLUMN]
+        anchors = np.ascontiguousarray(self._anchors.slopes.transpose(1, 2, 0))
+        by_axis = [effects.slopes @ (mixed * axis) for axis in anchors]
+        return np.stack(by_axis, axis=3).reshape(len(mixed), 3, -1)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
-from pushlab.data import Size, Table
+from pushlab.data import Size
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
+from pushlab.sizes import BOX_SIDE_M
+
+Rows = Mapping[str, Any]  # a table, or one row of plain numbers
 
 INPUTS = ("x0", "y0", "yaw0", "tip_x0", "tip_y0", "tip_x1", "tip_y1")
 TARGETS = ("x1", "y1", "yaw1")
@@ -35,7 +38,7 @@ class Strokes(NamedTuple):
         return Strokes(*(column[rows] for column in self))
 
 
-def numbers(table: Table, names: Sequence[str]) -> np.ndarray:
+def numbers(table: Rows, names: Sequence[str]) -> np.ndarray:
     """Return the named columns as (names, rows), checked. A plain number serves every row."""
     missing = [name for name in names if name not in table]
     if missing:
@@ -54,7 +57,7 @@ def numbers(table: Table, names: Sequence[str]) -> np.ndarray:
     return values
 
 
-def strokes_of(pushes: Table, size_m: Size, tip_height_m: float) -> Strokes:
+def strokes_of(pushes: Rows, size_m: Size, tip_height_m: float) -> Strokes:
     """Read the inputs alone. The size and height stand in for columns that the table lacks."""
     x, y, yaw, tip_x0, tip_y0, tip_x1, tip_y1 = numbers(pushes, INPUTS)
     place, heading = x + 1j * y, np.exp(1j * yaw)
@@ -64,19 +67,32 @@ def strokes_of(pushes: Table, size_m: Size, tip_height_m: float) -> Strokes:
         raise PushlabError(
             f"a stroke is over {MAX_STROKE_M:g} m long; give metres, not millimetres"
         )
-    length, width, height = (optional(pushes, *each, len(x)) for each in zip(SIDES, size_m))
+    sides_m = numbers(pushes, SIDES) if has_sides(pushes) else np.array(size_m)[:, None]
+    if not ((sides_m >= BOX_SIDE_M[0]) & (sides_m <= BOX_SIDE_M[1])).all():
+        raise PushlabError(
+            f"{', '.join(SIDES)} must be the box's sides in metres; fix or remove them"
+        )
+    length, width, height = sides_m * np.ones(len(x))
     tip_z = optional(pushes, "tip_z0", tip_height_m, len(x))
     speed = np.clip(optional(pushes, "speed", USUAL_SPEED_M_S, len(x)), *_SPEEDS_M_S)
     return Strokes(start, end, heading, (length + 1j * width) / 2, place, tip_z, height, speed)
 
 
-def optional(table: Table, name: str, default: Any, rows: int) -> np.ndarray:
+def has_sides(pushes: Rows) -> bool:
+    """Only all three together are taken for the box's: a lone `length` may be the stroke's."""
+    return all(name in pushes for name in SIDES)
+
+
+def optional(table: Rows, name: str, default: float, rows: int) -> np.ndarray:
     """A column that may be absent, or blank in places."""
-    column = np.ravel(np.asarray(table.get(name, default), dtype=float))
-    return np.where(np.isfinite(column), column, np.full(rows, default))
+    try:
+        column = np.ravel(np.asarray(table.get(name, default), dtype=float))
+        return np.where(np.isfinite(column), column, np.full(rows, default))
+    except (TypeError, ValueError) as error:
+        raise PushlabError(f"{name} must be a number for each push; fix or remove it") from error
 
 
-def motions_of(pushes: Table) -> np.ndarray:
+def motions_of(pushes: Rows) -> np.ndarray:
     """Return (pushes, 3): how far each box moved and turned, in the frame it started in."""
     poses = numbers(pushes, INPUTS[:3] + TARGETS).T
     return between(poses[:, :3], poses[:, 3:])

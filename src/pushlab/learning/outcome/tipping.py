@@ -16,6 +16,7 @@ _GUESS = np.array([0.4, 0.3, 0.5, 0.002, 0.015])  # rigid_body's material
 _LOG_SPREAD = np.array([0.6, 0.6, 0.12, 1.0, 1.0])
 _USUAL_FRICTION = 0.5
 _STEADY_SHARE = 0.4  # of the height that tips a box; above it the load has shifted well forward
+_LEAST_RADIUS_M = 0.001  # a contact normal needs the marker's centre outside the box
 _MAX_PUSHES = 300
 _EVALUATIONS = 80
 
@@ -33,7 +34,7 @@ class Tipping:
         high = np.flatnonzero(strokes.tip_height_m > _steady_height_m(strokes, _USUAL_FRICTION))
         if not len(high):
             return cls(_GUESS, marker_radius_m)
-        from scipy.optimize import minimize
+        from scipy.optimize import minimize  # slow to load, and a flat box never needs it
 
         rows = high[:_MAX_PUSHES]
         data = strokes.take(rows), motions[rows], toppled[rows], marker_radius_m
@@ -74,7 +75,9 @@ def _simulate(strokes: Strokes, marker_radius_m: float, material: np.ndarray) ->
     half = strokes.half_size
     box = half.real, half.imag, strokes.box_height_m / 2
     sizes = np.column_stack([*box, strokes.tip_height_m, strokes.speed_m_s])
-    return rigid_body.simulate(strokes.start, strokes.end, sizes, marker_radius_m, material)
+    return rigid_body.simulate(
+        strokes.start, strokes.end, sizes, max(marker_radius_m, _LEAST_RADIUS_M), material
+    )
 
 
 def _cost(

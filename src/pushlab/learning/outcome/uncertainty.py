@@ -24,7 +24,7 @@ class Uncertainty:
         scores = abs(unseen_errors) / spread
         sigmas = [np.quantile(part, COVERAGE) for part in (scores[:, :2], scores[:, 2])]
         # The prior and the variances have seen the left-out pushes, which flatters few pushes most.
-        return cls(variances, np.maximum(sigmas, 0.5) * (1 + 1.0 / np.sqrt(pushes) + 6 / pushes))
+        return cls(variances, np.maximum(sigmas, 0.5) * (1 + 1.8 / np.sqrt(pushes)))
 
     def margins(self, slopes: np.ndarray, *directions: np.ndarray) -> list[np.ndarray]:
         """Half-widths in metres: along each complex direction in the box's frame, then in yaw."""

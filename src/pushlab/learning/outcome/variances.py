@@ -13,8 +13,8 @@ from pushlab.learning.outcome.effects import (
     EFFECTS,
     TRACKER_EFFECTS,
     Effects,
+    Similarity,
     chance_covariance,
-    similarity,
 )
 from pushlab.learning.outcome.prior import tail_factor
 
@@ -30,31 +30,37 @@ class Variances(NamedTuple):
 
 def fit_variances(effects: Effects, errors: np.ndarray) -> tuple[Variances, np.ndarray]:
     """MacKay's fixed-point updates. Also returns each push's tail factor."""
-    count = len(errors)
-    kernels = similarity(effects.contexts, effects.contexts).reshape(CONTEXTS, -1)
-    columns = effects.slopes.transpose(1, 0, 2)
-    grams = [_gram(columns[:, :, each]) for each in EFFECTS[:-TRACKER_EFFECTS]]
-    fields = np.full((len(grams), CONTEXTS), _FIELD_GUESS)
-    chance, tails = np.full(len(EFFECTS), _CHANCE_GUESS), np.ones(count)
-    each = np.arange(count)
+    slopes, tails = effects.slopes, np.ones(len(errors))
+    kernels = Similarity(effects.contexts)(effects.contexts).reshape(CONTEXTS, -1)
+    learnable = [e for e, each in enumerate(EFFECTS[:-TRACKER_EFFECTS]) if slopes[..., each].any()]
+    grams = {e: _gram(slopes.transpose(1, 0, 2)[:, :, EFFECTS[e]]) for e in learnable}
+    fields, chance = np.zeros((len(EFFECTS), CONTEXTS)), np.full(len(EFFECTS), _CHANCE_GUESS)
+    fields[:-TRACKER_EFFECTS] = _FIELD_GUESS
     for _ in range(_ITERATIONS):
-        noise = chance_covariance(effects.slopes, chance) * tails[:, None, None]
-        mixed = (fields @ kernels).reshape(-1, count, count)
-        covariance = sum(gram * kernel[:, None] for gram, kernel in zip(grams, mixed))
-        covariance[:, each, :, each] += noise
-        inverse = _inverse(covariance)
-        dual = np.tensordot(inverse, errors.T).T
-        loads = np.einsum("nic,ni->nc", effects.slopes, dual)
-        explained = [kernels @ (loads[:, c] @ loads[:, c].T).ravel() for c in EFFECTS[: len(grams)]]
-        expected = [kernels @ np.einsum("injm,injm->nm", gram, inverse).ravel() for gram in grams]
-        fields = _updated(fields, np.array(explained), np.array(expected), _FIELD_GUESS)
-        own = inverse[:, each, :, each]
-        own_expected = np.einsum("nic,nic->nc", effects.slopes, own @ effects.slopes)
-        sums = (np.bincount(EFFECT_OF_COLUMN, tails @ part) for part in (loads**2, own_expected))
-        chance = _updated(chance, *sums, guess=_CHANCE_GUESS)
+        noise = chance_covariance(slopes, chance) * tails[:, None, None]
+        inverse = _inverse(_covariance(grams, fields @ kernels, noise))
+        dual, own = np.tensordot(inverse, errors.T).T, np.einsum("injn->nij", inverse)
+        loads = np.einsum("nic,ni->nc", slopes, dual)
+        for e, gram in grams.items():
+            explained = kernels @ (loads[:, EFFECTS[e]] @ loads[:, EFFECTS[e]].T).ravel()
+            expected = kernels @ np.einsum("injm,injm->nm", gram, inverse).ravel()
+            fields[e] = _updated(fields[e], explained, expected, _FIELD_GUESS)
+        explained = np.bincount(EFFECT_OF_COLUMN, tails @ loads**2)
+        expected = np.bincount(EFFECT_OF_COLUMN, tails @ (slopes * (own @ slopes)).sum(axis=1))
+        chance = _updated(chance, explained, expected, _CHANCE_GUESS)
         surprise = np.einsum("nij,nij->n", noise, dual[:, :, None] * dual[:, None] - own)
         tails = tail_factor(tails * (3 + surprise))
-    return Variances(np.pad(fields, ((0, TRACKER_EFFECTS), (0, 0))), chance), tails
+    return Variances(fields, chance), tails
+
+
+def _covariance(grams: dict[int, np.ndarray], mixed: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Return (3, pushes, 3, pushes), given each effect's flattened kernel."""
+    count, each = len(noise), np.arange(len(noise))
+    covariance = np.zeros((3, count, 3, count))
+    for effect, gram in grams.items():
+        covariance += gram * mixed[effect].reshape(count, 1, count)
+    covariance[:, each, :, each] += noise
+    return covariance
 
 
 def _gram(columns: np.ndarray) -> np.ndarray:
