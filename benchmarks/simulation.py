@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import random
 import subprocess
 import sys
 import tempfile
@@ -52,9 +53,10 @@ def marker_runs(pushes: int) -> dict[str, list[tuple[float, float]]]:
     runs: dict[str, list[tuple[float, float]]] = {}
     for seed, (label, changes) in enumerate(SCENES, 100):
         with SimulatedRig(SETTINGS, seed, **changes) as rig:
-            methods = _methods(rig.scene.marker_radius_m)
+            methods = list(_methods(rig.scene.marker_radius_m).items())
             for tick in rig.session(label, pushes):
-                for name, locate in methods.items():
+                random.shuffle(methods)  # whichever goes first finds the caches cold
+                for name, locate in methods:
                     start_s = time.thread_time()
                     center = locate(tick.frame)
                     spent_s = time.thread_time() - start_s
@@ -77,7 +79,7 @@ def print_marker_table(pushes: int) -> None:
     cv2.setNumThreads(0)
     print("| Marker at 0.9 m (simulated) | Frames with a point | RMS mm | Worst mm | Median ms |")
     print("|---|---|---|---|---|")
-    for name, run in marker_runs(pushes).items():
+    for name, run in sorted(marker_runs(pushes).items()):
         errors_mm, times_ms = 1000 * np.array(run).T
         found = errors_mm[np.isfinite(errors_mm)]
         print(
