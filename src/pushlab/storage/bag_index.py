@@ -119,12 +119,12 @@ def _unpack_bz2(data: bytes) -> bytes:
 
 def _unpack_lz4(data: bytes) -> bytes:
     """rosbags picks the lz4 library that this Python has. Those take no limit, so check first."""
-    from rosbags.rosbag1.reader import decompressors
+    from rosbags.rosbag1.reader import lz4_decompress
 
     if _lz4_capacity(data) > 2 * MAX_CHUNK_BYTES:
         raise ValueError(f"a chunk is over the limit of {MAX_CHUNK_BYTES >> 20} MB")
     try:
-        return decompressors["lz4"](data)
+        return lz4_decompress(data)
     except Exception as error:  # each library has its own
         raise ValueError("a chunk is not valid lz4") from error
 

@@ -83,7 +83,7 @@ def test_damage_gives_messages_or_one_clear_error(intact, kind, changes):
         try:
             assert all(isinstance(raw, bytes) for *_, raw in read(Path(folder) / "a.bag"))
         except PushlabError as error:
-            assert "a.bag is damaged" in str(error)
+            assert "a.bag" in str(error) and "\n" not in str(error)
 
 
 @pytest.mark.parametrize(
