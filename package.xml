@@ -28,7 +28,6 @@
   <exec_depend>libfreenect-dev</exec_depend>
   <exec_depend>message_runtime</exec_depend>
   <exec_depend>python3-h5py</exec_depend>
-  <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

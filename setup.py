@@ -16,7 +16,6 @@ setup(
         "charset-normalizer>=3",
         "h5py>=2.10; python_version < '3.15'",  # it has no wheel for later ones yet
         "joblib<1.5; python_version < '3.9'",  # later ones send pip's resolver in circles
-        "lz4>=3",
         "matplotlib>=3.5",
         "numba>=0.57",
         "numpy>=1.22",
