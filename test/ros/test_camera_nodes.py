@@ -16,6 +16,7 @@ from camera_messages import image, info, picture
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from dynamic_reconfigure.client import Client
 from geometry_msgs.msg import PointStamped, PoseStamped
+from live import PATIENCE_S, wait_until
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import String
@@ -32,29 +33,8 @@ from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.camera_bag import CameraBagWriter, read_frames
 
-PATIENCE_S = 50  # a first start compiles the trackers
 CAPTURE = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 BGR, DEPTH_MM = picture(Camera())
-
-
-def wait_until(condition):
-    deadline_s = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.02)
-
-
-@pytest.fixture
-def hear(ros_master):
-    """hear(topic, type) gives a list that fills with the topic's messages."""
-    with contextlib.ExitStack() as stack:
-
-        def subscribe(topic, kind):
-            heard = []
-            stack.callback(rospy.Subscriber(topic, kind, heard.append).unregister)
-            return heard
-
-        yield subscribe
 
 
 @pytest.fixture
@@ -143,7 +123,7 @@ def test_a_played_bag_gives_the_offline_tracks_and_ends_the_launch(
     np.testing.assert_allclose(markers, tracks.marker, rtol=0, atol=1e-6)
     assert clocks[0].clock.to_sec() == pytest.approx(frames[0].color_stamp_s, abs=0.05)
     assert [each.data for each in others] == ["hi"]
-    assert not rospy.get_param("/use_sim_time")
+    assert not rospy.has_param("/use_sim_time")
     (recorded,) = (tmp_path / "out/images").iterdir()
     np.testing.assert_array_equal(
         list(read_frames(recorded, load_settings()))[44].color_bgr, frames[44].color_bgr
@@ -186,6 +166,10 @@ def test_check_tuning_and_health_on_a_live_camera(frames, hear, output, ros_mast
             wait_until(lambda: pictures and health[-1].status[0].level == DiagnosticStatus.OK)
 
 
+def losses(status):
+    return {pair.key: pair.value for pair in status.values}["losses"]
+
+
 def test_field_case_19_the_kinect_node_streams_reports_the_loss_and_obeys_ctrl_c(
     hear, ros_master, tmp_path
 ):
@@ -201,6 +185,7 @@ def test_field_case_19_the_kinect_node_streams_reports_the_loss_and_obeys_ctrl_c
             ticks = 2_000_000 * k + late
             names.append(f"{kind}-{1000 + ticks / 60e6:.6f}-{(ticks - 90_000_000) % 2**32}.pnm")
             (tmp_path / names[-1]).write_bytes(head + pixels.tobytes())
+    names.insert(20, "")  # fakenect fails once here, as on unplugging, and then goes on
     (tmp_path / "INDEX.txt").write_text("\n".join(names) + "\n")
     colors, depths = (hear(KINECT_TOPICS[role], Image) for role in ("color", "depth"))
     infos, health = (
@@ -209,9 +194,12 @@ def test_field_case_19_the_kinect_node_streams_reports_the_loss_and_obeys_ctrl_c
     )
     libraries = f"{fakenect[0]}:{ros_master.get('LD_LIBRARY_PATH', '')}"
     env = {**ros_master, "LD_LIBRARY_PATH": libraries, "FAKENECT_PATH": str(tmp_path)}
+    env["PYTHONUNBUFFERED"] = "1"
     with running(["rosrun", "trainer", "kinect"], env, **CAPTURE) as node:
-        wait_until(lambda: sum(m.status[0].level == DiagnosticStatus.ERROR for m in health) >= 2)
-    assert node.returncode == 0 and node.stdout.read().count("Retrying") == 1
+        wait_until(lambda: health and losses(health[-1].status[0]) == "2")
+        assert health[-1].status[0].level == DiagnosticStatus.ERROR
+    assert node.returncode == 0
+    assert re.findall("Retrying|is back", node.stdout.read()) == ["Retrying", "is back", "Retrying"]
     assert (colors[-1].encoding, colors[-1].data) == ("rgb8", BGR.tobytes())
     assert (depths[-1].encoding, depths[-1].data) == ("16UC1", DEPTH_MM.tobytes())
     assert infos[-1].K == (525, 0, 319.5, 0, 525, 239.5, 0, 0, 1)

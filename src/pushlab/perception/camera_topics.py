@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import posixpath
 import re
 from typing import Dict, Mapping
 
@@ -126,4 +126,4 @@ def _is_infrared(topic: str) -> bool:
 
 
 def _shared_path(first: str, second: str) -> int:
-    return os.path.commonprefix([first, second]).count("/")
+    return len(posixpath.commonpath([first, second]).rstrip("/").split("/"))

@@ -15,6 +15,7 @@ from pushlab.perception.sensor_messages import Packet
 
 _FLOAT_TYPES = {7: "f4", 8: "f8"}  # PointField's FLOAT32 and FLOAT64
 _PINHOLE_TOLERANCE_PX = 0.5
+_MOST_DISTORTION = 0.05  # of the width
 
 
 def has_color(packet: Packet) -> bool:
@@ -33,7 +34,7 @@ def cloud_color(packet: Packet) -> np.ndarray:
 
 
 def cloud_camera(packet: Packet) -> Camera | None:
-    """Fit u = fx x / z + cx and likewise v. None if no pinhole at the origin explains the cloud."""
+    """Fit u = fx x / z + cx and likewise v. None if the points are few or the lens distorts."""
     cloud = packet.message
     step = cloud.height // 60 + 1
     x, y, z = (_coordinate(cloud, name)[::step, ::step].astype(float) for name in "xyz")
@@ -41,13 +42,19 @@ def cloud_camera(packet: Packet) -> Camera | None:
     rows, columns = np.nonzero(valid)
     if len(set(rows)) < 3 or len(set(columns)) < 3:
         return None
-    fits = []
+    fits, misfits_px = [], []
     for pixels, slopes in ((columns, x[valid] / z[valid]), (rows, y[valid] / z[valid])):
         design = np.column_stack([slopes, np.ones(len(slopes))])
         fit = np.linalg.lstsq(design, pixels * step, rcond=None)[0]
-        if fit[0] < 1 or np.std(design @ fit - pixels * step) > _PINHOLE_TOLERANCE_PX:
-            return None
+        misfits_px.append(np.std(design @ fit - pixels * step) if fit[0] >= 1 else np.inf)
         fits.append(fit.tolist())
+    if max(misfits_px) > _MOST_DISTORTION * cloud.width:
+        raise PushlabError(
+            f"the cloud in {packet.frame_id!r} is not in its camera's optical frame; "
+            "use the driver's own cloud, or the registered depth image"
+        )
+    if max(misfits_px) > _PINHOLE_TOLERANCE_PX:
+        return None
     (fx, cx), (fy, cy) = fits
     return Camera(cloud.width, cloud.height, fx, fy, cx, cy, packet.frame_id)
 

@@ -81,7 +81,7 @@ def _unpack_rvl(words: np.ndarray, values: np.ndarray) -> bool:
     steps_left = -2  # -2: a count of zeros is next; -1: a count of readings
     for word in words:
         for place in range(28, -4, -4):
-            nibble = (np.int64(word) >> place) & 15
+            nibble = (int(word) >> place) & 15
             number |= (nibble & 7) << shift
             shift += 3
             if nibble >= 8:

@@ -12,7 +12,7 @@ import numpy as np
 from pushlab.data import Camera, Frame
 from pushlab.errors import PushlabError
 from pushlab.perception import clouds
-from pushlab.perception.camera_topics import HOW_TO_REGISTER, Topics, is_rectified
+from pushlab.perception.camera_topics import HOW_TO_REGISTER, OUR_NAMESPACE, Topics, is_rectified
 from pushlab.perception.depth_codecs import check_units
 from pushlab.perception.images import decode_color, decode_depth
 from pushlab.perception.lens import Lens, given_camera, lens_from_info, same_shape
@@ -70,7 +70,8 @@ class FrameAssembler:
 
     def why_unpaired(self, heard: Container[str]) -> str:
         """Name the reason and the fix when the roles that were heard give no pairs."""
-        source = self.topics.get("depth") or self.topics["points"]
+        sources = [self.topics[role] for role in ("depth", "points") if role in self.topics]
+        source = min(sources, key=lambda topic: topic.startswith(OUR_NAMESPACE))  # the remapped one
         if "depth" not in heard and "points" not in heard:
             if "color" in heard and self._pairer.offset_s is None:
                 return f"no depth arrives on {source}; {HOW_TO_REGISTER}"
@@ -86,6 +87,7 @@ class FrameAssembler:
 
     def decode(self, pair: Pair) -> Frame:
         """Return a registered, undistorted frame at the smaller of the two images' sizes."""
+        pair = pair._replace(info=pair.info or self.latest.get("camera_info"))
         from_cloud = pair.depth.type == CLOUD
         depth_m = (clouds.cloud_depth if from_cloud else decode_depth)(
             pair.depth, self._depth_scale

@@ -60,14 +60,7 @@ def lens_from_info(info: Any, rectified: bool) -> Lens:
     raw = _camera(info, (k[0], k[4], k[2], k[5]))
     ideal = _camera(info, (p[0], p[5], p[2], p[6])) if rectified and p[0] else raw
     distortion = tuple(info.D.tolist()) if info.D.any() else ()
-    model = info.distortion_model or "plumb_bob"
-    known = len(distortion) in _COEFFICIENT_COUNTS.get(model, ()) and np.isfinite(info.D).all()
-    if distortion and not known:
-        raise PushlabError(
-            f"CameraInfo's distortion ({model!r}, {len(distortion)} numbers) is not plumb_bob, "
-            "rational_polynomial or equidistant; use rectified topics and set camera.intrinsics"
-        )
-    return Lens(raw, ideal, model, distortion)
+    return Lens(raw, ideal, info.distortion_model or "plumb_bob", distortion)
 
 
 def same_shape(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
@@ -116,6 +109,12 @@ def _maps(lens: Lens) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
     """Where each ideal pixel lies in the raw image: whole and fractional parts, and rounded."""
     if not lens.distortion and lens.raw == lens.ideal:
         return None
+    known = len(lens.distortion) in _COEFFICIENT_COUNTS.get(lens.model, ())
+    if lens.distortion and not (known and np.isfinite(lens.distortion).all()):
+        raise PushlabError(
+            f"CameraInfo's distortion ({lens.model!r}, {len(lens.distortion)} numbers) is not "
+            "plumb_bob, rational_polynomial or equidistant; use the rectified topics"
+        )
     module: Any = cv2.fisheye if lens.distortion and lens.model == "equidistant" else cv2
     size = (lens.raw.width, lens.raw.height)
     coefficients = np.array(lens.distortion or [0.0] * 4)

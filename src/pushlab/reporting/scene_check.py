@@ -16,6 +16,8 @@ GOOD_DISTANCE_M = (0.55, 1.4)
 GOOD_ELEVATION_DEG = 25.0
 GOOD_MARKER_RADIUS_PX = 4.0
 SETTLING_SHARE = 1 / 3  # of the frames, in which the trackers may still be measuring
+# The marker's colour as dynamic_reconfigure names it: hsv_low, then hsv_high.
+SLIDERS = [f"{name}_{end}" for end in ("low", "high") for name in ("hue", "saturation", "value")]
 
 
 def scene_findings(tracker: FrameTracker, frames: Sequence[Frame]) -> list[Finding]:
@@ -48,7 +50,7 @@ def _table(rows: np.ndarray) -> Finding:
 def _box(tracker: FrameTracker, share: float) -> Finding:
     assert tracker.box is not None
     if not share:
-        return Finding(FAIL, "box", commonest(tracker.box_misses))
+        return Finding(FAIL, "box", _commonest(tracker.box_misses))
     text = f"{tracker.box.description}, in {share:.0%} of frames"
     if share < GOOD_SHARE:
         return Finding(WARN, "box", f"{text}; keep it wholly in view, clear of other things")
@@ -60,15 +62,15 @@ def _marker(tracker: FrameTracker, rows: np.ndarray, count: int, frame: Frame) -
     radius_m = tracker.marker.radius_m
     fix = "hold it in view; choose its colour with --marker-color, or with --learn-color"
     if not len(rows) or radius_m is None:
-        return Finding(FAIL, "marker", f"{commonest(tracker.marker_misses)}; {fix}")
+        return Finding(FAIL, "marker", f"{_commonest(tracker.marker_misses)}; {fix}")
     share, radius_px = len(rows) / count, radius_m * frame.camera.fx / rows[-1, 3]
     text = f"radius {1000 * radius_m:.1f} mm ({radius_px:.0f} px), in {share:.0%} of frames"
     if share < GOOD_SHARE:
-        return Finding(WARN, "marker", f"{text}, else {commonest(tracker.marker_misses)}; {fix}")
+        return Finding(WARN, "marker", f"{text}, else {_commonest(tracker.marker_misses)}; {fix}")
     if radius_px < GOOD_MARKER_RADIUS_PX:
         return Finding(WARN, "marker", f"{text}; use a larger one, or bring the camera nearer")
     return Finding(OK, "marker", text)
 
 
-def commonest(statuses: Counter[str]) -> str:
+def _commonest(statuses: Counter[str]) -> str:
     return statuses.most_common(1)[0][0] if statuses else "not measured yet"

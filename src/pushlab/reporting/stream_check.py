@@ -76,8 +76,9 @@ class StreamCheck:
             return self._missing(role, advertised)
         if role == "camera_info":
             return Finding(OK, role, topic)
-        span_s = times_s[-1][0] - times_s[0][0]
-        rate_hz = (len(times_s) - 1) / span_s if span_s > 0 else 0.0
+        steps_s = np.diff(times_s, axis=0)[:, 0]
+        steps_s = steps_s[steps_s > 0]  # a bag may have looped
+        rate_hz = 1 / steps_s.mean() if len(steps_s) else 0.0
         text = f"{topic}: {_format(self._assembler.latest[role])} at {rate_hz:.1f} Hz"
         if rate_hz < GOOD_RATE_HZ:
             fix = "set the driver to 30 Hz, lower its resolution, or give it a USB bus of its own"
@@ -117,9 +118,8 @@ class StreamCheck:
         return Finding(OK, "stamps", text)
 
     def _decoding(self) -> Finding:
-        info = self._assembler.latest.get("camera_info")
         try:
-            self.frames = [self._assembler.decode(pair._replace(info=info)) for pair in self._pairs]
+            self.frames = [self._assembler.decode(pair) for pair in self._pairs]
         except PushlabError as error:
             return Finding(FAIL, "images", str(error))
         # A moving scene can mislead one frame.

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import time
 from typing import Any, Iterator
@@ -66,7 +67,8 @@ class BagPlayerNode:
     def close(self) -> None:
         """A master that outlives the launch must not keep later nodes waiting for a clock."""
         self._bag.reader.close()
-        rospy.set_param("/use_sim_time", False)
+        with contextlib.suppress(KeyError):
+            rospy.delete_param("/use_sim_time")
 
     def _read_to_first_frame(
         self, timeline: Iterator[tuple[float, Any]]

@@ -16,16 +16,17 @@ from pushlab.perception.frame_assembler import FrameAssembler, Pair
 from pushlab.ros import messages
 from pushlab.settings import Settings
 
-BUFFER_BYTES = 1 << 24  # rospy's default is smaller than one image, and then it cannot drop any
+# rospy's default is smaller than one image. It allocates this much for every read, though, so a
+# cloud's size would cost each image a millisecond of page faults.
+IMAGE_BUFFER_BYTES, CLOUD_BUFFER_BYTES = 1 << 20, 1 << 24
 BACKLOG = 4  # frames: enough to ride out a hiccup, too few to lag
 SILENCE_S = 1.0
 
 
 def subscribe_raw(topic: str, callback: object, role: str) -> rospy.Subscriber:
     """Take any type as bytes, so that the transport needs no setting."""
-    return rospy.Subscriber(
-        topic, rospy.AnyMsg, callback, role, buff_size=BUFFER_BYTES, tcp_nodelay=True
-    )
+    size = CLOUD_BUFFER_BYTES if role == "points" else IMAGE_BUFFER_BYTES
+    return rospy.Subscriber(topic, rospy.AnyMsg, callback, role, buff_size=size, tcp_nodelay=True)
 
 
 class CameraInput:

@@ -13,12 +13,12 @@ import rospy
 from pushlab.errors import PushlabError
 from pushlab.perception.camera_topics import KINECT_TOPICS, Topics, choose_topics, overlaid
 from pushlab.perception.sensor_messages import CAMERA_TYPES, Packet, parse
+from pushlab.reporting.scene_check import SLIDERS
 from pushlab.reporting.stream_check import StreamCheck
 from pushlab.ros.camera_input import subscribe_raw
 from pushlab.settings import Settings
 
 DISCOVERY_S = 1.5
-SLIDERS = [f"{name}_{end}" for end in ("low", "high") for name in ("hue", "saturation", "value")]
 LAUNCHED = "/pushlab/marker_tracker"
 
 

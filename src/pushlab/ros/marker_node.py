@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,11 @@ from pushlab.errors import PushlabError
 from pushlab.geometry import pose_matrix
 from pushlab.perception.marker import MarkerTracker, draw_marker, learn_color
 from pushlab.perception.nearby import nearby_points
+from pushlab.perception.registration import misregistration
 from pushlab.perception.table import TableTracker
 from pushlab.perception.warm_up import warm_marker
-from pushlab.reporting.scene_check import color_settings
+from pushlab.reporting.scene_check import SLIDERS, color_settings
 from pushlab.ros import messages
-from pushlab.ros.check import SLIDERS
 from pushlab.ros.node import run_node
 from pushlab.ros.tracker_node import TableOutput, TrackerNode
 from pushlab.settings import Settings
@@ -51,6 +52,8 @@ class MarkerNode(TrackerNode):
         warm_marker()
 
     def track(self, frame: Frame) -> str:
+        if self._frame is None:
+            threading.Thread(target=_warn_if_misregistered, args=(frame,)).start()
         self._frame = frame
         seen = self._seen = self._tracker.update(frame)
         if self._tracker.radius_m != self._radius_m:
@@ -103,6 +106,11 @@ class MarkerNode(TrackerNode):
             return TriggerResponse(False, str(error))
         self._sliders.update_configuration(dict(zip(SLIDERS, (*low, *high))))
         return TriggerResponse(True, color_settings(low, high))
+
+
+def _warn_if_misregistered(frame: Frame) -> None:
+    if fault := misregistration(frame):
+        rospy.logwarn("%s", fault)
 
 
 def main() -> int:

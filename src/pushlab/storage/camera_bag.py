@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +12,7 @@ from typing import Iterable, Iterator, Mapping
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
 from pushlab.perception import sensor_messages
-from pushlab.perception.camera_topics import KINECT_TOPICS, choose_topics
+from pushlab.perception.camera_topics import KINECT_TOPICS, OUR_NAMESPACE, choose_topics
 from pushlab.perception.frame_assembler import FrameAssembler, Pair
 from pushlab.perception.sensor_messages import CAMERA_TYPES
 from pushlab.settings import Settings
@@ -144,12 +145,16 @@ class CameraBag:
 
     def _first_messages(self) -> dict[str, Message]:
         names = [name for name, topic in self.reader.topics.items() if topic.type in CAMERA_TYPES]
-        if not names:
+        if all(name.startswith(OUR_NAMESPACE) for name in names):
             raise PushlabError(
                 f"it holds no camera topics, only {self.reader.contents()}; record colour, "
                 "registered depth and camera_info, or read poses with 'pushlab import'"
             )
-        return {name: next(self.reader.messages([name])) for name in names}
+        # Each query walks the whole index, so ask for a topic alone only if it starts late.
+        first: dict[str, Message] = {}
+        for message in itertools.islice(self.reader.messages(names), 5 * len(names)):
+            first.setdefault(message.topic, message)
+        return {name: first.get(name) or next(self.reader.messages([name])) for name in names}
 
 
 class CameraBagWriter:

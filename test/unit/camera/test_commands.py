@@ -134,11 +134,12 @@ def test_field_case_18_absent_silent_and_unregistered_are_told_apart():
 @pytest.mark.parametrize(
     ("messages", "pattern"),
     [
+        ([*stream(9), *stream(9)], "ok +color.*30.0 Hz"),
         (stream(90, depth_late_s=5), "FAIL stamps.*after colour"),
         (stream(90, depth_late_s=0.5), "warn stamps.*depth_offset_s"),
         ([(*each[:2], each[1].stamp_s + 60) for each in stream(9)], "warn stamps.*60.0 s old"),
         ([m for i, m in enumerate(stream(60)) if i // 3 % 6 == 0], "warn color.*5.0 Hz"),
     ],
 )
-def test_check_names_faults_of_timing(messages, pattern):
+def test_check_judges_timing(messages, pattern):
     assert re.search(pattern, findings(messages, ()))

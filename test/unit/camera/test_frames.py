@@ -12,6 +12,7 @@ from pushlab.perception.registration import misregistration
 BGR, DEPTH_MM = picture()
 COLOR, DEPTH = image(BGR, "bgr8"), image(DEPTH_MM, "16UC1")
 RAW_TOPICS = {"color": "/rgb/image_raw", "depth": "/depth_to_rgb/image_raw", "camera_info": "/i"}
+MIRRORED = replace(SMALL, fy=-52.5)
 POINT = np.array([0.38, 0.27, 0.8])
 LENSES = {
     "plumb_bob": [0.26, -0.3, 0.004, 0.003, 0.1],
@@ -92,7 +93,7 @@ def test_given_intrinsics_replace_camera_info():
         ({"camera_info": info(K=[0] * 9)}, "calibrate"),
         ({"camera_info": info(height=36)}, "CameraInfo is for 64 x 36"),
         ({"camera_info": info(replace(SMALL, frame_id="depth_frame"))}, "for 'depth_frame'"),
-        ({"camera_info": info(distortion_model="fov", D=[0.9])}, "distortion"),
+        ({"depth": None, "points": cloud(DEPTH_MM / 1000, camera=MIRRORED)}, "optical frame"),
         ({"color": cloud(DEPTH_MM)}, "carries sensor_msgs/PointCloud2"),
         ({"depth": None, "points": cloud(DEPTH_MM[:1] / 1000)}, "unorganised.*ordered_pc:=true"),
     ],
@@ -101,6 +102,13 @@ def test_unusable_input_is_named(changes, words):
     packets = {"camera_info": info(), "color": COLOR, "depth": DEPTH, **changes}
     with pytest.raises(PushlabError, match=words):
         assemble(**{role: packet for role, packet in packets.items() if packet})
+
+
+def test_an_unknown_lens_matters_only_for_raw_images():
+    packets = {"camera_info": info(distortion_model="fov", D=[0.9]), "color": COLOR, "depth": DEPTH}
+    assert assemble(**packets).camera == SMALL
+    with pytest.raises(PushlabError, match="'fov'.*use the rectified topics"):
+        assemble(RAW_TOPICS, **packets)
 
 
 def test_field_case_18_depth_in_its_own_frame_is_refused():

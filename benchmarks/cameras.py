@@ -1,0 +1,128 @@
+"""`pushlab track` beside just decoding the same bag, and its memory as the bag grows.
+
+Each is timed as a whole process, start-up included, and keeps its best of several runs. Just
+decoding is rosbags and OpenCV in a plain loop. The simulated bags repeat one rendered session.
+"""
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pushlab.perception import sensor_messages
+from pushlab.perception.camera_topics import KINECT_TOPICS
+from pushlab.settings import load_settings
+from pushlab.simulation.rig import SimulatedRig
+from pushlab.storage.camera_bag import CameraBagWriter
+
+JUST_DECODE = """
+import sys, cv2, numpy as np
+from rosbags.rosbag1 import Reader
+from rosbags.typesys import Stores, get_typestore
+store = get_typestore(Stores.ROS1_NOETIC)
+with Reader(sys.argv[1]) as bag:
+    for connection, _, raw in bag.messages([c for c in bag.connections if "Image" in c.msgtype]):
+        image = store.deserialize_ros1(raw, connection.msgtype)
+        if "Compressed" in connection.msgtype:
+            pixels = cv2.imdecode(image.data[12 * ("Depth" in image.format):], cv2.IMREAD_UNCHANGED)
+        else:
+            pixels = image.data.view(np.uint16 if image.encoding == "16UC1" else np.uint8)
+        if pixels.dtype == np.uint16:
+            pixels = pixels * np.float32(0.001)
+"""
+# A child's ru_maxrss starts from its parent's, so the child reports its own peak.
+TRACK = """
+import sys
+from pushlab.cli.main import main
+assert main(["track", sys.argv[1], "-o", sys.argv[2], "--label", "move"]) == 0
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+def compressed(role, packet):
+    """As image_transport does by default: JPEG at quality 80, and PNG after a 12-byte header."""
+    image = packet.message
+    if role == "color":
+        pixels = image.data.reshape(image.height, image.width, 3)
+        data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].ravel()
+        suffix, form = "/compressed", "bgr8; jpeg compressed bgr8"
+    else:
+        png = cv2.imencode(".png", image.data.view(np.uint16).reshape(image.height, -1))[1]
+        data = np.append(np.zeros(12, np.uint8), png)
+        suffix, form = "/compressedDepth", "16UC1; compressedDepth png"
+    head = sensor_messages.COMPRESSED, packet.stamp_s, packet.frame_id
+    return KINECT_TOPICS[role] + suffix, sensor_messages.build(*head, format=form, data=data)
+
+
+def render(pushes):
+    """{transport: [the (topic, packet) pairs of each frame]}"""
+    session = {"raw": [], "compressed": []}
+    with SimulatedRig(load_settings(), 0) as rig:
+        for tick in rig.session("move", pushes):
+            packets = sensor_messages.frame_packets(tick.frame).items()
+            raw = [(KINECT_TOPICS[role], packet) for role, packet in packets]
+            small = [compressed(*each) for each in packets if each[0] != "camera_info"]
+            session["raw"].append(raw)
+            session["compressed"].append([raw[0], *small])
+    return session
+
+
+def write(path, session, frames):
+    with CameraBagWriter(path) as bag:
+        for index, messages in zip(range(frames), itertools.cycle(session)):
+            for topic, packet in messages:
+                stamp_s = 1000 + index / 30 + packet.stamp_s - messages[0][1].stamp_s
+                fields = {k: v for k, v in vars(packet.message).items() if k != "header"}
+                again = sensor_messages.build(packet.type, stamp_s, packet.frame_id, **fields)
+                bag.write_raw(topic, packet.type, stamp_s, sensor_messages.serialize(again))
+    return path
+
+
+def timed(program, *arguments):
+    start_s = time.perf_counter()
+    out = subprocess.check_output([sys.executable, "-c", program, *map(str, arguments)], text=True)
+    return time.perf_counter() - start_s, out
+
+
+def report(name, frames, bag, folder, runs):
+    decoding_s = min(timed(JUST_DECODE, bag)[0] for _ in range(runs))
+    track_s, out = min(timed(TRACK, bag, folder / f"{name} {frames} {k}.bag") for k in range(runs))
+    print(
+        f"| {name} | {frames} | {decoding_s:.2f} | {track_s:.2f} | {track_s / decoding_s:.2f} "
+        f"| {frames / track_s:.0f} | {int(out.split()[-1]) / 1024:.0f} |",
+        flush=True,
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--ten-minutes", action="store_true", help="add a bag of 18,000 frames")
+    args = parser.parse_args()
+    cases = [("compressed", 300), ("raw", 300)]
+    if not args.quick:
+        cases = [("compressed", 300), ("compressed", 1800), ("compressed", 5400), ("raw", 1800)]
+    session = render(1 if args.quick else 3)
+    print("| Bag | Frames | Just decoding (s) | track (s) | Ratio | Frames a second | Peak MB |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        timed(TRACK, write(folder / "warm.bag", session["raw"], 60), folder / "warm-out.bag")
+        if os.environ.get("PUSHLAB_DATA"):
+            real = Path(os.environ["PUSHLAB_DATA"]) / "rgbd/cube.bag"
+            report("real cube.bag, compressed", 99, real, folder, 3)
+        for transport, frames in cases + [("compressed", 18000)] * args.ten_minutes:
+            bag = write(folder / "camera.bag", session[transport], frames)
+            report(f"simulated, {transport}", frames, bag, folder, 2 if frames < 1000 else 1)
+            bag.unlink()
+
+
+if __name__ == "__main__":
+    main()
