@@ -11,7 +11,7 @@ from pushlab.data import Frame
 from pushlab.jit import kernel
 from pushlab.perception.view import Lens, View
 
-SAMPLES = 3000
+SAMPLES = 2200
 TRIALS = 120
 MAX_PLANES = 4
 MIN_SHARE = 0.04  # of the samples; a plane with less is not a table
@@ -123,10 +123,10 @@ def _sample(depth_m: np.ndarray, lens: Lens, shell: Shell) -> np.ndarray:
     left, right = max(cx + fx * (x0 - outer_m) / z0, 0), min(cx + fx * (x0 + outer_m) / z0, width)
     top, bottom = max(cy + fy * (y0 - outer_m) / z0, 0), min(cy + fy * (y0 + outer_m) / z0, height)
     columns, rows = max(int(right) - int(left), 0), max(int(bottom) - int(top), 0)
-    step = max(1, int(math.sqrt(columns * rows / SAMPLES) + 0.5))
+    step = max(1, int(math.sqrt(columns * rows / 2 / SAMPLES) + 0.5))
     found = np.empty((3, (columns // step + 1) * (rows // step + 1)))
     size = 0
-    for row in range(int(top) + step // 2, int(bottom), step):
+    for row in range(int(top) + step // 2, int(bottom), 2 * step):  # rows cost cache misses
         for column in range(int(left) + step // 2, int(right), step):
             x, y, z = (column - cx) / fx, (row - cy) / fy, depth_m[row, column]
             squared = (x * z - x0) ** 2 + (y * z - y0) ** 2 + (z - z0) ** 2

@@ -6,9 +6,13 @@ from typing import NamedTuple, Tuple
 
 import numpy as np
 
-from pushlab.data import Frame
+from pushlab.data import Camera, Frame
 
 Lens = Tuple[float, float, float, float]  # fx, fy, cx, cy
+
+
+def lens_of(camera: Camera) -> Lens:
+    return float(camera.fx), float(camera.fy), float(camera.cx), float(camera.cy)
 
 
 class View(NamedTuple):
@@ -20,9 +24,11 @@ class View(NamedTuple):
 
     @staticmethod
     def of(frame: Frame) -> View:
-        camera = frame.camera
-        lens = (float(camera.fx), float(camera.fy), float(camera.cx), float(camera.cy))
-        return View(lens, _frozen(frame.depth_m, np.float32), _frozen(frame.color_bgr, np.uint8))
+        return View(
+            lens_of(frame.camera),
+            _frozen(frame.depth_m, np.float32),
+            _frozen(frame.color_bgr, np.uint8),
+        )
 
 
 def _frozen(image: np.ndarray, dtype: type) -> np.ndarray:

@@ -6,9 +6,10 @@ import itertools
 
 import numpy as np
 
+from pushlab.data import Size
 from pushlab.perception.box.fit import Box
 
-SAME_SIDE_M = 0.003  # orders that suit the size this nearly as well cannot be told apart
+SAME_SIDE_M = 0.005  # orders that suit the size this nearly as well cannot be told apart
 
 _SIGNED_ORDERS = [
     np.eye(3)[:, order] * signs
@@ -18,7 +19,7 @@ _SIGNED_ORDERS = [
 _TURNS = np.array([turn for turn in _SIGNED_ORDERS if np.linalg.det(turn) > 0])
 
 
-def ordered(box: Box, size_m: np.ndarray, like: np.ndarray) -> Box:
+def ordered(box: Box, size_m: Size, like: np.ndarray) -> Box:
     """The same box with its axes in the order of `size_m`, and turned most like a rotation."""
     halves_m = box.half_m @ np.abs(_TURNS)
     misfit_m = np.abs(2 * halves_m - size_m).sum(axis=1)

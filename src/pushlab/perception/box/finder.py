@@ -7,15 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pushlab.data import Size
 from pushlab.geometry import table_from_source
-from pushlab.perception.box.fit import Box, Evidence, Fit, Fitter, depth_noise_m, slack
+from pushlab.perception.box.drawing import corner_pixels
+from pushlab.perception.box.evidence import Evidence
+from pushlab.perception.box.fit import Box, Fit, Fitter, depth_noise_m, slack
 from pushlab.perception.box.guesses import Block, find_blocks
 from pushlab.perception.box.patches import find_patches
 from pushlab.perception.table import Surface
 from pushlab.perception.view import View
 
-MIN_SUPPORT_PX = 120
-MAX_SIZE_DOUBT_M = 0.003
+# To be measured, a box must be at least so much in view with at most so much doubt (px) on a side.
+MEASURABLE = ((0.75, 3.5), (0.45, 1.4))
+MIN_SIDE_M, MIN_HEIGHT_M = 0.012, 0.008  # of a box whose size is not given
+FLAT_M = 0.016  # lower things, such as notebooks, are listed after the boxes
+SAME_PLACE_M = 0.006
 
 _FREE_SIZE = slack(0.02, 0.2, 0.02)
 _FIXED_SIZE = slack(0.02, 0.2, 1e-6)
@@ -28,17 +34,27 @@ class Candidate(NamedTuple):
     box: Box
     table: Surface  # the part round the box
     evidence: Evidence
+    slip_px: complex
     distance_m: float  # along the table, from below the camera to the nearest point of the box
     measured: bool  # False if a side's end is hidden, so that its length is a guess
+    cut_off: bool  # by the image's border
 
     @property
     def camera_from_box(self) -> np.ndarray:
         return self.box.camera_from_box
 
     @property
-    def size_m(self) -> tuple[float, float, float]:
+    def size_m(self) -> Size:
         length, width, height = (2 * self.box.half_m).tolist()
         return length, width, height
+
+    def measures(self, size_m: Size) -> bool:
+        """Whether it is of this size, as nearly as one frame of a real camera can tell."""
+        pairs = zip(sorted(self.size_m), sorted(size_m))
+        return all(abs(seen_m - side_m) < 0.005 + 0.025 * side_m for seen_m, side_m in pairs)
+
+    def stands_at(self, other: Candidate) -> bool:
+        return math.dist(self.camera_from_box[:3, 3], other.camera_from_box[:3, 3]) < SAME_PLACE_M
 
     def __str__(self) -> str:
         length, width, height = self.size_m
@@ -47,7 +63,7 @@ class Candidate(NamedTuple):
         return f"{sides} m box, {z:.2f} m ahead and {abs(x):.2f} m {'left' if x < 0 else 'right'}"
 
 
-def find_boxes(view: View, table: Surface, size_m: np.ndarray | None) -> list[Candidate]:
+def find_boxes(view: View, table: Surface, size_m: Size | None) -> list[Candidate]:
     """Return the boxes on the table, frontmost first; given a size, only those about that size."""
     table_from_camera = table_from_source(table.plane)
     camera_from_table = np.linalg.inv(table_from_camera)
@@ -61,7 +77,11 @@ def find_boxes(view: View, table: Surface, size_m: np.ndarray | None) -> list[Ca
             floor_m = (table.plane - under.plane) @ (*center, 1.0)
             search = _Search(view, under, camera_from_table, floor_m)
             found += search.measure(block) if size_m is None else search.match(block, size_m)
-    return sorted(_distinct(found), key=lambda candidate: candidate.distance_m)
+    return sorted(_distinct(found), key=lambda each: (_is_unlikely(each, size_m), each.distance_m))
+
+
+def _is_unlikely(candidate: Candidate, size_m: Size | None) -> bool:
+    return not candidate.measures(size_m) if size_m else candidate.size_m[2] < FLAT_M
 
 
 class _Search(NamedTuple):
@@ -72,26 +92,23 @@ class _Search(NamedTuple):
 
     def measure(self, block: Block) -> list[Candidate]:
         """The block as a box of any size, if it is one."""
-        fit = self._fit(
-            block.as_seen(self.camera_from_table, self.floor_m), _FREE_SIZE, _FREE_SIZE, 0.4
-        )
+        fit = self._fit(block.as_seen(self.camera_from_table, self.floor_m), _FREE_SIZE, _FREE_SIZE)
         if not fit or (block.joined and fit.evidence.see_through > 0.02):
             return []
-        return [self._candidate(fit)]
+        large = (2 * fit.box.half_m > (MIN_SIDE_M, MIN_SIDE_M, MIN_HEIGHT_M)).all()
+        return [self._candidate(fit)] if large else []
 
-    def match(self, block: Block, size_m: np.ndarray) -> list[Candidate]:
+    def match(self, block: Block, size_m: Size) -> list[Candidate]:
         """The boxes of about this size that the block is a part of."""
         found = []
         for guess in block.with_size(size_m, self.camera_from_table, self.floor_m):
-            fit = self._fit(guess, _FIXED_SIZE, _ROUGH_SIZE, 0.15)
+            fit = self._fit(guess, _FIXED_SIZE, _ROUGH_SIZE)
             if fit and (np.abs(fit.box.half_m - guess.half_m) < 0.003 + 0.06 * guess.half_m).all():
                 found.append(self._candidate(fit))
         return found
 
-    def _fit(
-        self, box: Box, first_slack: np.ndarray, then_slack: np.ndarray, min_seen: float
-    ) -> Fit | None:
-        fitter = Fitter(self.view, self.table.noise_m, max(box.camera_from_box[2, 3], 0.1))
+    def _fit(self, box: Box, first_slack: list[float], then_slack: list[float]) -> Fit | None:
+        fitter = self._fitter(box)
         if fitter.see_through(box) > 0.3:
             return None
         box = fitter.approach(box, first_slack, 0.015, self.table)
@@ -99,27 +116,23 @@ class _Search(NamedTuple):
         for _ in range(2):
             fit = fitter.settle(box, then_slack, None, 0j, self.table)
             box = fit.box
-            if not _is_box(fit.evidence, min_seen):
+            if not fit.evidence.is_box:
                 return None
         return fit
+
+    def _fitter(self, box: Box) -> Fitter:
+        return Fitter(self.view, self.table.noise_m, max(box.camera_from_box.item(2, 3), 0.1))
 
     def _candidate(self, fit: Fit) -> Candidate:
         pose, half_m = box = fit.box
         eye_m = -pose[:3, 3] @ pose[:3, :2]
         distance_m = float(np.linalg.norm(np.maximum(np.abs(eye_m) - half_m[:2], 0.0)))
-        doubt_m = np.sqrt(np.linalg.inv(fit.normal[:, :-1]).diagonal()[6:9].max())
-        return Candidate(
-            box, self.table, fit.evidence, distance_m, bool(doubt_m < MAX_SIZE_DOUBT_M)
-        )
-
-
-def _is_box(evidence: Evidence, min_seen: float) -> bool:
-    return (
-        evidence.support_px > max(MIN_SUPPORT_PX, min_seen * evidence.area_px)
-        and evidence.see_through < 0.07
-        and evidence.wrong_outline < 0.2
-        and evidence.edges_right >= 30 * min_seen
-    )
+        doubt_px = self._fitter(box).size_doubt_px(box, self.table)
+        measured = any(fit.evidence.seen > seen and doubt_px < most for seen, most in MEASURABLE)
+        pixels = corner_pixels(self.view.lens, pose, 2 * half_m)
+        cut_off = bool((pixels < 4).any() or (pixels + 5 > self.view.depth_m.shape[::-1]).any())
+        slip_px = complex(*fit.step[9:])
+        return Candidate(box, self.table, fit.evidence, slip_px, distance_m, measured, cut_off)
 
 
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:
@@ -136,8 +149,7 @@ def _distinct(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _contests(rival: Candidate, best: Candidate) -> bool:
-    apart_m = math.dist(rival.camera_from_box[:3, 3], best.camera_from_box[:3, 3])
-    return apart_m > 0.006 and rival.evidence.merit > 0.97 * best.evidence.merit
+    return not rival.stands_at(best) and rival.evidence.merit > 0.97 * best.evidence.merit
 
 
 def overlap(one: Box, other: Box) -> bool:

@@ -9,6 +9,7 @@ from typing import Iterator, NamedTuple
 import cv2
 import numpy as np
 
+from pushlab.data import Size
 from pushlab.perception.box.fit import Box
 from pushlab.perception.box.patches import Patch
 
@@ -36,11 +37,11 @@ class Block(NamedTuple):
         return self._box((0.0, 0.0), size_m, camera_from_table)
 
     def with_size(
-        self, size_m: np.ndarray, camera_from_table: np.ndarray, floor_m: float
+        self, size_m: Size, camera_from_table: np.ndarray, floor_m: float
     ) -> Iterator[Box]:
         """Every box of this size that the block may be a part of."""
         seen_m = np.append(self.high_m - self.low_m, self.height_m - floor_m)
-        for sides in sorted(set(itertools.permutations(size_m.tolist()))):
+        for sides in sorted(set(itertools.permutations(size_m))):
             sides_m = np.array(sides)
             allowed_m, hidden_m = 0.012 + 0.1 * sides_m, sides_m - seen_m
             if hidden_m[2] < allowed_m[2] and (hidden_m > -allowed_m).all():
@@ -99,6 +100,15 @@ def _may_join(one: Block, other: Block) -> bool:
     return apart_m < HAND_WIDTH_M + sum(max(each.high_m - each.low_m) / 2 for each in (one, other))
 
 
+def _outline_yaw(points_xy: np.ndarray) -> float:
+    """The direction that most of the outline runs along or across; a hand may cut off a corner."""
+    hull = cv2.convexHull(points_xy.astype(np.float32))[:, 0] @ np.array([1, 1j])
+    edges = hull - np.roll(hull, 1)
+    turns = np.exp(4j * np.angle(edges))
+    weights = np.abs(edges) * ((turns[:, None] * turns.conj()).real > 0.8)
+    return float(np.angle(weights[np.argmax(weights.sum(axis=1))] @ turns) / 4)
+
+
 def _block(patches: list[Patch], joined: bool) -> Block:
     points = np.concatenate([patch.points[:: 1 + len(patch.points) // 600] for patch in patches])
     largest_first = sorted(patches, key=lambda patch: -len(patch.points))
@@ -107,7 +117,7 @@ def _block(patches: list[Patch], joined: bool) -> Block:
     if side and (not top or len(side.points) > 0.15 * len(top.points)):
         yaw = math.atan2(side.normal[1], side.normal[0])
     else:
-        yaw = math.radians(cv2.minAreaRect((1e3 * points[:, :2]).astype(np.float32))[2])
+        yaw = _outline_yaw(points[:, :2])
     axes = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
     along_m, strays = np.sort(points[:, :2] @ axes, axis=0), len(points) // 100
     height_m = top.top_m if top else max(patch.top_m for patch in patches)

@@ -18,7 +18,10 @@ from pushlab.perception.view import Lens
 Vector = Tuple[float, float, float]
 
 MIN_FACING = 0.12  # cosine to the line of sight; depth cameras read little on steeper faces
+FACE_MARGIN_RAD = 0.003  # depth is smeared this near an edge
 MIN_DEPTH_M = 0.05
+NO_READING_M = 10.0  # a hole counts as something far before the face: it hides it
+BASELINE_M = 0.09  # from projector to lens, at most; it sets how wide a shadow can be
 PEAKS = 3
 MIN_CONTRAST = 10.0  # grey levels, over two pixels
 
@@ -102,7 +105,6 @@ def face_points(
     pose: np.ndarray,
     half_m: np.ndarray,
     per_face: int,
-    margin: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Read the depth over each face that the camera can see.
 
@@ -122,23 +124,45 @@ def face_points(
         top, bottom, area = _outline(pose, half_m, lens, axis, sign, corners)
         step = max(1, int(math.sqrt(area / per_face) + 0.65))
         ahead_m, eye_i, eye_j = sign * _eye(pose, axis) - half_m[axis], _eye(pose, i), _eye(pose, j)
-        margin_px = max(0.003 * fx, margin * math.sqrt(area * facing))
         faces[axis, 0], faces[axis, 1] = sign, size
         for row in range(max(int(top), 0), min(int(bottom) + 1, depth_m.shape[0]), step):
-            left, right = _span(corners, row, margin_px, depth_m.shape[1])
-            y = (row - cy) / fy
-            for column in range(left + row // step % step, right, step):
-                z, x = depth_m[row, column], (column - cx) / fx
-                if MIN_DEPTH_M < z < 100.0 and size < points.shape[1]:
-                    approach = -sign * _dot(pose, axis, x, y, 1.0)
-                    hit_m = ahead_m / approach
-                    points[0, size] = eye_i + hit_m * _dot(pose, i, x, y, 1.0)
-                    points[1, size] = eye_j + hit_m * _dot(pose, j, x, y, 1.0)
-                    points[2, size] = ahead_m - z * approach
-                    size += 1
+            left, right = _span(corners, row, FACE_MARGIN_RAD * fx, depth_m.shape[1])
+            left += row // step % step
+            count = max(min((right - left + step - 1) // step, points.shape[1] - size), 0)
+            x, y, stride = (left - cx) / fx, (row - cy) / fy, step / fx
+            ray = (
+                -sign * _dot(pose, axis, x, y, 1.0),
+                _dot(pose, i, x, y, 1.0),
+                _dot(pose, j, x, y, 1.0),
+            )
+            turn = (-sign * pose[0, axis] * stride, pose[0, i] * stride, pose[0, j] * stride)
+            _read_row(
+                depth_m[row, left:], step, (ahead_m, eye_i, eye_j), ray, turn, points, size, count
+            )
+            size += count
         faces[axis, 2], faces[axis, 3] = size, step * step
         faces[axis, 4], faces[axis, 5] = facing, area
     return points, faces
+
+
+@kernel
+def _read_row(
+    depth_m: np.ndarray,
+    step: int,
+    eye: Vector,
+    ray: Vector,
+    turn: Vector,
+    points: np.ndarray,
+    first: int,
+    count: int,
+) -> None:
+    """Fill in points from one row. Vectors are in the face's axes; the ray turns at each step."""
+    for n in range(count):
+        z, approach, at = depth_m[np.uint64(n * step)], ray[0] + n * turn[0], np.uint64(first + n)
+        hit_m = eye[0] / approach
+        points[0, at] = eye[1] + hit_m * (ray[1] + n * turn[1])
+        points[1, at] = eye[2] + hit_m * (ray[2] + n * turn[2])
+        points[2, at] = eye[0] - z * approach if MIN_DEPTH_M < z < 100.0 else NO_READING_M
 
 
 @kernel
@@ -228,6 +252,21 @@ def _reading(depth_m: np.ndarray, row: int, column: int) -> float:
 
 
 @kernel
+def _in_shadow(depth_m: np.ndarray, fx: float, line: np.ndarray, at: int) -> bool:
+    """Whether a pixel is a hole that something nearer than the edge casts along its row."""
+    row, column = _pixel(line, at)
+    for direction in (-1, 1):
+        gap_px = 0
+        while _reading(depth_m, row, column + direction * gap_px) == 0 and gap_px < 0.2 * fx:
+            gap_px += 1
+        z = _reading(depth_m, row, column + direction * gap_px)
+        near = MIN_DEPTH_M < z < line[_DEPTH] - 0.03
+        if near and 0 < gap_px < 2 + BASELINE_M * fx * (1 / z - 1 / line[_DEPTH]):
+            return True
+    return False
+
+
+@kernel
 def depth_edges(
     depth_m: np.ndarray,
     lens: Lens,
@@ -250,7 +289,7 @@ def depth_edges(
         line[9] = line[10] = 0.0
         at, last, behind, strength = -2, -reach_px - 1, False, 0.0
         # Walk inwards until the face is met, then outwards until it ends.
-        while at >= -reach_px and (last < -reach_px or at <= min(last, reach_px) + reach_px):
+        while at >= -reach_px and (last < -reach_px or at <= last + 2 * reach_px):
             row, column = _pixel(line, at)
             z = _reading(depth_m, row, column)
             height_m = ahead_m + sign * z * _dot(pose, axis, (column - cx) / fx, (row - cy) / fy, 1)
@@ -259,6 +298,8 @@ def depth_edges(
                 break
             if z > 0 and height_m >= -tolerance_m:
                 last = at
+                if last >= reach_px:
+                    break
             elif z > 0:
                 behind = True
                 if last >= -reach_px and height_m < -1.7 * tolerance_m:
@@ -266,10 +307,10 @@ def depth_edges(
                     break
             at += 1 if last >= -reach_px else -1
         if last >= reach_px or (last < -reach_px and behind):
-            contradictions += 1
-        elif last >= -reach_px:
+            contradictions += _facing(pose, half_m, axis, sign) > 2 * MIN_FACING
+        elif last >= -reach_px and not _in_shadow(depth_m, fx, line, last + 2):
             line[OFFSET] = (last + 0.5 - line[_PLACE]) * line[_SLANT]
-            line[STRENGTH] = strength if behind else 0.3
+            line[STRENGTH] = strength if behind else 0.4
     return contradictions
 
 
@@ -279,6 +320,7 @@ def color_changes(
 ) -> np.ndarray:
     """How fast the colour changes along each line; zero where something nearer hides the edge."""
     changes, end = np.zeros((len(lines), 2 * reach + 3)), (reach + 2) * pitch_px
+    values, width = color_bgr.reshape(color_bgr.size), color_bgr.shape[1]
     for index, line in enumerate(lines):
         hidden, limit_m = False, 0.98 * line[_DEPTH] - 0.012
         for at in (-4 * pitch_px, -2 * pitch_px, 0, 2 * pitch_px, 4 * pitch_px):
@@ -290,22 +332,19 @@ def color_changes(
         if hidden:
             continue
         row, column = _pixel(line, -end)
-        down, right = int(line[_DOWN]) * pitch_px, int(line[_RIGHT]) * pitch_px
+        at = 3 * (row * width + column)
+        stride = 3 * pitch_px * (int(line[_DOWN]) * width + int(line[_RIGHT]))
         for n in range(changes.shape[1]):
             total = 0
-            for k in range(3):
-                after = np.int64(color_bgr[row + 2 * down, column + 2 * right, k])
-                total += (after - color_bgr[row, column, k]) ** 2
+            for k in range(at + n * stride, at + n * stride + 3):
+                total += (np.int64(values[np.uint64(k + 2 * stride)]) - values[np.uint64(k)]) ** 2
             changes[index, n] = math.sqrt(total)
-            row, column = row + down, column + right
     return changes
 
 
 @kernel
-def vote_slip(
-    lines: np.ndarray, changes: np.ndarray, pitch_px: int, slack_px: float
-) -> tuple[float, float]:
-    """The slip that lays most edges on changes of colour: print fools one edge, but not all."""
+def vote_slip(lines: np.ndarray, changes: np.ndarray, pitch_px: int, slack_px: float) -> np.ndarray:
+    """A step of the slip that lays most edges on changes of colour: print fools one edge, not all."""
     bins = changes.shape[1]
     votes, slopes, middle = np.zeros((12, bins)), np.zeros((12, 2)), bins // 2
     for index, line in enumerate(lines):
@@ -322,22 +361,34 @@ def vote_slip(
                 score += votes[edge, min(max(int(place + 0.5), 0), bins - 1)]
             if score > best:
                 best, best_right, best_down = score, right, down
-    return float(best_right * pitch_px), float(best_down * pitch_px)
+    step = np.zeros(UNKNOWNS)
+    step[9], step[10] = best_right * pitch_px, best_down * pitch_px
+    return step
 
 
 @kernel
-def color_edges(lines: np.ndarray, changes: np.ndarray, pitch_px: int, step: np.ndarray) -> None:
-    """Keep on each line the strongest peaks of change near where the step's slip puts the edge."""
+def color_edges(
+    lines: np.ndarray, changes: np.ndarray, pitch_px: int, step: np.ndarray, gain: float
+) -> None:
+    """Keep on each line the strongest peaks of change near where the step's slip puts the edge.
+
+    `gain` is how much of a step in the box's pose shows at the colour image's instant.
+    """
     middle = changes.shape[1] // 2
     for index, line in enumerate(lines):
+        for k in range(6):
+            line[k] *= gain
         near = int(
             middle + 0.5 + (step[9] * line[9] + step[10] * line[10]) / line[_SLANT] / pitch_px
         )
-        for n in range(max(near - 3, 1), min(near + 4, 2 * middle)):
+        for n in range(max(near - 3, 2), min(near + 4, 2 * middle - 1)):
             before, peak, after = changes[index, n - 1], changes[index, n], changes[index, n + 1]
             if peak > MIN_CONTRAST and before < peak >= after:
                 place = n - middle + (after - before) / (2 * (2 * peak - before - after))
-                _keep(line, (place * pitch_px - line[_PLACE]) * line[_SLANT], peak / (peak + 40.0))
+                # Print next to an edge drags its peak, and shows as change on the flanks.
+                flanks = (changes[index, n - 2] + changes[index, n + 2]) / (0.6 * peak)
+                strength = peak / (peak + 40.0) * (0.15 + 0.85 / (1 + flanks**4))
+                _keep(line, (place * pitch_px - line[_PLACE]) * line[_SLANT], strength)
 
 
 @kernel

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+from typing import Tuple
 
 import numpy as np
 
 from pushlab.jit import kernel
-from pushlab.perception.box.measure import OFFSET, PEAKS, STRENGTH, UNKNOWNS
+from pushlab.perception.box.measure import OFFSET, PEAKS, STRENGTH, UNKNOWNS, Vector
 
-# Neighbouring pixels share their errors, so a face or an edge is worth few independent readings.
-PIXELS_PER_READING = 16.0
-READINGS_PER_FACE = 150.0
+Scales = Tuple[Vector, Vector, Vector]
+
+MAX_READINGS = 1500.0  # however many pixels a face has, it is not flatter than this many say
+MAX_CORRELATION = 0.55
 NEAR_M = 0.015  # what lies this close before a face is more often the real face than a hand
 MIN_RESTING_MISFIT = (0.006, 0.006, 0.001)  # tilt, tilt (rad) and gap (m) that count as none
 MAX_RESTING_MISFIT = (0.06, 0.06, 0.006)
@@ -20,32 +22,41 @@ FULL_FACING = 0.45  # depth cameras bend faces that they see more steeply than t
 
 
 @kernel
+def prior(slack: np.ndarray) -> np.ndarray:
+    """Normal equations [H | g] that expect each number of the step to be within its slack of 0."""
+    normal = np.zeros((UNKNOWNS, UNKNOWNS + 1))
+    for a in range(UNKNOWNS):
+        normal[a, a] = 1.0 / slack[a] ** 2
+    return normal
+
+
+@kernel
 def solve(
     points: np.ndarray,
     faces: np.ndarray,
     depth_lines: np.ndarray,
     color_lines: np.ndarray,
-    scales: np.ndarray,
-    prior: np.ndarray,
+    scales: Scales,
+    before: np.ndarray,
     step: np.ndarray,
     iterations: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the step and its normal equations [H | g], the prior's included.
+    """Return the step and its normal equations [H | g], those from `before` included.
 
     `scales` has a row each for faces (m), depth edges and colour edges (px): the noise, and
     Tukey's gate in the first iteration and in the last.
     """
-    normal = prior
+    normal = before
     for iteration in range(iterations):
-        normal, share = prior.copy(), min(iteration / (iterations - 2), 1.0)
+        normal, share = before.copy(), min(iteration / (iterations - 2), 1.0)
         for kind in range(3):
-            gate = scales[kind, 1] * (scales[kind, 2] / scales[kind, 1]) ** share
+            gate = scales[kind][1] * (scales[kind][2] / scales[kind][1]) ** share
             if kind == 0:
                 for axis in range(3):
-                    _add_face(normal, points, faces[axis], axis, step, scales[0, 0], gate)
+                    _add_face(normal, points, faces[axis], axis, step, scales[0][0], gate)
             else:
                 lines = depth_lines if kind == 1 else color_lines
-                _add_lines(normal, lines, step, scales[kind, 0], gate)
+                _add_lines(normal, lines, step, scales[kind][0], gate)
         step = np.linalg.solve(normal[:, :-1].copy(), normal[:, -1].copy())
     return step, normal
 
@@ -74,15 +85,26 @@ def _add_face(
     first, last = int(face[1]), int(face[2])
     us, vs, heights = points[0, first:last], points[1, first:last], points[2, first:last]
     rise, rise_u, rise_v = _face_shift(face, axis, step)
-    s = su = sv = suu = suv = svv = sh = suh = svh = 0.0
+    rise, rise_u, rise_v = np.float32(rise), np.float32(rise_u), np.float32(rise_v)
+    one, zero, scale = np.float32(1.0), np.float32(0.0), np.float32(gate_m**-2)
+    s = su = sv = suu = suv = svv = sh = suh = svh = srr = shared = zero
+    misses = np.zeros(len(us) + 1, np.float32)
     for n in range(len(us)):
-        u, v, h = np.float64(us[n]), np.float64(vs[n]), np.float64(heights[n])
-        w = max(1.0 - ((h - rise - rise_u * u - rise_v * v) / gate_m) ** 2, 0.0) ** 2
+        u, v, h = us[n], vs[n], heights[n]
+        miss = h - rise - rise_u * u - rise_v * v
+        root = one - miss * miss * scale
+        root = root if root > zero else zero
+        w, misses[n] = root * root, root * miss
         s, su, sv, sh = s + w, su + w * u, sv + w * v, sh + w * h
         suu, suv, svv = suu + w * u * u, suv + w * u * v, svv + w * v * v
         suh, svh = suh + w * u * h, svh + w * v * h
-    readings = 1.0 / (max(PIXELS_PER_READING / max(face[3], 1.0), 1.0) + s / READINGS_PER_FACE)
-    weight = readings / noise_m**2 * min(face[4] / FULL_FACING, 1.0) ** 4
+    for n in range(len(us)):
+        srr, shared = srr + misses[n] * misses[n], shared + misses[n] * misses[n + 1]
+    # Where neighbouring pixels share their errors, many are worth only one reading.
+    correlation = min(max(shared / (srr + 1e-12), 0.0), MAX_CORRELATION)
+    per_reading = ((1 + correlation) / (1 - correlation)) ** 2 + s / MAX_READINGS
+    variance = min((1.4 * srr + (0.1 * s + 20) * noise_m**2) / (s + 1), noise_m**2)
+    weight = min(face[4] / FULL_FACING, 1.0) ** 4 / (variance * per_reading)
     moments = ((s, su, sv, sh), (su, suu, suv, suh), (sv, suv, svv, svh))
     unknowns = (axis, 6 + axis, 3 + (axis + 2) % 3, 3 + (axis + 1) % 3)
     signs, terms = (face[0], 1.0, -face[0], face[0]), (0, 0, 1, 2)
@@ -120,11 +142,13 @@ def _add_lines(
     rows, size = np.empty((UNKNOWNS + 1, len(lines)), np.float32), 0
     for line in lines:
         offset_px, weight = _best_peak(line, step, gate_px)
+        if weight == 0.0:
+            continue
         scale = math.sqrt(weight) / noise_px
         for a in range(UNKNOWNS):
             rows[a, size] = scale * line[a]
         rows[UNKNOWNS, size] = scale * offset_px
-        size += weight > 0.0
+        size += 1
     for a in range(UNKNOWNS):
         for b in range(a, UNKNOWNS + 1):
             total = np.float32(0.0)
@@ -139,8 +163,8 @@ def _add_lines(
 def count_faces(
     points: np.ndarray, faces: np.ndarray, step: np.ndarray, tolerance_m: float
 ) -> np.ndarray:
-    """For each axis, the pixels read on its face, behind it and just before it, after the step."""
-    counts = np.zeros((3, 3))
+    """Rows: the pixels read on each axis's face, behind it and just before it, and its area."""
+    counts = np.zeros((4, 3))
     for axis in range(3):
         rise, rise_u, rise_v = _face_shift(faces[axis], axis, step)
         first, last = int(faces[axis, 1]), int(faces[axis, 2])
@@ -151,11 +175,12 @@ def count_faces(
             behind += height_m < -tolerance_m
             before += height_m > tolerance_m
             hidden += height_m > tolerance_m + NEAR_M
-        counts[axis, 0] = (last - first - behind - before) * faces[axis, 3]
-        counts[axis, 1], counts[axis, 2] = (
+        counts[0, axis] = (last - first - behind - before) * faces[axis, 3]
+        counts[1, axis], counts[2, axis] = (
             behind * faces[axis, 3],
             (before - hidden) * faces[axis, 3],
         )
+        counts[3, axis] = faces[axis, 5]
     return counts
 
 
@@ -217,6 +242,19 @@ def travel_m(step: np.ndarray, half_m: np.ndarray) -> float:
 
 
 @kernel
+def at_same_height(
+    pose: np.ndarray, plane: np.ndarray, last_pose: np.ndarray, last_plane: np.ndarray
+) -> np.ndarray:
+    """The pose, raised or lowered to stand over its plane as the last did over the last."""
+    raised, rise_m = pose.copy(), last_plane[3] - plane[3]
+    for k in range(3):
+        rise_m += last_plane[k] * last_pose[k, 3] - plane[k] * pose[k, 3]
+    for k in range(3):
+        raised[k, 3] += rise_m * plane[k]
+    return raised
+
+
+@kernel
 def _resting_rows(pose: np.ndarray, half_m: np.ndarray, plane: np.ndarray) -> np.ndarray:
     """Three equations [J | r] that a step meets if it lays the lowest face on the plane.
 
@@ -268,11 +306,11 @@ def lay_down(
     plane: np.ndarray,
     slack_m: float,
     scatter: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, float]:
+) -> tuple[np.ndarray, np.ndarray, float, bool]:
     """Solve, holding the box on the plane if the free solution lies as flat as a resting box does.
 
     `scatter` is the usual tilt and gap of a resting box with this camera, and is kept up to date.
-    Returns the step, its variance, and how far the free solution sinks into the plane.
+    Returns the step, its variance, how far the free solution sinks in, and whether the box rests.
     """
     step, covariance = solution(normal)
     rows, misfit, rests = _resting_rows(pose, half_m, plane), np.zeros(3), slack_m < math.inf
@@ -291,4 +329,4 @@ def lay_down(
     variances = np.empty(UNKNOWNS)
     for a in range(UNKNOWNS):
         variances[a] = covariance[a, a]
-    return step, variances, misfit[2]
+    return step, variances, misfit[2], rests

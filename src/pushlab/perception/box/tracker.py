@@ -12,8 +12,7 @@ from pushlab.geometry import table_from_source
 from pushlab.perception.box.axes import ordered
 from pushlab.perception.box.drawing import draw_box
 from pushlab.perception.box.finder import Candidate, find_boxes, overlap
-from pushlab.perception.box.fit import Box
-from pushlab.perception.box.follower import Follower, Sighting
+from pushlab.perception.box.follower import Sighting, Track
 from pushlab.perception.table import Surface, find_surfaces
 from pushlab.perception.view import View
 from pushlab.settings import Settings
@@ -22,6 +21,8 @@ from pushlab.sizes import box_size_m
 __all__ = ["BoxObservation", "BoxTracker", "draw_box", "warm_up"]
 
 TRACKING = "tracking"
+MIN_SEEN_UNCONFIRMED = 0.4  # of a box that has jumped, and that a search does not find again
+PATIENCE_FRAMES = 45  # for a hand to uncover the frontmost box, before one behind it is taken
 FULL_SEARCH_PERIOD = 10  # frames between searches of every plane, while there is no box
 
 
@@ -44,21 +45,19 @@ class BoxTracker:
         self.candidates: list[Candidate] = []
         self.description = "no box chosen yet"
         self._table: Surface | None = None
-        self._follower: Follower | None = None
-        self._misses = 0
+        self._track: Track | None = None
+        self._bystanders: list[Candidate] = []
+        self._misses = self._waited = 0
 
     def update(self, frame: Frame) -> BoxObservation:
         view = View.of(frame)
-        sighting = self._follower.look(frame, view) if self._follower else None
-        if not sighting:
-            sighting = self._search(frame, view)
-        elif sighting.doubtful:
+        sighting = self._track.look(frame, view) if self._track else None
+        if sighting and sighting.doubtful:
             sighting = self._second_opinion(frame, view, sighting)
-        if sighting and self._follower:
-            self._misses, self._table = 0, sighting.table
-            return BoxObservation(
-                *self._follower.accept(frame, sighting), sighting.table.plane, TRACKING
-            )
+        sighting = sighting or self._search(frame, view)
+        if sighting:
+            self._misses, self._track, self._table = 0, sighting.track, sighting.track.table
+            return BoxObservation(*sighting.pose, self._table.plane, TRACKING)
         self._misses += 1
         plane = self._table.plane if self._table else None
         return BoxObservation(frame.depth_stamp_s, None, plane, self._why_not())
@@ -66,32 +65,24 @@ class BoxTracker:
     def choose(self, index: int) -> None:
         """Track another of the candidates from the next frame; the index wraps round."""
         self._pick = index % max(len(self.candidates), 1)
-        self.size_m, self._follower, self._misses = self._given_m, None, 0
+        self.size_m, self._track, self._misses = self._given_m, None, 0
 
     def _search(self, frame: Frame, view: View) -> Sighting | None:
-        size_m = None if self.size_m is None else np.array(self.size_m)
         for table in self._tables(view):
-            found = find_boxes(view, table, size_m)
-            follower = self._resume(found) if self._follower else self._start(found)
-            sighting = follower.look(frame, view) if follower else None
+            found = find_boxes(view, table, self.size_m)
+            sighting = (self._resume if self._track else self._start)(frame, view, found)
             if sighting:
-                self._follower = follower
                 return sighting
         return None
 
     def _second_opinion(self, frame: Frame, view: View, sighting: Sighting) -> Sighting | None:
         """A box put down near its last place can half fit the old pose, so look for a better."""
-        found = find_boxes(view, sighting.table, 2 * sighting.box.half_m)
-        follower = self._resume([each for each in found if overlap(each.box, sighting.box)])
-        rival = follower.look(frame, view) if follower else None
-        if not rival:
-            return (
-                sighting if sighting.evidence.support_px > 0.4 * sighting.evidence.area_px else None
-            )
-        if rival.evidence.merit < 1.05 * sighting.evidence.merit:
-            return sighting
-        self._follower = follower
-        return rival
+        track = sighting.track
+        found = find_boxes(view, track.table, self.size_m)
+        rival = self._resume(frame, view, [each for each in found if overlap(each.box, track.box)])
+        if rival:
+            return rival if rival.track.evidence.merit > 1.03 * track.evidence.merit else sighting
+        return sighting if track.evidence.seen > MIN_SEEN_UNCONFIRMED else None
 
     def _tables(self, view: View) -> Iterator[Surface]:
         """The table known so far and then, now and again, the other planes in view."""
@@ -100,41 +91,54 @@ class BoxTracker:
             yield known
             if self._misses > 1 and self._misses % FULL_SEARCH_PERIOD:
                 return
-        for rank, surface in enumerate(find_surfaces(view)):
-            if rank == 0 and not (known and self._follower):
-                self._table = surface
-            if not known or np.abs(surface.plane - known.plane).max() > 0.01:
+        surfaces = find_surfaces(view)
+        if surfaces and not (known and self._track):
+            self._table = surfaces[0]
+        for surface in surfaces:
+            level = surface.plane[:3] @ surfaces[0].plane[:3] > 0.95 or surface.plane[1] < -0.2
+            if level and (not known or np.abs(surface.plane - known.plane).max() > 0.01):
                 yield surface
 
-    def _start(self, found: list[Candidate]) -> Follower | None:
-        found = [each for each in found if each.measured or self._given_m]
-        if found:
-            self.candidates = found
-        if self._pick >= len(found):
+    def _start(self, frame: Frame, view: View, found: list[Candidate]) -> Sighting | None:
+        usable = [each for each in found if each.measured or self._given_m]
+        self.candidates = usable or self.candidates
+        if self._waits(found, usable) or self._pick >= len(usable):
             return None
-        chosen = found[self._pick]
+        chosen = usable[self._pick]
         length, width, height = (round(side, 4) for side in chosen.size_m)
-        self.size_m = self._given_m or (max(length, width), min(length, width), height)
-        self.description = f"{chosen} ({self._pick + 1} of {len(found)}, counted from the front)"
+        size_m = self._given_m or (max(length, width), min(length, width), height)
         upright = table_from_source(chosen.table.plane)[:3, :3].T * (1, 1, 3)
-        box = ordered(chosen.box, np.array(self.size_m), upright)
-        return Follower(
-            Box(box.camera_from_box, np.array(self.size_m) / 2), chosen.table, chosen.evidence
-        )
+        box = ordered(chosen.box, size_m, upright)
+        sighting = Track.start(chosen._replace(box=box), self._given_m).look(frame, view)
+        if sighting:
+            self.size_m, self._bystanders = size_m, [each for each in found if each is not chosen]
+            self.description = f"{chosen} ({self._pick + 1} of {len(usable)} from the front)"
+        return sighting
 
-    def _resume(self, found: list[Candidate]) -> Follower | None:
-        assert self._follower
-        pose, half_m = self._follower.box
-        if not found:
-            return None
-        boxes = [ordered(each.box, 2 * half_m, pose[:3, :3]) for each in found]
-        best = int(np.argmin([np.abs(box.half_m - half_m).sum() for box in boxes]))
-        return self._follower.restarted(
-            boxes[best].camera_from_box, found[best].table, found[best].evidence
-        )
+    def _waits(self, found: list[Candidate], usable: list[Candidate]) -> bool:
+        """Whether to give a hand time to uncover a box in front that cannot be measured yet."""
+        if not found or (usable and usable[0] is found[0]) or found[0].cut_off:
+            return False
+        if usable and usable[0].evidence.area_px > 4 * found[0].evidence.area_px:
+            return False
+        self._waited += 1
+        return self._waited <= PATIENCE_FRAMES
+
+    def _resume(self, frame: Frame, view: View, found: list[Candidate]) -> Sighting | None:
+        """Take up the candidate nearest in size, but not a twin that has stood by all along."""
+        assert self._track and self.size_m
+        pose, half_m = self._track.box
+        movers = [
+            each._replace(box=ordered(each.box, self.size_m, pose[:3, :3]))
+            for each in found
+            if each.measures(tuple(2 * half_m))
+            and not any(each.stands_at(other) for other in self._bystanders)
+        ]
+        best = min(movers, key=lambda each: np.abs(each.box.half_m - half_m).sum(), default=None)
+        return self._track.restarted(best).look(frame, view) if best else None
 
     def _why_not(self) -> str:
-        if self._follower:
+        if self._track:
             return "lost: the box is hidden or out of view"
         if self._table is None:
             return "no table: aim the camera down at the table, from 0.5 to 1.5 m"
@@ -143,14 +147,19 @@ class BoxTracker:
         if self._given_m:
             sides = " x ".join(f"{side:g}" for side in self._given_m)
             return f"no box: nothing on the table measures {sides} m; check the size, or omit it"
+        if self._waited:
+            return "no box: uncover the box so that it can be measured, or give its size"
         return "no box: stand one on the table, wholly in view"
 
 
 def warm_up() -> None:
     """Compile or load every kernel, by tracking a made-up box, so that no real frame waits."""
-    camera = Camera(160, 120, 131.0, 131.0, 79.5, 59.5)
-    depth_m = np.full((120, 160), 0.6, np.float32)
-    depth_m[45:75, 60:100] = 0.55
+    camera, color_bgr = (
+        Camera(160, 120, 200.0, 200.0, 79.5, 59.5),
+        np.zeros((120, 160, 3), np.uint8),
+    )
     tracker = BoxTracker({"box": {"size_m": None, "pick": 0}})
-    for stamp_s in (0.0, 0.03):
-        tracker.update(Frame(camera, np.zeros((120, 160, 3), np.uint8), stamp_s, depth_m, stamp_s))
+    for stamp_s, left in ((0.0, 60), (0.03, 63)):
+        depth_m = np.full((120, 160), 0.6, np.float32)
+        depth_m[45:75, left : left + 40] = 0.55
+        tracker.update(Frame(camera, color_bgr, stamp_s, depth_m, stamp_s + 0.01))
