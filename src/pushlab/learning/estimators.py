@@ -7,6 +7,7 @@
 
 from __future__ import annotations
 
+from abc import ABCMeta, abstractmethod
 from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any, Callable, Sequence
@@ -18,11 +19,14 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from pushlab.learning.kernels import perceptron_steps, svm_steps
 
+# Rows are gathered a block ahead of the kernel, which would wait out each cache miss in turn.
+_BLOCK_STEPS = 20_000
+
 # A method until scikit-learn 1.6, and a function since.
 _validate = getattr(validation, "validate_data", None) or BaseEstimator._validate_data
 
 
-class OnlineClassifier(ClassifierMixin, BaseEstimator):
+class OnlineClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     """A linear classifier learnt row by row, with a constant feature as its bias.
 
     After `fit`: `classes_`; `coef_`, (1, features) for two classes and (classes, features) for
@@ -33,7 +37,10 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
     shuffle: bool
     random_state: Any
     _steps: Callable[..., None]
-    _per_lane: tuple[str, ...]  # the parameters that the kernel takes, one value a lane
+
+    @abstractmethod
+    def _lane(self) -> tuple[float, ...]:
+        """The kernel's last arguments, for the lanes that fit this estimator."""
 
     def fit(self, X: Any, y: Any) -> OnlineClassifier:
         """Learn from X, (samples, features), and a class for each sample."""
@@ -62,7 +69,6 @@ class AggressiveMarginPerceptron(OnlineClassifier):
     """Updates on every sample within `margin`. The margin scales w and changes no prediction."""
 
     _steps = staticmethod(perceptron_steps)
-    _per_lane = ("margin",)
 
     def __init__(
         self, margin: float = 1.0, epochs: int = 100, shuffle: bool = True, random_state: Any = None
@@ -72,12 +78,14 @@ class AggressiveMarginPerceptron(OnlineClassifier):
         self.shuffle = shuffle
         self.random_state = random_state
 
+    def _lane(self) -> tuple[float, ...]:
+        return (_positive(self.margin, "margin"),)
+
 
 class SubgradientSVM(OnlineClassifier):
     """Minimises |w|^2 / 2 + C mean(hinge) by stochastic subgradient steps that start at `rate`."""
 
     _steps = staticmethod(svm_steps)
-    _per_lane = ("C", "rate")
 
     def __init__(
         self,
@@ -93,6 +101,9 @@ class SubgradientSVM(OnlineClassifier):
         self.shuffle = shuffle
         self.random_state = random_state
 
+    def _lane(self) -> tuple[float, ...]:
+        return _positive(self.C, "C"), _positive(self.rate, "rate"), 0  # no steps yet
+
 
 def fit_together(
     grid: Sequence[OnlineClassifier], x: np.ndarray, kinds: np.ndarray, signs: np.ndarray
@@ -104,20 +115,23 @@ def fit_together(
     Returns (estimators, features + 1, problems), with the bias last.
     """
     first, problems = grid[0], signs.shape[1]
-    rows = np.ones((len(x), x.shape[1] + 1), x.dtype)
-    rows[:, :-1] = x
+    width = x.shape[1] + 1
+    rows = np.zeros((len(x), width + width % 2), x.dtype)
+    rows[:, : width - 1], rows[:, width - 1] = x, 1
     lanes = np.ascontiguousarray(np.tile(signs, len(grid)), x.dtype)
-    values = [_values(grid, name).repeat(problems).astype(x.dtype) for name in first._per_lane]
+    values = np.array([each._lane() for each in grid], x.dtype).T.repeat(problems, axis=1).copy()
     weights = np.zeros((rows.shape[1], lanes.shape[1]), x.dtype)
-    first._steps(rows, kinds.astype(np.uint32), lanes, _order(first, len(x)), weights, *values)
-    return weights.reshape(len(weights), len(grid), problems).transpose(1, 0, 2).astype(float)
+    order, kinds = _order(first, len(x)), kinds.astype(np.uint32)
+    for start in range(0, len(order), _BLOCK_STEPS):
+        block = order[start : start + _BLOCK_STEPS]
+        first._steps(rows.take(block, axis=0), kinds.take(block), lanes, weights, *values)
+    return weights[:width].reshape(width, len(grid), problems).transpose(1, 0, 2).astype(float)
 
 
-def _values(grid: Sequence[OnlineClassifier], name: str) -> np.ndarray:
-    values = np.array([check_scalar(getattr(each, name), name, Real) for each in grid], float)
-    if not np.all(np.isfinite(values) & (values > 0)):
-        raise ValueError(f"{name} must be a number above 0")
-    return values
+def _positive(value: float, name: str) -> float:
+    if not 0 < check_scalar(value, name, Real) < np.inf:
+        raise ValueError(f"{name} must be a number above 0, not {value}")
+    return value
 
 
 def _order(estimator: OnlineClassifier, rows: int) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from pushlab.data import Table
+from pushlab.errors import PushlabError
 from pushlab.learning.learners import LEARNERS, LINEAR_LEARNERS
 from pushlab.learning.samples import Samples, labelled_samples
 from pushlab.learning.scorers import Linear, Scaling, Scorer
@@ -121,6 +122,8 @@ def evaluate(
     samples = labelled_samples(table)
     spaces, left_out = usable_spaces(samples, method.spaces)
     held = held_out(method.groups(samples), samples.kinds, TEST_SHARE, seed)
+    if len(np.unique(method.groups(samples)[~held])) < 2:
+        raise PushlabError("too few pushes, as they mix labels; give each label's rows their own")
     search, test = Search(samples.select(~held), method, seed), samples.select(held)
     rows = in_threads(lambda space: _results(search, space, test), spaces, progress)
     results = [result for row in rows for result in row]

@@ -84,7 +84,10 @@ def _flags(table: Table) -> tuple[str, ...]:
             raise PushlabError(f"label column {flag} must hold only 0 and 1; correct the others")
     flags = tuple(flag for flag in FLAGS if flag in table and table[flag].any())
     if not flags:
-        raise PushlabError(f"no sample has a label; set one of {', '.join(FLAGS)} to 1 in each row")
+        raise PushlabError(
+            f"no sample has a label; set one of {', '.join(FLAGS)} to 1 in each row, "
+            "or learn where the pushes leave the box with --task outcome"
+        )
     return flags
 
 

@@ -83,6 +83,11 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
     """What was skipped or cut down, and why."""
     search = evaluation.search
     yield from evaluation.samples.notes
+    if not search.method.by_push and len(evaluation.samples) > evaluation.samples.push_count:
+        yield (
+            "Test samples lie next to training samples of the same push, which flatters k-NN "
+            "above all; --ablation shows by how much."
+        )
     if search.fold_count < FOLDS:
         yield (
             f"With few pushes, cross-validation used {search.fold_count} folds rather than "

@@ -79,6 +79,14 @@ def test_svm_equals_a_plain_loop(cost, rate):
     np.testing.assert_allclose(weights(ours), w, atol=1e-9)
 
 
+def test_a_fit_fed_in_blocks_equals_one_fed_whole(monkeypatch):
+    whole = SubgradientSVM(random_state=0).fit(*overlapping())
+    monkeypatch.setattr(estimators, "_BLOCK_STEPS", 77)
+    assert np.array_equal(
+        weights(SubgradientSVM(random_state=0).fit(*overlapping())), weights(whole)
+    )
+
+
 def test_svm_reaches_liblinears_optimum():
     x, y = overlapping(rows=400)
     oracle = LinearSVC(C=10 / len(x), loss="hinge", fit_intercept=False, dual=True, tol=1e-6)

@@ -124,6 +124,7 @@ def test_the_ablation_runs_from_the_original_recipe_to_the_default():
         (lambda t: {**t, "vx": np.where(t["push"] == 1, np.nan, 0)}, "vx is nan in sample 11"),
         (lambda t: {**t, "angle": t["angle"] + np.inf}, "angle is inf"),
         (lambda t: {**t, "angle": t["angle"].astype(str)}, "angle holds text"),
+        (lambda t: {**t, "push": np.arange(240) % 3}, "mix labels"),
         (lambda t: {**t, "move": 2 * t["move"]}, "only 0 and 1"),
         (lambda t: {**t, "move": 0 * t["move"], "rotate": 0 * t["move"]}, "no sample has a label"),
     ],
