@@ -9,7 +9,9 @@ import numpy as np
 from pushlab.data import Size
 from pushlab.perception.box.fit import Box
 
-SAME_SIDE_M = 0.005  # orders that suit the size this nearly as well cannot be told apart
+# Orders whose sides miss the size by this little more, in all, cannot be told apart: by a fresh
+# look, and when the box has not left its place, so that a change of axes would be a glitch.
+FRESH_M, UNMOVED_M = 0.005, 0.016
 
 _SIGNED_ORDERS = [
     np.eye(3)[:, order] * signs
@@ -19,13 +21,13 @@ _SIGNED_ORDERS = [
 _TURNS = np.array([turn for turn in _SIGNED_ORDERS if np.linalg.det(turn) > 0])
 
 
-def ordered(box: Box, size_m: Size, like: np.ndarray) -> Box:
+def ordered(box: Box, size_m: Size, like: np.ndarray, tolerance_m: float = FRESH_M) -> Box:
     """The same box with its axes in the order of `size_m`, and turned most like a rotation."""
     halves_m = box.half_m @ np.abs(_TURNS)
     misfit_m = np.abs(2 * halves_m - size_m).sum(axis=1)
     rotations = box.camera_from_box[:3, :3] @ _TURNS
     likeness = (rotations * like).sum(axis=(1, 2))
-    best = np.argmax(np.where(misfit_m <= misfit_m.min() + SAME_SIDE_M, likeness, -np.inf))
+    best = np.argmax(np.where(misfit_m <= misfit_m.min() + tolerance_m, likeness, -np.inf))
     pose = box.camera_from_box.copy()
     pose[:3, :3] = rotations[best]
     return Box(pose, halves_m[best])

@@ -11,18 +11,21 @@ from pushlab.data import Size
 from pushlab.geometry import table_from_source
 from pushlab.perception.box.drawing import corner_pixels
 from pushlab.perception.box.evidence import Evidence
-from pushlab.perception.box.fit import Box, Fit, Fitter, depth_noise_m, slack
+from pushlab.perception.box.fit import SLIP_SLACK_PX, Box, Fit, Fitter, depth_noise_m, slack
 from pushlab.perception.box.guesses import Block, find_blocks
 from pushlab.perception.box.patches import find_patches
+from pushlab.perception.box.slip import Expected
 from pushlab.perception.table import Surface
 from pushlab.perception.view import View
 
 # To be measured, a box must be at least so much in view with at most so much doubt (px) on a side.
-MEASURABLE = ((0.75, 3.5), (0.45, 1.4))
+MEASURABLE = ((0.75, 4.0), (0.45, 1.4))
 MIN_SIDE_M, MIN_HEIGHT_M = 0.012, 0.008  # of a box whose size is not given
 FLAT_M = 0.016  # lower things, such as notebooks, are listed after the boxes
+MAX_BULGE = 0.075  # cartons and real cameras give well under this, and cans well over
 SAME_PLACE_M = 0.006
 
+_NO_SLIP = Expected(0j, SLIP_SLACK_PX, 0j)
 _FREE_SIZE = slack(0.02, 0.2, 0.02)
 _FIXED_SIZE = slack(0.02, 0.2, 1e-6)
 _ROUGH_SIZE = slack(0.02, 0.2, 0.003)
@@ -96,7 +99,8 @@ class _Search(NamedTuple):
         if not fit or (block.joined and fit.evidence.see_through > 0.02):
             return []
         large = (2 * fit.box.half_m > (MIN_SIDE_M, MIN_SIDE_M, MIN_HEIGHT_M)).all()
-        return [self._candidate(fit)] if large else []
+        flat = large and self._fitter(fit.box).bulge(fit.box) < MAX_BULGE
+        return [self._candidate(fit)] if flat else []
 
     def match(self, block: Block, size_m: Size) -> list[Candidate]:
         """The boxes of about this size that the block is a part of."""
@@ -114,7 +118,7 @@ class _Search(NamedTuple):
         box = fitter.approach(box, first_slack, 0.015, self.table)
         box = fitter.approach(box, then_slack, 0.008, self.table)
         for _ in range(2):
-            fit = fitter.settle(box, then_slack, None, 0j, self.table)
+            fit = fitter.settle(box, then_slack, None, _NO_SLIP, self.table)
             box = fit.box
             if not fit.evidence.is_box:
                 return None

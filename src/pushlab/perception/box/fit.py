@@ -8,6 +8,7 @@ import numpy as np
 
 from pushlab.perception.box import measure, solver
 from pushlab.perception.box.evidence import Evidence
+from pushlab.perception.box.slip import Expected
 from pushlab.perception.table import Surface
 from pushlab.perception.view import View
 
@@ -16,9 +17,8 @@ POINTS_PER_FACE = 1500
 LINES_PER_EDGE = 24
 COLOR_NOISE_PX = 0.5
 DEPTH_EDGE_NOISE_PX = 3.0
-MIN_INNER_FACING = 0.1  # the two edges of a thinner sliver of face cannot be told apart
-SLIP_SLACK_PX = 1.5
-BLURRED_SLACK_PX = 1.6
+SLIP_SLACK_PX = 0.8
+BLURRED_SLACK_PX = 1.3
 NO_STEP = np.zeros(measure.UNKNOWNS)
 
 
@@ -107,7 +107,7 @@ class Fitter:
         box: Box,
         slack: list[float],
         lag: Lag | None,
-        slip_px: complex,
+        slip: Expected,
         table: Surface | None = None,
     ) -> Fit:
         """Refine a box that is already close, on dense depth and the colour image's edges."""
@@ -116,7 +116,7 @@ class Fitter:
         depth_lines, contradictions = self._depth_lines(box, 16, self._tolerance_m, 9 * pixel)
         scales = self._close_scales
         prior = _held(solver.prior(np.array(slack)), box, table)
-        color_lines, step = self._color_lines(box, lag, slip_px, slack[-1])
+        color_lines, step = self._color_lines(box, lag, slip)
         step, normal = solver.solve(points, faces, depth_lines, color_lines, scales, prior, step, 3)
         right, wrong, miss_px = solver.count_lines(depth_lines, step, 5 * pixel)
         face_px = solver.count_faces(points, faces, step, 1.3 * self._tolerance_m)
@@ -134,29 +134,46 @@ class Fitter:
         variance = solver.solution(normal)[1].diagonal()[6:9].max()
         return float(np.sqrt(variance) / (self.pixel_m * self._pixel))
 
+    def bulge(self, box: Box) -> float:
+        """How far the most curved face stands out, as a share of its width and noise aside."""
+        points, faces = measure.face_points(self._view.depth_m, self._view.lens, *box, 600)
+        bulges = [0.0]
+        for axis, (_, first, last, _, facing, _) in enumerate(faces):
+            face = points[:, int(first) : int(last)]
+            face = face[:, np.abs(face[2]) < 2 * self._tolerance_m]
+            if face.shape[1] > 50 and facing > solver.FULL_FACING / 2:
+                half_m = np.roll(box.half_m, -axis)[1:]
+                across = face[:2] / half_m[:, None]
+                terms = np.vstack([across**2, across, np.ones(face.shape[1])])
+                covariance = np.linalg.pinv(terms @ terms.T)
+                sags_m = -(covariance @ terms @ face[2])[:2]
+                doubts_m = 3 * self.noise_m * np.sqrt(np.abs(covariance.diagonal()[:2]))
+                bulges += list((sags_m - doubts_m) / (2 * half_m))
+        return max(bulges)
+
     def _depth_lines(
         self, box: Box, per_edge: int, tolerance_m: float, reach_px: float
     ) -> tuple[np.ndarray, int]:
         view = self._view
-        lines = measure.scan_lines(view.lens, *box, per_edge, measure.MIN_FACING, 1.0)
+        lines = measure.scan_lines(view.lens, *box, per_edge, False)
         wrong = measure.depth_edges(
             view.depth_m, view.lens, *box, lines, tolerance_m, int(reach_px)
         )
         return lines, wrong
 
     def _color_lines(
-        self, box: Box, lag: Lag | None, slip_px: complex, slack_px: float
+        self, box: Box, lag: Lag | None, slip: Expected
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the lines, and a step with a first guess at the slip."""
         view, (fx, fy, cx, cy) = self._view, self._view.lens
         # Much doubt about the slip comes with fast motion, whose blur calls for a longer stride.
-        pitch_px = round(self._pixel) * (1 + (slack_px > BLURRED_SLACK_PX * self._pixel))
+        pitch_px = round(self._pixel) * (1 + (slip.slack_px > BLURRED_SLACK_PX * self._pixel))
         pose = lag.color_pose(box.camera_from_box) if lag else box.camera_from_box
-        lens = (fx, fy, cx + slip_px.real, cy + slip_px.imag)
-        lines = measure.scan_lines(lens, pose, box.half_m, LINES_PER_EDGE, 0.0, MIN_INNER_FACING)
-        reach = min(3 + int(3 * slack_px / pitch_px), 12)
+        lens = (fx, fy, cx + slip.slip_px.real, cy + slip.slip_px.imag)
+        lines = measure.scan_lines(lens, pose, box.half_m, LINES_PER_EDGE, True)
+        reach = min(3 + int(3 * slip.search_px / pitch_px), 12)
         changes = measure.color_changes(view.color_bgr, view.depth_m, lines, reach, pitch_px)
-        step = measure.vote_slip(lines, changes, pitch_px, slack_px)
+        step = measure.vote_slip(lines, changes, pitch_px, slip.search_px)
         measure.color_edges(lines, changes, pitch_px, step, lag.share if lag else 1.0)
         return lines, step
 

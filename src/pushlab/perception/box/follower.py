@@ -53,7 +53,6 @@ class Track(NamedTuple):
     evidence: Evidence  # in the last frame
     sides: Sides
     slip: SlipModel
-    resting_scatter: np.ndarray = np.array(solver.MAX_RESTING_MISFIT) / 4
     rests: bool = True
     jumped: bool = False
     frames: int = 0
@@ -71,7 +70,7 @@ class Track(NamedTuple):
     def restarted(self, found: Candidate) -> Track:
         """A track from another place, which keeps what this one learnt of box and camera."""
         history, sides = History.at(found.camera_from_box), self.sides.checked(found.box.half_m)
-        return Track(history, found.table, found.evidence, sides, self.slip, self.resting_scatter)
+        return Track(history, found.table, found.evidence, sides, self.slip)
 
     @property
     def box(self) -> Box:
@@ -128,16 +127,13 @@ class Track(NamedTuple):
         else:
             slip = self.slip.expect(0j)
         slacks = slack(MOVE_SLACK_M, TURN_SLACK_RAD, self.sides.slack_m, slip.slack_px)
-        return _Attempt(fitter.settle(box, slacks, timing.lag, slip.slip_px), timing, slip, jumped)
+        return _Attempt(fitter.settle(box, slacks, timing.lag, slip), timing, slip, jumped)
 
     def _believe(self, frame: Frame, attempt: _Attempt, table: Surface | None) -> Sighting | None:
         """Lay the fit on the table if that is where it is; None if its pose is left in doubt."""
         fit, timing, expected, jumped = attempt
         plane, slack_m = (table or self.table).plane, resting_slack_m(table) if table else math.inf
-        scatter = self.resting_scatter.copy()
-        step, variance, sunk_m, rests = solver.lay_down(
-            fit.normal, *fit.start, plane, slack_m, scatter
-        )
+        step, variance, sunk_m, rests = solver.lay_down(fit.normal, *fit.start, plane, slack_m)
         steps, variances = step.tolist(), variance.tolist()
         if (table and sunk_m > MAX_SINKING_M) or not _is_certain(variances):
             return None
@@ -151,7 +147,6 @@ class Track(NamedTuple):
             fit.evidence,
             sides,
             slip,
-            scatter,
             rests,
             jumped,
             self.frames + 1,

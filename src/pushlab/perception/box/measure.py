@@ -19,6 +19,8 @@ Vector = Tuple[float, float, float]
 
 MIN_FACING = 0.12  # cosine to the line of sight; depth cameras read little on steeper faces
 FACE_MARGIN_RAD = 0.003  # depth is smeared this near an edge
+THIN_RAD = 0.012  # depth shows little of a thinner face, so its neighbour makes the outline
+SLIVER_RAD = 0.005  # colour cannot tell the two edges of a thinner face apart
 MIN_DEPTH_M = 0.05
 NO_READING_M = 10.0  # a hole counts as something far before the face: it hides it
 BASELINE_M = 0.09  # from projector to lens, at most; it sets how wide a shadow can be
@@ -167,7 +169,7 @@ def _read_row(
 
 @kernel
 def scan_lines(
-    lens: Lens, pose: np.ndarray, half_m: np.ndarray, per_edge: int, min_facing: float, inner: float
+    lens: Lens, pose: np.ndarray, half_m: np.ndarray, per_edge: int, inner: bool
 ) -> np.ndarray:
     """Lay short lines across the box's outline, and across its inner edges if asked.
 
@@ -179,9 +181,16 @@ def scan_lines(
         i, j = (axis + 1) % 3, (axis + 2) % 3
         sign_i, sign_j = 2.0 * (edge & 1) - 1, (edge & 2) - 1.0
         facing_i, facing_j = _facing(pose, half_m, i, sign_i), _facing(pose, half_m, j, sign_j)
-        outer = min(facing_i, facing_j) < min_facing
-        if max(facing_i, facing_j) > min_facing and (outer or min(facing_i, facing_j) > inner):
-            face = 2 * i + (sign_i > 0) if facing_i > facing_j else 2 * j + (sign_j > 0)
+        least_m = (SLIVER_RAD if inner else THIN_RAD) * pose[2, 3] / 2
+        clear_i = facing_i > MIN_FACING and facing_i * half_m[j] > least_m
+        clear_j = facing_j > MIN_FACING and facing_j * half_m[i] > least_m
+        outline = facing_i * facing_j < 0
+        if (outline or (clear_i and clear_j)) if inner else clear_i != clear_j:
+            face = (
+                2 * i + (sign_i > 0)
+                if (clear_i, facing_i) > (clear_j, facing_j)
+                else 2 * j + (sign_j > 0)
+            )
             free = lines[size : size + per_edge]
             size += _lay_edge(lens, pose, half_m, axis, sign_i, sign_j, face, free)
             for line in free:

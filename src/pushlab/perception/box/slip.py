@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 BIAS_PX = 0.6  # print next to the edges can feign this much slip
 MEMORY = 0.15  # the weight of one frame in what is learnt
-OFFSET_VARIANCE = (0.05**2, 2.0**2)  # least and most, px squared
+OFFSET_VARIANCE = (0.05**2, 1.0**2)  # least and most, px squared
 LAG_VARIANCE = (0.001**2, 0.017**2)  # least and most, s squared
+BRISK_PX_S = 40.0
 MAX_LAG_S = 0.035
 
 
@@ -24,6 +25,11 @@ class Expected(NamedTuple):
     slip_px: complex
     slack_px: float
     velocity_px_s: complex  # of the box in the image
+
+    @property
+    def search_px(self) -> float:
+        """How widely to look. At speed the slip is large and unsteady; at rest print misleads."""
+        return self.slack_px * min(1 + abs(self.velocity_px_s) / BRISK_PX_S, 5.0)
 
 
 class SlipModel(NamedTuple):

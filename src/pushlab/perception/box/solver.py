@@ -15,8 +15,7 @@ Scales = Tuple[Vector, Vector, Vector]
 MAX_READINGS = 1500.0  # however many pixels a face has, it is not flatter than this many say
 MAX_CORRELATION = 0.55
 NEAR_M = 0.015  # what lies this close before a face is more often the real face than a hand
-MIN_RESTING_MISFIT = (0.006, 0.006, 0.001)  # tilt, tilt (rad) and gap (m) that count as none
-MAX_RESTING_MISFIT = (0.06, 0.06, 0.006)
+RESTING_MISFIT_M = 0.0003  # with 8 slacks, the gap or tilt at which the table starts to let go
 TABLE_ARM_M = 0.1  # turns an error in the table's height into one in its tilt
 FULL_FACING = 0.45  # depth cameras bend faces that they see more steeply than this cosine
 
@@ -300,33 +299,24 @@ def solution(normal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def lay_down(
-    normal: np.ndarray,
-    pose: np.ndarray,
-    half_m: np.ndarray,
-    plane: np.ndarray,
-    slack_m: float,
-    scatter: np.ndarray,
+    normal: np.ndarray, pose: np.ndarray, half_m: np.ndarray, plane: np.ndarray, slack_m: float
 ) -> tuple[np.ndarray, np.ndarray, float, bool]:
-    """Solve, holding the box on the plane if the free solution lies as flat as a resting box does.
+    """Solve, holding the box on the plane the less firmly the further it is from lying on it.
 
-    `scatter` is the usual tilt and gap of a resting box with this camera, and is kept up to date.
     Returns the step, its variance, how far the free solution sinks in, and whether the box rests.
     """
     step, covariance = solution(normal)
-    rows, misfit, rests = _resting_rows(pose, half_m, plane), np.zeros(3), slack_m < math.inf
+    rows, misfit, worst = _resting_rows(pose, half_m, plane), 0.0, 0.0
     for n in range(3):
-        misfit[n], variance = rows[n, -1], 0.0
+        misfit, variance = rows[n, -1], 0.0
         for a in range(UNKNOWNS):
-            misfit[n] -= rows[n, a] * step[a]
+            misfit -= rows[n, a] * step[a]
             for b in range(UNKNOWNS):
                 variance += rows[n, a] * covariance[a, b] * rows[n, b]
-        allowed = min(max(4 * scatter[n], MIN_RESTING_MISFIT[n]), MAX_RESTING_MISFIT[n])
-        rests &= misfit[n] ** 2 < allowed**2 + 9 * variance
-    if rests:
-        step, covariance = solution(with_resting(normal, pose, half_m, plane, slack_m))
-        for n in range(3):
-            scatter[n] += 0.1 * (abs(misfit[n]) - scatter[n])
+        allowed = (RESTING_MISFIT_M + 8 * slack_m) / (1.0 if n == 2 else 2 * TABLE_ARM_M)
+        worst = max(worst, misfit**2 / (allowed**2 + 6 * variance))
+    step, covariance = solution(with_resting(normal, pose, half_m, plane, slack_m * (1 + worst**3)))
     variances = np.empty(UNKNOWNS)
     for a in range(UNKNOWNS):
         variances[a] = covariance[a, a]
-    return step, variances, misfit[2], rests
+    return step, variances, misfit, worst < 4.0

@@ -9,7 +9,7 @@ import numpy as np
 from pushlab.data import Camera, Frame, Size
 from pushlab.errors import PushlabError
 from pushlab.geometry import table_from_source
-from pushlab.perception.box.axes import ordered
+from pushlab.perception.box.axes import FRESH_M, UNMOVED_M, ordered
 from pushlab.perception.box.drawing import draw_box
 from pushlab.perception.box.finder import Candidate, find_boxes, overlap
 from pushlab.perception.box.follower import Sighting, Track
@@ -70,7 +70,9 @@ class BoxTracker:
     def _search(self, frame: Frame, view: View) -> Sighting | None:
         for table in self._tables(view):
             found = find_boxes(view, table, self.size_m)
-            sighting = (self._resume if self._track else self._start)(frame, view, found)
+            sighting = (
+                self._resume(frame, view, found) if self._track else self._start(frame, view, found)
+            )
             if sighting:
                 return sighting
         return None
@@ -79,7 +81,8 @@ class BoxTracker:
         """A box put down near its last place can half fit the old pose, so look for a better."""
         track = sighting.track
         found = find_boxes(view, track.table, self.size_m)
-        rival = self._resume(frame, view, [each for each in found if overlap(each.box, track.box)])
+        found = [each for each in found if overlap(each.box, track.box)]
+        rival = self._resume(frame, view, found, FRESH_M if track.jumped else UNMOVED_M)
         if rival:
             return rival if rival.track.evidence.merit > 1.03 * track.evidence.merit else sighting
         return sighting if track.evidence.seen > MIN_SEEN_UNCONFIRMED else None
@@ -124,12 +127,14 @@ class BoxTracker:
         self._waited += 1
         return self._waited <= PATIENCE_FRAMES
 
-    def _resume(self, frame: Frame, view: View, found: list[Candidate]) -> Sighting | None:
+    def _resume(
+        self, frame: Frame, view: View, found: list[Candidate], tolerance_m: float = FRESH_M
+    ) -> Sighting | None:
         """Take up the candidate nearest in size, but not a twin that has stood by all along."""
         assert self._track and self.size_m
         pose, half_m = self._track.box
         movers = [
-            each._replace(box=ordered(each.box, self.size_m, pose[:3, :3]))
+            each._replace(box=ordered(each.box, self.size_m, pose[:3, :3], tolerance_m))
             for each in found
             if each.measures(tuple(2 * half_m))
             and not any(each.stands_at(other) for other in self._bystanders)
