@@ -14,6 +14,7 @@
   <arg name="wrench_topic" default="/pushlab/wrench" doc="a force sensor's WrenchStamped topic"/>
   <arg name="label" default="free" doc="how the box is pushed"/>
   <arg name="seed" default="" doc="the simulator's seed; a new one each time when not given"/>
+  <arg name="bag" default="" doc="the camera bag, for camera:=bag"/>
   <arg name="node" default="" doc="what takes the tracks: recorder, predictor or nothing"/>
 
   <param name="~label" type="str" value="$(arg label)"/>
@@ -24,6 +25,7 @@
   <group ns="/pushlab">
     <param name="~camera" type="str" value="$(arg camera)"/>
     <param name="~tracker" type="str" value="$(arg tracker)"/>
+    <param name="~bag" type="str" value="$(arg bag)"/>
     <param name="~config" type="str" value="$(arg config)"/>
     <param name="~box" type="str" value="$(arg box)"/>
     <param name="~marker_color" type="str" value="$(arg marker_color)"/>

@@ -10,7 +10,7 @@ import pytest
 import rospy
 from geometry_msgs.msg import PointStamped, PoseStamped
 from live import node, program, wait_until
-from scripted_pushes import RADIUS_M, START_S, push_tracks, pushes_of, samples_of, ticks
+from scripted_pushes import RADIUS_M, START_S, during, push_tracks, pushes_of, samples_of, ticks
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
@@ -78,6 +78,14 @@ def test_a_kill_loses_no_finished_push_and_a_wrong_touch_is_flagged_and_kept(pla
         recorder.process.send_signal(signal.SIGKILL)
         assert "which is rotate, not move" in recorder.output()
     assert [bool(flag) for flag in recorded(tmp_path).pushes["flag"]] == [True, True]
+
+
+def test_the_last_push_is_saved_when_the_topics_fall_silent(play, tmp_path):
+    with node("recorder", label="move", output=tmp_path, pushes=1, **RIG) as recorder:
+        play(during(pushes(1), START_S, START_S + 2.3))
+        assert recorder.ends() == 0
+    samples = recorded(tmp_path).samples
+    np.testing.assert_allclose(np.hypot(samples["vx"], samples["vy"]), 0.05, atol=0.002)
 
 
 def test_pause_resume_and_discard_as_services(play, hear, tmp_path):

@@ -24,6 +24,8 @@ from pushlab.ros.track_input import TrackInput
 from pushlab.ros.view import View
 from pushlab.ros.watchdog import Watchdog
 from pushlab.settings import Settings
+from pushlab.storage.bags import BagReader
+from pushlab.storage.camera_bag import SIMULATED_TOPIC
 from pushlab.storage.dataset import load_dataset
 from pushlab.storage.record import Recorder
 from pushlab.storage.recording import default_folder, new_recording_path
@@ -31,6 +33,7 @@ from pushlab.storage.sample_wire import sample_messages
 
 TICK_S = 1 / 15
 REMINDER_S = 15.0
+LAST_PUSH_AFTER_S = 3.0  # of silence; a push otherwise ends only when later stamps arrive
 KEYS_HELP = "keys: space pauses and resumes, d discards the last push, q stops"
 
 
@@ -39,7 +42,7 @@ class RecorderNode:
         self._label = label_param()
         advice = protocol(self._label).advice
         self._wanted_pushes = number_param("~pushes", int)
-        simulated = text_param("~camera") == "sim"
+        simulated = _is_simulated()
         folder = path_param("~output") or default_folder(simulated)
         self._path = new_recording_path(folder, self._label)
         self._earlier = _earlier_pushes(folder)
@@ -76,6 +79,8 @@ class RecorderNode:
         with self._lock:
             if self._has_enough():
                 self._recorder.abandon()
+            elif not self._paused:
+                self._recorder.add(self._input.take(), self._input.rig)
             self._recorder.close()
         summary = self._recorder.summary()
         if not summary.rows:
@@ -119,10 +124,14 @@ class RecorderNode:
         self._watchdog.check(self._input.heard)
         if self._paused:
             return
-        for push in self._recorder.add(tracks, self._input.rig):
-            self._announce(push)
+        if any(map(len, tracks.streams().values())):
+            for push in self._recorder.add(tracks, self._input.rig):
+                self._announce(push)
         stream = self._recorder.stream
-        if stream:
+        if stream and self._input.silent_s > LAST_PUSH_AFTER_S:
+            for push in self._recorder.finish():
+                self._announce(push)
+        elif stream:
             for notice in stream.notices():
                 rospy.logwarn("%s", notice)
             self._guide(stream.live())
@@ -145,6 +154,10 @@ class RecorderNode:
         skipped = self._input.skipped + self._recorder.summary().skipped
         line = status_line(self._label, [*self._earlier, *self._recorder.pushes], skipped)
         waiting = [f"waiting for {name}" for name in self._watchdog.faults]
+        if "marker" in self._input.heard and self._input.rig.marker_radius_m is None:
+            waiting.append(
+                "waiting for the marker's radius: show it whole, or give marker_radius:="
+            )
         return " | ".join([*["paused"] * self._paused, *waiting, line])
 
     def _show_status(self) -> None:
@@ -156,6 +169,14 @@ class RecorderNode:
             _say(line)
             printed_s = time.monotonic()
         self._shown = line, printed_s
+
+
+def _is_simulated() -> bool:
+    camera, bag = text_param("~camera"), path_param("~bag")
+    if camera == "bag" and bag:
+        with BagReader(bag) as reader:
+            return SIMULATED_TOPIC in reader.topics
+    return camera == "sim"
 
 
 def _expected_streams(settings: Settings) -> dict[str, tuple[str, str]]:

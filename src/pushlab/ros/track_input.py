@@ -50,6 +50,12 @@ class TrackInput:
     def rig(self) -> Rig:
         return Rig(self._box_size_m, self._marker_radius_m, self._frame_id or "")
 
+    @property
+    def silent_s(self) -> float:
+        """How long ago anything last arrived."""
+        now_s = time.monotonic()
+        return now_s - max((at_s for at_s, _ in list(self.heard.values())), default=now_s)
+
     def take(self) -> Tracks:
         """What has arrived since the last call. A pose waits briefly for tf, or is dropped."""
         arrived = self._waiting + [self._queue.popleft() for _ in range(len(self._queue))]
