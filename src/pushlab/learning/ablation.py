@@ -18,7 +18,7 @@ _CHANGES = {
     "box_frame": "contact in box frame",
     "scaled": "scaled features",
     "tuned": "tuned C and rate",
-    "extended": "more spaces, RBF",
+    "extended": "all spaces, learners",
 }
 
 

@@ -57,7 +57,7 @@ class Evaluation:
 
     @property
     def winner(self) -> Result:
-        return _best(self.results)
+        return _winner(self.results, self.search.method)
 
     @property
     def spaces(self) -> list[str]:
@@ -127,7 +127,7 @@ def evaluate(
     search, test = Search(samples.select(~held), method, seed), samples.select(held)
     rows = in_threads(lambda space: _results(search, space, test), spaces, progress)
     results = [result for row in rows for result in row]
-    unseen = _unseen_recordings(samples, _best(results).candidate, method, seed)
+    unseen = _unseen_recordings(samples, _winner(results, method).candidate, method, seed)
     return Evaluation(samples, search, test, results, left_out, unseen)
 
 
@@ -158,6 +158,10 @@ def learning_curve(evaluation: Evaluation) -> dict[int, list[float]]:
     for pushes, accuracy in in_threads(point, [(a, b) for a in CURVE_SHARES for b in seeds]):
         curve.setdefault(pushes, []).append(accuracy)
     return dict(sorted(curve.items()))
+
+
+def _winner(results: list[Result], method: Method) -> Result:
+    return _best([result for result in results if method.can_win(result.candidate)])
 
 
 def _best(results: list[Result]) -> Result:

@@ -12,10 +12,10 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from pushlab.errors import PushlabError
-from pushlab.learning.learners import LEARNERS, Problem, Setting
+from pushlab.learning.learners import LEARNERS, LINEAR_LEARNERS, Problem, Setting
 from pushlab.learning.samples import Samples, check_values
 from pushlab.learning.scorers import Scaling, Scorer
-from pushlab.learning.spaces import BASIC_COLUMNS, SPACES
+from pushlab.learning.spaces import BASIC_COLUMNS, NINE_SPACES, SPACES
 from pushlab.learning.splits import FOLDS, deal, thin
 
 MAX_CROSS_VALIDATION_ROWS = 5_000
@@ -41,6 +41,11 @@ class Method(NamedTuple):
     @property
     def learners(self) -> list[str]:
         return [name for name in LEARNERS if self.extended or name != "rbf"]
+
+    def can_win(self, candidate: Candidate) -> bool:
+        """The original's contest was between the two linear learners, on the nine spaces."""
+        linear = candidate.learner in LINEAR_LEARNERS and candidate.space in NINE_SPACES
+        return self.extended or linear
 
     def groups(self, samples: Samples) -> np.ndarray:
         return samples.pushes if self.by_push else np.arange(len(samples))

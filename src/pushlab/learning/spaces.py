@@ -112,6 +112,7 @@ SPACES = {
     "force": Space("force on marker", (Part("force", ("force_n", "fx", "fy")),)),
     "depth": Space("points near marker", (Part("depth points", ("depth_#",)),)),
 }
+NINE_SPACES = tuple(name for name in SPACES if name.isdigit())
 CONTACT_SPACES = ("9", "pose")  # of the original's first table
 NORM_SPACE = "6"  # has two features, so it can be drawn
 

@@ -9,7 +9,7 @@ from pushlab.learning.evaluation import CONFIDENCE, Evaluation, Result
 from pushlab.learning.learners import LEARNERS
 from pushlab.learning.motion_model import MotionModel
 from pushlab.learning.selection import MAX_CROSS_VALIDATION_ROWS, Candidate
-from pushlab.learning.spaces import ANGULAR, LINEAR, SPACES
+from pushlab.learning.spaces import ANGULAR, LINEAR, NINE_SPACES, SPACES
 from pushlab.learning.splits import FOLDS
 
 _SOURCES = {
@@ -70,7 +70,7 @@ def best_of_kind(evaluation: Evaluation) -> dict[str, Result]:
     """The contact place defines the labels, so it matters what the spaces without it achieve."""
     table, velocities = evaluation.test.table, {*LINEAR, *ANGULAR}
     kinds = {
-        "Spaces 1 to 9": [name for name in SPACES if name.isdigit()],
+        "Spaces 1 to 9": list(NINE_SPACES),
         "Velocity only": [n for n, s in SPACES.items() if set(s.columns(table)) <= velocities],
         "Recognising": [name for name, space in SPACES.items() if not space.predicts],
         "Predicting": [name for name, space in SPACES.items() if space.predicts],

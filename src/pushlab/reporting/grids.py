@@ -51,8 +51,8 @@ def ablation_grid(steps: Sequence[Step]) -> Grid:
     }
     rows = [Row(change, "", _step_cells(evaluation, learners)) for change, evaluation in steps]
     caption = (
-        "Each row keeps the changes above it. Each learner has the space that cross-validation "
-        "chose for it. The first row is tested on frames next to its training frames."
+        "Each row keeps the changes above it, and each learner its best space in cross-validation. "
+        "As in the original, only AMP or SVM can win until the last row."
     )
     return Grid("What each change adds", "Recipe", groups, rows, caption)
 

@@ -67,7 +67,9 @@ def test_tells_every_label_apart_independently_and_jointly():
 def test_random_labels_score_near_chance_by_push_but_not_by_sample():
     tables = [with_random_labels(made_samples(pushes=30, frames=8, noise=0.1), s) for s in range(5)]
     assert 0.3 < np.mean([evaluate(table).winner.accuracy for table in tables]) < 0.7
-    assert evaluate(tables[0], ORIGINAL_METHOD._replace(scaled=True)).winner.accuracy > 0.8
+    by_sample = evaluate(tables[0], ORIGINAL_METHOD._replace(scaled=True))
+    assert by_sample.best(learners=["knn"]).accuracy > 0.8
+    assert by_sample.winner.candidate.learner in ("amp", "svm")
 
 
 def test_the_interval_counts_pushes_and_not_samples():
