@@ -1,0 +1,255 @@
+"""The box tracker against small_gicp and Open3D: the same decoded frames, one core each.
+
+python benchmarks/tracking.py [--quick]
+
+The peers are installed once, into .build/peers. The real frames come from PUSHLAB_DATA.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+from threadpoolctl import threadpool_limits
+
+from pushlab.data import Camera, Frame
+from pushlab.geometry import pose_matrix
+from pushlab.perception.box.drawing import corner_pixels
+from pushlab.perception.box.tracker import BoxTracker, warm_up
+from pushlab.perception.table import find_table
+from pushlab.perception.view import lens_of
+from pushlab.settings import load_settings
+from pushlab.simulation.rig import SimulatedRig
+from pushlab.storage.camera_bag import read_frames
+
+PEERS_HOME = Path(__file__).resolve().parents[1] / ".build" / "peers"
+PACKAGES = ("small-gicp==1.0.1", "open3d-cpu==0.20.0")
+OURS, PEERS = "Pushlab", ("small_gicp", "Open3D")
+FIRST_SEED = 1000  # the tracker was tuned on seeds below 100
+LOST_MM, LOST_DEGREES = 10.0, 10.0  # a pose further off than this is a lost frame
+CUBE_M = (0.085, 0.085, 0.085)
+SYMMETRIES = Rotation.create_group("D2")
+
+
+class Clip(NamedTuple):
+    frames: list
+    size_m: tuple
+    poses: np.ndarray  # true, at the depth stamps
+    planes: np.ndarray
+    cuts: np.ndarray  # the first frame, and those where the box was placed anew
+
+
+class Run(NamedTuple):
+    poses: np.ndarray  # NaN where the tracker gave none
+    seconds: np.ndarray
+
+
+def simulated_clip(seed, hand, label=None, **changes):
+    """Two pushes with a cut between them. Box, textures, clutter and camera follow the seed."""
+    rng = np.random.default_rng(seed)
+    scene = {
+        "box_size_m": tuple(rng.uniform((0.1, 0.07, 0.03), (0.22, 0.14, 0.1))),
+        "scene_seed": seed,
+        "hand_scale": float(hand),
+        "clutter": int(rng.integers(7)),
+        "camera_distance_m": rng.uniform(0.75, 1.15),
+        "camera_elevation_rad": rng.uniform(0.55, 1.05),
+        "camera_roll_rad": rng.uniform(-0.1, 0.1),
+        **changes,
+    }
+    with SimulatedRig(load_settings(), seed, **scene) as rig:
+        frames, _, truths = zip(*rig.session(label or ("move", "rotate", "both")[seed % 3], 2))
+    poses = np.array([truth.camera_from_box_at_depth for truth in truths])
+    cuts = np.diff([truth.push for truth in truths], prepend=-1) != 0
+    return Clip(frames, scene["box_size_m"], poses, np.array([t.plane for t in truths]), cuts)
+
+
+def run_ours(frames, size_m):
+    """Return the run, the tracker and its planes. It is told nothing but the size, if that."""
+    tracker = BoxTracker(load_settings(None, {"box.size_m": size_m and list(size_m)}))
+    seen, seconds = [], []
+    for frame in frames:
+        start_s = time.process_time()
+        seen.append(tracker.update(frame))
+        seconds.append(time.process_time() - start_s)
+    poses = [s.camera_from_box if s.status == "tracking" else np.full((4, 4), np.nan) for s in seen]
+    return Run(np.array(poses), np.array(seconds)), tracker, [s.plane for s in seen]
+
+
+class Peers:
+    """tracking_peers.py, running in its own environment."""
+
+    def __init__(self, folder):
+        python, self._folder = PEERS_HOME / "bin" / "python", Path(folder)
+        environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
+        environment.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        if not (PEERS_HOME / "installed").exists():
+            venv.create(PEERS_HOME, with_pip=True, symlinks=True)
+            install = [python, "-m", "pip", "install", "--quiet", *PACKAGES]
+            subprocess.run(install, env=environment, stdout=sys.stderr, check=True)
+            (PEERS_HOME / "installed").touch()
+        command, pipe = (
+            [python, "-I", Path(__file__).with_name("tracking_peers.py")],
+            subprocess.PIPE,
+        )
+        self.process = subprocess.Popen(
+            command, env=environment, stdin=pipe, stdout=pipe, text=True
+        )
+
+    def run(self, clip):
+        arrays = {k: v for k, v in clip._asdict().items() if k != "frames"}
+        depth_m, lens = [frame.depth_m for frame in clip.frames], lens_of(clip.frames[0].camera)
+        np.savez(self._folder / "clip", depth_m=depth_m, lens=lens, **arrays)
+        print(self._folder, file=self.process.stdin, flush=True)
+        if "done\n" not in iter(self.process.stdout.readline, ""):
+            sys.exit("the peers stopped; see their message above")
+        return {name: Run(**np.load(self._folder / f"{name}.npz")) for name in PEERS}
+
+
+def errors(poses, true, remove_offset=False):
+    """(n, 2): millimetres and degrees; NaN where there is no pose."""
+    given, result = ~np.isnan(poses[:, 0, 0]), np.full((len(poses), 2), np.nan)
+    if given.any():
+        misses = np.linalg.inv(true[given]) @ poses[given]
+        moves, turns = misses[:, :3, 3], Rotation.from_matrix(misses[:, :3, :3])
+        if remove_offset:
+            moves, angles = moves - moves.mean(axis=0), (turns.mean().inv() * turns).magnitude()
+        else:
+            angles = np.min([(turns * SYMMETRIES[k]).magnitude() for k in range(4)], axis=0)
+        result[given] = np.column_stack([1e3 * np.linalg.norm(moves, axis=1), np.degrees(angles)])
+    return result
+
+
+def rms(values):
+    return np.sqrt(np.nanmean(np.square(values), axis=0))
+
+
+def print_table(title, header, rows):
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def score(results):
+    """From (errors, seconds, cuts) per clip: times in ms, errors in mm and degrees, lost frames."""
+    misses, seconds, cuts = (np.concatenate(each) for each in zip(*results))
+    held = (misses < (LOST_MM, LOST_DEGREES)).all(axis=1)
+    typical = np.median([rms(clip_misses) for clip_misses, _, _ in results], axis=0)
+    times_ms = 1e3 * np.median(seconds), 1e3 * seconds[~cuts].mean()
+    return np.array([*times_ms, *rms(misses[held]), *typical]), f"{(~held).sum()} of {len(held)}"
+
+
+def compare(title, clips, peers, with_sizes=False):
+    results, finding_s = {}, []
+    for clip in clips:
+        runs = {OURS: run_ours(clip.frames, clip.size_m)[0], **peers.run(clip)}
+        finding_s += list(runs[OURS].seconds[clip.cuts])
+        if with_sizes:
+            wrong_m = tuple(np.add(clip.size_m, (0.003, -0.003, 0.002)))
+            runs[f"{OURS}, size 3 mm off"] = run_ours(clip.frames, wrong_m)[0]
+        for name, run in runs.items():
+            results.setdefault(name, []).append(
+                (errors(run.poses, clip.poses), run.seconds, clip.cuts)
+            )
+    scores = {name: score(each) for name, each in results.items()}
+    rows = [
+        [name, *(f"{x:.3f}" for x in figures), lost] for name, (figures, lost) in scores.items()
+    ]
+    ratios = scores[OURS][0] / np.min([scores[name][0] for name in PEERS], axis=0)
+    rows.append([f"{OURS} / best peer", *(f"{ratio:.2f}" for ratio in ratios), ""])
+    header = [
+        "Tracker",
+        "Median ms",
+        "Mean ms",
+        "RMS mm",
+        "RMS °",
+        "Median clip mm",
+        "Median clip °",
+    ]
+    print_table(f"{title} ({len(results[OURS])} simulated clips)", [*header, "Lost frames"], rows)
+    print(f"\nFinding the box at the start or a cut: {1e3 * np.median(finding_s):.1f} ms (median).")
+
+
+def real_cube(folder, peers):
+    frames = list(read_frames(folder / "cube.bag", load_settings()))
+    true = pose_matrix(np.loadtxt(folder / "cube_reference.csv", delimiter=",", skiprows=1)[:, 1:])
+    run, _, planes = run_ours(frames, CUBE_M)
+    runs = {OURS: run, f"{OURS}, size not given": run_ours(frames, None)[0]}
+    runs.update(peers.run(Clip(frames, CUBE_M, true, np.array(planes), np.arange(len(true)) == 0)))
+    rows = []
+    for name, (poses, seconds) in runs.items():
+        misses = errors(poses, true, remove_offset=True)
+        figures = (f"{x:.2f}" for x in (1e3 * np.median(seconds), *rms(misses)))
+        rows.append([name, *figures, f"{np.isfinite(misses[:, 0]).sum()} of {len(true)}"])
+    header = ["Tracker", "Median ms", "RMS mm", "RMS °", "Frames tracked"]
+    print_table("Real: cube.bag, less one constant offset", header, rows)
+
+
+def still_frame(color_path):
+    """Whether the table was found, and the overlap of the chosen box with the frontmost's mask."""
+    color, depth, labels = (
+        cv2.imread(str(color_path).replace("color.png", f"{kind}.png"), cv2.IMREAD_UNCHANGED)
+        for kind in ("color", "depth", "label")
+    )
+    frame = Frame(Camera(), color, 0.0, depth.astype(np.float32) / 1000, 0.0)
+    lens, plane = np.array(lens_of(frame.camera)), find_table(frame)
+    rows, columns = np.nonzero((labels > 0) & (labels < 10) & (depth > 0))
+    rays = np.column_stack([(np.column_stack([columns, rows]) - lens[2:]) / lens[:2], rows * 0 + 1])
+    points = rays * frame.depth_m[rows, columns, None]
+    table = plane is not None and np.median(np.abs(points @ plane[:3] + plane[3])) < 0.005
+    run, tracker, _ = run_ours([frame], None)
+    mask, true = np.zeros(depth.shape, np.uint8), labels // 10 == 2
+    if tracker.size_m:
+        corners = np.rint(corner_pixels(lens, run.poses[0], tracker.size_m)).astype(np.int32)
+        cv2.fillConvexPoly(mask, cv2.convexHull(corners), 1)
+    return table, (true & mask).sum() / (true | mask).sum(), 1e3 * run.seconds[0]
+
+
+def real_boxes(folder):
+    paths = sorted((folder / "boxes_on_table").glob("*_color.png"))
+    tables, overlaps, times_ms = np.array([still_frame(path) for path in paths]).T
+    row = [f"{count:.0f} of {len(paths)}" for count in (tables.sum(), (overlaps >= 0.85).sum())]
+    row += [f"{np.median(overlaps):.2f}", f"{overlaps.min():.2f}", f"{np.median(times_ms):.1f}"]
+    header = ["Table found", "Frontmost box, IoU ≥ 0.85", "Median IoU", "Least IoU", "Median ms"]
+    print_table("Real: boxes_on_table, one frame each, size not given", header, [row])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--quick", action="store_true", help="fewer clips")
+    count = 2 if parser.parse_args().quick else 12
+    seeds = iter(range(FIRST_SEED, FIRST_SEED + 100))
+    warm_up()
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        peers = Peers(folder)
+        with peers.process:
+            for title, clips, hand, changes in (
+                ("Marker alone", count, False, {}),
+                ("Marker and hand", count, True, {}),
+                ("Moving camera", 1 + count // 6, True, {"camera_sway_m": 0.06}),
+                (
+                    "Toppling",
+                    1 + count // 6,
+                    True,
+                    {"label": "topple", "box_size_m": (0.09, 0.07, 0.2)},
+                ),
+            ):
+                made = (simulated_clip(next(seeds), hand, **changes) for _ in range(clips))
+                compare(title, made, peers, with_sizes=not changes)
+            if os.environ.get("PUSHLAB_DATA"):
+                real_cube(Path(os.environ["PUSHLAB_DATA"]) / "rgbd", peers)
+                real_boxes(Path(os.environ["PUSHLAB_DATA"]) / "rgbd")
+            else:
+                print("\nPUSHLAB_DATA is not set, so the real frames were left out.")
+
+
+if __name__ == "__main__":
+    main()
