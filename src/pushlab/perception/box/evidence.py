@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
             and self.seen > 0.15
             and self.see_through < 0.07
             and self.wrong_outline < 0.28
-            and self.edges_right >= 8
+            and self.edges_right >= 6
         )
 
     @property

@@ -14,7 +14,7 @@ from pushlab.perception.view import View
 
 MIN_HALF_M = 0.001
 POINTS_PER_FACE = 1500
-LINES_PER_EDGE = 24
+LINES_PER_EDGE = 22
 COLOR_NOISE_PX = 0.5
 DEPTH_EDGE_NOISE_PX = 3.0
 SLIP_SLACK_PX = 0.8
@@ -113,7 +113,7 @@ class Fitter:
         """Refine a box that is already close, on dense depth and the colour image's edges."""
         view, pixel = self._view, self._pixel
         points, faces = measure.face_points(view.depth_m, view.lens, *box, POINTS_PER_FACE)
-        depth_lines, contradictions = self._depth_lines(box, 16, self._tolerance_m, 9 * pixel)
+        depth_lines, contradictions = self._depth_lines(box, 11, self._tolerance_m, 9 * pixel)
         scales = self._close_scales
         prior = _held(solver.prior(np.array(slack)), box, table)
         color_lines, step = self._color_lines(box, lag, slip)

@@ -18,7 +18,7 @@ from pushlab.perception.box.slip import Expected, SlipModel, significant
 from pushlab.perception.table import Surface
 from pushlab.perception.view import View
 
-JUMP_M = 0.015  # a box this far from where it should be was put there: it did not move there
+JUMP_M = 0.007  # a box that misses its place by this and its last travel was put down anew
 MAX_DOUBT_M = 0.003
 MAX_DOUBT_RAD = 0.04
 MAX_SINKING_M = 0.008
@@ -107,8 +107,9 @@ class Track(NamedTuple):
     def _catch(self, fitter: Fitter, guess: Box, timing: Timing, reach_m: float) -> _Attempt:
         box = fitter.approach(guess, _RIGID, reach_m)
         miss = solver.step_between(guess.camera_from_box, box.camera_from_box)
+        travel_m = solver.travel_m(self.history.rate, box.half_m) * timing.elapsed_s
         # Two jumps running are fast motion.
-        jumped = not self.jumped and solver.travel_m(miss, box.half_m) > JUMP_M
+        jumped = not self.jumped and solver.travel_m(miss, box.half_m) > JUMP_M + travel_m
         timing = timing._replace(elapsed_s=0.0, lag=None) if jumped else timing
         attempt = self._settle(fitter, box, timing, jumped)
         if attempt.fit.travel_m < fitter.pixel_m:
@@ -133,13 +134,16 @@ class Track(NamedTuple):
         """Lay the fit on the table if that is where it is; None if its pose is left in doubt."""
         fit, timing, expected, jumped = attempt
         plane, slack_m = (table or self.table).plane, resting_slack_m(table) if table else math.inf
-        step, variance, sunk_m, rests = solver.lay_down(fit.normal, *fit.start, plane, slack_m)
-        steps, variances = step.tolist(), variance.tolist()
+        step, covariance, sunk_m, rests = solver.lay_down(fit.normal, *fit.start, plane, slack_m)
+        variances = covariance.diagonal().tolist()
         if (table and sunk_m > MAX_SINKING_M) or not _is_certain(variances):
             return None
+        surprise_px = complex(step.item(9), step.item(10))
+        slip_px = significant(expected.slip_px + surprise_px)
+        step = solver.given_slip(step, covariance, slip_px - expected.slip_px - surprise_px)
         pose = solver.moved(fit.start.camera_from_box, step, 1.0)
         history, (stamp_s, pose) = self.history.after(frame, timing, pose)
-        sides, surprise_px = self.sides.after(steps[6:9], variances[6:9]), complex(*steps[9:])
+        sides = self.sides.after(step[6:9].tolist(), variances[6:9])
         slip = self.slip if timing.stale else self.slip.after(expected, surprise_px, variances[9])
         track = Track(
             history,
@@ -151,8 +155,9 @@ class Track(NamedTuple):
             jumped,
             self.frames + 1,
         )
-        pose = _slipped(pose, significant(expected.slip_px + surprise_px), frame)
-        return Sighting(Stamped(stamp_s, pose), track, jumped or self._doubts(fit))
+        return Sighting(
+            Stamped(stamp_s, _slipped(pose, slip_px, frame)), track, jumped or self._doubts(fit)
+        )
 
     def _doubts(self, fit: Fit) -> bool:
         if self.frames % RECHECK_FRAMES == 0 and fit.evidence.near_miss > 0.4:

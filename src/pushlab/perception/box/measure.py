@@ -332,7 +332,7 @@ def color_changes(
     values, width = color_bgr.reshape(color_bgr.size), color_bgr.shape[1]
     for index, line in enumerate(lines):
         hidden, limit_m = False, 0.98 * line[_DEPTH] - 0.012
-        for at in (-4 * pitch_px, -2 * pitch_px, 0, 2 * pitch_px, 4 * pitch_px):
+        for at in (-3 * pitch_px, 0, 3 * pitch_px):
             row, column = _pixel(line, at)
             hidden |= 0 < _reading(depth_m, row, column) < limit_m
         for at in (-end, end):

@@ -303,7 +303,7 @@ def lay_down(
 ) -> tuple[np.ndarray, np.ndarray, float, bool]:
     """Solve, holding the box on the plane the less firmly the further it is from lying on it.
 
-    Returns the step, its variance, how far the free solution sinks in, and whether the box rests.
+    Returns the step, its covariance, how far the free solution sinks in, and whether the box rests.
     """
     step, covariance = solution(normal)
     rows, misfit, worst = _resting_rows(pose, half_m, plane), 0.0, 0.0
@@ -316,7 +316,16 @@ def lay_down(
         allowed = (RESTING_MISFIT_M + 8 * slack_m) / (1.0 if n == 2 else 2 * TABLE_ARM_M)
         worst = max(worst, misfit**2 / (allowed**2 + 6 * variance))
     step, covariance = solution(with_resting(normal, pose, half_m, plane, slack_m * (1 + worst**3)))
-    variances = np.empty(UNKNOWNS)
+    return step, covariance, misfit, worst < 4.0
+
+
+@kernel
+def given_slip(step: np.ndarray, covariance: np.ndarray, change_px: complex) -> np.ndarray:
+    """The best step if the slip is in truth so much more than this step has it."""
+    xx, xy, yy = covariance[9, 9], covariance[9, 10], covariance[10, 10]
+    right = (yy * change_px.real - xy * change_px.imag) / (xx * yy - xy * xy)
+    down = (xx * change_px.imag - xy * change_px.real) / (xx * yy - xy * xy)
+    changed = step.copy()
     for a in range(UNKNOWNS):
-        variances[a] = covariance[a, a]
-    return step, variances, misfit, worst < 4.0
+        changed[a] += covariance[a, 9] * right + covariance[a, 10] * down
+    return changed
