@@ -69,9 +69,13 @@ class Candidate:
     basic: bool  # it needs only the columns that every samples table has
 
     @property
-    def rank(self) -> tuple[float, bool, bool, float]:
-        """Higher is better. Easy data ties at 100%, so there are three tie-breaks."""
-        return self.cv_accuracy, self.basic, not SPACES[self.space].predicts, self.separation
+    def rank(self) -> tuple[float, bool, bool, bool, float]:
+        """Higher is better. Easy data ties at 100%, so the tie-breaks matter.
+
+        Linear comes before separation, as a unanimous k-NN vote says nothing of how close it was.
+        """
+        recognises, linear = not SPACES[self.space].predicts, self.learner in LINEAR_LEARNERS
+        return self.cv_accuracy, self.basic, recognises, linear, self.separation
 
 
 class Search:
