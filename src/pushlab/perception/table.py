@@ -63,7 +63,7 @@ def find_surfaces(view: View) -> list[Surface]:
     total = samples.shape[1]
     enough = max(MIN_SAMPLES, MIN_SHARE * total)
     random = np.random.default_rng(0)
-    scored = []
+    scored: list[tuple[float, Surface]] = []
     while len(scored) < MAX_PLANES and samples.shape[1] >= enough:
         points = np.vstack([samples[:2], np.ones(samples.shape[1])]) / samples[2]
         # People aim at the table and stand it nearer than the floor and the walls.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.perception.box import measure, solver
+from pushlab.perception.box import edges, measure, solver, steps
 from pushlab.perception.box.evidence import Evidence
 from pushlab.perception.box.slip import Expected
 from pushlab.perception.table import Surface
@@ -28,7 +28,7 @@ class Box(NamedTuple):
 
     def after(self, step: np.ndarray) -> Box:
         half_m = np.maximum(self.half_m + step[6:9], MIN_HALF_M)
-        return Box(solver.moved(self.camera_from_box, step, 1.0), half_m)
+        return Box(steps.moved(self.camera_from_box, step, 1.0), half_m)
 
 
 class Lag(NamedTuple):
@@ -38,7 +38,7 @@ class Lag(NamedTuple):
     share: float
 
     def color_pose(self, depth_pose: np.ndarray) -> np.ndarray:
-        return solver.moved(self.earlier, solver.step_between(self.earlier, depth_pose), self.share)
+        return steps.moved(self.earlier, steps.step_between(self.earlier, depth_pose), self.share)
 
 
 class Fit(NamedTuple):
@@ -55,7 +55,7 @@ class Fit(NamedTuple):
 
     @property
     def travel_m(self) -> float:
-        return solver.travel_m(self.step, self.start.half_m)
+        return steps.travel_m(self.step, self.start.half_m)
 
 
 class Fitter:
@@ -96,7 +96,7 @@ class Fitter:
             )
             held = _held(prior, box, table)
             step, _ = solver.solve(points, faces, lines, lines[:0], scales, held, NO_STEP, 5)
-            box, moved_m = box.after(step), solver.travel_m(step, box.half_m)
+            box, moved_m = box.after(step), steps.travel_m(step, box.half_m)
             if moved_m < 1.5 * self.noise_m and reach_m < 0.012:
                 break
             reach_m = max(0.6 * reach_m, min(moved_m, reach_m))
@@ -114,10 +114,11 @@ class Fitter:
         view, pixel = self._view, self._pixel
         points, faces = measure.face_points(view.depth_m, view.lens, *box, POINTS_PER_FACE)
         depth_lines, contradictions = self._depth_lines(box, 11, self._tolerance_m, 9 * pixel)
-        scales = self._close_scales
         prior = _held(solver.prior(np.array(slack)), box, table)
         color_lines, step = self._color_lines(box, lag, slip)
-        step, normal = solver.solve(points, faces, depth_lines, color_lines, scales, prior, step, 3)
+        step, normal = solver.solve(
+            points, faces, depth_lines, color_lines, self._close_scales, prior, step, 3
+        )
         right, wrong, miss_px = solver.count_lines(depth_lines, step, 5 * pixel)
         face_px = solver.count_faces(points, faces, step, 1.3 * self._tolerance_m)
         evidence = Evidence.of(face_px, right, wrong + contradictions, miss_px / pixel)
@@ -156,9 +157,7 @@ class Fitter:
     ) -> tuple[np.ndarray, int]:
         view = self._view
         lines = measure.scan_lines(view.lens, *box, per_edge, False)
-        wrong = measure.depth_edges(
-            view.depth_m, view.lens, *box, lines, tolerance_m, int(reach_px)
-        )
+        wrong = edges.depth_edges(view.depth_m, view.lens[0], lines, tolerance_m, int(reach_px))
         return lines, wrong
 
     def _color_lines(
@@ -172,9 +171,9 @@ class Fitter:
         lens = (fx, fy, cx + slip.slip_px.real, cy + slip.slip_px.imag)
         lines = measure.scan_lines(lens, pose, box.half_m, LINES_PER_EDGE, True)
         reach = min(3 + int(3 * slip.search_px / pitch_px), 12)
-        changes = measure.color_changes(view.color_bgr, view.depth_m, lines, reach, pitch_px)
-        step = measure.vote_slip(lines, changes, pitch_px, slip.search_px)
-        measure.color_edges(lines, changes, pitch_px, step, lag.share if lag else 1.0)
+        changes = edges.color_changes(view.color_bgr, view.depth_m, lines, reach, pitch_px)
+        step = edges.vote_slip(lines, changes, pitch_px, slip.search_px)
+        edges.color_edges(lines, changes, pitch_px, step, lag.share if lag else 1.0)
         return lines, step
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.data import Frame
-from pushlab.perception.box import solver
+from pushlab.perception.box import solver, steps
 from pushlab.perception.box.evidence import Evidence
 from pushlab.perception.box.finder import Candidate
 from pushlab.perception.box.fit import Box, Fit, Fitter, resting_slack_m, slack
@@ -86,7 +86,7 @@ class Track(NamedTuple):
         table = self.table.around(view, pose[:3, 3], math.hypot(*half_m.tolist()))
         if table and self.rests:  # the table shows best how a camera has moved up or down
             last = self.history.by_depth.camera_from_box
-            pose = solver.at_same_height(pose, table.plane, last, self.table.plane)
+            pose = steps.at_same_height(pose, table.plane, last, self.table.plane)
         attempt = self._fit(Fitter(view, self.table.noise_m, distance_m), Box(pose, half_m), timing)
         return self._believe(frame, attempt, table) if attempt.fit.evidence.holds else None
 
@@ -106,10 +106,10 @@ class Track(NamedTuple):
 
     def _catch(self, fitter: Fitter, guess: Box, timing: Timing, reach_m: float) -> _Attempt:
         box = fitter.approach(guess, _RIGID, reach_m)
-        miss = solver.step_between(guess.camera_from_box, box.camera_from_box)
-        travel_m = solver.travel_m(self.history.rate, box.half_m) * timing.elapsed_s
+        miss = steps.step_between(guess.camera_from_box, box.camera_from_box)
+        travel_m = steps.travel_m(self.history.rate, box.half_m) * timing.elapsed_s
         # Two jumps running are fast motion.
-        jumped = not self.jumped and solver.travel_m(miss, box.half_m) > JUMP_M + travel_m
+        jumped = not self.jumped and steps.travel_m(miss, box.half_m) > JUMP_M + travel_m
         timing = timing._replace(elapsed_s=0.0, lag=None) if jumped else timing
         attempt = self._settle(fitter, box, timing, jumped)
         if attempt.fit.travel_m < fitter.pixel_m:
@@ -141,7 +141,7 @@ class Track(NamedTuple):
         surprise_px = complex(step.item(9), step.item(10))
         slip_px = significant(expected.slip_px + surprise_px)
         step = solver.given_slip(step, covariance, slip_px - expected.slip_px - surprise_px)
-        pose = solver.moved(fit.start.camera_from_box, step, 1.0)
+        pose = steps.moved(fit.start.camera_from_box, step, 1.0)
         history, (stamp_s, pose) = self.history.after(frame, timing, pose)
         sides = self.sides.after(step[6:9].tolist(), variances[6:9])
         slip = self.slip if timing.stale else self.slip.after(expected, surprise_px, variances[9])

@@ -1,4 +1,4 @@
-"""What the last frames say about the next: where the box should be, and when its images were taken."""
+"""What the last frames say about the next: where the box should be, and when it was seen."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.data import Frame
-from pushlab.perception.box import solver
+from pushlab.perception.box import steps
 from pushlab.perception.box.fit import NO_STEP, Lag
 
 MAX_GAP_S = 0.25  # the motion before a longer gap says nothing about the motion after it
@@ -60,7 +60,7 @@ class History(NamedTuple):
 
     def predict(self, timing: Timing) -> np.ndarray:
         ahead_s = 0.0 if timing.stale else MOMENTUM * timing.elapsed_s
-        return solver.moved(self.by_depth.camera_from_box, self.rate, ahead_s)
+        return steps.moved(self.by_depth.camera_from_box, self.rate, ahead_s)
 
     def after(self, frame: Frame, timing: Timing, pose: np.ndarray) -> tuple[History, Stamped]:
         """Take in the pose at a frame's depth stamp; return also the pose at its later stamp."""
@@ -73,5 +73,5 @@ class History(NamedTuple):
             return self, later
         rate = NO_STEP
         if timing.elapsed_s:
-            rate = solver.step_between(self.by_depth.camera_from_box, pose) / timing.elapsed_s
+            rate = steps.step_between(self.by_depth.camera_from_box, pose) / timing.elapsed_s
         return History(by_depth, earlier, rate, frame.depth_m, timing.rows), later

@@ -23,15 +23,16 @@ THIN_RAD = 0.012  # depth shows little of a thinner face, so its neighbour makes
 SLIVER_RAD = 0.005  # colour cannot tell the two edges of a thinner face apart
 MIN_DEPTH_M = 0.05
 NO_READING_M = 10.0  # a hole counts as something far before the face: it hides it
-BASELINE_M = 0.09  # from projector to lens, at most; it sets how wide a shadow can be
 PEAKS = 3
-MIN_CONTRAST = 10.0  # grey levels, over two pixels
 
 # Columns of a scan line: the pixel's derivative by the step, then the rest.
 UNKNOWNS = OFFSET = 11  # PEAKS places where the edge may be, in pixels outside the guess
 STRENGTH = OFFSET + PEAKS  # how likely each is, 0 to 1
-COLUMNS = STRENGTH + PEAKS
-_COLUMN, _ROW, _RIGHT, _DOWN, _PLACE, _SLANT, _DEPTH, _EDGE, _FACE = range(COLUMNS, COLUMNS + 9)
+# The line's middle pixel and outward direction; the guessed edge's place on it, the cosine between
+# its normal and the line, its depth and its number.
+COLUMN, ROW, RIGHT, DOWN, PLACE, SLANT, DEPTH, EDGE = range(STRENGTH + PEAKS, STRENGTH + PEAKS + 8)
+# A reading z, n pixels along the line, is AHEAD - z * (APPROACH + n * TURN) above the inner face.
+AHEAD, APPROACH, TURN, FACING = range(EDGE + 1, EDGE + 5)
 
 
 @kernel
@@ -102,11 +103,7 @@ def _outline(
 
 @kernel
 def face_points(
-    depth_m: np.ndarray,
-    lens: Lens,
-    pose: np.ndarray,
-    half_m: np.ndarray,
-    per_face: int,
+    depth_m: np.ndarray, lens: Lens, pose: np.ndarray, half_m: np.ndarray, per_face: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Read the depth over each face that the camera can see.
 
@@ -175,7 +172,7 @@ def scan_lines(
 
     They run along the image's rows or columns, so that no pixel needs interpolating.
     """
-    lines, size = np.zeros((9 * per_edge, _FACE + 1)), 0
+    lines, size = np.zeros((9 * per_edge, FACING + 1)), 0
     for edge in range(12):
         axis = edge // 4
         i, j = (axis + 1) % 3, (axis + 2) % 3
@@ -194,7 +191,7 @@ def scan_lines(
             free = lines[size : size + per_edge]
             size += _lay_edge(lens, pose, half_m, axis, sign_i, sign_j, face, free)
             for line in free:
-                line[_EDGE] = edge
+                line[EDGE] = edge
     return lines[:size]
 
 
@@ -220,6 +217,9 @@ def _lay_edge(
     column, row, _ = _project(pose, lens, axis, 0.0, b * (face // 2 == i), c * (face // 2 == j))
     side = math.copysign(1.0, down * (column0 - column) - across * (row0 - row))
     out_x, out_y = side * down / length_px, -side * across / length_px
+    sign = 2.0 * (face % 2) - 1
+    ahead_m = sign * _eye(pose, face // 2) - half_m[face // 2]
+    facing = _facing(pose, half_m, face // 2, sign)
     count = max(min(len(lines), int(max(abs(across), abs(down)) / 1.5) - 3), 0)
     for n in range(count):
         line, end = lines[n], 2.5 / length_px
@@ -239,173 +239,13 @@ def _lay_edge(
         line[3 + i], line[3 + j] = c * line[axis] - a * line[j], a * line[i] - b * line[axis]
         line[6 + i], line[6 + j] = sign_i * line[i], sign_j * line[j]
         line[9], line[10] = out_x, out_y
-        line[_COLUMN], line[_ROW] = math.floor(column + 0.5), math.floor(row + 0.5)
-        line[_RIGHT] = math.copysign(1.0, out_x) if steep else 0.0
-        line[_DOWN] = 0.0 if steep else math.copysign(1.0, out_y)
-        line[_PLACE] = (column - line[_COLUMN]) * line[_RIGHT] + (row - line[_ROW]) * line[_DOWN]
-        line[_SLANT], line[_DEPTH], line[_FACE] = max(abs(out_x), abs(out_y)), z, face
+        line[COLUMN], line[ROW] = math.floor(column + 0.5), math.floor(row + 0.5)
+        line[RIGHT] = math.copysign(1.0, out_x) if steep else 0.0
+        line[DOWN] = 0.0 if steep else math.copysign(1.0, out_y)
+        line[PLACE] = (column - line[COLUMN]) * line[RIGHT] + (row - line[ROW]) * line[DOWN]
+        line[SLANT], line[DEPTH] = max(abs(out_x), abs(out_y)), z
+        x, y = (line[COLUMN] - cx) / fx, (line[ROW] - cy) / fy
+        line[APPROACH] = -sign * _dot(pose, face // 2, x, y, 1.0)
+        line[TURN] = -sign * _dot(pose, face // 2, line[RIGHT] / fx, line[DOWN] / fy, 0.0)
+        line[AHEAD], line[FACING] = ahead_m, facing
     return count
-
-
-@kernel
-def _pixel(line: np.ndarray, at: int) -> tuple[int, int]:
-    return int(line[_ROW] + at * line[_DOWN]), int(line[_COLUMN] + at * line[_RIGHT])
-
-
-@kernel
-def _reading(depth_m: np.ndarray, row: int, column: int) -> float:
-    """The depth; 0 for none. Past the image's border anything may hide the box, so it is near."""
-    if 0 <= row < depth_m.shape[0] and 0 <= column < depth_m.shape[1]:
-        return float(depth_m[row, column])
-    return MIN_DEPTH_M
-
-
-@kernel
-def _in_shadow(depth_m: np.ndarray, fx: float, line: np.ndarray, at: int) -> bool:
-    """Whether a pixel is a hole that something nearer than the edge casts along its row."""
-    row, column = _pixel(line, at)
-    for direction in (-1, 1):
-        gap_px = 0
-        while _reading(depth_m, row, column + direction * gap_px) == 0 and gap_px < 0.2 * fx:
-            gap_px += 1
-        z = _reading(depth_m, row, column + direction * gap_px)
-        near = MIN_DEPTH_M < z < line[_DEPTH] - 0.03
-        if near and 0 < gap_px < 2 + BASELINE_M * fx * (1 / z - 1 / line[_DEPTH]):
-            return True
-    return False
-
-
-@kernel
-def depth_edges(
-    depth_m: np.ndarray,
-    lens: Lens,
-    pose: np.ndarray,
-    half_m: np.ndarray,
-    lines: np.ndarray,
-    tolerance_m: float,
-    reach_px: int,
-) -> int:
-    """Find on each line where the face's plane ends and the depth falls away behind it.
-
-    Returns how many lines contradict the guess, by finding no face or no end to it within reach.
-    Where something nearer cuts the face off, the line says nothing.
-    """
-    fx, fy, cx, cy = lens
-    contradictions = 0
-    for line in lines:
-        axis, sign = int(line[_FACE]) // 2, 2.0 * (int(line[_FACE]) % 2) - 1
-        ahead_m = sign * _eye(pose, axis) - half_m[axis]
-        line[9] = line[10] = 0.0
-        at, last, behind, strength = -2, -reach_px - 1, False, 0.0
-        # Walk inwards until the face is met, then outwards until it ends.
-        while at >= -reach_px and (last < -reach_px or at <= last + 2 * reach_px):
-            row, column = _pixel(line, at)
-            z = _reading(depth_m, row, column)
-            height_m = ahead_m + sign * z * _dot(pose, axis, (column - cx) / fx, (row - cy) / fy, 1)
-            if z > 0 and height_m > tolerance_m:
-                last, behind = -reach_px - 1, False
-                break
-            if z > 0 and height_m >= -tolerance_m:
-                last = at
-                if last >= reach_px:
-                    break
-            elif z > 0:
-                behind = True
-                if last >= -reach_px and height_m < -1.7 * tolerance_m:
-                    strength = 1.0 if at - last <= 2 else 0.5
-                    break
-            at += 1 if last >= -reach_px else -1
-        if last >= reach_px or (last < -reach_px and behind):
-            contradictions += _facing(pose, half_m, axis, sign) > 2 * MIN_FACING
-        elif last >= -reach_px and not _in_shadow(depth_m, fx, line, last + 2):
-            line[OFFSET] = (last + 0.5 - line[_PLACE]) * line[_SLANT]
-            line[STRENGTH] = strength if behind else 0.4
-    return contradictions
-
-
-@kernel
-def color_changes(
-    color_bgr: np.ndarray, depth_m: np.ndarray, lines: np.ndarray, reach: int, pitch_px: int
-) -> np.ndarray:
-    """How fast the colour changes along each line; zero where something nearer hides the edge."""
-    changes, end = np.zeros((len(lines), 2 * reach + 3)), (reach + 2) * pitch_px
-    values, width = color_bgr.reshape(color_bgr.size), color_bgr.shape[1]
-    for index, line in enumerate(lines):
-        hidden, limit_m = False, 0.98 * line[_DEPTH] - 0.012
-        for at in (-3 * pitch_px, 0, 3 * pitch_px):
-            row, column = _pixel(line, at)
-            hidden |= 0 < _reading(depth_m, row, column) < limit_m
-        for at in (-end, end):
-            row, column = _pixel(line, at)
-            hidden |= not (0 <= row < color_bgr.shape[0] and 0 <= column < color_bgr.shape[1])
-        if hidden:
-            continue
-        row, column = _pixel(line, -end)
-        at = 3 * (row * width + column)
-        stride = 3 * pitch_px * (int(line[_DOWN]) * width + int(line[_RIGHT]))
-        for n in range(changes.shape[1]):
-            total = 0
-            for k in range(at + n * stride, at + n * stride + 3):
-                total += (np.int64(values[np.uint64(k + 2 * stride)]) - values[np.uint64(k)]) ** 2
-            changes[index, n] = math.sqrt(total)
-    return changes
-
-
-@kernel
-def vote_slip(lines: np.ndarray, changes: np.ndarray, pitch_px: int, slack_px: float) -> np.ndarray:
-    """A step of the slip that lays most edges on changes of colour: print fools one edge, not all."""
-    bins = changes.shape[1]
-    votes, slopes, middle = np.zeros((12, bins)), np.zeros((12, 2)), bins // 2
-    for index, line in enumerate(lines):
-        edge = int(line[_EDGE])
-        slopes[edge, 0], slopes[edge, 1] = line[9] / line[_SLANT], line[10] / line[_SLANT]
-        for n in range(bins):
-            votes[edge, n] += changes[index, n] / (changes[index, n] + 40.0)
-    best, best_right, best_down = -math.inf, 0, 0
-    for right in range(2 - middle, middle - 1):
-        for down in range(2 - middle, middle - 1):
-            score = -0.01 * len(lines) * (right**2 + down**2) * (pitch_px / slack_px) ** 2
-            for edge in range(12):
-                place = middle + right * slopes[edge, 0] + down * slopes[edge, 1]
-                score += votes[edge, min(max(int(place + 0.5), 0), bins - 1)]
-            if score > best:
-                best, best_right, best_down = score, right, down
-    step = np.zeros(UNKNOWNS)
-    step[9], step[10] = best_right * pitch_px, best_down * pitch_px
-    return step
-
-
-@kernel
-def color_edges(
-    lines: np.ndarray, changes: np.ndarray, pitch_px: int, step: np.ndarray, gain: float
-) -> None:
-    """Keep on each line the strongest peaks of change near where the step's slip puts the edge.
-
-    `gain` is how much of a step in the box's pose shows at the colour image's instant.
-    """
-    middle = changes.shape[1] // 2
-    for index, line in enumerate(lines):
-        for k in range(6):
-            line[k] *= gain
-        near = int(
-            middle + 0.5 + (step[9] * line[9] + step[10] * line[10]) / line[_SLANT] / pitch_px
-        )
-        for n in range(max(near - 3, 2), min(near + 4, 2 * middle - 1)):
-            before, peak, after = changes[index, n - 1], changes[index, n], changes[index, n + 1]
-            if peak > MIN_CONTRAST and before < peak >= after:
-                place = n - middle + (after - before) / (2 * (2 * peak - before - after))
-                # Print next to an edge drags its peak, and shows as change on the flanks.
-                flanks = (changes[index, n - 2] + changes[index, n + 2]) / (0.6 * peak)
-                strength = peak / (peak + 40.0) * (0.15 + 0.85 / (1 + flanks**4))
-                _keep(line, (place * pitch_px - line[_PLACE]) * line[_SLANT], strength)
-
-
-@kernel
-def _keep(line: np.ndarray, offset_px: float, strength: float) -> None:
-    """Put a peak in the place of the line's weakest, if it is stronger."""
-    weakest = 0
-    for peak in range(1, PEAKS):
-        if line[STRENGTH + peak] < line[STRENGTH + weakest]:
-            weakest = peak
-    if strength > line[STRENGTH + weakest]:
-        line[OFFSET + weakest], line[STRENGTH + weakest] = offset_px, strength

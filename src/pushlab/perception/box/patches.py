@@ -149,7 +149,7 @@ def _grow_cores(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Label the patches' cells, and return their planes."""
     labels = np.full(grid.shape[:2], _UNSEEN, np.int32)
-    planes, queue = np.zeros((MAX_PATCHES, 6)), np.empty((labels.size, 2), np.int32)
+    planes, queue = np.zeros((MAX_PATCHES, 6)), np.empty((labels.size, 2), np.int64)
     count = 0
     for row in range(3, grid.shape[0] - 3):
         for column in range(3, grid.shape[1] - 3):
@@ -182,7 +182,7 @@ def _flood(
     """Spread the label of the queue's first cell over its plane, fitted on the way."""
     done, size, sums = 0, 1, np.zeros(6)
     while done < size:
-        row, column = np.int64(queue[done, 0]), np.int64(queue[done, 1])
+        row, column = queue[done, 0], queue[done, 1]
         done += 1
         for k in range(3):
             sums[k] += normals[row, column, k]

@@ -83,8 +83,8 @@ def _add_face(
 ) -> None:
     first, last = int(face[1]), int(face[2])
     us, vs, heights = points[0, first:last], points[1, first:last], points[2, first:last]
-    rise, rise_u, rise_v = _face_shift(face, axis, step)
-    rise, rise_u, rise_v = np.float32(rise), np.float32(rise_u), np.float32(rise_v)
+    shift = _face_shift(face, axis, step)
+    rise, rise_u, rise_v = np.float32(shift[0]), np.float32(shift[1]), np.float32(shift[2])
     one, zero, scale = np.float32(1.0), np.float32(0.0), np.float32(gate_m**-2)
     s = su = sv = suu = suv = svv = sh = suh = svh = srr = shared = zero
     misses = np.zeros(len(us) + 1, np.float32)
@@ -100,9 +100,10 @@ def _add_face(
     for n in range(len(us)):
         srr, shared = srr + misses[n] * misses[n], shared + misses[n] * misses[n + 1]
     # Where neighbouring pixels share their errors, many are worth only one reading.
-    correlation = min(max(shared / (srr + 1e-12), 0.0), MAX_CORRELATION)
+    correlation = min(max(float(shared / (srr + 1e-12)), 0.0), MAX_CORRELATION)
     per_reading = ((1 + correlation) / (1 - correlation)) ** 2 + s / MAX_READINGS
-    variance = min((1.4 * srr + (0.1 * s + 20) * noise_m**2) / (s + 1), noise_m**2)
+    # The scatter seen, undoing what the weights trim from it; few points fall back on the model.
+    variance = min(float((1.4 * srr + (0.1 * s + 20) * noise_m**2) / (s + 1)), noise_m**2)
     weight = min(face[4] / FULL_FACING, 1.0) ** 4 / (variance * per_reading)
     moments = ((s, su, sv, sh), (su, suu, suv, suh), (sv, suv, svv, svh))
     unknowns = (axis, 6 + axis, 3 + (axis + 2) % 3, 3 + (axis + 1) % 3)
@@ -195,62 +196,6 @@ def count_lines(lines: np.ndarray, step: np.ndarray, gate_px: float) -> tuple[in
         elif line[STRENGTH] >= 1.0:
             far += 1
     return near, far, total_px / max(near, 1)
-
-
-@kernel
-def moved(pose: np.ndarray, step: np.ndarray, share: float) -> np.ndarray:
-    """The pose after a share of a step's shift and turn."""
-    x, y, z = share * step[3], share * step[4], share * step[5]
-    angle = math.sqrt(x * x + y * y + z * z) + 1e-12
-    x, y, z, sine, cosine = x / angle, y / angle, z / angle, math.sin(angle), math.cos(angle)
-    result = pose.copy()
-    for row in range(3):
-        a, b, c = pose[row, 0], pose[row, 1], pose[row, 2]
-        along = (1 - cosine) * (a * x + b * y + c * z)
-        result[row, 0] = a * cosine + (b * z - c * y) * sine + along * x
-        result[row, 1] = b * cosine + (c * x - a * z) * sine + along * y
-        result[row, 2] = c * cosine + (a * y - b * x) * sine + along * z
-        result[row, 3] += share * (a * step[0] + b * step[1] + c * step[2])
-    return result
-
-
-@kernel
-def step_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """The step that moves one pose to another less than half a turn away."""
-    step, cosine = np.zeros(UNKNOWNS), -0.5
-    for axis in range(3):
-        i, j = (axis + 1) % 3, (axis + 2) % 3
-        for row in range(3):
-            step[axis] += start[row, axis] * (end[row, 3] - start[row, 3])
-            step[3 + axis] += (start[row, j] * end[row, i] - start[row, i] * end[row, j]) / 2
-            cosine += start[row, axis] * end[row, axis] / 2
-    sine = math.sqrt(step[3] ** 2 + step[4] ** 2 + step[5] ** 2) + 1e-12
-    for axis in range(3):
-        step[3 + axis] *= math.atan2(sine, cosine) / sine
-    return step
-
-
-@kernel
-def travel_m(step: np.ndarray, half_m: np.ndarray) -> float:
-    """About how far a step moves a corner."""
-    squared = 0.0
-    for k in range(3):
-        arm_squared = half_m[(k + 1) % 3] ** 2 + half_m[(k + 2) % 3] ** 2
-        squared += step[k] ** 2 + step[3 + k] ** 2 * arm_squared + step[6 + k] ** 2
-    return math.sqrt(squared)
-
-
-@kernel
-def at_same_height(
-    pose: np.ndarray, plane: np.ndarray, last_pose: np.ndarray, last_plane: np.ndarray
-) -> np.ndarray:
-    """The pose, raised or lowered to stand over its plane as the last did over the last."""
-    raised, rise_m = pose.copy(), last_plane[3] - plane[3]
-    for k in range(3):
-        rise_m += last_plane[k] * last_pose[k, 3] - plane[k] * pose[k, 3]
-    for k in range(3):
-        raised[k, 3] += rise_m * plane[k]
-    return raised
 
 
 @kernel

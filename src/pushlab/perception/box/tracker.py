@@ -84,7 +84,9 @@ class BoxTracker:
         found = [each for each in found if overlap(each.box, track.box)]
         rival = self._resume(frame, view, found, FRESH_M if track.jumped else UNMOVED_M)
         if rival:
-            return rival if rival.track.evidence.merit > 1.03 * track.evidence.merit else sighting
+            # After a jump the fresh look is the better bet: it has told similar sides apart.
+            needed = (0.9 if track.jumped else 1.03) * track.evidence.merit
+            return rival if rival.track.evidence.merit > needed else sighting
         return sighting if track.evidence.seen > MIN_SEEN_UNCONFIRMED else None
 
     def _tables(self, view: View) -> Iterator[Surface]:
