@@ -42,6 +42,7 @@ class Sighting(NamedTuple):
 
     pose: Stamped  # at the later of the frame's two stamps
     track: Track
+    jumped: bool
     doubtful: bool  # a search of the frame may do better
 
 
@@ -54,7 +55,6 @@ class Track(NamedTuple):
     sides: Sides
     slip: SlipModel
     rests: bool = True
-    jumped: bool = False
     frames: int = 0
 
     @staticmethod
@@ -106,10 +106,7 @@ class Track(NamedTuple):
 
     def _catch(self, fitter: Fitter, guess: Box, timing: Timing, reach_m: float) -> _Attempt:
         box = fitter.approach(guess, _RIGID, reach_m)
-        miss = steps.step_between(guess.camera_from_box, box.camera_from_box)
-        travel_m = steps.travel_m(self.history.rate, box.half_m) * timing.elapsed_s
-        # Two jumps running are fast motion.
-        jumped = not self.jumped and steps.travel_m(miss, box.half_m) > JUMP_M + travel_m
+        jumped = self._is_jump(guess, box, timing)
         timing = timing._replace(elapsed_s=0.0, lag=None) if jumped else timing
         attempt = self._settle(fitter, box, timing, jumped)
         if attempt.fit.travel_m < fitter.pixel_m:
@@ -117,6 +114,13 @@ class Track(NamedTuple):
         return self._settle(
             fitter, Box(attempt.fit.box.camera_from_box, box.half_m), timing, jumped
         )
+
+    def _is_jump(self, guess: Box, box: Box, timing: Timing) -> bool:
+        if self.history.rate is None:
+            return False
+        miss = steps.step_between(guess.camera_from_box, box.camera_from_box)
+        travel_m = steps.travel_m(self.history.rate, box.half_m) * timing.elapsed_s
+        return steps.travel_m(miss, box.half_m) > JUMP_M + travel_m
 
     def _settle(self, fitter: Fitter, box: Box, timing: Timing, jumped: bool) -> _Attempt:
         if timing.stale:
@@ -152,11 +156,13 @@ class Track(NamedTuple):
             sides,
             slip,
             rests,
-            jumped,
             self.frames + 1,
         )
         return Sighting(
-            Stamped(stamp_s, _slipped(pose, slip_px, frame)), track, jumped or self._doubts(fit)
+            Stamped(stamp_s, _slipped(pose, slip_px, frame)),
+            track,
+            jumped,
+            jumped or self._doubts(fit),
         )
 
     def _doubts(self, fit: Fit) -> bool:

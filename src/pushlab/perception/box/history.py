@@ -9,7 +9,7 @@ import numpy as np
 
 from pushlab.data import Frame
 from pushlab.perception.box import steps
-from pushlab.perception.box.fit import NO_STEP, Lag
+from pushlab.perception.box.fit import Lag
 
 MAX_GAP_S = 0.25  # the motion before a longer gap says nothing about the motion after it
 MOMENTUM = 0.8  # the share of its speed that the box is expected to keep
@@ -32,7 +32,7 @@ class Timing(NamedTuple):
 class History(NamedTuple):
     by_depth: Stamped
     earlier: Stamped  # at the earlier of the frame's two instants
-    rate: np.ndarray = NO_STEP  # step per second
+    rate: np.ndarray | None = None  # step per second; not known after a gap or a jump
     depth_m: np.ndarray = np.empty(0)
     rows: tuple[bytes, bytes] = (b"", b"")
 
@@ -59,8 +59,10 @@ class History(NamedTuple):
         return Lag(pose, min(max(share, 0.0), 2.0))
 
     def predict(self, timing: Timing) -> np.ndarray:
-        ahead_s = 0.0 if timing.stale else MOMENTUM * timing.elapsed_s
-        return steps.moved(self.by_depth.camera_from_box, self.rate, ahead_s)
+        pose = self.by_depth.camera_from_box
+        if self.rate is None or timing.stale:
+            return pose
+        return steps.moved(pose, self.rate, MOMENTUM * timing.elapsed_s)
 
     def after(self, frame: Frame, timing: Timing, pose: np.ndarray) -> tuple[History, Stamped]:
         """Take in the pose at a frame's depth stamp; return also the pose at its later stamp."""
@@ -71,7 +73,7 @@ class History(NamedTuple):
         )
         if timing.stale:
             return self, later
-        rate = NO_STEP
+        rate = None
         if timing.elapsed_s:
             rate = steps.step_between(self.by_depth.camera_from_box, pose) / timing.elapsed_s
         return History(by_depth, earlier, rate, frame.depth_m, timing.rows), later

@@ -82,10 +82,10 @@ class BoxTracker:
         track = sighting.track
         found = find_boxes(view, track.table, self.size_m)
         found = [each for each in found if overlap(each.box, track.box)]
-        rival = self._resume(frame, view, found, FRESH_M if track.jumped else UNMOVED_M)
+        rival = self._resume(frame, view, found, FRESH_M if sighting.jumped else UNMOVED_M)
         if rival:
             # After a jump the fresh look is the better bet: it has told similar sides apart.
-            needed = (0.9 if track.jumped else 1.03) * track.evidence.merit
+            needed = (0.9 if sighting.jumped else 1.03) * track.evidence.merit
             return rival if rival.track.evidence.merit > needed else sighting
         return sighting if track.evidence.seen > MIN_SEEN_UNCONFIRMED else None
 
