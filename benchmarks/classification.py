@@ -10,8 +10,8 @@ import hashlib
 import os
 import sys
 import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -39,7 +39,8 @@ ALL = tuple(label for label, protocol in PROTOCOLS.items() if protocol.flags)
 KINDS = ("Spaces 1 to 9", "Velocity only", "Recognising", "Predicting")
 
 
-class Rig(NamedTuple):
+@dataclass(frozen=True)
+class Rig:
     name: str
     pushes: int  # in each of a label's two recordings
     overrides: dict
@@ -171,8 +172,8 @@ def main():
     args = parser.parse_args()
     folder, cases, noises = args.cache or cache_folder(), CASES, NOISES
     if args.quick:
-        cases = {"move, rotate": (FLAT._replace(pushes=4), TWO)}
-        noises = {title: rig._replace(pushes=4) for title, rig in NOISES.items()}
+        cases = {"move, rotate": (replace(FLAT, pushes=4), TWO)}
+        noises = {title: replace(rig, pushes=4) for title, rig in NOISES.items()}
     wanted = {}
     for rig, labels in [*cases.values(), *((rig, TWO) for rig in noises.values())]:
         wanted.update(recordings(folder, rig, labels))
