@@ -33,7 +33,7 @@ from pushlab.storage.camera_bag import read_frames
 PEERS_HOME = Path(__file__).resolve().parents[1] / ".build" / "peers"
 PACKAGES = ("small-gicp==1.0.1", "open3d-cpu==0.20.0")
 OURS, PEERS = "Pushlab", ("small_gicp", "Open3D")
-FIRST_SEED = 1000  # the tracker was tuned on seeds below 100
+FIRST_SEED = 5000  # the tracker was tuned on seeds below 2000
 LOST_MM, LOST_DEGREES = 10.0, 10.0  # a pose further off than this is a lost frame
 CUBE_M = (0.085, 0.085, 0.085)
 SYMMETRIES = Rotation.create_group("D2")
@@ -153,7 +153,7 @@ def compare(title, clips, peers, with_sizes=False):
         runs = {OURS: run_ours(clip.frames, clip.size_m)[0], **peers.run(clip)}
         finding_s += list(runs[OURS].seconds[clip.cuts])
         if with_sizes:
-            wrong_m = tuple(np.add(clip.size_m, (0.003, -0.003, 0.002)))
+            wrong_m = tuple(side + (0.003 if side == max(clip.size_m) else -0.003) for side in clip.size_m)
             runs[f"{OURS}, size 3 mm off"] = run_ours(clip.frames, wrong_m)[0]
         for name, run in runs.items():
             results.setdefault(name, []).append(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
 from pushlab.perception import table
-from pushlab.perception.box import measure, patches, solver
+from pushlab.perception.box import edges, measure, patches, solver, steps
 from pushlab.perception.box.tracker import BoxTracker, draw_box, warm_up
 from pushlab.settings import load_settings
 
@@ -265,7 +265,7 @@ def test_a_box_pushed_out_of_view_is_lost_before_it_is_wrong():
 def test_warm_up_leaves_nothing_to_compile():
     def signatures():
         members = [
-            each for m in (table, measure, patches, solver) for each in inspect.getmembers(m)
+            each for m in (table, edges, measure, patches, solver, steps) for each in inspect.getmembers(m)
         ]
         return {name: len(each.signatures) for name, each in members if hasattr(each, "py_func")}
 
