@@ -17,6 +17,7 @@ from pushlab.motion import cuboid
 from pushlab.motion.buffer import TrackBuffer
 from pushlab.motion.episodes import EpisodeCutter
 from pushlab.motion.recipes import DEFAULT
+from pushlab.motion.rod import lowered, rod_height_m
 from pushlab.motion.rules import Rules
 from pushlab.motion.scene import MIN_ROWS, BoxScene
 from pushlab.motion.series import runs
@@ -70,6 +71,7 @@ def _scenes(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Iterato
             continue
         rules = Rules.checked(rig, None, settings, DEFAULT)
         for run in _runs_of_the_clock(tracks):
+            run = lowered(run, rod_height_m(run, rules))
             for episode in EpisodeCutter(rules).cut(run, np.inf):
                 rows = episode.rows(run)
                 if min(len(rows.object), len(rows.marker)) >= MIN_ROWS:

@@ -9,7 +9,6 @@ import numpy as np
 from pushlab.motion import series
 from pushlab.motion.series import LineFitter, Lines, lengths, quantile
 
-_SPIKE_M = 0.008
 _LONGEST_WINDOW_S = 0.35
 _HEADING_WINDOW_S = 1.01
 _STRAIGHT_RAD = 0.25
@@ -26,7 +25,7 @@ class MarkerPath:
     """Stamps are seconds from the episode's start; positions are in the table's frame."""
 
     def __init__(self, stamps: np.ndarray, positions: np.ndarray, max_gap_s: float) -> None:
-        keep = ~_spikes(positions)
+        keep = ~series.spikes(stamps, positions)
         self.stamps, self.positions = stamps[keep], positions[keep]
         steps_s = np.diff(self.stamps)
         self.period_s = quantile(steps_s) or max_gap_s
@@ -121,12 +120,3 @@ def _along_and_aside(vectors: np.ndarray, line: np.ndarray) -> tuple[np.ndarray,
     direction = line / max(lengths(line), 1e-9)
     along = vectors @ direction
     return along, lengths(vectors - along[:, None] * direction)
-
-
-def _spikes(positions: np.ndarray) -> np.ndarray:
-    """Lone rows that lie far from both their neighbours, which lie near each other."""
-    steps_m = lengths(positions[1:] - positions[:-1])
-    spikes = np.zeros(len(positions), bool)
-    across_m = lengths(positions[2:] - positions[:-2])
-    spikes[1:-1] = np.minimum(steps_m[:-1], steps_m[1:]) > 2 * across_m + _SPIKE_M
-    return spikes

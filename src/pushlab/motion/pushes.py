@@ -150,13 +150,15 @@ class _BoxPush:
         rows = np.arange(stroke.onset + 1, stroke.halt if stroke.moved else 0)
         lines = box.fitted(rows, stroke.onset + 1, stroke.halt)
         sides = np.abs(scene.marker_in_body[rows] @ self._body_from_upright) - self._half_size_m
+        changed = (box.state[1:] != box.state[:-1]).any(1)  # without noise, a halt is exact
+        moving = box.is_moving(lines) & changed[rows - 1] & changed[rows]
         keep = scene.owns(box.stamps[rows])
         for reason, passes in (
             ("too few poses for a velocity", box.is_sound(lines)),
             ("marker hidden", scene.seen[rows]),
             ("marker not touching", scene.touching[rows]),
             ("marker inside the box", sides[:, :2].max(1) > -_SUNK_M - scene.noise_m),
-            ("box not moving above its noise", box.is_moving(lines)),
+            ("box not moving above its noise", moving),
         ):
             scene.skip(reason, (keep & ~passes).sum())
             keep &= passes

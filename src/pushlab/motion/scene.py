@@ -61,14 +61,15 @@ class BoxScene(Scene):
         )
         in_body = cuboid.into_box(rotations, self.marker.at(stamps) - positions)
         gap_m = cuboid.distance_m(in_body, rules.half_size_m) - rules.marker_radius_m
-        fresh = ~self._stale(poses, gap_m)
+        corners = positions + rotations @ rules.half_size_m
+        fresh = ~self._stale(poses, gap_m) & ~series.spikes(stamps, np.hstack([positions, corners]))
         self.source_stamps, self.flipped = poses[fresh, 0], flipped[fresh]
         self.marker_in_body, self.gap_m = in_body[fresh], gap_m[fresh]
         stamps, close = stamps[fresh], self.gap_m < rules.contact_m
-        speed_m_s = self.marker.usual_speed_m_s(stamps[close])
+        self.speed_m_s = self.marker.usual_speed_m_s(stamps[close])
         first_touch = int((close & (stamps >= self.episode.start_s)).argmax())
         self.box = BoxMotion(
-            stamps, positions[fresh], rotations[fresh], rules, speed_m_s, first_touch
+            stamps, positions[fresh], rotations[fresh], rules, self.speed_m_s, first_touch
         )
         self.noise_m = float(np.hypot(self.box.noise_m, self.marker.noise_m))
         self.seen = self.marker.seen(self.box.stamps)
@@ -82,18 +83,21 @@ class BoxScene(Scene):
         """Repeats of an old pose under new stamps, as a tracker sends when it has lost the box.
 
         A source without noise repeats itself at rest too, but not briefly between changes, nor
-        while the marker sinks into the box.
+        just before it falls silent, nor while the marker sinks into the box.
         """
         stale = np.zeros(len(poses), bool)
         moved = (poses[1:, 1:4] != poses[:-1, 1:4]).any(1)
         turned = (np.abs(poses[1:, 4:]) != np.abs(poses[:-1, 4:])).any(1)
+        steps_s = np.diff(poses[:, 0])
+        hole_s = series.hole_s(series.quantile(steps_s), self.rules.max_gap_s)
         for first, last in series.runs(~(moved | turned)):
+            then_lost = last < len(steps_s) and steps_s[last] > hole_s
             brief = poses[last, 0] - poses[first, 0] < _BRIEF_REPEAT_S and last < len(poses) - 1
             sunk_m = min(gap_m[first], 0) - gap_m[first : last + 1].min()
             sinking = (
                 gap_m[first] < self.rules.contact_m and sunk_m > 0.002 + 3 * self.marker.noise_m
             )
-            stale[first + 1 : last + 1] = first > 0 and (brief or sinking)
+            stale[first + 1 : last + 1] = first > 0 and (brief or then_lost or sinking)
         if len(poses) - stale.sum() < MIN_ROWS:
             return np.zeros(len(poses), bool)
         self.skip("repeated pose", (stale & self.owns(poses[:, 0] - self.origin_s)).sum())

@@ -9,6 +9,7 @@ import numpy as np
 MIN_WINDOW_S = 0.1
 _SPEED_ERROR_SHARE = 0.05
 _JUMP_M = 0.005
+_SPIKE_M = 0.001
 
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
@@ -39,10 +40,23 @@ def interpolate(at_s: np.ndarray, stamps: np.ndarray, values: np.ndarray) -> np.
 
 def noise_of(stamps: np.ndarray, values: np.ndarray) -> float:
     """RMS length of a row's error, from how far rows lie off the line between their neighbours."""
-    share = ((stamps[1:-1] - stamps[:-2]) / (stamps[2:] - stamps[:-2]))[:, None]
-    off_line = values[1:-1] - values[:-2] - share * (values[2:] - values[:-2])
     # The 65th percentile is near the RMS for noise in any number of dimensions, and ignores spikes.
-    return quantile(lengths(off_line), 0.65) / 1.5**0.5
+    return quantile(lengths(_off_line(stamps, values)), 0.65) / 1.5**0.5
+
+
+def spikes(stamps: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Lone wrong rows. Unlike a corner, one puts both neighbours off their lines by half as far."""
+    off_line, lone = _off_line(stamps, values), np.zeros(len(values), bool)
+    own = off_line[1:-1]
+    unlike_m = np.maximum(lengths(off_line[:-2] + own / 2), lengths(off_line[2:] + own / 2))
+    own_m = lengths(own)
+    lone[2:-2] = (unlike_m < 0.35 * own_m) & (own_m > _SPIKE_M + 5 * quantile(own_m))
+    return lone
+
+
+def _off_line(stamps: np.ndarray, values: np.ndarray) -> np.ndarray:
+    share = ((stamps[1:-1] - stamps[:-2]) / (stamps[2:] - stamps[:-2]))[:, None]
+    return values[1:-1] - values[:-2] - share * (values[2:] - values[:-2])
 
 
 def suited_window_s(period_s: float, noise_m: float, speed_m_s: float, longest_s: float) -> float:

@@ -15,6 +15,7 @@ from pushlab.motion.episodes import HISTORY_S, LEAD_S, Episode, EpisodeCutter
 from pushlab.motion.live import LiveState, live_state, with_push
 from pushlab.motion.pushes import box_pushes
 from pushlab.motion.recipes import DEFAULT, Recipe
+from pushlab.motion.rod import lowered, rod_height_m
 from pushlab.motion.rules import Rules
 from pushlab.motion.scene import MIN_ROWS, BoxScene, Scene
 from pushlab.motion.watch import InputWatch
@@ -60,6 +61,17 @@ class PushStream:
             pushes += self._cut(until_s)
             self._buffer.forget(self._cutter.resume_s - HISTORY_S)
         return pushes
+
+    def add_whole(self, tracks: Tracks) -> list[Push]:
+        """Take a whole trial and finish it. Only a whole one shows that the marker is on a rod."""
+        tracks = Tracks(**self._watch.usable(tracks))
+        above_m = rod_height_m(tracks, self._rules)
+        if above_m:
+            self._watch.notices.append(
+                f"the marker stays {above_m:+.2f} m in z from the moving box, so it is taken for a "
+                "point on an upright rod, which touches the box at half its height"
+            )
+        return self.add(lowered(tracks, above_m)) + self.finish()
 
     def finish(self) -> list[Push]:
         """End the input and return the pushes still open. What is added later starts afresh."""
@@ -121,8 +133,7 @@ class PushStream:
         self._count += 1
         if push.row["gap_s"]:
             self._watch.notices.append(
-                f"push {push.row['push']} has a hole of {push.row['gap_s']:.2f} s in its tracks; "
-                "no velocity spans it"
+                f"a push has a hole of {push.row['gap_s']:.2f} s; no velocity spans it"
             )
         return push
 
@@ -131,8 +142,7 @@ def derive(
     tracks: Tracks, rig: Rig, label: str | None, settings: Settings, recipe: Recipe = DEFAULT
 ) -> list[Push]:
     """All the pushes in a recording's tracks: the same that a PushStream gave as they arrived."""
-    stream = PushStream(rig, label, settings, recipe)
-    return stream.add(tracks) + stream.finish()
+    return PushStream(rig, label, settings, recipe).add_whole(tracks)
 
 
 def _pushes(tracks: Tracks, episode: Episode, rules: Rules) -> tuple[list[Push], Counter[str]]:

@@ -10,6 +10,8 @@ from pushlab.motion.scene import MIN_ROWS, BoxScene
 from pushlab.motion.series import lengths, quantile, runs
 
 _PAUSE_S = 0.7  # a shorter halt with the marker on the box does not end the push
+_PARKED_SHARE = 0.25  # of the marker's usual speed
+_ASTRAY_M = 0.015
 _RAMP_S = 0.1  # a start or a stop takes about this long
 _COAST_S = 0.4  # a box that moves for longer after the marker has left is falling, or in a hand
 _LIFT_M = 0.01
@@ -48,13 +50,31 @@ def _bouts(scene: BoxScene) -> list[list[int]]:
     """Runs of moving rows, joined over short halts and holes while the marker stays."""
     box = scene.box
     bouts: list[list[int]] = []
-    for start, stop in runs(box.moving):
-        if bouts:
-            halt = slice(bouts[-1][1] - 1, start + 1)
-            if box.known[halt].sum() * box.period_s < _PAUSE_S and not scene.away[halt].any():
+    for edge in np.unique(box.start):
+        for start, stop in edge + np.array(runs(box.moving[edge : box.stop[edge]]), int):
+            if bouts and _goes_on(scene, bouts[-1][1] - 1, start):
                 start = bouts.pop()[0]
-        bouts.append([start, stop])
+            bouts.append([start, stop])
     return [bout for bout in bouts if _in_episode(scene, *bout)]
+
+
+def _goes_on(scene: BoxScene, last: int, first: int) -> bool:
+    """Whether the box's last moving row and its next one belong to one push."""
+    box, halt = scene.box, slice(last, first + 1)
+    at_s = box.stamps[[last, first]]
+    travel = np.diff(scene.marker.at(at_s), axis=0)[0]
+    halt_s = box.known[halt].sum() * box.period_s
+    if lengths(travel) < _PARKED_SHARE * scene.speed_m_s * (at_s[1] - at_s[0]):
+        halt_s += box.window_s  # a true halt, whose two ends the windows saw as motion
+    if halt_s >= _PAUSE_S or scene.away[halt].any():
+        return False
+    if box.start[first] == box.start[last]:
+        return True
+    # Across a break the marker keeps its course, unless the scene was set up anew.
+    courses = scene.marker.fitted(at_s).slope * (at_s[1] - at_s[0])
+    shares = (courses @ travel / np.maximum(lengths(courses) ** 2, 1e-12)).clip(0, 1.5)
+    astray_m = lengths(travel - shares[:, None] * courses) - 0.3 * lengths(courses)
+    return astray_m.min() < _ASTRAY_M + 2 * scene.noise_m
 
 
 def _in_episode(scene: BoxScene, start: int, stop: int) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from pushlab.data import Tracks
@@ -11,6 +13,7 @@ from pushlab.motion.rules import Rules
 from pushlab.motion.series import between, lengths
 
 _REST_S = 0.5
+_CAMERA_WORDS = re.compile("optical|cam|kinect|rgb|depth", re.IGNORECASE)
 _LEVEL_COS = np.cos(np.radians(4))
 
 
@@ -45,13 +48,13 @@ def _plane_under_box(tracks: Tracks, rules: Rules) -> np.ndarray:
 def _vertical_axis(
     axes: np.ndarray, center: np.ndarray, against: np.ndarray, frame_id: str
 ) -> tuple[int, np.ndarray]:
-    named_camera = "optical" in frame_id or "camera" in frame_id
     level = int(np.abs(axes[:, 2]).argmax())
-    if abs(axes[level, 2]) > _LEVEL_COS and not named_camera:  # a robot's or a room's frame
-        return level, np.array([0.0, 0.0, 1.0])
+    if abs(axes[level, 2]) > _LEVEL_COS and not _CAMERA_WORDS.search(frame_id):
+        return level, np.array([0.0, 0.0, 1.0])  # a robot's or a room's frame
     favour = np.array([0.0, 0.0, 0.25])  # people give the height last
-    if center[2] > max(0.25, np.hypot(*center[:2])):  # in view of a camera, which is above it
-        axes = axes * np.where(axes @ center > 0, -1, 1)[:, None]
-        favour -= axes[:, 1]  # and up is towards the top of its picture
-    vertical = int((favour - against).argmax())
-    return vertical, axes[vertical]
+    if center[2] > max(0.25, np.hypot(*center[:2])):  # in view of a camera
+        # Up is towards the top of its picture, and towards the camera, which is above the table.
+        axes, against, favour = np.vstack([axes, -axes]), np.tile(against, 2), np.tile(favour, 2)
+        favour += 2.5 * np.minimum(-axes @ center / lengths(center), 0.35) - axes[:, 1]
+    best = int((favour - against).argmax())
+    return best % 3, axes[best]

@@ -140,8 +140,8 @@ def _lz4_capacity(frame: bytes) -> int:
     return max(stated, blocks * block_bytes)
 
 
-def entries_by_time(index: BagIndex, wanted: set[int]) -> np.ndarray:
-    """Return rows of record time (ns), chunk position, offset and connection, in playback order."""
+def index_entries(index: BagIndex, wanted: set[int]) -> np.ndarray:
+    """Return rows of record time (ns), chunk position, offset and connection."""
     groups = [
         (position, connection, packed)
         for position, counts in index.counts.items()
@@ -153,5 +153,4 @@ def entries_by_time(index: BagIndex, wanted: set[int]) -> np.ndarray:
     lengths = [len(packed) // records.INDEX_ENTRY.itemsize for *_, packed in groups]
     owners = np.array([group[:2] for group in groups], np.int64).reshape(-1, 2).repeat(lengths, 0)
     times_ns = entries["sec"].astype(np.int64) * 10**9 + entries["nsec"].astype(np.int64)
-    rows = np.column_stack([times_ns, owners[:, 0], entries["offset"], owners[:, 1]])
-    return rows[np.lexsort(rows.T[2::-1])]
+    return np.column_stack([times_ns, owners[:, 0], entries["offset"], owners[:, 1]])

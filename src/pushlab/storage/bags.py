@@ -12,9 +12,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple
 
+import numpy as np
+
 from pushlab.errors import PushlabError
 from pushlab.storage import bag_records as records
-from pushlab.storage.bag_index import DAMAGE, BagIndex, entries_by_time
+from pushlab.storage.bag_index import DAMAGE, BagIndex, index_entries
 
 MAX_MESSAGES = 50_000_000  # on the topics read at once
 
@@ -64,8 +66,10 @@ class BagReader:
     def close(self) -> None:
         self._file.close()
 
-    def messages(self, topics: Iterable[str] | None = None) -> Iterator[Message]:
-        """Yield the messages of some topics, or of all, in the order of their record times."""
+    def messages(
+        self, topics: Iterable[str] | None = None, as_written: bool = False
+    ) -> Iterator[Message]:
+        """Yield the messages of some topics, or of all, by record time or `as_written`."""
         names = set(self.topics if topics is None else map(topic_name, topics)) & set(self.topics)
         if sum(self.topics[name].messages for name in names) > MAX_MESSAGES:
             raise PushlabError(f"{self.path} has over {MAX_MESSAGES:,} messages; split the bag")
@@ -73,7 +77,8 @@ class BagReader:
         wanted = {each for each in connections if connections[each].topic in names}
         chunk_at = functools.lru_cache(maxsize=8)(self._index.chunk)
         with self._naming_damage():
-            entries = entries_by_time(self._index, wanted)
+            entries = index_entries(self._index, wanted)
+            entries = entries[np.lexsort(entries.T[[2, 1] if as_written else [2, 1, 0]])]
             for start in range(0, len(entries), _BLOCK):
                 for time_ns, position, offset, each in entries[start : start + _BLOCK].tolist():
                     raw = _message_at(chunk_at(position), offset)

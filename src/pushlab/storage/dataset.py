@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import shlex
-from collections import defaultdict
 from pathlib import Path
 from typing import Iterable
 
 import numpy as np
 
-from pushlab.data import Dataset, Rig, Size, Table, join_tables, row_count, select_rows
+from pushlab.data import Dataset, Rig, Size, Table, join_tables, row_count
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, Recipe
-from pushlab.storage.duplicates import repeated_pushes, repeated_samples
+from pushlab.storage.duplicates import remove_dropped, remove_repeats
 from pushlab.storage.recording import NothingToLoad, default_folder
 from pushlab.storage.sources import Part, files_in, list_files, read_part
 
@@ -32,7 +31,7 @@ def load_dataset(
     `pool` allows simulated with real pushes, and different boxes. Sizes in `rig` replace those in
     the files. `command` is the one that error messages tell the user to run.
     """
-    parts, notes = load_parts(paths, recipe)
+    parts, notes = _load_parts(paths, recipe)
     if not pool:
         check_one_source(parts, command)
         _check_one_box(parts, command)
@@ -51,26 +50,28 @@ def load_dataset(
     )
 
 
-def load_parts(
-    paths: Iterable[str | Path], recipe: Recipe = DEFAULT
-) -> tuple[list[Part], list[str]]:
-    """Return what each file adds, with push ids unique across them, and notes for the user."""
+def _load_parts(paths: Iterable[str | Path], recipe: Recipe) -> tuple[list[Part], list[str]]:
     parts, notes = read_parts(paths, recipe)
-    parts = _without_superseded(parts, notes)
+    parts = without_superseded(parts, notes)
     empty = [f"{part.path} holds no pushes" for part in parts if part.is_empty]
     if len(empty) == len(parts):
         others = f", nor do {len(empty) - 1} more files" * (len(empty) > 1)
         raise PushlabError(f"{empty[0]}{others}; 'pushlab info' shows what was recorded")
     notes += [f"skipped: {reason}" for reason in empty]
-    notes += [note for part in parts for note in part.notes]
-    _number_pushes(parts)
-    notes += _remove_repeats(parts)
+    notes += count_once(parts, within_files=True)
     boxless = [part.path for part in parts if row_count(part.samples) and "vx" not in part.samples]
     if boxless and any("vx" in part.samples for part in parts):
         notes.append(f"{boxless[0]} has no box track, so no file's contact or velocity is used")
     if recipe != DEFAULT and any(part.recording is None and part.samples for part in parts):
         notes.append("CSV tables have no tracks, so their samples are used as they are")
     return [part for part in parts if not part.is_empty], notes
+
+
+def count_once(parts: list[Part], within_files: bool) -> list[str]:
+    """Give pushes ids that are unique across the parts, remove repeats, and return notes."""
+    _number_pushes(parts)
+    notes = [note for part in parts for note in part.notes]
+    return notes + remove_dropped(parts) + remove_repeats(parts, within_files)
 
 
 def read_parts(
@@ -122,7 +123,7 @@ def _has_pushes(path: Path) -> bool:
         return False
 
 
-def _without_superseded(parts: list[Part], notes: list[str]) -> list[Part]:
+def without_superseded(parts: list[Part], notes: list[str]) -> list[Part]:
     """An edit stands for its original, or the pushes that it dropped would come back."""
     edits = {each: part for part in parts if part.recording for each in part.recording.parents}
     kept = []
@@ -143,30 +144,6 @@ def _number_pushes(parts: list[Part]) -> None:
         for table in tables:
             table["push"] = table["push"] + first
         first = max([first, *(int(table["push"].max()) + 1 for table in tables)])
-
-
-def _remove_repeats(parts: list[Part]) -> list[str]:
-    """Of two copies keep the newer recording, and a recording rather than a table."""
-    ranked = sorted(parts, key=lambda part: -part.recording.created_s if part.recording else 1)
-    spans_s: dict[int, list[tuple[float, float]]] = defaultdict(list)
-    for trial in (each for part in parts if part.recording for each in part.recording.trials):
-        spans_s[trial.origin] += trial.dropped_s
-    # A push dropped from a recording must not come back through an older export of it.
-    dropped = [{} if part.recording else spans_s for part in ranked]
-    in_samples = repeated_samples([part.samples for part in ranked], dropped)
-    in_pushes = repeated_pushes([part.pushes for part in ranked], dropped)
-    notes = []
-    for part, samples, pushes in zip(ranked, in_samples, in_pushes):
-        if samples.any() or pushes.any():
-            ids = np.union1d(_ids(part.samples)[samples], _ids(part.pushes)[pushes])
-            part.samples = select_rows(part.samples, ~np.isin(_ids(part.samples), ids))
-            part.pushes = select_rows(part.pushes, ~np.isin(_ids(part.pushes), ids))
-            notes.append(f"{part.path}: {len(ids)} pushes are duplicates, and count once")
-    return notes
-
-
-def _ids(table: Table) -> np.ndarray:
-    return table.get("push", np.empty(0, int))
 
 
 def _check_one_box(parts: list[Part], command: str) -> None:

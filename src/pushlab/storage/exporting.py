@@ -8,9 +8,8 @@ from typing import Iterable
 import numpy as np
 
 from pushlab.data import Table, join_tables, row_count
-from pushlab.errors import PushlabError
 from pushlab.storage.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
-from pushlab.storage.dataset import check_one_source, load_parts, read_parts
+from pushlab.storage.dataset import check_one_source, count_once, read_parts, without_superseded
 from pushlab.storage.recording import read_recording
 from pushlab.storage.sources import Part
 
@@ -20,7 +19,7 @@ _COLUMNS = {
     "object": OBJECT_COLUMNS,
     "marker": MARKER_COLUMNS,
 }
-_HINTS = {"samples": "if they have no label, give them one with 'pushlab edit --label'"}
+_HINTS = {"samples": "'pushlab info' shows why, and 'pushlab edit --label' gives a label"}
 
 
 def export_table(
@@ -28,7 +27,12 @@ def export_table(
 ) -> tuple[Table, list[Path], list[str]]:
     """Return the table, the files that were read, and notes for the user."""
     is_track = what in ("object", "marker")
-    parts, notes = read_parts(paths) if is_track else load_parts(paths)
+    parts, notes = read_parts(paths)
+    files = [part.path for part in parts]
+    if not is_track:
+        parts = without_superseded(parts, notes)
+        notes += count_once(parts, within_files=False)  # a looped bag is written as it is
+        parts = [part for part in parts if not part.is_empty]
     if not pool:
         check_one_source(parts, f"export --what {what} -o OUT.csv")
     seen: set[int] = set()
@@ -38,11 +42,12 @@ def export_table(
     )
     if not row_count(table):
         hint = _HINTS.get(what, "'pushlab info' shows what they hold")
-        raise PushlabError(f"the files hold no {what}{' track' * is_track}; {hint}")
-    if what == "pushes" and np.isnan(table["x0"]).all():  # the box tracker was off
+        notes.append(f"the files hold no {what}{' track' * is_track}; {hint}")
+        table = dict.fromkeys(_COLUMNS[what], np.empty(0))
+    elif what == "pushes" and np.isnan(table["x0"]).all():  # the box tracker was off
         table = {name: each for name, each in table.items() if (each == each).any()}
     first = {name: table[name] for name in _COLUMNS[what] if name in table}
-    return {**first, **table}, [part.path for part in parts], notes
+    return {**first, **table}, files, notes
 
 
 def _results(part: Part, what: str, number: int) -> Table:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections import defaultdict
-from dataclasses import replace
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Iterable
 
@@ -13,7 +12,8 @@ import numpy as np
 from pushlab import sizes
 from pushlab.data import Rig, Tracks
 from pushlab.errors import PushlabError
-from pushlab.geometry import rotation_matrix
+from pushlab.motion.buffer import JUMP_S
+from pushlab.motion.rod import marker_offsets
 from pushlab.settings import Settings
 from pushlab.storage import planar_logs
 from pushlab.storage.bag_records import is_bag
@@ -22,16 +22,14 @@ from pushlab.storage.pose_bag import read_pose_bag
 from pushlab.storage.pose_topics import Choice
 from pushlab.storage.record import Recorder, Summary
 from pushlab.storage.sources import list_files
-from pushlab.storage.units import check_lengths, check_stamps
+from pushlab.storage.units import check_lengths
 
 _READERS = {
     ".json": planar_logs.read_mit_json,
     **dict.fromkeys((".h5", ".hdf5"), planar_logs.read_mit_hdf5),
     **dict.fromkeys((".csv", ".tsv"), planar_logs.read_planar_csv),
 }
-_LEVEL_M = 0.005  # a robot holds its pusher's height within this
-_CLEAR_M = 0.02  # above or below the box
-_MOVING_M, _MOVING_S = 0.004, 0.4
+_MOST_NOTICES = 5  # for each file
 
 
 def import_logs(
@@ -66,9 +64,10 @@ def import_logs(
 
 
 def _record(recorder: Recorder, name: str, tracks: Tracks, rig: Rig, notes: list[str]) -> None:
-    recorder.start_trial(name)
-    if not recorder.add(_with_rod_lowered(tracks, rig, notes), rig) + recorder.finish():
-        notes.append(_why_no_push(tracks))
+    pushes, stream = recorder.add_whole(name, tracks, rig)
+    notes += list(dict.fromkeys(stream.notices()))[:_MOST_NOTICES]
+    if not pushes:
+        notes.append(_why_no_push(tracks, stream.skipped))
 
 
 def _some(names: list[str]) -> str:
@@ -85,52 +84,32 @@ def _read(path: Path, choice: Choice, settings: Settings, notes: list[str]) -> t
             raise PushlabError(f"{path}: {error}".replace(f"{path}: {path}", str(path))) from error
     else:
         reader = _READERS.get(path.suffix.lower(), planar_logs.read_planar_csv)
-        tracks, frame_id = reader(path), choice.frame_id
-        for rows in (tracks.object, tracks.marker):
-            check_stamps(rows[:, 0], path)
+        tracks, frame_id = planar_logs.tracks_of(reader(path), path, notes), choice.frame_id
     if len(tracks.object) and len(tracks.marker):
-        check_lengths(_marker_offsets(tracks), "distances from the box to the marker", path)
-    return tracks, frame_id
+        check_lengths(marker_offsets(tracks), "distances from the box to the marker", path)
+    return Tracks(**{name: _unshuffled(rows) for name, rows in tracks.streams().items()}), frame_id
 
 
-def _marker_offsets(tracks: Tracks) -> np.ndarray:
-    """From the box's centre to the marker, at about each of the box's stamps."""
-    marker = tracks.marker[np.argsort(tracks.marker[:, 0])]
-    following = np.searchsorted(marker[:-1, 0], tracks.object[:, 0])
-    return marker[following, 1:] - tracks.object[:, 1:4]
+def _unshuffled(rows: np.ndarray) -> np.ndarray:
+    """Sampling takes a long step back for a loop. Sort rows that are merely out of order."""
+    stamps = rows[:, 0]
+    behind = stamps < np.maximum.accumulate(stamps) - JUMP_S
+    if not behind.any():
+        return rows
+    runs_again = (behind & (stamps >= stamps[0])).sum() >= 3 and np.mean(np.diff(stamps) < 0) < 0.25
+    return rows if runs_again else rows[np.argsort(stamps, kind="stable")]
 
 
-def _with_rod_lowered(tracks: Tracks, rig: Rig, notes: list[str]) -> Tracks:
-    """Robots push with an upright rod, and often log a point on it that is clear of the box."""
-    if not len(tracks.object) or not len(tracks.marker):
-        return tracks
-    box = tracks.object[np.argsort(tracks.object[:, 0])]
-    soon = np.searchsorted(box[:-1, 0], box[:, 0] + _MOVING_S)
-    moving = box[np.linalg.norm(box[soon, 1:3] - box[:, 1:3], axis=1) > _MOVING_M]
-    if not len(moving):
-        return tracks
-    up_in_box = np.abs(np.median(rotation_matrix(moving[:, 4:])[:, 2], axis=0))
-    heights_m = _marker_offsets(replace(tracks, object=moving))[:, 2]
-    low_m, above_m, high_m = np.percentile(heights_m, [25, 50, 75])
-    is_level = up_in_box.max() > 0.99 and high_m - low_m < _LEVEL_M
-    if not is_level or abs(above_m) < up_in_box @ np.array(rig.box_size_m) / 2 + _CLEAR_M:
-        return tracks
-    notes.append(
-        f"the marker stays {above_m:+.2f} m in z from the moving box, so it is taken for a point "
-        "on an upright rod, and moved to the box's height"
-    )
-    return replace(tracks, marker=tracks.marker - [0, 0, 0, above_m])
-
-
-def _why_no_push(tracks: Tracks) -> str:
+def _why_no_push(tracks: Tracks, skipped: Counter[str]) -> str:
     box, marker = tracks.object, tracks.marker
     if not len(box) or not len(marker):
         return "no push was found, since that needs both the box and the marker"
     apart_s = max(box[:, 0].min() - marker[:, 0].max(), marker[:, 0].min() - box[:, 0].max())
     if apart_s > 0:
         return f"no push was found: the box's and the marker's stamps are {apart_s:.1f} s apart"
-    nearest_m = np.linalg.norm(_marker_offsets(tracks), axis=1).min()
+    nearest_m = np.linalg.norm(marker_offsets(tracks), axis=1).min()
+    reasons = "".join(f" ({reason})" for reason, _ in skipped.most_common(1))
     return (
-        f"no push was found; the marker came within {nearest_m:.3f} m of the box's centre, "
-        "so check --box and --marker-radius"
+        f"no push was found{reasons}; the marker came within {nearest_m:.3f} m of the box's "
+        "centre, so if it did push, check --box, its order and --marker-radius"
     )

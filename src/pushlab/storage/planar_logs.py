@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,24 +12,50 @@ from pushlab.data import Tracks
 from pushlab.errors import PushlabError
 from pushlab.storage.columns import PLANAR_COLUMNS
 from pushlab.storage.tables import MAX_FILE_BYTES, CsvFile
-from pushlab.storage.units import check_angles
+from pushlab.storage.units import check_angles, check_stamps
 from pushlab.textfile import read_text
 
 _ARRAYS = ("object_pose", "tip_pose", "ft_wrench")
 
 
-def read_planar_csv(path: Path) -> Tracks:
-    file = CsvFile(path)
-    forces = ("fx", "fy") if {"fx", "fy"} <= set(file.names) else ()
-    table = file.table((*PLANAR_COLUMNS, *forces))
-    t, x, y, yaw, tip_x, tip_y = (table[name] for name in PLANAR_COLUMNS)
-    wrench = np.column_stack([t, table["fx"], table["fy"], 0 * t]) if forces else np.empty((0, 4))
-    return _lifted(
-        np.column_stack([t, x, y, yaw]), np.column_stack([t, tip_x, tip_y]), wrench, path
+class PlanarLog(NamedTuple):
+    box: np.ndarray  # t, x, y, yaw
+    tip: np.ndarray  # t, x, y
+    wrench: np.ndarray  # t, Fx, Fy, Mz
+
+
+def tracks_of(log: PlanarLog, path: Path, notes: list[str]) -> Tracks:
+    """Put the box's centre and the tip in the plane z = 0, with z up."""
+    box, tip, wrench = (_finite(rows, name, notes) for name, rows in log._asdict().items())
+    if not len(box) or not len(tip):
+        raise PushlabError(f"{path} has no finite row for the box or for the tip; check its source")
+    check_angles(box[:, 3], path)
+    for rows in (box, tip):
+        check_stamps(rows[:, 0], path)
+    early_s = np.ceil(-min(rows[:, 0].min(initial=0) for rows in (box, tip, wrench)))
+    if early_s:
+        notes.append(f"a bag cannot hold negative stamps, so {early_s:.0f} s was added to all")
+        for rows in (box, tip, wrench):
+            rows[:, 0] += early_s
+    half_yaw = box[:, 3] / 2
+    quat = np.column_stack([np.zeros((len(box), 2)), np.sin(half_yaw), np.cos(half_yaw)])
+    return Tracks(
+        object=np.column_stack([box[:, :3], np.zeros(len(box)), quat]),
+        marker=np.column_stack([tip, np.zeros(len(tip))]),
+        wrench=np.column_stack([wrench[:, :3], np.zeros((len(wrench), 3)), wrench[:, 3]]),
     )
 
 
-def read_mit_json(path: Path) -> Tracks:
+def read_planar_csv(path: Path) -> PlanarLog:
+    file = CsvFile(path)
+    forces = ("fx", "fy") if {"fx", "fy"} <= set(file.names) else ()
+    table = file.table((*PLANAR_COLUMNS, *forces), allow_missing=True)
+    t, x, y, yaw, tip_x, tip_y = (table[name] for name in PLANAR_COLUMNS)
+    wrench = np.column_stack([t, table["fx"], table["fy"], 0 * t]) if forces else np.empty((0, 4))
+    return PlanarLog(np.column_stack([t, x, y, yaw]), np.column_stack([t, tip_x, tip_y]), wrench)
+
+
+def read_mit_json(path: Path) -> PlanarLog:
     try:
         document = json.loads(read_text(path, MAX_FILE_BYTES))
     except (ValueError, RecursionError) as error:
@@ -37,7 +63,7 @@ def read_mit_json(path: Path) -> Tracks:
     return _from_arrays(document if isinstance(document, dict) else {}, path)
 
 
-def read_mit_hdf5(path: Path) -> Tracks:
+def read_mit_hdf5(path: Path) -> PlanarLog:
     try:
         import h5py
     except ImportError as error:
@@ -60,33 +86,22 @@ def _stored_array(dataset: Any, path: Path) -> np.ndarray:
     return dataset[()]
 
 
-def _from_arrays(arrays: dict[str, Any], path: Path) -> Tracks:
+def _from_arrays(arrays: dict[str, Any], path: Path) -> PlanarLog:
     box, tip, wrench = (_rows(arrays.get(name, []), name, path) for name in _ARRAYS)
     if not len(box) or not len(tip):
         raise PushlabError(f"{path} is not an MIT push log; it needs object_pose and tip_pose rows")
-    return _lifted(box, tip, wrench, path)
+    return PlanarLog(box, tip[:, :3], wrench)
 
 
 def _rows(array: Any, name: str, path: Path) -> np.ndarray:
     try:
-        rows = np.array(array, float).reshape(len(array), 4)
+        return np.array(array, float).reshape(len(array), 4)
     except (ValueError, TypeError, OverflowError) as error:
         raise PushlabError(f"{path}: {name} must be rows of a stamp and three numbers") from error
-    wrong = np.flatnonzero(~np.isfinite(rows).all(axis=1))
-    if len(wrong):
-        raise PushlabError(
-            f"{path}: row {wrong[0] + 1} of {name} is not finite; correct or remove it"
-        )
-    return rows
 
 
-def _lifted(box: np.ndarray, tip: np.ndarray, wrench: np.ndarray, path: Path) -> Tracks:
-    """Put the box's centre and the tip in the plane z = 0, with z up."""
-    check_angles(box[:, 3], path)
-    half_yaw = box[:, 3] / 2
-    quat = np.column_stack([np.zeros((len(box), 2)), np.sin(half_yaw), np.cos(half_yaw)])
-    return Tracks(
-        object=np.column_stack([box[:, :3], np.zeros(len(box)), quat]),
-        marker=np.column_stack([tip[:, :3], np.zeros(len(tip))]),
-        wrench=np.column_stack([wrench[:, :3], np.zeros((len(wrench), 3)), wrench[:, 3]]),
-    )
+def _finite(rows: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
+    finite = np.isfinite(rows).all(axis=1)
+    if not finite.all():
+        notes.append(f"skipped {(~finite).sum()} rows of the {name} that are empty or NaN")
+    return rows[finite]

@@ -65,8 +65,9 @@ def _on_clock_of(marker: Series, series: Series, notes: list[str]) -> Series:
     """A bag replayed without --clock mixes two clocks. The order of recording joins them again."""
     if len(marker.rows) < 2 or not len(series.rows):
         return series
-    own_s, marker_s = series.rows[:, 0], marker.rows[:, 0]
-    same_instants_s = np.interp(series.recorded_s, marker.recorded_s, marker_s, np.nan, np.nan)
+    order = np.argsort(marker.recorded_s, kind="stable")
+    own_s, marker_s, recorded_s = series.rows[:, 0], marker.rows[order, 0], marker.recorded_s[order]
+    same_instants_s = np.interp(series.recorded_s, recorded_s, marker_s, np.nan, np.nan)
     known = np.isfinite(same_instants_s)
     apart_s = np.median((own_s - same_instants_s)[known]) if known.any() else 0.0
     overlap = own_s.min() <= marker_s.max() and marker_s.min() <= own_s.max()

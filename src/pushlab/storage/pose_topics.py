@@ -29,7 +29,7 @@ class Choice(NamedTuple):
 
 
 class Series(NamedTuple):
-    """One topic's usable messages."""
+    """One topic's usable messages, as they were written: record times may loop with the stamps."""
 
     topic: str
     rows: np.ndarray  # as in Tracks
@@ -69,7 +69,7 @@ def read_box(bag: BagReader, choice: Choice, settings: Settings) -> Series:
         choice.object_name, "", bridge["latency_s"], bridge["origin_to_center_m"], repeats
     )
     found, names, stamped = [], {}, True
-    for message in bag.messages([topic]):
+    for message in bag.messages([topic], as_written=True):
         pose = wire.decode_pose(message.md5, message.raw)
         names[pose.name.lstrip("/")], stamped = True, stamped and bool(pose.stamp_s)
         row = keep.accept(pose, message.time_s)
@@ -89,7 +89,7 @@ def read_box(bag: BagReader, choice: Choice, settings: Settings) -> Series:
 def read_vectors(bag: BagReader, topic: str, width: int) -> Series:
     """Read points or positions (3 numbers), or wrenches (6). No topic gives no rows."""
     rows, frames = [], []
-    for message in bag.messages([topic] if topic else []):
+    for message in bag.messages([topic] if topic else [], as_written=True):
         stamp_s: float | None
         if message.md5 in (wire.POINT_STAMPED, wire.WRENCH_STAMPED):
             stamp_s, frame_id, values = wire.decode_stamped(message.raw, width)

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import hashlib
+import itertools
 from collections import Counter, deque
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Iterable, NamedTuple
+from typing import Any, Iterable, Iterator, NamedTuple
 
 from pushlab.data import Push, Rig, Tracks, row_count
 from pushlab.labels import protocol
 from pushlab.motion.stream import PushStream
 from pushlab.settings import Settings
-from pushlab.storage.recording_format import Trial
+from pushlab.storage.recording_format import Trial, origin_from
 from pushlab.storage.recording_writer import RecordingWriter
 from pushlab.storage.revision import renumbered
 
 _MAX_BACKLOG = 3600  # chunks held back for a size that is still being measured
+_PIECES, _PIECE_BYTES = 64, 1 << 16
 
 
 class Summary(NamedTuple):
@@ -39,8 +42,14 @@ class Recorder:
     """Cuts tracks into pushes as they arrive, and writes both to a new recording."""
 
     def __init__(
-        self, path: str | Path, source: str, label: str | None, settings: Settings
+        self,
+        path: str | Path,
+        source: str,
+        label: str | None,
+        settings: Settings,
+        camera_bag: Path | None = None,
     ) -> None:
+        """Recordings of one `camera_bag` are known as duplicates, however they were tracked."""
         if label is not None:
             protocol(label)
         self.path = Path(path)
@@ -55,6 +64,8 @@ class Recorder:
         self._writer = RecordingWriter(
             path, source, label, self._rig, settings, durable=source == "camera"
         )
+        self._origins = _origins_of(camera_bag) if camera_bag else None
+        self._start_trial()
 
     def __enter__(self) -> Recorder:
         return self
@@ -69,7 +80,7 @@ class Recorder:
         if not self._settings["box"]["tracked"]:
             rig = replace(rig, box_size_m=None)
         new_box = self.stream is not None and rig.box_size_m not in (None, self._rig.box_size_m)
-        earlier = self.start_trial() if new_box else []
+        earlier = self._start_trial() if new_box else []
         self._backlog.append(tracks)
         if self.stream is None:
             self._rig = rig
@@ -84,11 +95,13 @@ class Recorder:
             self._open_span_s = min(start_s, tracks.marker[0, 0]), tracks.marker[-1, 0]
         return earlier + self._keep(tracks, pushes)
 
-    def start_trial(self, name: str = "") -> list[Push]:
-        """Finish the tracks so far. Those that follow may restart or overlap their stamps."""
-        pushes = self.finish()
-        self._writer.start_trial(Trial(self._rig, name))
-        return pushes
+    def add_whole(self, name: str, tracks: Tracks, rig: Rig) -> tuple[list[Push], PushStream]:
+        """Add a trial that is complete. The stream that cut it says what it noticed and skipped."""
+        self._start_trial(name)
+        self._rig, stream = rig, PushStream(rig, self._label, self._settings)
+        pushes = self._keep(tracks, stream.add_whole(tracks))
+        self._skipped.update(stream.skipped)
+        return pushes, stream
 
     def abandon(self) -> None:
         """Drop the push in progress, also for whoever derives pushes from the tracks later."""
@@ -130,6 +143,15 @@ class Recorder:
         self._open_span_s = None
         return pushes
 
+    def _start_trial(self, name: str = "") -> list[Push]:
+        """Finish the tracks so far. Those that follow may restart or overlap their stamps."""
+        pushes = self.finish()
+        trial = Trial(self._rig, name)
+        if self._origins:
+            trial.origin = next(self._origins)
+        self._writer.start_trial(trial, keep_origin=self._origins is not None)
+        return pushes
+
     def _keep(self, tracks: Tracks, pushes: list[Push]) -> list[Push]:
         first = len(self._sample_counts)
         pushes = [renumbered(push, number) for number, push in enumerate(pushes, first)]
@@ -152,9 +174,10 @@ def record(
     source: str,
     label: str | None,
     settings: Settings,
+    camera_bag: Path | None = None,
 ) -> Summary:
     """Write a recording. If the source fails, what it had given is kept."""
-    recorder = Recorder(path, source, label, settings)
+    recorder = Recorder(path, source, label, settings, camera_bag)
     try:
         with recorder:
             for tracks, rig in chunks:
@@ -164,3 +187,13 @@ def record(
             recorder.path.unlink()  # an empty file would only block the corrected command
         raise
     return recorder.summary()
+
+
+def _origins_of(bag: Path) -> Iterator[int]:
+    """One for each trial, from pieces of the whole file: hashing it all would slow tracking."""
+    digest, size = hashlib.sha256(), bag.stat().st_size
+    with bag.open("rb") as file:
+        for position in range(0, size, size // _PIECES + 1):
+            file.seek(position)
+            digest.update(file.read(_PIECE_BYTES))
+    return itertools.count(origin_from(digest.digest()))

@@ -69,9 +69,10 @@ class CsvFile:
         self._header = find_header(self._lines, expected, self.path)
         self.names = [name for name in self._header.names if name]
 
-    def table(self, required: Sequence[str] = ()) -> Table:
+    def table(self, required: Sequence[str] = (), allow_missing: bool = False) -> Table:
+        """Required columns are finite numbers, or with `allow_missing` NaN where they are empty."""
         self._check_names(required)
-        columns = self._plain_columns(required) or self._untidy_columns(required)
+        columns = self._plain_columns(required) or self._untidy_columns(required, allow_missing)
         named = zip(self._header.names, columns, self._header.scales)
         return {
             name: column * scale if is_numeric(column) else column
@@ -120,20 +121,23 @@ class CsvFile:
             columns = [rows[f"c{index}"] for index in range(len(kinds))]
             if all(np.isfinite(columns[names.index(name)]).all() for name in required):
                 return [
-                    column if is_numeric(column) else self._column(name, column.tolist(), (), False)
+                    column if is_numeric(column) else _parsed(name, column.tolist())
                     for name, column in zip(names, columns)
                 ]
         return None
 
-    def _untidy_columns(self, required: Sequence[str]) -> list[np.ndarray]:
+    def _untidy_columns(self, required: Sequence[str], allow_missing: bool) -> list[np.ndarray]:
         rows = dict(self._rows())
         if not rows:
             raise PushlabError(f"{self.path} has a header but no rows; give a file with data")
         self._check_decimal_marks(rows, required)
-        return [
-            self._column(name, cells, list(rows), name in required)
-            for name, cells in zip(self._header.names, zip(*rows.values()))
-        ]
+        columns = []
+        for name, cells in zip(self._header.names, zip(*rows.values())):
+            column = _parsed(name, cells)
+            if name in required and not (is_numeric(column) and np.isfinite(column).all()):
+                self._check_cells(name, dict(zip(rows, cells)), allow_missing)
+            columns.append(column)
+        return columns
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Yield each row's line number and cells, leaving out empty rows and comments."""
@@ -172,20 +176,22 @@ class CsvFile:
                         "decimal points and commas; save it with one, without thousands separators"
                     )
 
-    def _column(
-        self, name: str, cells: Sequence[str], lines: Sequence[int], required: bool
-    ) -> np.ndarray:
-        """Numbers where all the cells are numbers or missing, and otherwise text."""
-        values = [] if name in TEXT_COLUMNS else list(map(_number, cells))
-        if values and None not in values and (not required or np.isfinite(np.array(values)).all()):
-            return np.array(values, float)
-        if not required:
-            return np.array([cell.strip() for cell in cells], object)
-        row = np.flatnonzero(~np.isfinite(np.array(values, float)))[0]
-        raise PushlabError(
-            f"{self.path} line {lines[row]}: {name} is {cells[row].strip()!r:.40}, "
-            "not a finite number; correct or remove that row"
-        )
+    def _check_cells(self, name: str, by_line: dict[int, str], allow_missing: bool) -> None:
+        for line, cell in by_line.items():
+            value = _number(cell)
+            if value is None or not (allow_missing or np.isfinite(value)):
+                raise PushlabError(
+                    f"{self.path} line {line}: {name} is {cell.strip()!r:.40}, "
+                    "not a finite number; correct or remove that row"
+                )
+
+
+def _parsed(name: str, cells: Sequence[str]) -> np.ndarray:
+    """Numbers where all the cells are numbers or missing, and otherwise text."""
+    values = [None] if name in TEXT_COLUMNS else list(map(_number, cells))
+    if None in values:
+        return np.array([cell.strip() for cell in cells], object)
+    return np.array(values, float)
 
 
 def _is_comment(cells: list[str]) -> bool:

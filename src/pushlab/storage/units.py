@@ -31,13 +31,11 @@ def check_angles(angles_rad: np.ndarray, path: Path) -> None:
 
 
 def check_stamps(stamps_s: np.ndarray, path: Path) -> None:
-    step_s = np.median(np.abs(np.diff(stamps_s))) if len(stamps_s) > 1 else 0.5
-    if step_s >= 1 or stamps_s.max() >= MAX_STAMP_S:
+    step_s = np.median(np.diff(np.unique(stamps_s))) if np.ptp(stamps_s) else 0.5
+    if step_s >= 1 or np.abs(stamps_s).max() >= MAX_STAMP_S:
         raise PushlabError(
             f"{path}: stamps such as {stamps_s[-1]:.6g}, {step_s:.4g} apart, do not look like "
             "seconds; convert them"
         )
-    if stamps_s.min() < 0:
-        raise PushlabError(f"{path}: a bag cannot hold negative stamps; add a constant to them")
-    if step_s == 0:
+    if len(np.unique(stamps_s)) < len(stamps_s) / 4:
         raise PushlabError(f"{path}: most stamps repeat; save the file with all their digits")

@@ -224,3 +224,37 @@ def test_simulated_topples_and_slides_land_in_their_own_band(label):
     assert all(push.samples[label].all() for push in pushes)
     tilt_rad = np.pi / 2 if label == "topple" else 0
     assert [push.row["tilt"] for push in pushes] == pytest.approx([tilt_rad] * 5, abs=0.05)
+
+
+@pytest.mark.parametrize("wait_s", [0.0, 0.3, 1.0])
+def test_a_scene_set_up_anew_starts_another_push(wait_s):
+    parts = []
+    for number in range(3):
+        start_s = START_S + number * (1 + wait_s)
+        tracks = push_tracks(yaw=1.3 * number, start_s=start_s, noise=(0.0005, 0.003), seed=number)
+        parts.append(during(tracks, start_s + 0.99, start_s + 1.99))
+    pushes = pushes_of(Tracks.join(parts))
+    assert [push.row["yaw0"] for push in pushes] == pytest.approx([0, 1.3, 2.6], abs=0.02)
+
+
+@pytest.mark.parametrize("column, size", [(1, 0.008), (2, 0.004), (6, 0.05)])
+def test_a_lone_wrong_pose_reaches_no_velocity(column, size):
+    tracks = push_tracks()
+    tracks.object[45, column] += size
+    samples = samples_of(pushes_of(tracks))
+    assert np.hypot(samples["vx"], samples["vy"]) == pytest.approx(0.05, abs=1e-4)
+    assert samples["wz"] == pytest.approx(0, abs=1e-4)
+
+
+def test_poses_repeated_before_a_silence_give_no_sample_though_the_marker_waits():
+    tracks = push_tracks(seconds=3)
+    for rows in (tracks.object, tracks.marker):
+        rows[60:70, 1:] = rows[59, 1:]
+    tracks = Tracks.join([during(tracks, 0, START_S + 2.33), during(tracks, START_S + 3.3, 1e9)])
+    samples = samples_of(pushes_of(tracks))
+    assert np.hypot(samples["vx"], samples["vy"]) == pytest.approx(0.05, abs=1e-4)
+
+
+def test_a_push_at_two_millimetres_a_second_is_sampled():
+    (push,) = pushes_of(push_tracks(speed=0.002, seconds=6))
+    assert len(push.samples["t"]) > 170

@@ -6,14 +6,16 @@ import shutil
 import numpy as np
 import pytest
 from foreign_bags import STRING, text, write_bag
-from stored_pushes import make_recording
+from stored_pushes import RIG, make_recording, some_pushes
 
 from pushlab.cli.main import main
 from pushlab.data import Rig, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, ORIGINAL
+from pushlab.settings import load_settings
 from pushlab.storage.columns import SAMPLE_COLUMNS
 from pushlab.storage.dataset import load_dataset
+from pushlab.storage.record import record
 from pushlab.storage.recording import default_folder
 from pushlab.storage.tables import write_table
 
@@ -74,12 +76,12 @@ def test_an_edit_stands_for_its_original_and_for_older_exports(folder):
         assert pushes_in(dataset) == 2
 
 
-def test_two_edits_of_one_recording_share_no_push(folder):
+def test_two_edits_of_one_recording_share_no_push_and_keep_both_drops(folder):
     run("edit move.bag --drop 0 -o a.bag")
     run("edit move.bag --drop 2 --config window.yaml -o b.bag")
     run("export a.bag -o a.csv")
     run("export b.bag -o b.csv")
-    assert pushes_in(load_dataset(["a.bag", "b.bag"])) == 3
+    assert pushes_in(load_dataset(["a.bag", "b.bag"])) == 1
     assert pushes_in(load_dataset(["a.csv", "b.csv"])) == 3
 
 
@@ -161,3 +163,19 @@ def test_the_real_tables_count_their_shared_pushes_once(real_data):
     assert pushes_in(load_dataset([real_data / "pushes/samples.csv"])) == 138
     assert pushes_in(load_dataset([real_data / "pushes"])) == 283
     assert row_count(load_dataset([real_data / "pushes/outcomes"]).pushes) == 3 * 314
+
+
+def test_a_recording_split_by_two_edits_loads_whole(folder):
+    run("edit move.bag -o a.bag --drop 0")
+    run("edit move.bag -o b.bag --drop 1-2")
+    assert pushes_in(load_dataset(["a.bag", "b.bag"])) == 3
+
+
+@pytest.mark.parametrize("other, pushes", [(b"images", 3), (b"other images", 6)])
+def test_one_camera_bag_counts_once_however_it_was_tracked(folder, other, pushes):
+    for seed, content in enumerate([b"images", other]):
+        camera_bag = folder / f"{seed}.images"
+        camera_bag.write_bytes(content)
+        chunks = ((tracks, RIG) for tracks in some_pushes(3, seed=seed))
+        record(f"{seed}.bag", chunks, "camera", "move", load_settings(), camera_bag)
+    assert pushes_in(load_dataset(["0.bag", "1.bag"])) == pushes

@@ -14,6 +14,7 @@ from pushlab.geometry import pose_matrix, quaternion, transform_points
 from pushlab.motion.recipes import ORIGINAL
 from pushlab.storage.dataset import load_dataset
 from pushlab.storage.recording import read_recording
+from pushlab.storage.tables import read_table
 
 PUSH = one_push()
 BOX, MARKER = series("/box", POSE_STAMPED, PUSH.object), series("/ball", POINT, PUSH.marker)
@@ -88,8 +89,7 @@ def test_files_whose_stamps_overlap_or_restart_keep_their_own():
         ([1, 1000, 1000, 1, 1000, 1000], 0, "millimetres"),
         ([1, 1, 1, 57.3, 1, 1], 0, "degrees"),
         ([1000, 1, 1, 1, 1, 1], 0, "do not look like seconds"),
-        (1, [-1, 0, 0, 0, 0, 0], "negative stamps"),
-        ([1, np.nan, 1, 1, 1, 1], 0, "line 2: x is 'nan'"),
+        ([1, np.nan, 1, 1, 1, 1], 0, "no finite row"),
     ],
 )
 def test_one_bad_file_leaves_no_recording(tmp_path, capsys, scale, shift, words):
@@ -192,9 +192,52 @@ def test_a_definition_in_a_bag_is_never_read():
     assert_one_true_push(imported(write_bag("a.bag", BOX + MARKER, definition="1/0 ) not a type")))
 
 
-def test_a_point_high_on_a_rod_is_lowered_to_the_box():
-    tip = np.column_stack([PUSH.marker + [0, 0, 0, 0.15], PUSH.object[:, 4:]])
-    assert_one_true_push(imported(write_bag("a.bag", BOX + series("/tip", POSE_STAMPED, tip, ""))))
+@pytest.mark.parametrize("height_m", [0.05, 0.15])
+def test_a_point_high_on_a_rod_touches_the_box_and_is_kept_as_measured(height_m):
+    tip = np.column_stack([PUSH.marker + [0, 0, 0, height_m], PUSH.object[:, 4:]])
+    recording = imported(write_bag("a.bag", BOX + series("/tip", POSE_STAMPED, tip, "")))
+    assert_one_true_push(recording)
+    np.testing.assert_allclose(recording.tracks.marker, tip[:, :4], rtol=0, atol=1e-6)
+    assert main(["edit", "out.bag", "--derive", "-o", "again.bag"]) == 0
+    assert_one_true_push(read_recording("again.bag"))
+
+
+def test_a_planar_log_with_nan_rows_and_negative_stamps_is_imported(capsys):
+    rows = planar_rows(one_push(-1.5))
+    rows[40, 1:4] = rows[80, 4:] = np.nan
+    recording = imported(write_planar_csv("a.csv", rows))
+    assert_one_true_push(recording)
+    assert len(recording.tracks.object) == len(recording.tracks.marker) == len(rows) - 1
+    assert recording.tracks.object[0, 0] == pytest.approx(0.5)
+    notes = capsys.readouterr().out
+    assert "skipped 1 rows of the box" in notes and "2 s was added" in notes
+
+
+@pytest.mark.parametrize(
+    "order", [np.random.default_rng(0).permutation(120), np.arange(120)[::-1], np.r_[45:120, :45]]
+)
+def test_no_order_of_the_rows_changes_a_sample(order):
+    rows = planar_rows(PUSH)
+    expected = imported(write_planar_csv("a.csv", rows)).samples
+    samples = imported(write_planar_csv("b.csv", rows[order]), output="b.bag").samples
+    np.testing.assert_array_equal(samples["vx"], expected["vx"])
+
+
+@pytest.mark.parametrize("offset", [0.0, 0.9])
+def test_field_case_3_record_times_that_loop_with_the_stamps(offset):
+    again = one_push(offset=offset)
+    second = series("/box", POSE_STAMPED, again.object) + series("/ball", POINT, again.marker)
+    samples = imported(write_bag("a.bag", BOX + MARKER + second)).samples
+    np.testing.assert_allclose(samples["wz"], -0.5 * offset * samples["push"], atol=0.01)
+    assert main(["export", "out.bag", "-o", "out.csv"]) == 0
+    assert set(read_table("out.csv")["push"]) == {0, 1}
+
+
+def test_a_recording_without_samples_exports_the_header_alone(tmp_path, capsys):
+    imported(write_planar_csv("a.csv", planar_rows(PUSH)[:25]))
+    assert main(["export", "out.bag", "-o", "out.csv"]) == 0
+    assert (tmp_path / "out.csv").read_text() == "x,y,z,vx,vy,vz,wx,wy,wz,move,rotate,push\n"
+    assert "hold no samples" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name, travel_m", [("Test_st_1", 0.170), ("Test_st_4", 0.212)])
