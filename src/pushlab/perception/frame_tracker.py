@@ -65,6 +65,6 @@ class FrameTracker:
             self.marker_misses[seen.status] += 1
             return
         rows["marker"] = [seen.stamp_s, *seen.center]
-        if plane is not None and self.marker.radius_m is not None:
-            points = nearby_points(frame, seen.center, self.marker.radius_m, plane)
+        if plane is not None:
+            points = nearby_points(frame, seen.center, seen.radius_m, plane)
             rows["nearby"] = np.append(frame.depth_stamp_s, points)

@@ -28,7 +28,8 @@ _BEST_FIRST = (TRACKING, NO_DEPTH, WRONG_SIZE)
 
 _MEASURABLE_RADIUS_M = (0.004, 0.05)
 _SIZE_RATIO = 1.45
-_FRAMES_TO_MEASURE = 10
+_SIGHTINGS_TO_MEASURE = 30
+_PLAIN_VIEW_WEIGHT = 3  # sightings that a view of the whole ball counts as
 _MEMORY_S = 0.25
 _SUDDEN_RAD_S = 0.6  # a change of pace in one frame that no hand makes
 _FASTEST_RAD_S = 1.5
@@ -56,6 +57,7 @@ class MarkerObservation(NamedTuple):
     status: str
     pixel: tuple[float, float] | None = None  # of the best blob, whatever the status
     radius_px: float = 0.0
+    radius_m: float = 0.0  # this frame's own estimate while the radius is being measured
 
 
 class _Ball(NamedTuple):
@@ -83,6 +85,7 @@ class MarkerTracker:
         self.hsv_range: tuple[Hsv, Hsv] = hsv_range(settings["marker"])
         self.radius_m = marker_radius_m(settings["marker"]["radius_m"])
         self._radii_m: list[float] = []
+        self._seen_ball = False  # from then on, anything flat is a look-alike
         self._last: _Ball | None = None
         self._last_located: _Ball | None = None
         self._empty_s: tuple[float, float] | None = None  # the first and last fruitless search
@@ -104,8 +107,12 @@ class MarkerTracker:
         status = self._status(ball)
         if status != WRONG_SIZE:
             self._last = ball
+        if status == TRACKING:
+            self._learn_from(ball)
         center = self._locate(ball) if status == TRACKING else None
-        return MarkerObservation(ball.stamp_s, center, status, *_in_image(frame.camera, ball))
+        pixel, radius_px = _in_image(frame.camera, ball)
+        radius_m = self.radius_m or ball.radius_m
+        return MarkerObservation(ball.stamp_s, center, status, pixel, radius_px, radius_m)
 
     def _follow(self, frame: Frame) -> _Ball | None:
         last = self._last
@@ -123,7 +130,7 @@ class MarkerTracker:
 
     def _search(self, frame: Frame, followed: _Ball | None) -> _Ball | None:
         balls = [followed] if followed else []
-        for seed in find_seeds(frame, *self.hsv_range, self.radius_m):
+        for seed in find_seeds(frame, *self.hsv_range, self.radius_m, not self._seen_ball):
             ball = self._examine(frame, seed, _TO_FIND)
             if ball and ball.evidence > _CERTAIN and self._status(ball) == TRACKING:
                 return ball
@@ -155,7 +162,9 @@ class MarkerTracker:
         own_center_m = center_m + 0.7 * (ball.radius_m - (self.radius_m or ball.radius_m))
         relief, clear = standing_out(range_m, u, v, radius_px, own_center_m, ball.radius_m)
         ball = ball._replace(evidence=outline + clear)
-        return ball if relief >= _LEAST_RELIEF and ball.meets(proof) else None
+        if relief >= _LEAST_RELIEF and ball.meets(proof):
+            return ball
+        return ball if seed.may_be_flat else None
 
     def _turn_rad_s(self, direction: np.ndarray, stamp_s: float) -> np.ndarray:
         """The rate since the last sighting, or zero after a jump."""
@@ -181,11 +190,15 @@ class MarkerTracker:
             rate_m_s = (ball.range_m - last.range_m) / (ball.range_stamp_s - last.range_stamp_s)
             if abs(rate_m_s) < _FASTEST_M_S:
                 range_m += rate_m_s * (ball.stamp_s - ball.range_stamp_s)
-        if self.radius_m is None and ball.meets(_PLAIN_VIEW):
-            self._radii_m.append(ball.radius_m)
-            if len(self._radii_m) == _FRAMES_TO_MEASURE:
-                self.radius_m = round(statistics.median(self._radii_m), 4)
         return ball.direction * range_m
+
+    def _learn_from(self, ball: _Ball) -> None:
+        self._seen_ball |= ball.meets(_TO_FIND)
+        if self.radius_m is None and self._seen_ball:
+            weight = _PLAIN_VIEW_WEIGHT if ball.meets(_PLAIN_VIEW) else 1
+            self._radii_m += [ball.radius_m] * weight
+            if len(self._radii_m) >= _SIGHTINGS_TO_MEASURE:
+                self.radius_m = round(statistics.median(self._radii_m), 4)
 
 
 def _in_image(camera: Camera, ball: _Ball) -> tuple[tuple[float, float], float]:

@@ -10,6 +10,7 @@ import numpy as np
 from pushlab.jit import kernel
 
 _FEWEST_VOTES = 3
+_BACKGROUND_M = 0.1
 _PAIRS = tuple((math.cos(k * math.pi / 16), math.sin(k * math.pi / 16)) for k in range(16))
 _UNKNOWN_SHARE = 0.7  # no depth round a blob counts neither for it nor much against it
 
@@ -30,32 +31,43 @@ def center_range_m(
     """The distance to the ball's centre, or NaN. A radius of 0 is taken from the outline."""
     # Depth is blurred sideways, so a finger over the ball leaks into the pixels beside it.
     inside = cv2.erode(mask, np.ones((3, 3), np.uint8)) if circle[2] > 4 else mask
-    votes_m = _votes(range_m, inside, circle, focal_px, radius_m)
-    votes_m.sort()
-    return _near_cluster(votes_m, circle[2] / focal_px)
+
+    def vote(pixels: np.ndarray, reach: float, share: float) -> float:
+        votes_m = _votes(range_m, pixels, circle, reach, focal_px, radius_m)
+        votes_m.sort()
+        return _near_cluster(votes_m, share, circle[2] / focal_px)
+
+    middle_m, whole_m = vote(inside, 0.85, 0.25), vote(mask, 1.3, 0.45)
+    # The middle is the more exact, unless it reads as the background.
+    return whole_m if whole_m < middle_m - _BACKGROUND_M else middle_m
 
 
 @kernel
 def _votes(
-    range_m: np.ndarray, mask: np.ndarray, circle: np.ndarray, focal_px: float, radius_m: float
+    range_m: np.ndarray,
+    mask: np.ndarray,
+    circle: np.ndarray,
+    reach: float,
+    focal_px: float,
+    radius_m: float,
 ) -> np.ndarray:
-    """Where each pixel of the marker's colour puts the centre, from its own place on the ball."""
+    """Where each masked pixel within `reach` radii puts the centre, from its place on the ball."""
     radius_px, votes_m, count = circle[2], np.empty(mask.size), 0
     for v in range(len(mask)):
         for u in range(len(mask)):
             off_px2 = (u - circle[0]) ** 2 + (v - circle[1]) ** 2
-            if off_px2 < (0.85 * radius_px) ** 2 and mask[v, u] and range_m[v, u] > 0:
+            if off_px2 < (reach * radius_px) ** 2 and mask[v, u] and range_m[v, u] > 0:
                 surface_m = range_m[v, u] * (1 - 0.5 * off_px2 / focal_px**2)
                 size_m = radius_m if radius_m else surface_m * radius_px / (focal_px - radius_px)
-                votes_m[count] = surface_m + size_m * np.sqrt(1 - off_px2 / radius_px**2)
+                votes_m[count] = surface_m + size_m * np.sqrt(max(1 - off_px2 / radius_px**2, 0))
                 count += 1
     return votes_m[:count]
 
 
 @kernel
-def _near_cluster(sorted_m: np.ndarray, angular_radius: float) -> float:
-    """The middle of the nearest sizeable cluster: what lies beyond it is background."""
-    enough = max(_FEWEST_VOTES, len(sorted_m) // 4)
+def _near_cluster(sorted_m: np.ndarray, share: float, angular_radius: float) -> float:
+    """The middle of the nearest cluster with this share of the votes; beyond it is background."""
+    enough = max(_FEWEST_VOTES, int(share * len(sorted_m)))
     for first in range(len(sorted_m) - enough + 1):
         near_m = sorted_m[first]
         width_m = max(0.6 * angular_radius * near_m, 0.006 * near_m**2)

@@ -18,6 +18,7 @@ _USUAL_RADIUS_M = 0.015
 _FAR_TOO_SMALL_M, _FAR_TOO_LARGE_M = 0.003, 0.12
 _LEAST_ROUNDNESS = 0.25
 _LEAST_CLEAR = 0.1
+_MOST_SLOPE = 0.2
 _MOST_SEEDS = 4
 _MOST_BLOBS = 100
 
@@ -27,10 +28,16 @@ class Seed(NamedTuple):
 
     direction: np.ndarray
     angular_radii: tuple[float, ...]
+    may_be_flat: bool = False
 
 
-def find_seeds(frame: Frame, low: Hsv, high: Hsv, radius_m: float | None) -> list[Seed]:
-    """The likeliest first: round, of the marker's size, and clear of what is behind them."""
+def find_seeds(
+    frame: Frame, low: Hsv, high: Hsv, radius_m: float | None, flat_too: bool
+) -> list[Seed]:
+    """The likeliest first: round, of the marker's size, and clear of what is behind them.
+
+    With flat_too, the only blob of its colour need not stand clear if it faces the camera.
+    """
     height, width = frame.depth_m.shape
     step = max(round(frame.camera.fx / _SEARCH_FOCAL_PX), 1)
     whole = frame.color_bgr[: height - height % step, : width - width % step]
@@ -39,8 +46,12 @@ def find_seeds(frame: Frame, low: Hsv, high: Hsv, radius_m: float | None) -> lis
     # In front of its own colour the ball is no blob at all, but for its depth.
     in_front = raised(mask, frame.depth_m, step, frame.camera.fx, radius_m or _USUAL_RADIUS_M)
     in_front = cv2.morphologyEx(in_front, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    outlines = (*_outlines(mask), *_outlines(in_front))
-    rated = filter(None, (_rate(frame, each, step, radius_m) for each in outlines))
+    blobs = _outlines(mask)
+    alone = flat_too and len(blobs) == 1
+    # An orange ball at a cardboard box shares its hue, but is more vivid.
+    vivid = color_mask(small, (low[0], (low[1] + high[1]) // 2, low[2]), high)
+    outlines = (*blobs, *_outlines(in_front), *_outlines(vivid))
+    rated = filter(None, (_rate(frame, each, step, radius_m, alone) for each in outlines))
     return [seed for _, seed in nlargest(_MOST_SEEDS, rated, key=lambda each: each[0])]
 
 
@@ -50,7 +61,7 @@ def _outlines(mask: np.ndarray) -> list[np.ndarray]:
 
 
 def _rate(
-    frame: Frame, outline: np.ndarray, step: int, radius_m: float | None
+    frame: Frame, outline: np.ndarray, step: int, radius_m: float | None, alone: bool
 ) -> tuple[float, Seed] | None:
     camera, ((u, v), reach_px) = frame.camera, cv2.minEnclosingCircle(outline)
     roundness = cv2.contourArea(outline) / (math.pi * reach_px**2)
@@ -61,12 +72,22 @@ def _rate(
     slant, depth_m = math.hypot(*ray), near_depth_m(frame.depth_m, u, v, reach_px)
     seen = reach_px / camera.fx / slant**2
     size_m, score, radii = seen * depth_m * slant, roundness, (0.85 * seen, seen)
+    flat = alone and _faces_camera(frame, u, v, reach_px)
     if depth_m:
         _, clear = standing_out(frame.depth_m, u, v, reach_px, depth_m + 0.55 * size_m, size_m)
-        if clear < _LEAST_CLEAR or not _FAR_TOO_SMALL_M < size_m < _FAR_TOO_LARGE_M:
+        if (clear < _LEAST_CLEAR and not flat) or not _FAR_TOO_SMALL_M < size_m < _FAR_TOO_LARGE_M:
             return None
         score += clear
     if radius_m and 0.6 * radius_m < size_m < 3 * radius_m:
         expected = radius_m / (depth_m * slant + radius_m)
         score, radii = score + 1, (expected, min(seen, 1.4 * expected))
-    return score, Seed(np.array(ray) / slant, radii)
+    return score, Seed(np.array(ray) / slant, radii, flat)
+
+
+def _faces_camera(frame: Frame, u: float, v: float, radius_px: float) -> bool:
+    """On a slant, a round blob is no disc but a small ball that reads as its background."""
+    reach_px = 2 * radius_px
+    around = ((reach_px, 0), (-reach_px, 0), (0, reach_px), (0, -reach_px))
+    depths_m = [near_depth_m(frame.depth_m, u + du, v + dv, radius_px) for du, dv in around]
+    width_m = 2 * reach_px * min(depths_m) / frame.camera.fx
+    return max(depths_m) - min(depths_m) < _MOST_SLOPE * width_m

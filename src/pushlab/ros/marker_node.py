@@ -17,7 +17,7 @@ from trainer.cfg import MarkerConfig
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
 from pushlab.geometry import pose_matrix
-from pushlab.perception.marker import MarkerTracker, draw_marker, learn_color
+from pushlab.perception.marker import MarkerObservation, MarkerTracker, draw_marker, learn_color
 from pushlab.perception.nearby import nearby_points
 from pushlab.perception.registration import misregistration
 from pushlab.perception.table import TableTracker
@@ -63,21 +63,21 @@ class MarkerNode(TrackerNode):
             head = self._camera.header(seen.stamp_s, frame)
             self._points.publish(messages.point_message(head, seen.center))
             self._tf.sendTransform(messages.transform_message(head, "marker", seen.center))
-        self._publish_surroundings(frame, seen.center)
+        self._publish_surroundings(frame, seen)
         return seen.status
 
     def draw(self, frame: Frame) -> np.ndarray:
         return draw_marker(frame.color_bgr.copy(), self._seen)
 
-    def _publish_surroundings(self, frame: Frame, center: np.ndarray | None) -> None:
+    def _publish_surroundings(self, frame: Frame, seen: MarkerObservation) -> None:
         head = self._camera.header(frame.depth_stamp_s, frame)
         if self._table is not None:
             finder, output = self._table
             self._plane = finder.update(frame)
             if self._plane is not None:
                 output.publish(head, self._plane)
-        if center is not None and self._plane is not None and self._radius_m is not None:
-            points = nearby_points(frame, center, self._radius_m, self._plane)
+        if seen.center is not None and self._plane is not None:
+            points = nearby_points(frame, seen.center, seen.radius_m, self._plane)
             self._nearby.publish(messages.nearby_message(head, points))
 
     def _receive_table(self, table: PoseStamped) -> None:

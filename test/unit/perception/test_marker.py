@@ -134,9 +134,37 @@ def test_field_case_6_no_depth_gives_no_point():
     assert seen.pixel == pytest.approx((319.5, 239.5), abs=0.5)
 
 
+@pytest.mark.parametrize("background_m", [1.1, 0.0])
+def test_field_case_6_the_background_may_show_through_the_middle(background_m):
+    frame, blob_m = square_blob(GREEN, background_m)
+    from_middle_px = np.hypot(*(np.indices((12, 12)) - 5.5))
+    blob_m[:] = np.select([from_middle_px < 3.7, from_middle_px < 5.2], [0.0, 1.1], 0.8)
+    assert 0.80 < tracker(0.01).update(frame).center[2] <= 0.81
+
+
+def test_a_flat_marker_serves_only_until_a_ball_is_seen():
+    flat, marker = square_blob(GREEN, 0.8)[0], tracker(0.01)
+    assert marker.update(flat).center == pytest.approx((0, 0, 0.808), abs=0.002)
+    assert error_m(marker.update(with_ball(WALL, CENTER, 0.01)), CENTER) < 0.002
+    assert marker.update(flat).center is None
+
+
+def test_a_ball_that_reads_as_the_table_behind_it_gives_no_point():
+    frame = replace(with_ball(WALL, CENTER), depth_m=WALL.depth_m)
+    assert tracker(None).update(frame).center is None
+
+
+def test_the_radius_is_measured_though_the_outline_is_never_whole():
+    marker, (frame, blob_m) = tracker(None), square_blob(GREEN)
+    blob_m[:] = 0.8
+    seen = [marker.update(replace(frame, color_stamp_s=index / 30)) for index in range(30)]
+    assert [seen[0].radius_m, marker.radius_m] == pytest.approx([0.01, 0.01], abs=0.0015)
+
+
+@pytest.mark.parametrize("background_m", [1.1, 0.8])
 @pytest.mark.parametrize("encoding", ["bgr8", "rgb8"])
-def test_field_case_7_red_is_one_blob(encoding):
-    frame, blob_m = square_blob((20, 0, 255))
+def test_field_case_7_red_is_one_blob(encoding, background_m):
+    frame, blob_m = square_blob((20, 0, 255), background_m)
     frame.color_bgr[234:246, 320:326], blob_m[:] = (0, 20, 255), 0.8
     sent = frame.color_bgr[..., :: 1 if encoding == "bgr8" else -1].ravel()
     layout = {"height": 480, "width": 640, "encoding": encoding, "is_bigendian": 0, "step": 1920}
