@@ -39,6 +39,7 @@
 
   <group ns="/pushlab">
     <param name="~camera" type="str" value="$(arg camera)"/>
+    <param name="~find_topics" value="$(eval camera == 'none' and not (color or depth or camera_info or points or images))"/>
     <param name="~config" type="str" value="$(arg config)"/>
     <param name="~box" type="str" value="$(arg box)"/>
     <param name="~marker_color" type="str" value="$(arg marker_color)"/>

@@ -9,7 +9,7 @@ import pytest
 import rospy
 import tf2_ros
 from foreign_bags import POSE_KINDS, packed
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped
 from live import node, wait_until
 from std_msgs.msg import String
 
@@ -58,6 +58,19 @@ def test_field_cases_14_and_17_every_layout_works_and_a_wrong_one_is_named_once(
             expected_s = 50.0 if stamped else time.time()
             assert poses[-1].header.stamp.to_sec() == pytest.approx(expected_s, abs=10)
         assert bridge.output().count("carries") == 1
+
+
+def test_a_pose_without_a_frame_is_in_the_camera_s(hear, speak):
+    poses = hear("/pushlab/box/pose", PoseStamped)
+    with node("blort_bridge", box=BOX, tracker="topic"):
+        marker = speak("/pushlab/marker/point", PointStamped)
+        sender = speak("/pushlab/pose", PoseStamped)
+
+        def send(_step):
+            marker.publish(messages.point_message(messages.header(1.0, "eye"), POSE[:3]))
+            sender.publish(messages.pose_message(messages.header(1.0, "0"), POSE))
+
+        repeat_until(lambda: poses and poses[-1].header.frame_id == "eye", send)
 
 
 def test_field_case_13_invented_poses_are_dropped_and_the_status_follows(hear, speak):

@@ -16,7 +16,7 @@ from camera_messages import image, info, picture
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from dynamic_reconfigure.client import Client
 from geometry_msgs.msg import PointStamped, PoseStamped
-from live import PATIENCE_S, wait_until
+from live import PATIENCE_S, program, wait_until
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import String
@@ -214,3 +214,27 @@ def test_with_no_kinect_the_launch_says_so_and_names_the_simulator(ros_master):
     command = ["roslaunch", "trainer", "kinect.launch", "device:=99"]
     result = subprocess.run(command, env=ros_master, timeout=PATIENCE_S, **CAPTURE)
     assert "camera:=sim" in result.stdout and "Traceback" not in result.stdout
+
+
+def test_with_no_camera_named_other_topics_are_found(frames, hear, ros_master, monkeypatch):
+    for role in KINECT_TOPICS:
+        monkeypatch.setitem(KINECT_TOPICS, role, f"/elsewhere/{role}")
+    output, points = CameraOutput(), hear("/pushlab/marker/point", PointStamped)
+
+    def publish(stamp_s):
+        output.publish(replace(frames[-1], color_stamp_s=stamp_s, depth_stamp_s=stamp_s))
+
+    command = "roslaunch", "trainer", "camera.launch", "camera:=none", "builtin:=false"
+    with program(*command) as launch, at_30_hz(publish):
+        launch.says("reading /elsewhere/color, /elsewhere/depth")
+        wait_until(lambda: points)
+    for each in output.publishers.values():
+        each.publisher.unregister()
+
+
+def test_nodes_do_not_outlive_a_killed_launch(hear, ros_master):
+    statuses = hear("/pushlab/marker/status", String)
+    with program("roslaunch", "trainer", "camera.launch", "camera:=none") as launch:
+        wait_until(lambda: statuses)
+        launch.process.kill()
+    wait_until(lambda: not any("/pushlab/marker/" in t for t, _ in rospy.get_published_topics()))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Iterable, Iterator
 
 from pushlab.cli import camera_options, options
 from pushlab.errors import PushlabError
+from pushlab.memory import tune_memory
 
 if TYPE_CHECKING:
     from pushlab.data import Frame, Rig, Tracks
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    tune_memory()
     from pushlab.perception.frame_tracker import FrameTracker
     from pushlab.storage.camera_bag import CameraBag
     from pushlab.storage.output import check_new
@@ -77,6 +79,8 @@ def _notes(tracker: FrameTracker) -> Iterator[str]:
     if tracker.box and tracker.box.size_m:
         others = "; box.pick chooses another" * (len(tracker.box.candidates) > 1)
         yield f"box: {tracker.box.description}{others}"
+    if tracker.marker.radius_m is None and sum(tracker.marker_misses.values()) < tracker.frames:
+        yield "marker: its radius could not be measured, so no push was cut; add --marker-radius"
     for name, misses in (("box", tracker.box_misses), ("marker", tracker.marker_misses)):
         for status, count in misses.most_common(2):
             yield f"{name}, in {count} of {tracker.frames} frames: {status}"

@@ -34,10 +34,11 @@ class BridgeNode:
         if settings["box"]["size_m"] is None:
             raise PushlabError('an outside tracker does not measure the box; add box:="L W H"')
         self._object = text_param("~object")
-        self._camera_frame = Camera.frame_id
+        self._given_frame, self._camera_frame = chosen["frame_id"], Camera.frame_id
+        for topic, kind in (("marker/point", PointStamped), ("table/pose", PoseStamped)):
+            rospy.Subscriber(topic, kind, self._note_camera_frame, queue_size=1)
         self._filter = BlortFilter(
             object_name=self._object or "",
-            frame_id=chosen["frame_id"] or Camera.frame_id,
             latency_s=chosen["latency_s"],
             origin_to_center_m=chosen["origin_to_center_m"],
             drop_repeats=tracker == "blort" and chosen["drop_repeats"],
@@ -70,11 +71,10 @@ class BridgeNode:
             raise PushlabError("tracker:=tf needs the box's frame; add object:=FRAME")
         fix = f"it must join {self._object} to the camera's frame, or choose tracker:=builtin"
         self._watchdog = Watchdog({"pose": ("/tf", fix)})
-        rospy.Subscriber("marker/point", PointStamped, self._note_camera_frame, queue_size=1)
         return tf2_ros.TransformListener(tf2_ros.Buffer(debug=False))
 
-    def _note_camera_frame(self, marker: PointStamped) -> None:
-        self._camera_frame = marker.header.frame_id.lstrip("/")
+    def _note_camera_frame(self, seen: PointStamped | PoseStamped) -> None:
+        self._camera_frame = seen.header.frame_id.lstrip("/")
 
     def _receive(self, message: rospy.AnyMsg) -> None:
         try:
@@ -96,6 +96,8 @@ class BridgeNode:
 
     def _forward(self, pose: WirePose) -> None:
         self._heard["pose"] = time.monotonic(), pose.stamp_s or 0.0
+        if pose.frame_id in ("", "0"):
+            pose = pose._replace(frame_id=self._given_frame or self._camera_frame)
         row = self._filter.accept(pose, rospy.get_time())
         if row is None:
             return

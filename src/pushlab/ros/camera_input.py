@@ -33,6 +33,7 @@ class CameraInput:
     """Callbacks only pair; take() decodes."""
 
     def __init__(self, settings: Settings, topics: Topics) -> None:
+        self.topics = topics
         self._assembler = FrameAssembler(settings, topics)
         self._arrived = threading.Condition()
         self._pairs: deque[Pair] = deque(maxlen=BACKLOG)

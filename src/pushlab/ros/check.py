@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-import threading
 import time
-from typing import Any, Callable, Mapping
+from typing import Any
 
 import rosgraph
 import rospy
 
 from pushlab.errors import PushlabError
-from pushlab.perception.camera_topics import KINECT_TOPICS, Topics, choose_topics, overlaid
-from pushlab.perception.sensor_messages import CAMERA_TYPES, Packet, parse
+from pushlab.perception.camera_topics import KINECT_TOPICS, Topics, overlaid
 from pushlab.reporting.scene_check import SLIDERS
 from pushlab.reporting.stream_check import StreamCheck
-from pushlab.ros.camera_input import subscribe_raw
+from pushlab.ros.discovery import discover, hearing
 from pushlab.settings import Settings
 
-DISCOVERY_S = 1.5
 LAUNCHED = "/pushlab/marker_tracker"
 
 
@@ -51,42 +47,14 @@ def as_launched() -> tuple[str | None, dict[str, Any]]:
 def listen(settings: Settings, given: Topics, seconds: float) -> tuple[StreamCheck, list[str]]:
     """Return what was heard, and the topics that were advertised."""
     advertised = dict(rospy.get_published_topics())
-    check = StreamCheck(settings, _find_topics(given, advertised))
+    topics = overlaid(rospy.get_param("/pushlab/topics", KINECT_TOPICS), given)
+    if topics.get("color", topics.get("points")) not in advertised:
+        topics = discover(given, advertised) or topics  # whose findings say what is missing
+    check = StreamCheck(settings, topics)
 
     def receive(role: str, type_name: str, raw: bytes) -> None:
         check.add(role, type_name, raw, rospy.get_time())
 
-    _hear(check.topics, receive, seconds)
+    with hearing(topics, receive):
+        time.sleep(seconds)
     return check, list(advertised)
-
-
-def _find_topics(given: Topics, advertised: Mapping[str, str]) -> Topics:
-    usual = overlaid(rospy.get_param("/pushlab/topics", KINECT_TOPICS), given)
-    if usual["color"] in advertised:
-        return usual
-    first: dict[str, Packet] = {}
-
-    def receive(topic: str, type_name: str, raw: bytes) -> None:
-        with contextlib.suppress(PushlabError):
-            first[topic] = parse(type_name, raw)
-
-    cameras = [name for name, type_name in advertised.items() if type_name in CAMERA_TYPES]
-    _hear({name: name for name in cameras}, receive, DISCOVERY_S)
-    try:
-        return choose_topics(first, given)
-    except PushlabError:
-        return usual  # whose findings then say what is missing
-
-
-def _hear(topics: Topics, receive: Callable[[str, str, bytes], None], seconds: float) -> None:
-    lock = threading.Lock()
-
-    def callback(message: rospy.AnyMsg, key: str) -> None:
-        with lock:
-            receive(key, message._connection_header["type"], message._buff)
-
-    subscribers = [subscribe_raw(topic, callback, key) for key, topic in topics.items()]
-    time.sleep(seconds if topics else 0)
-    with lock:
-        for subscriber in subscribers:
-            subscriber.unregister()

@@ -18,6 +18,7 @@ from pushlab.perception.sensor_messages import TYPES_OF_ROLE
 from pushlab.perception.warm_up import warm_decoders
 from pushlab.ros import diagnostics, messages
 from pushlab.ros.camera_input import SILENCE_S, CameraInput
+from pushlab.ros.discovery import discover
 from pushlab.ros.node import text_param
 from pushlab.ros.watchdog import SILENCE_S as COMPLAIN_AFTER_S
 from pushlab.settings import Settings, load_settings
@@ -55,6 +56,7 @@ class TrackerNode(abc.ABC):
         self._camera = CameraInput(self._camera_settings, topics)
         self._health = diagnostics.Diagnostics(topics["color"])
         self._too_slow = 0
+        may_look_elsewhere = rospy.get_param("~find_topics", False)
         while not rospy.is_shutdown():
             frame = self._camera.take(timeout_s=0.1)
             if frame is not None:
@@ -63,6 +65,21 @@ class TrackerNode(abc.ABC):
                 self._report_fault()
             if self._health.due:
                 self._report_health()
+                if may_look_elsewhere and self._camera.starved_s > SILENCE_S:
+                    self._look_elsewhere()
+
+    def _look_elsewhere(self) -> None:
+        """A topic that is advertised but silent is a fault to report, not a reason to leave."""
+        advertised, used = dict(rospy.get_published_topics()), self._camera.topics
+        has_depth = used.get("depth") in advertised or used.get("points") in advertised
+        if has_depth and ("color" not in used or used["color"] in advertised):
+            return
+        found = discover({}, advertised)
+        if found and found != used:
+            self._camera.close()
+            self._camera = CameraInput(self._camera_settings, found)
+            rospy.set_param("/pushlab/topics", found)
+            rospy.loginfo("%s: reading %s", rospy.get_name(), ", ".join(found.values()))
 
     def _process(self, frame: Frame) -> None:
         with self._lock:

@@ -1,0 +1,17 @@
+"""Process-wide memory settings for the programs that handle images."""
+
+import atexit
+import ctypes
+import gc
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+def tune_memory() -> None:
+    """Call it before importing numba, whose many objects make each collection slow."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # or leaving walks them all once more
+    # glibc hands each freed image back to the system, so the next costs a fault for every page.
+    if mallopt := getattr(ctypes.pythonapi, "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
