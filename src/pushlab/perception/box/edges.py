@@ -100,7 +100,8 @@ def depth_edges(
             contradictions += line[FACING] > 2 * MIN_FACING
         elif last >= -reach_px and not _in_shadow(depth_m, fx, line, last + 2):
             line[OFFSET] = (last + 0.5 - line[PLACE]) * line[SLANT]
-            line[STRENGTH] = strength if behind else 0.4
+            # A steep face's plane runs on close to whatever lies past its end.
+            line[STRENGTH] = (strength if behind else 0.4) * min(line[FACING] / 0.3, 1.0)
     return contradictions
 
 

@@ -104,7 +104,7 @@ def _add_face(
     per_reading = ((1 + correlation) / (1 - correlation)) ** 2 + s / MAX_READINGS
     # The scatter seen, undoing what the weights trim from it; few points fall back on the model.
     variance = min(float((1.4 * srr + (0.1 * s + 20) * noise_m**2) / (s + 1)), noise_m**2)
-    weight = min(face[4] / FULL_FACING, 1.0) ** 4 / (variance * per_reading)
+    weight = min(face[4] / FULL_FACING, 1.0) ** 2 / (variance * per_reading)
     moments = ((s, su, sv, sh), (su, suu, suv, suh), (sv, suv, svv, svh))
     unknowns = (axis, 6 + axis, 3 + (axis + 2) % 3, 3 + (axis + 1) % 3)
     signs, terms = (face[0], 1.0, -face[0], face[0]), (0, 0, 1, 2)
