@@ -26,8 +26,9 @@ from pushlab.settings import load_settings
 from pushlab.simulation.tracks import noisy_tracks
 from pushlab.storage.dataset import load_dataset
 from pushlab.storage.record import Recorder
-from pushlab.storage.recording import RecordingWriter, read_recording
+from pushlab.storage.recording import read_recording
 from pushlab.storage.recording_format import SAMPLES_TOPIC
+from pushlab.storage.recording_writer import RecordingWriter
 from pushlab.storage.revision import renumbered
 from pushlab.storage.tables import write_table
 

@@ -8,8 +8,8 @@ from typing import Any, Iterable
 import numpy as np
 
 from pushlab.data import Push, Table, row_count
-from pushlab.labels import FLAGS, PROTOCOLS
 from pushlab.motion.depth import depth_features
+from pushlab.motion.flags import flag_columns
 from pushlab.motion.scene import Scene
 from pushlab.motion.series import MIN_WINDOW_S, LineFitter, lengths
 
@@ -33,8 +33,7 @@ def labelled(push: Push, push_id: int, label: str | None) -> Push:
     row = {name: row.get(name, nan) for name in _ROW_COLUMNS.split()}
     if not (label and count):
         return Push(row, {})
-    flags = {flag: np.full(count, int(flag in PROTOCOLS[label].flags)) for flag in FLAGS}
-    samples = {**flags, "push": np.full(count, push_id), **push.samples}
+    samples = {**flag_columns(label, count), "push": np.full(count, push_id), **push.samples}
     first = {name: samples[name] for name in _FIRST_SAMPLE_COLUMNS.split() if name in samples}
     return Push(row, {**first, **samples})
 

@@ -107,7 +107,8 @@ class MarkerPath:
         along_m[np.maximum.accumulate(turned_back)] = -np.inf
         last = int(along_m.argmax())
         # A retreat that veers off forwards shows as a corner on the way there.
-        _, bulge_m = _along_and_aside(points[: last + 1] - origin, points[last] - origin)
+        ahead_m, bulge_m = _along_and_aside(points[: last + 1] - origin, points[last] - origin)
+        bulge_m[ahead_m < 0] = 0  # the approach, which may have come from anywhere
         if bulge_m.max() > 1.5 * slack_m:
             return points[bulge_m.argmax()]
         return points[along_m >= along_m[last] - self.noise_m / 2 - 1e-9].mean(0)

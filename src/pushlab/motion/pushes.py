@@ -92,6 +92,8 @@ class _BoxPush:
         touching = np.flatnonzero(scene.touching[stroke.onset : stroke.halt + 1]) * stroke.moved
         at_s = scene.box.stamps[stroke.onset + np.append(0, touching)]
         path = scene.marker.at(at_s)
+        if not stroke.moved:  # the marker may be turning aside here, and a fitted line overshoots
+            tip0 = path[0]
         farthest = (path @ self._touch.velocity).argmax()
         if lengths(path[farthest] - tip0) < _RUN_UP_M:
             # Over a millimetre or two, the stroke's direction would be all noise.

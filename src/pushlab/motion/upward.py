@@ -10,7 +10,7 @@ from pushlab.data import Tracks
 from pushlab.geometry import mean_rotation, rotation_matrix, table_from_source
 from pushlab.motion.cuboid import fold_flips
 from pushlab.motion.rules import Rules
-from pushlab.motion.series import between, lengths
+from pushlab.motion.series import between, lengths, quantile
 
 _REST_S = 0.5
 _CAMERA_WORDS = re.compile("optical|cam|kinect|rgb|depth", re.IGNORECASE)
@@ -26,10 +26,9 @@ def table_frame(tracks: Tracks, rules: Rules) -> np.ndarray:
 
 def _typical_plane(planes: np.ndarray) -> np.ndarray:
     """The mean of the half nearest to the mean, which a few wrong planes do not move."""
-    nearest = lengths(planes[:, :3] - planes[:, :3].mean(0)) + abs(
-        planes[:, 3] - planes[:, 3].mean()
-    )
-    return planes[nearest <= np.sort(nearest)[len(planes) // 2] + 1e-9].mean(0)
+    offsets = planes - planes.mean(0)
+    distances = lengths(offsets[:, :3]) + np.abs(offsets[:, 3])
+    return planes[distances <= quantile(distances) + 1e-9].mean(0)
 
 
 def _plane_under_box(tracks: Tracks, rules: Rules) -> np.ndarray:

@@ -31,7 +31,7 @@ def describe(part: Part, brief: bool = False) -> list[str]:
     return lines
 
 
-def quality(row: dict[str, Any]) -> str:
+def _quality(row: dict[str, Any]) -> str:
     faults = [f"flagged: {row['flag']}"] if row["flag"] else []
     if row["gap_s"] > 0:
         faults.append(f"hole of {row['gap_s']:.2f} s in the tracks")
@@ -83,7 +83,7 @@ def _push_lines(rows: list[dict[str, Any]], recording: Recording) -> Iterator[st
             f"{row['offset']:+.2f}",
         )
         cells = ("-" if "nan" in each else each for each in numbers)
-        yield _LINE.format(row["push"], row["label"] or "-", row["samples"], *cells, quality(row))
+        yield _LINE.format(row["push"], row["label"] or "-", row["samples"], *cells, _quality(row))
 
 
 def _table_summary(part: Part) -> str:

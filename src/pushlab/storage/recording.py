@@ -19,7 +19,6 @@ from pushlab.storage import recording_format as layout
 from pushlab.storage.bags import BagReader
 from pushlab.storage.columns import ROW_COLUMNS, TEXT_COLUMNS, WHOLE_COLUMNS
 from pushlab.storage.recording_format import Trial, decode_json
-from pushlab.storage.recording_writer import RecordingWriter as RecordingWriter
 from pushlab.storage.sample_wire import SAMPLE_MD5, decode_samples
 from pushlab.storage.track_wire import TRACK_TOPICS, decode_track
 

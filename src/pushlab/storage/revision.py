@@ -8,13 +8,13 @@ from typing import Any, Iterator
 import numpy as np
 
 from pushlab.data import Push, Tracks, row_count, select_rows
+from pushlab.motion.flags import flag_columns
 from pushlab.motion.placement import row_flag
 from pushlab.motion.recipes import Recipe
 from pushlab.motion.stream import derive
 from pushlab.settings import Settings
 from pushlab.storage.recording import Recording
 from pushlab.storage.recording_format import Trial
-from pushlab.storage.sample_wire import flag_columns
 
 
 def renumbered(push: Push, number: int) -> Push:

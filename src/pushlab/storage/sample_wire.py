@@ -7,7 +7,8 @@ from typing import Iterator, NamedTuple
 import numpy as np
 
 from pushlab.data import Push, Table, row_count
-from pushlab.labels import FLAGS, protocol
+from pushlab.labels import FLAGS
+from pushlab.motion.flags import flag_columns
 from pushlab.storage.bag_records import U32, sized
 from pushlab.storage.columns import MOTION_COLUMNS
 from pushlab.storage.serialization import Cursor, encode_stamped, stamps_of
@@ -59,11 +60,6 @@ def decode_samples(messages: list[bytes]) -> Iterator[Table]:
         rows = np.frombuffer(b"".join(messages[start:end]), np.uint8).reshape(end - start, -1)
         yield layout.table(rows)
         start = end
-
-
-def flag_columns(label: str, count: int) -> Table:
-    flags = protocol(label).flags
-    return {flag: np.full(count, int(flag in flags), np.int64) for flag in FLAGS}
 
 
 class _Layout(NamedTuple):

@@ -47,12 +47,7 @@ class TransformTree:
         """Return target_from_source for two joined frames: (n, 4, 4), NaN where it is not known."""
         shared = next(each for each in self.ancestry(source) if each in self.ancestry(target))
         shared_from_target = self._chain(shared, target, stamps_s)
-        target_from_shared = shared_from_target.copy()
-        target_from_shared[:, :3, :3] = shared_from_target[:, :3, :3].transpose(0, 2, 1)
-        target_from_shared[:, :3, 3:] = (
-            -target_from_shared[:, :3, :3] @ shared_from_target[:, :3, 3:]
-        )
-        return target_from_shared @ self._chain(shared, source, stamps_s)
+        return np.linalg.inv(shared_from_target) @ self._chain(shared, source, stamps_s)
 
     def _chain(self, ancestor: str, frame: str, stamps_s: np.ndarray) -> np.ndarray:
         ancestry = self.ancestry(frame)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from pushlab.errors import PushlabError
-from pushlab.storage.sample_wire import sample_messages as sample_messages
 from pushlab.storage.serialization import Cursor
 
 POSE = "e45d45a5a1ce597b249e23fb30fc871f"  # also BLORT's oldest layout

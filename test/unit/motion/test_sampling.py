@@ -258,3 +258,13 @@ def test_poses_repeated_before_a_silence_give_no_sample_though_the_marker_waits(
 def test_a_push_at_two_millimetres_a_second_is_sampled():
     (push,) = pushes_of(push_tracks(speed=0.002, seconds=6))
     assert len(push.samples["t"]) > 170
+
+
+def test_a_near_miss_that_turns_aside_is_not_carried_on_into_the_box():
+    tracks = push_tracks(speed=0, yaw=0, noise=(0.0005, 0.003))
+    t = tracks.marker[:, 0] - TOUCH_S
+    tracks.marker[:, 1] = np.interp(t, [-0.6, -0.2, 0, 1], [-0.12, -0.01, -0.005, -0.03])
+    tracks.marker[:, 2] = 0.5 + np.interp(t, [0, 1], [0, 0.04])
+    tracks.marker[:, 1:] += np.random.default_rng(0).normal(0, 0.001, (len(t), 3))
+    (push,) = pushes_of(tracks, "free")
+    assert push.row["tip_x0"] < push.row["tip_x1"] < -0.002

@@ -16,7 +16,7 @@ from pushlab.storage import wire
 from pushlab.storage.bag_writer import describe, typestore
 from pushlab.storage.blort import BlortFilter
 from pushlab.storage.columns import MOTION_COLUMNS
-from pushlab.storage.sample_wire import SAMPLE_FIELDS, SAMPLE_MD5, decode_samples
+from pushlab.storage.sample_wire import SAMPLE_FIELDS, SAMPLE_MD5, decode_samples, sample_messages
 from pushlab.storage.track_wire import TRACK_TOPICS, decode_track, encode_track
 from pushlab.storage.wire import WirePose, decode_pose
 
@@ -97,7 +97,7 @@ def test_nearby_points_are_an_ordinary_cloud():
 def test_samples_agree_with_rosbags_and_come_back(values):
     samples = {**dict(zip((*MOTION_COLUMNS, "new_a", "new_b"), values)), "t": np.arange(4.0)}
     move, both = (Push({"push": 3, "label": label}, samples) for label in ("move", "both"))
-    messages = wire.sample_messages(move) + wire.sample_messages(both)  # of equal length
+    messages = sample_messages(move) + sample_messages(both)  # of equal length
     first = typestore().deserialize_ros1(messages[0], "trainer/msg/Sample")
     assert (first.push, first.label, first.names) == (3, "move", ["new_a", "new_b"])
     assert (first.contact.y, first.velocity.angular.z) == (values[1, 0], values[8, 0])
@@ -109,7 +109,7 @@ def test_samples_agree_with_rosbags_and_come_back(values):
 
 def test_samples_without_a_box_come_back_without_its_columns():
     push = Push({"push": 0, "label": "move"}, {"t": np.ones(2), "depth_0": np.ones(2)})
-    (table,) = decode_samples(wire.sample_messages(push))
+    (table,) = decode_samples(sample_messages(push))
     assert "vx" not in table and table["depth_0"].tolist() == [1, 1]
 
 
