@@ -153,7 +153,9 @@ def compare(title, clips, peers, with_sizes=False):
         runs = {OURS: run_ours(clip.frames, clip.size_m)[0], **peers.run(clip)}
         finding_s += list(runs[OURS].seconds[clip.cuts])
         if with_sizes:
-            wrong_m = tuple(side + (0.003 if side == max(clip.size_m) else -0.003) for side in clip.size_m)
+            wrong_m = tuple(
+                side + (0.003 if side == max(clip.size_m) else -0.003) for side in clip.size_m
+            )
             runs[f"{OURS}, size 3 mm off"] = run_ours(clip.frames, wrong_m)[0]
         for name, run in runs.items():
             results.setdefault(name, []).append(

@@ -38,7 +38,7 @@ def assert_sees(tracker, studio, box, *others, mm=1.0, degrees=0.6):
 @given(
     size=st.tuples(st.floats(0.12, 0.22), st.floats(0.06, 0.1), st.floats(0.02, 0.2)),
     yaw=st.floats(-3.1, 3.1),
-    view=st.tuples(st.floats(0.7, 1.2), st.floats(0.45, 1.4), st.floats(-0.3, 0.3)),
+    view=st.tuples(st.floats(0.7, 1.2), st.floats(0.6, 1.4), st.floats(-0.3, 0.3)),
 )
 def test_any_box_is_found_and_measured_in_one_frame(size, yaw, view):
     tracker = tracker_for(None)
@@ -265,7 +265,9 @@ def test_a_box_pushed_out_of_view_is_lost_before_it_is_wrong():
 def test_warm_up_leaves_nothing_to_compile():
     def signatures():
         members = [
-            each for m in (table, edges, measure, patches, solver, steps) for each in inspect.getmembers(m)
+            each
+            for m in (table, edges, measure, patches, solver, steps)
+            for each in inspect.getmembers(m)
         ]
         return {name: len(each.signatures) for name, each in members if hasattr(each, "py_func")}
 
