@@ -45,7 +45,7 @@
     <param name="~marker_color" type="str" value="$(arg marker_color)"/>
     <param name="~marker_radius" type="str" value="$(arg marker_radius)"/>
 
-    <param unless="$(arg live)" name="/use_sim_time" value="true"/>
+    <param if="$(eval camera in ('bag', 'sim'))" name="/use_sim_time" value="$(eval not live)"/>
     <node unless="$(arg live)" pkg="trainer" type="bag_player" name="bag_player" output="screen" required="true">
       <param name="bag" type="str" value="$(arg bag)"/>
       <param name="rate" type="str" value="$(arg rate)"/>

@@ -65,10 +65,7 @@ class BagPlayerNode:
         rospy.loginfo("the bag has ended%s", "".join(f"; {n}" for n in self._bag.notes()))
 
     def close(self) -> None:
-        """A master that outlives the launch must not keep later nodes waiting for a clock."""
         self._bag.reader.close()
-        with contextlib.suppress(KeyError):
-            rospy.delete_param("/use_sim_time")
 
     def _read_to_first_frame(
         self, timeline: Iterator[tuple[float, Any]]
@@ -125,4 +122,9 @@ def _all_listen() -> bool:
 
 
 def main() -> int:
-    return run_node("bag_player", BagPlayerNode)
+    try:
+        return run_node("bag_player", BagPlayerNode)
+    finally:
+        # A master that outlives the launch must not keep later nodes waiting for a clock.
+        with contextlib.suppress(KeyError, OSError):
+            rospy.delete_param("/use_sim_time")

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
-import sys
 import threading
-import time
 from pathlib import Path
 from typing import Any, Callable
 
@@ -14,7 +12,6 @@ import rospkg
 import rospy
 
 from pushlab.errors import PushlabError, missing_library
-from pushlab.memory import tune_memory
 from pushlab.settings import Settings, load_settings
 
 
@@ -22,9 +19,6 @@ def run_node(name: str, make_node: Callable[[Settings], Any]) -> int:
     """Run a node's run() if it has one, or else spin; then call its close() if it has one."""
     for request in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(request, _shut_down)
-    if any(word.startswith("__log:=") for word in sys.argv):  # only roslaunch passes this
-        threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
-    tune_memory()
     rospy.init_node(name, disable_signals=True)
     try:
         node = make_node(node_settings())
@@ -49,13 +43,6 @@ def run_node(name: str, make_node: Callable[[Settings], Any]) -> int:
 def _shut_down(*_: Any) -> None:
     """On a thread: rospy's own handler deadlocks if the signal lands inside a publish."""
     threading.Thread(target=rospy.signal_shutdown, args=("stopped",)).start()
-
-
-def _end_with(parent: int) -> None:
-    """A killed roslaunch would leave its nodes running, and recording, out of sight."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    rospy.signal_shutdown("roslaunch has ended")
 
 
 def node_settings() -> Settings:

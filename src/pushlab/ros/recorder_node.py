@@ -76,12 +76,15 @@ class RecorderNode:
 
     def close(self) -> None:
         self._keys.close()
+        last: list[Push] = []
         with self._lock:
             if self._has_enough():
                 self._recorder.abandon()
             elif not self._paused:
-                self._recorder.add(self._input.take(), self._input.rig)
-            self._recorder.close()
+                last += self._recorder.add(self._input.take(), self._input.rig)
+            last += self._recorder.close()
+        for push in last:
+            _say(push_line(push.row))
         summary = self._recorder.summary()
         if not summary.rows:
             self._path.unlink()

@@ -12,7 +12,6 @@ import rospy
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from std_msgs.msg import String
 
-from pushlab.errors import PushlabError
 from pushlab.ros import messages
 from pushlab.ros.camera_output import CameraOutput, RawPublisher
 from pushlab.ros.node import label_param, number_param, run_node, text_param
@@ -28,8 +27,6 @@ _SETTLE_S = 0.7  # for subscriptions to connect once every node has spoken
 
 class SimNode:
     def __init__(self, settings: Settings) -> None:
-        if rospy.get_param("/use_sim_time", False):
-            raise PushlabError("the simulator runs on the wall clock; set /use_sim_time to false")
         seed = number_param("~seed", int)
         seed = secrets.randbits(31) if seed is None else seed
         self._label = label_param()
