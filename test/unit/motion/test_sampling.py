@@ -1,4 +1,5 @@
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -213,7 +214,8 @@ def test_a_tracker_that_wanders_seldom_makes_a_push_of_a_still_box():
 
 @pytest.mark.parametrize("label", ["topple", "slide"])
 def test_simulated_topples_and_slides_land_in_their_own_band(label):
-    pytest.importorskip("mujoco")
+    if not find_spec("mujoco"):  # importing it here would pick a renderer before Pushlab does
+        pytest.skip("needs mujoco")
     from pushlab.simulation.equipment import TALL_BOX_M
     from pushlab.simulation.tracks import noisy_tracks
 
