@@ -128,14 +128,14 @@ class FrameAssembler:
         fitted = self._camera_of_cloud(pair.depth) if pair.depth.type == CLOUD else None
         if fitted is None:
             depth_is_ideal = self._rectified.get("depth", False)
-            lens = self._described(pair, color_is_ideal or depth_is_ideal)
+            lens = self._described(pair, color, color_is_ideal or depth_is_ideal)
             return lens, color_is_ideal, depth_is_ideal
         if color_is_ideal or pair.color is pair.depth or pair.info is None:
             return Lens(fitted, fitted), True, True
-        lens = self._described(pair, False).at_size(fitted.width, fitted.height)
+        lens = self._described(pair, color, False).at_size(fitted.width, fitted.height)
         return replace(lens, ideal=fitted), False, True
 
-    def _described(self, pair: Pair, rectified: bool) -> Lens:
+    def _described(self, pair: Pair, color: np.ndarray, rectified: bool) -> Lens:
         if pair.info is None:
             raise PushlabError(
                 f"no CameraInfo on {self.topics.get('camera_info', 'any topic')}; provide the "
@@ -147,7 +147,10 @@ class FrameAssembler:
                 f"CameraInfo is for {pair.info.frame_id!r}, not {pair.color.frame_id!r}; provide "
                 "the colour camera's, or set camera.intrinsics to [fx, fy, cx, cy]"
             )
-        return lens_from_info(pair.info.message, rectified)
+        info = pair.info.message
+        if not (info.width and info.height):
+            info = replace(info, width=color.shape[1], height=color.shape[0])
+        return lens_from_info(info, rectified)
 
     def _camera_of_cloud(self, packet: Packet) -> Camera | None:
         known, cloud = self._cloud_camera, packet.message

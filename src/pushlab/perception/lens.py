@@ -87,7 +87,7 @@ def _checked(pinhole: Any, source: str) -> Pinhole:
 
 
 def _camera(info: Any, pinhole: Pinhole) -> Camera:
-    fx, fy, cx, cy = _checked(pinhole if info.width and info.height else (), "CameraInfo")
+    fx, fy, cx, cy = _checked(pinhole, "CameraInfo")
     roi = info.roi
     width, height = roi.width or info.width, roi.height or info.height
     return Camera(width, height, fx, fy, cx - roi.x_offset, cy - roi.y_offset)

@@ -28,7 +28,7 @@ _BEST_FIRST = (TRACKING, NO_DEPTH, WRONG_SIZE)
 
 _MEASURABLE_RADIUS_M = (0.004, 0.05)
 _SIZE_RATIO = 1.45
-_SIGHTINGS_TO_MEASURE = 30
+_SIGHTINGS_TO_MEASURE = 15
 _PLAIN_VIEW_WEIGHT = 3  # sightings that a view of the whole ball counts as
 _MEMORY_S = 0.25
 _SUDDEN_RAD_S = 0.6  # a change of pace in one frame that no hand makes

@@ -22,7 +22,9 @@ class Coach:
     def alert(self, state: LiveState) -> str:
         """One line, or "" when all is well."""
         if state.marker_in_source is not None:
-            self._seen = state
+            # The last sighting lingers for a while, and its velocity fades.
+            if not self._seen or (state.marker_in_source != self._seen.marker_in_source).any():
+                self._seen = state
             return state.flag
         seen = self._seen
         if seen is None or not 0 <= state.stamp_s - seen.stamp_s < _REMEMBER_S:

@@ -131,3 +131,8 @@ def test_real_depth_that_is_moved_as_if_unregistered_is_noticed(real_data):
         moved = cv2.warpAffine(depth_m, unregister, (640, 480), flags=cv2.INTER_NEAREST)
         assert misregistration(frame) is None
         assert "looks unregistered" in misregistration(replace(frame, depth_m=moved))
+
+
+def test_camera_info_without_a_size_takes_the_picture_s():
+    sizeless = info(replace(SMALL, width=0, height=0))
+    assert assemble(color=COLOR, depth=DEPTH, camera_info=sizeless).camera == SMALL
