@@ -10,11 +10,12 @@ setup(
     python_requires=">=3.8",
     packages=find_packages("src"),
     package_dir={"": "src"},
-    package_data={"pushlab": ["config/*.yaml", "reporting/*.html", "reporting/*.css"]},
+    package_data={"pushlab": ["config/*.yaml"]},
     scripts=["scripts/pushlab"],
     install_requires=[
         "charset-normalizer>=3",
         "h5py>=2.10; python_version < '3.15'",  # it has no wheel for later ones yet
+        "joblib>=1.1",
         "joblib<1.5; python_version < '3.9'",  # later ones send pip's resolver in circles
         "matplotlib>=3.5",
         "numba>=0.57",

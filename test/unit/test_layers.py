@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-import pushlab
+from pushlab import data
 
 BELOW = {
     "perception": (),
@@ -19,7 +19,7 @@ ROS = {"rospy", "rosbag", "roslib", "tf2_ros", "cv_bridge", "trainer", "std_msgs
 
 
 def imported_by(layer):
-    for path in (Path(pushlab.__file__).parent / layer).rglob("*.py"):
+    for path in (Path(data.__file__).parent / layer).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, (ast.Import, ast.ImportFrom)):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""

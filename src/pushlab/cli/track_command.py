@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> None:
     with CameraBag(args.bag, settings, camera_options.given_topics(args)) as bag:
         tracker = FrameTracker(settings)
         print(f"reading {bag.describe()}", flush=True)
-        summary = record(args.output, _chunks(bag, tracker), bag.source, args.label, settings)
+        chunks = _chunks(bag, tracker)
+        summary = record(args.output, chunks, bag.source, args.label, settings, args.bag)
     for note in (*_notes(tracker), *bag.notes()):
         print(note)
     if summary.pushes and args.label is None:

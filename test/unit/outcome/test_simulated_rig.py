@@ -1,8 +1,5 @@
 import numpy as np
-import pytest
 from outcome_pushes import simulated_pushes, true_pose
-
-pytest.importorskip("mujoco")
 
 from pushlab.data import select_rows
 from pushlab.learning.outcome.model import OutcomeModel
