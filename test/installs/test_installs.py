@@ -50,7 +50,8 @@ def installed_by_catkin(tmp_path_factory):
             . install/setup.bash
             [[ $(rospack find trainer) == $PWD/install/* ]]
             for label in move rotate; do
-              roslaunch trainer collect_$label.launch camera:=sim pushes:=6 output:=recordings
+              roslaunch trainer collect_$label.launch camera:=sim pushes:=6 \
+                seed:=1 output:=recordings
             done
             rosrun trainer evaluate recordings --json results.json --html report.html
             pushlab info recordings

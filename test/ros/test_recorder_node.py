@@ -193,7 +193,7 @@ def test_predict_launch_names_the_motion_and_shows_the_next_pose(hear, tmp_path)
     labels = hear("/pushlab/prediction/label", String)
     ghosts = hear("/pushlab/prediction/pose", PoseStamped)
     command = ["roslaunch", "trainer", "predict.launch", "camera:=sim", "label:=rotate"]
-    models = ["motion_model:=motion.json", "outcome_model:=outcome.json"]
+    models = ["motion_model:=motion.json", "outcome_model:=outcome.json", "seed:=1"]
 
     def named():
         return [label.data for label in labels if label.data in ("move", "rotate")]
