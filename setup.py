@@ -16,7 +16,6 @@ setup(
         "charset-normalizer>=3",
         "h5py>=2.10; python_version < '3.15'",  # it has no wheel for later ones yet
         "joblib>=1.1",
-        "joblib<1.5; python_version < '3.9'",  # later ones send pip's resolver in circles
         "matplotlib>=3.5",
         "numba>=0.57",
         "numpy>=1.22",
@@ -30,7 +29,12 @@ setup(
         "threadpoolctl>=3",
     ],
     extras_require={
-        "sim": ["mujoco>=3.2.3", "mujoco==3.2.3; python_version < '3.9'"],
+        "sim": [
+            "mujoco>=3.2.3",
+            # The last for Python 3.8; without them pip can backtrack for minutes.
+            "mujoco==3.2.3; python_version < '3.9'",
+            "etils[epath]<1.4; python_version < '3.9'",
+        ],
         "test": ["hypothesis", "pytest>=7"],
         "lint": ["mypy", "ruff", "types-PyYAML"],
     },

@@ -109,6 +109,7 @@ def do_the_main_job(folder, env, recordings):
 
 def test_pip_installs_from_git_without_ros(installed_by_catkin, tmp_path):
     env = new_python(None, tmp_path)
+    shell("python -m pip install -qU pip", tmp_path, env)  # old ones refuse a file URL with a name
     shell(f"python -m pip install -q 'pushlab[sim] @ git+{URL}'", tmp_path, env)
     do_the_main_job(tmp_path, env, installed_by_catkin / "recordings")
 
