@@ -12,7 +12,7 @@ from typing import Any, Callable
 
 from pushlab.cli import options
 from pushlab.errors import PushlabError
-from pushlab.memory import tune_memory
+from pushlab.process import tune_process
 
 MAX_PUSHES = 100_000
 _IMAGES_GB_A_PUSH = 0.15
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    tune_memory()
+    tune_process()
     from pushlab.reporting.terminal import progress_bar
     from pushlab.simulation.equipment import equip
     from pushlab.storage.output import check_new

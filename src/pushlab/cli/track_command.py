@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Iterable, Iterator
 
 from pushlab.cli import camera_options, options
 from pushlab.errors import PushlabError
-from pushlab.memory import tune_memory
+from pushlab.process import tune_process
 
 if TYPE_CHECKING:
     from pushlab.data import Frame, Rig, Tracks
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    tune_memory()
+    tune_process()
     from pushlab.perception.frame_tracker import FrameTracker
     from pushlab.storage.camera_bag import CameraBag
     from pushlab.storage.output import check_new

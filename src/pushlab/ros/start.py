@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from pushlab.memory import tune_memory
+from pushlab.process import tune_process
 
 
 def start(module: str) -> int:
@@ -15,9 +15,7 @@ def start(module: str) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to save yet, or to trace back
     if any(word.startswith("__log:=") for word in sys.argv):  # only roslaunch passes this
         threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
-    # A node's matrices are tiny, and idle BLAS threads spin on cores that the other nodes need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    tune_memory()
+    tune_process()
     return int(importlib.import_module(f"pushlab.ros.{module}").main())
 
 

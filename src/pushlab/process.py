@@ -1,15 +1,18 @@
-"""Process-wide memory settings for the programs that handle images."""
+"""Process-wide settings for the programs that handle images."""
 
 import atexit
 import ctypes
 import gc
+import os
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
-def tune_memory() -> None:
-    """Call it before importing numba, whose many objects make each collection slow."""
-    gc.set_threshold(50_000)
+def tune_process() -> None:
+    """Call it before importing NumPy and numba."""
+    # The matrices here are tiny, and idle BLAS threads spin on cores that others need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # numba's many objects make each collection slow
     atexit.register(gc.freeze)  # or leaving walks them all once more
     # glibc hands each freed image back to the system, so the next costs a fault for every page.
     if mallopt := getattr(ctypes.pythonapi, "mallopt", None):
