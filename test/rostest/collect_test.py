@@ -30,8 +30,12 @@ class Collect(unittest.TestCase):
 
         label = rospy.get_param("/pushlab/recorder/label")
         self.assertEqual({sample.label for sample in samples}, {label})
-        spin_rad_s = np.median([abs(sample.velocity.angular.z) for sample in samples])
-        self.assertEqual(spin_rad_s > 0.15, label == "rotate", spin_rad_s)
+        # Turn per metre travelled, since the hand's speed varies fivefold.
+        twists = [sample.velocity for sample in samples]
+        turn_rad_m = np.median(
+            [abs(t.angular.z) / np.hypot(t.linear.x, t.linear.y) for t in twists]
+        )
+        self.assertEqual(turn_rad_m > 2, label == "rotate", turn_rad_m)
         self.assertLessEqual({"box", "marker", "zones", "contact", "velocity", "caption"}, shown)
         box = tf.lookup_transform("table", "box", rospy.Time()).transform.translation
         self.assertAlmostEqual(box.z, 0.03, delta=0.006)
