@@ -7,7 +7,7 @@ PushlabError.
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence, Union
+from typing import TYPE_CHECKING, Any, Callable, Mapping, Sequence, Union
 
 from pushlab import sizes
 from pushlab.data import Dataset, Rig, Table, row_count
@@ -73,9 +73,9 @@ def train(
     return OutcomeModel.fit(data.pushes, data.rig, seed)
 
 
-def save_model(model: Model, path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Write a model as JSON, whole or not at all. A bag, or one of `inputs`, is never replaced."""
-    models.save_model(path, task_of(model), model.to_data(), inputs)
+def save_model(model: Model, path: str | Path) -> None:
+    """Write a model as JSON, whole or not at all. Only an earlier model is replaced."""
+    models.save_model(path, task_of(model), model.to_data())
 
 
 def load_model(path: str | Path, task: str | None = None) -> Model:

@@ -129,6 +129,11 @@ def _commas_separate(text: str) -> bool:
 def _number(value: Any, name: str) -> float:
     if isinstance(value, (list, tuple, set, dict, bool, type(None))):
         raise PushlabError(f"setting {name} must be a number")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", str(value).strip()):
+        raise PushlabError(
+            f"setting {name} is {value!r}, whose comma may group thousands or mark decimals; "
+            f"write {value.replace(',', '')} or {value.replace(',', '.')}"
+        )
     try:
         number = float(str(value).replace(",", "."))
     except ValueError:

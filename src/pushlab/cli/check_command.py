@@ -112,9 +112,12 @@ def _check_scene(
 
 
 def _save_picture(path: Path, tracker: FrameTracker, frame: Frame) -> None:
-    import cv2
+    from PIL import Image, PngImagePlugin
 
-    from pushlab.storage.output import replacing
+    from pushlab.storage.output import OutputKind, replacing
 
-    with replacing(path) as temporary:
-        temporary.write_bytes(cv2.imencode(".png", tracker.draw(frame))[1].tobytes())
+    signature = PngImagePlugin.PngInfo()  # tells it from a camera's own pictures
+    signature.add_text("Software", "pushlab check")
+    kind = OutputKind("picture from check", rb"(?s)\x89PNG.{,99}Software\0pushlab check")
+    with replacing(path, kind) as temporary:
+        Image.fromarray(tracker.draw(frame)[..., ::-1]).save(temporary, "PNG", pnginfo=signature)

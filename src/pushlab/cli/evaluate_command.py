@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from pushlab.data import Dataset
     from pushlab.reporting.reports import MotionReport, OutcomeReport
 
+# A motion report's first key was once `majority`.
+_JSON_OPENING = rb'\{\n  "(task": "(motion|outcome)"|majority": [\d.]+,\n  "selected")'
+_HTML_OPENING = rb'<!DOCTYPE html>\n<html lang="en"><head>.*<title>Results on '
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_dataset(parser)
@@ -35,21 +39,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pushlab.api import task_for
     from pushlab.motion.recipes import DEFAULT, ORIGINAL
-    from pushlab.storage.output import check_replaceable, replacing
+    from pushlab.storage.output import OutputKind, check_replaceable, replacing
+
+    if args.json and args.html and args.json.resolve() == args.html.resolve():
+        raise PushlabError("--json and --html name the same file; give each its own")
+    kinds = {
+        args.json: OutputKind("JSON of results", _JSON_OPENING),
+        args.html: OutputKind("report", _HTML_OPENING),
+    }
+    for path in filter(None, kinds):
+        check_replaceable(path, kinds[path], args.paths)
 
     dataset = dataset_from(args, "evaluate", ORIGINAL if args.recipe == "original" else DEFAULT)
-    outputs = [path for path in (args.json, args.html) if path]
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise PushlabError("--json and --html name the same file; give each its own")
-    inputs = [*dataset.files, *args.paths]
-    for path in outputs:
-        check_replaceable(path, inputs)
-
     report = (_motion if task_for(dataset, args.task) == "motion" else _outcome)(args, dataset)
     texts = {args.json: json.dumps(report.to_json(), indent=2) + "\n"} if args.json else {}
     texts.update({args.html: report.to_html()} if args.html else {})
     for path, text in texts.items():  # before printing, which a closed pipe may cut short
-        with replacing(path, inputs) as temporary:
+        with replacing(path, kinds[path]) as temporary:
             temporary.write_text(text, encoding="utf-8", errors="replace")
     report.show([f"Wrote {path}" for path in texts])
 

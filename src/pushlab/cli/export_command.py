@@ -24,12 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pushlab.data import row_count
-    from pushlab.storage.exporting import export_table
+    from pushlab.storage.exporting import export_kind, export_table
     from pushlab.storage.output import check_replaceable
     from pushlab.storage.tables import write_table
 
-    check_replaceable(args.output, args.paths)
+    kind = export_kind(args.what)
+    check_replaceable(args.output, kind, args.paths)
     table, inputs, notes = export_table(args.paths, args.what, args.pool)
-    write_table(args.output, table, inputs)
+    write_table(args.output, table, kind, inputs)
     for line in (*notes, f"{args.output}: {row_count(table)} rows"):
         print(printable(line), file=sys.stderr)  # the table itself may be going to /dev/stdout

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import signal
 import sys
-from typing import NoReturn, Sequence
+from contextlib import contextmanager
+from typing import Iterator, NoReturn, Sequence
 
 from pushlab import __version__
 from pushlab.cli.text import printable
@@ -46,7 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)
     try:
-        return args.run(args) or 0
+        with _unwinding_on(signal.SIGTERM), _unwinding_on(signal.SIGHUP):
+            return args.run(args) or 0
     except PushlabError as error:
         return _fail(str(error))
     except ModuleNotFoundError as error:
@@ -57,6 +60,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
         return 130
+
+
+@contextmanager
+def _unwinding_on(number: signal.Signals) -> Iterator[None]:
+    """Make a signal end the command as an exception does, so that half-written files go."""
+    before = signal.getsignal(number)
+    if before == signal.SIG_DFL:  # nohup's choice to ignore it stands
+        signal.signal(number, lambda *_: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(number, before)
 
 
 def _fail(message: str) -> int:

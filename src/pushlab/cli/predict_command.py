@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Sequence
 
 from pushlab.cli import options
 from pushlab.errors import PushlabError
+from pushlab.labels import FLAGS
 
 if TYPE_CHECKING:
     from pushlab.data import Table
 
 _CARRIED_COLUMNS = ("push", "t")  # they tie each answer to its row
+_HEADERS = {
+    "motion": rf"(({'|'.join(FLAGS)}),)+label(,confidence)?(,push)?(,t)?\n".encode(),
+    "outcome": rb"x1,y1,yaw1,x1_low,x1_high,",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,10 +32,12 @@ def run(args: argparse.Namespace) -> None:
     from pushlab import api
     from pushlab.data import row_count
     from pushlab.learning.spaces import BASIC_COLUMNS
+    from pushlab.storage.output import OutputKind
     from pushlab.storage.tables import write_table
 
     model = api.load_model(args.model)
-    if api.task_of(model) == "motion":  # whose other columns may have gaps
+    task = api.task_of(model)
+    if task == "motion":  # whose other columns may have gaps
         table, files = _rows(
             args.input, "samples", [c for c in model.columns if c in BASIC_COLUMNS]
         )
@@ -38,7 +45,8 @@ def run(args: argparse.Namespace) -> None:
         table, files = _rows(args.input, "pushes", model.columns)
     carried = {name: table[name] for name in _CARRIED_COLUMNS if name in table}
     answers = {**model.predict(table), **carried}
-    write_table(args.output, answers, inputs=[args.model, *files])
+    kind = OutputKind(f"table of {task} predictions", _HEADERS[task])
+    write_table(args.output, answers, kind, files)
     print(f"Wrote {row_count(answers):,} rows to {args.output}")
 
 

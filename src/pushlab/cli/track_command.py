@@ -30,16 +30,23 @@ def run(args: argparse.Namespace) -> None:
     tune_process()
     from pushlab.perception.frame_tracker import FrameTracker
     from pushlab.storage.camera_bag import CameraBag
-    from pushlab.storage.output import check_new
+    from pushlab.storage.output import check_new, creating
     from pushlab.storage.record import record
 
     settings = options.settings_from(args, {"marker.color": args.marker_color})
     check_new(args.output)
-    with CameraBag(args.bag, settings, camera_options.given_topics(args)) as bag:
+    topics = camera_options.given_topics(args)
+    damage: list[PushlabError] = []
+    with CameraBag(args.bag, settings, topics) as bag, creating(args.output) as staged:
         tracker = FrameTracker(settings)
         print(f"reading {bag.describe()}", flush=True)
-        chunks = _chunks(bag, tracker)
-        summary = record(args.output, chunks, bag.source, args.label, settings, args.bag)
+        chunks = _chunks(bag, tracker, damage)
+        summary = record(staged, chunks, bag.source, args.label, settings, args.bag)
+        if damage and not summary.rows:
+            raise damage[0]
+    summary = summary._replace(path=args.output)
+    if damage:
+        raise PushlabError(f"{damage[0]}. What came before is in {summary}")
     for note in (*_notes(tracker), *bag.notes()):
         print(note)
     if summary.pushes and args.label is None:
@@ -47,7 +54,10 @@ def run(args: argparse.Namespace) -> None:
     print(summary)
 
 
-def _chunks(bag: CameraBag, tracker: FrameTracker) -> Iterator[tuple[Tracks, Rig]]:
+def _chunks(
+    bag: CameraBag, tracker: FrameTracker, damage: list[PushlabError]
+) -> Iterator[tuple[Tracks, Rig]]:
+    """Ends at the first damage, which it adds to `damage`: what came before is worth keeping."""
     from pushlab.data import Tracks
     from pushlab.perception.registration import misregistration
 
@@ -60,9 +70,8 @@ def _chunks(bag: CameraBag, tracker: FrameTracker) -> Iterator[tuple[Tracks, Rig
             if len(parts) == FRAMES_A_CHUNK:
                 chunk, parts = Tracks.join(parts), []
                 yield chunk, tracker.rig
-    except (PushlabError, KeyboardInterrupt):
-        yield Tracks.join(parts), tracker.rig  # what came before the damage is kept
-        raise
+    except PushlabError as error:
+        damage.append(error)
     yield Tracks.join(parts), tracker.rig
 
 

@@ -20,14 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pushlab import api
     from pushlab.reporting.terminal import progress_bar
+    from pushlab.storage.models import MODEL
     from pushlab.storage.output import check_replaceable
 
+    check_replaceable(args.output, MODEL, args.paths)
     dataset = dataset_from(args, "train")
-    inputs = [*dataset.files, *args.paths]
-    check_replaceable(args.output, inputs)
     with progress_bar("Learning") as progress:
         model = api.train(dataset, args.task, args.seed, args.space, progress)
-    api.save_model(model, args.output, inputs)
+    api.save_model(model, args.output)
     simulated = " from simulated pushes" * ("simulated" in dataset.sources)
     first, *more = _motion(model) if api.task_of(model) == "motion" else _outcome(model)
     notes = [f"Note: {note}" for note in dataset.notes]

@@ -44,7 +44,7 @@ class MotionReport:
     def to_json(self) -> dict[str, Any]:
         steps = {"ablation": list(map(step_json, self.steps))} if self.steps else {}
         about = {"recipe": self.recipe, **_sources(self.dataset), "notes": self._notes()}
-        return {**evaluation_json(self.evaluation), **about, **steps}
+        return {"task": "motion", **evaluation_json(self.evaluation), **about, **steps}
 
     def to_html(self) -> str:
         from pushlab.reporting.figures import evaluation_figures

@@ -3,6 +3,9 @@
 rosbag and rosbags write the index at close, so a kill leaves a file that needs repair. Here the
 index lies a little ahead of the last chunk. A commit writes its chunks into that gap, adds them to
 the index, and only then changes the few header bytes that say where the index is and how long.
+
+`rosbag reindex` keeps a chunk only if another record follows it, and the gap is none. So the last
+chunk is always an empty one, which the next commit overwrites and reindexing may drop.
 """
 
 from __future__ import annotations
@@ -28,6 +31,7 @@ _MAX_PENDING_BYTES = 1 << 24
 
 # A message's record up to its data: three sized fields, which take 38 bytes, and the data's size.
 _MESSAGE_HEAD = struct.Struct("<II4sI5sII5sIII")
+_EMPTY_CHUNK = pack_record(records.CHUNK, b"", compression=b"none", size=U32.pack(0))
 
 
 class BagWriter:
@@ -48,8 +52,12 @@ class BagWriter:
         self._pending: list[_Chunk] = []
         start = records.MAGIC + _bag_header(len(records.MAGIC) + _HEADER_BYTES + 8, 0, 0)
         self._chunks_end = self._index_start = self._index_end = len(start)
-        with self.all_or_nothing():
-            self._put(0, start)
+        try:
+            with self.all_or_nothing():
+                self._put(0, start)
+        except BaseException:
+            self.path.unlink()  # without its header it is no bag, and would only block the name
+            raise
 
     def __enter__(self) -> BagWriter:
         return self
@@ -96,7 +104,7 @@ class BagWriter:
             return
         self.commit()
         with self._file, suppress(OSError):  # closing the gap only saves space
-            self._move_index(self._chunks_end)
+            self._move_index(self._chunks_end + len(_EMPTY_CHUNK) * bool(self._chunk_count))
             self._file.truncate(self._index_end)
 
     @contextmanager
@@ -120,9 +128,9 @@ class BagWriter:
             data += chunk.packed()
         end = self._chunks_end + len(data)
         gap = max(_MIN_GAP_BYTES, 4 * len(self._chunk_infos))  # so moving it costs linear time
-        if end > self._index_start:
+        if end + len(_EMPTY_CHUNK) > self._index_start:
             self._move_index(max(end + gap, self._index_end))
-        self._put(self._chunks_end, data)
+        self._put(self._chunks_end, data + _EMPTY_CHUNK)
         self._chunks_end, self._chunk_count = end, self._chunk_count + len(chunks)
         self._chunk_infos += infos
         if any(chunk.connections for chunk in chunks):  # these must come first in the index

@@ -84,6 +84,11 @@ class BagReader:
                     raw = _message_at(chunk_at(position), offset)
                     yield Message(*connections[each], time_ns / 10**9, raw)
 
+    @property
+    def chunks(self) -> list[tuple[int, dict[int, int]]]:
+        """Each chunk's position in the file, and its count of messages by connection."""
+        return sorted(self._index.counts.items())
+
     def contents(self) -> str:
         """Name the topics, for error messages."""
         names = list(self.topics)

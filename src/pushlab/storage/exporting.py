@@ -10,6 +10,7 @@ import numpy as np
 from pushlab.data import Table, join_tables, row_count
 from pushlab.storage.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
 from pushlab.storage.dataset import check_one_source, count_once, read_parts, without_superseded
+from pushlab.storage.output import OutputKind
 from pushlab.storage.recording import read_recording
 from pushlab.storage.sources import Part
 
@@ -20,6 +21,16 @@ _COLUMNS = {
     "marker": MARKER_COLUMNS,
 }
 _HINTS = {"samples": "'pushlab info' shows why, and 'pushlab edit --label' gives a label"}
+
+
+def export_kind(what: str) -> OutputKind:
+    """A table that a user brings has the same first columns, but not those that export adds."""
+    header = ",".join(_COLUMNS[what])
+    with_rows = {
+        "samples": r"(.*,)?move,rotate,push,(.*,)?recording,(.*,)?simulated\b",
+        "pushes": r"(.*,)?tip_x1,tip_y1,(.*,)?recording,(.*,)?simulated\b",
+    }.get(what, rf"{header},trial\n")
+    return OutputKind(f"export of {what}", rf"{with_rows}|{header}\n\Z".encode())
 
 
 def export_table(

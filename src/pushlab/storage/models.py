@@ -5,24 +5,23 @@ from __future__ import annotations
 import json
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterator
 
 from pushlab.errors import PushlabError
-from pushlab.storage.output import replacing
+from pushlab.storage.output import OutputKind, replacing
 
 FORMAT = "pushlab-model"
 VERSION = 1
 TASKS = ("motion", "outcome")
 MAX_FILE_BYTES = 200_000_000
+MODEL = OutputKind("model", rb'\{\s*"format": *"pushlab-model"')
 
 
-def save_model(
-    path: str | Path, task: str, payload: dict[str, Any], inputs: Iterable[str | Path] = ()
-) -> None:
-    """Write a model. NumPy values in the payload become lists; `inputs` are never overwritten."""
+def save_model(path: str | Path, task: str, payload: dict[str, Any]) -> None:
+    """Write a model. NumPy values in the payload become lists."""
     document = {"format": FORMAT, "version": VERSION, "task": task, "model": payload}
     text = json.dumps(document, default=lambda array: array.tolist(), allow_nan=False)
-    with replacing(Path(path), [Path(each) for each in inputs]) as temporary:
+    with replacing(path, MODEL) as temporary:
         temporary.write_text(text + "\n", encoding="utf-8")
 
 

@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, NamedTuple
 
 from pushlab.errors import PushlabError
 from pushlab.storage.bag_records import is_bag
 
+_OPENING_BYTES = 1 << 16
+
+
+class OutputKind(NamedTuple):
+    """Something that a command writes, and how to know an earlier one from a user's own file."""
+
+    name: str
+    opening: bytes  # a regular expression that matches the start of the file
+
 
 @contextmanager
-def replacing(path: str | Path, inputs: Iterable[str | Path] = ()) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` on success. Inputs and bags are never replaced."""
+def replacing(
+    path: str | Path, kind: OutputKind | None, inputs: Iterable[str | Path] = ()
+) -> Iterator[Path]:
+    """Yield a temporary path that becomes `path` on success, if check_replaceable allows it."""
     path = Path(path)
-    check_replaceable(path, inputs)
+    check_replaceable(path, kind, inputs)
     if path.exists() and not path.is_file():  # /dev/stdout or a pipe
         yield path
         return
@@ -37,14 +49,26 @@ def creating(path: str | Path) -> Iterator[Path]:
         temporary.rename(path)
 
 
-def check_replaceable(path: Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse an output that would destroy something. Call it before long work, to fail early."""
+def check_replaceable(
+    path: Path, kind: OutputKind | None, inputs: Iterable[str | Path] = ()
+) -> None:
+    """Allow only a free name, an empty file, or an earlier output of this kind that is no input.
+
+    Call it before long work, to fail early.
+    """
     if path.is_dir():
         raise PushlabError(f"{path} is a folder; name a file to write")
-    if path.is_file() and is_bag(path):
+    if not path.is_file():
+        return
+    if is_bag(path):
         raise PushlabError(f"{path} is a bag, and bags are never overwritten; choose another name")
-    if path.is_file() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
+    if any(os.path.exists(each) and path.samefile(each) for each in inputs):
         raise PushlabError(f"{path} is also an input; choose another name for the output")
+    with path.open("rb") as file:
+        opening = file.read(_OPENING_BYTES)
+    if opening and not (kind and re.match(kind.opening, opening)):
+        unlike = f" and is not an earlier {kind.name}" if kind else ""
+        raise PushlabError(f"{path} exists{unlike}; choose another name for the output")
 
 
 def check_new(path: Path) -> None:
@@ -64,6 +88,8 @@ def _staged(path: Path) -> Iterator[Path]:
         raise PushlabError(
             f"cannot write {path}: {error.strerror}; choose another place"
         ) from error
+    except PushlabError as error:  # the temporary name would mean nothing to the user
+        raise PushlabError(str(error).replace(str(temporary), str(path))) from error
     finally:
         if temporary.exists():
             temporary.unlink()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Iterable, Iterator
@@ -21,6 +22,11 @@ from pushlab.storage.columns import ROW_COLUMNS, TEXT_COLUMNS, WHOLE_COLUMNS
 from pushlab.storage.recording_format import Trial, decode_json
 from pushlab.storage.sample_wire import SAMPLE_MD5, decode_samples
 from pushlab.storage.track_wire import TRACK_TOPICS, decode_track
+
+_FILTERED = (
+    f"it has lost messages of {layout.EVENTS_TOPIC}, as when 'rosbag filter' cuts a recording; "
+    "cut the original with 'pushlab edit --drop', or read these tracks with 'pushlab import'"
+)
 
 
 class NothingToLoad(PushlabError):
@@ -71,7 +77,7 @@ def read_recording(path: str | Path, streams: Iterable[str] = tuple(TRACK_TOPICS
     """Read a recording. Naming fewer streams of the tracks, or none, is much faster."""
     topics = {stream: TRACK_TOPICS[stream][0] for stream in streams}
     wanted = [layout.EVENTS_TOPIC, layout.PUSHES_TOPIC, layout.SAMPLES_TOPIC, *topics.values()]
-    with BagReader(path) as bag:
+    with BagReader(_whole_copy(Path(path))) as bag:
         _check_is_recording(bag)
         messages: dict[str, list[bytes]] = {topic: [] for topic in wanted}
         for message in bag.messages(wanted):
@@ -84,10 +90,25 @@ def read_recording(path: str | Path, streams: Iterable[str] = tuple(TRACK_TOPICS
         raise PushlabError(f"{path}: {error}") from error
 
 
+def _whole_copy(path: Path) -> Path:
+    """The file itself or, if `rosbag reindex` cut off its last chunk, the backup that it left.
+
+    That befalls a killed recording that does not end in an empty chunk, as the first release's.
+    """
+    backup = path.with_name(f"{path.stem}.orig{path.suffix}")
+    with suppress(PushlabError), BagReader(backup) as before, BagReader(path) as after:
+        first = [next(bag.messages(as_written=True), None) for bag in (before, after)]
+        if before.chunks[:-1] == after.chunks and first[0] == first[1]:
+            return backup
+    return path
+
+
 def _check_is_recording(bag: BagReader) -> None:
     if not bag.topics:
         raise NothingToLoad(f"{bag.path} is empty: it was stopped before anything was recorded")
     if layout.EVENTS_TOPIC not in bag.topics:
+        if {layout.PUSHES_TOPIC, layout.SAMPLES_TOPIC} & set(bag.topics):
+            raise PushlabError(f"{bag.path}: {_FILTERED}")
         has_images = any("Image" in topic.type for topic in bag.topics.values())
         raise NothingToLoad(
             f"{bag.path} is not a recording (it holds {bag.contents()}); "
@@ -99,11 +120,15 @@ def _assemble(
     bag: BagReader, messages: dict[str, list[bytes]], topics: dict[str, str]
 ) -> Recording:
     start, *events = decode_json(messages[layout.EVENTS_TOPIC])
+    if start["event"] != "start":
+        raise PushlabError(_FILTERED)
     _check_start(start, bag)
     latest = {event["trial"]: event for event in events if event["event"] == "trial"}
-    trials = tuple(_trial(latest[number]) for number in range(len(latest)))
     discarded = {event["push"] for event in events if event["event"] == "discard"}
     rows = decode_json(messages[layout.PUSHES_TOPIC])
+    if set(range(len(latest))) != {0, *latest, *(row["trial"] for row in rows)}:
+        raise PushlabError(_FILTERED)
+    trials = tuple(_trial(latest[number]) for number in range(len(latest)))
     for row in rows:
         trial = trials[row["trial"]]
         if row["push"] in discarded:
@@ -112,6 +137,9 @@ def _assemble(
     samples = join_tables(decode_samples(messages[layout.SAMPLES_TOPIC]))
     if row_count(samples) and not (kept := np.isin(samples["push"], pushes.get("push", []))).all():
         samples = select_rows(samples, kept)
+    if row_count(pushes):  # as counted, since a filter may have taken some
+        present = dict(zip(*np.unique(samples.get("push", []), return_counts=True)))
+        pushes["samples"] = np.array([present.get(push, 0) for push in pushes["push"]])
     counts = {name: topic.messages for name, topic in bag.topics.items()}
     return Recording(
         id=str(start["id"]),

@@ -56,7 +56,7 @@ class RecordingWriter:
             "settings": settings,
         }
         self.path = Path(path)
-        self.rows: Counter[str] = Counter()  # written so far, by stream
+        self.rows: Counter[str] = Counter()  # on disk, by stream
         self._events = [encode_json(start)]
         self._waiting: list[Tracks] = []
         self._clock = _PlaybackClock()
@@ -128,14 +128,16 @@ class RecordingWriter:
 
     def _commit(self, pushes: Sequence[Push] = ()) -> None:
         with self._bag.all_or_nothing():
-            self._add_tracks()
+            added = self._add_tracks()
             for push in pushes:
                 self._add_push(push)
             self._add_events()
             self._bag.commit()
+        self.rows.update(added)
         self._committed_at_s = time.monotonic()
 
-    def _add_tracks(self) -> None:
+    def _add_tracks(self) -> dict[str, int]:
+        """Return how many rows of each stream were added."""
         waiting, self._waiting = self._waiting, []
         streams = {name: _storable(rows) for name, rows in Tracks.join(waiting).streams().items()}
         streams = {name: rows for name, rows in streams.items() if len(rows)}
@@ -146,10 +148,10 @@ class RecordingWriter:
             rows = streams[stream]
             frame_id = "" if stream == "wrench" else self._trial.rig.frame_id
             self._add(*TRACK_TOPICS[stream], times_s, encode_track(stream, rows, frame_id))
-            self.rows[stream] += len(rows)
             if stream in ("object", "marker"):
                 self._digests.setdefault(stream, hashlib.sha256()).update(rows.tobytes())
         self._bag.end_chunk()  # so that loading samples never reads a track
+        return {stream: len(rows) for stream, rows in streams.items()}
 
     def _add_push(self, push: Push) -> None:
         messages = sample_messages(push)

@@ -14,7 +14,7 @@ from pushlab.data import Table, row_count
 from pushlab.errors import PushlabError
 from pushlab.storage.columns import TEXT_COLUMNS
 from pushlab.storage.csv_header import find_header, split_line
-from pushlab.storage.output import replacing
+from pushlab.storage.output import OutputKind, replacing
 from pushlab.textfile import read_text
 
 MAX_FILE_BYTES = 1 << 30
@@ -30,10 +30,15 @@ def read_table(path: str | Path, required: Sequence[str] = ()) -> Table:
     return CsvFile(path, required).table(required)
 
 
-def write_table(path: str | Path, table: Table, inputs: Iterable[str | Path] = ()) -> None:
+def write_table(
+    path: str | Path,
+    table: Table,
+    kind: OutputKind | None = None,
+    inputs: Iterable[str | Path] = (),
+) -> None:
     """Write UTF-8 CSV, whole or not at all. Stamps are kept to the microsecond."""
     row_format = ",".join(_format(name, column) for name, column in table.items()) + "\n"
-    with replacing(path, inputs) as temporary, temporary.open("w", encoding="utf-8") as file:
+    with replacing(path, kind, inputs) as staged, staged.open("w", encoding="utf-8") as file:
         file.write(",".join(map(_text_cell, table)) + "\n")
         for start in range(0, row_count(table), _BLOCK_ROWS):
             block = (column[start : start + _BLOCK_ROWS] for column in table.values())
