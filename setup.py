@@ -15,7 +15,6 @@ setup(
     install_requires=[
         "charset-normalizer>=3",
         "h5py>=2.10; python_version < '3.15'",  # it has no wheel for later ones yet
-        "joblib>=1.1",
         "matplotlib>=3.5",
         "numba>=0.57",
         "numpy>=1.22",

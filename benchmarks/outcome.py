@@ -110,8 +110,14 @@ def score_tall(seed: int, counts: Sequence[int], tested: int) -> tuple[np.ndarra
     return measured_results(test), np.array([model.predict(plans)["result"] for model in models])
 
 
+def real_paths() -> list[Path]:
+    """The sets whose block is a box."""
+    folder = Path(os.environ.get("PUSHLAB_DATA", ""), "pushes", "outcomes")
+    return sorted(path for path in folder.glob("*.csv") if path.stem.split("_")[-1] in BLOCKS_M)
+
+
 def real(quick: bool) -> None:
-    paths = sorted(Path(os.environ.get("PUSHLAB_DATA", ""), "pushes", "outcomes").glob("*.csv"))
+    paths = real_paths()
     if not paths:
         print("Real pushes are left out: PUSHLAB_DATA does not name the data's folder.")
         return

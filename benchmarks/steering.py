@@ -14,7 +14,7 @@ from outcome import print_table, recorded_pushes, table_pose
 from pushlab.data import select_rows
 from pushlab.geometry import table_from_source
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.planning import NEAR_M, NEAR_RAD
+from pushlab.learning.outcome.planning import NEAR_M, NEAR_RAD, suggest
 from pushlab.learning.outcome.strokes import between, planar
 from pushlab.perception.box.tracker import BoxTracker
 from pushlab.settings import Settings, load_settings
@@ -61,7 +61,7 @@ def steer(
         if (miss(pose, goal) < STOP_SHARE * np.array([NEAR_M, NEAR_RAD])).all():
             break
         started_s = time.process_time()
-        stroke = model.suggest(pose, goal)
+        stroke = suggest(model, pose, goal)
         thought_s += time.process_time() - started_s
         list(rig.stroke(stroke.start, stroke.end, render=False, height_m=stroke.height_m))
         pose, truth = look(rig.rest(LOOK_S), tracker)

@@ -22,7 +22,7 @@ from pushlab.data import Dataset, Rig, select_rows
 from pushlab.learning.learners import LEARNERS, LINEAR_LEARNERS
 from pushlab.learning.motion_model import MotionModel
 from pushlab.learning.samples import labelled_samples
-from pushlab.learning.selection import DEFAULT_METHOD, Search, core_count, cross_scores, in_threads
+from pushlab.learning.selection import DEFAULT_METHOD, Search, core_count, in_threads
 from pushlab.learning.splits import FOLDS, deal
 from pushlab.storage.tables import write_table
 
@@ -72,7 +72,7 @@ def peer_accuracies(learner, problem, folds):
 
 
 def our_accuracies(learner, problem, folds):
-    scores = cross_scores(learner, LEARNERS[learner].grid, problem, folds)
+    scores = LEARNERS[learner].sweep(LEARNERS[learner].grid, problem, folds).scores
     return np.mean((scores[..., 1] > 0) == problem.kinds, axis=1)
 
 
@@ -137,14 +137,15 @@ def commands(quick):
     print("| Samples | evaluate, s | evaluate, MB | with --html, s | train, s | predict, s |")
     print("|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        csv, model, out = (str(Path(folder) / name) for name in ("in.csv", "model.json", "out"))
+        model, out = (str(Path(folder) / name) for name in ("model.json", "out"))
         for count in (2_000,) if quick else (2_000, 20_000, 200_000):
+            csv = str(Path(folder) / f"{count}.csv")
             write_table(csv, samples_table(count))
             evaluate_s, peak_mb = command("evaluate", csv)
             others = [
-                command("evaluate", csv, "--html", out),
+                command("evaluate", csv, "--html", f"{out}.html"),
                 command("train", csv, "-o", model),
-                command("predict", model, csv, "-o", out),
+                command("predict", model, csv, "-o", f"{out}.csv"),
             ]
             cells = " | ".join(f"{seconds:.1f}" for seconds, _ in others)
             print(f"| {count:,} | {evaluate_s:.1f} | {peak_mb:.0f} | {cells} |")

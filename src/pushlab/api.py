@@ -6,10 +6,14 @@ PushlabError.
 
 from __future__ import annotations
 
+import importlib
+import itertools
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable, Mapping, Sequence, Union
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence, Union, cast
 
-from pushlab import sizes
+from pushlab import rigs, sizes
 from pushlab.data import Dataset, Rig, Table, row_count
 from pushlab.errors import PushlabError
 from pushlab.storage import models
@@ -17,41 +21,52 @@ from pushlab.storage import models
 if TYPE_CHECKING:
     from pushlab.learning.evaluation import Evaluation
     from pushlab.learning.motion_model import MotionModel
-    from pushlab.learning.outcome.evaluation import OutcomeEvaluation
+    from pushlab.learning.outcome.evaluation import OutcomeEvaluation, SavedOutcomeScore
     from pushlab.learning.outcome.model import OutcomeModel
     from pushlab.learning.outcome.planning import Suggestion
+    from pushlab.learning.scores import SavedMotionScore
 
 Model = Union["MotionModel", "OutcomeModel"]
 
 
 def load_data(
-    *paths: str | Path,
+    *paths: str | Path | Iterable[str | Path],
     box: Sequence[float] | None = None,
     marker_radius: float | None = None,
     pool: bool = False,
 ) -> Dataset:
-    """Read recordings, CSV tables or folders; with none, the recorder's folder.
+    """Read recordings, CSV tables or folders, or lists of them; with none, the recorder's folder.
 
-    `box` and `marker_radius` are for tables, which do not hold them. `pool` allows simulated with
-    real pushes, and different boxes.
+    `box` and `marker_radius` replace what the files state. `pool` allows simulated with real
+    pushes, and different boxes and frames.
     """
     from pushlab.storage.dataset import load_dataset
 
+    lists = ([each] if isinstance(each, (str, os.PathLike)) else each for each in paths)
+    files = list(itertools.chain.from_iterable(lists))
+    if paths and not files:
+        raise PushlabError("the list of paths is empty; name a file or folder")
     size_m = sizes.box_size_m(None if box is None else [float(side) for side in box])
-    return load_dataset(paths, pool=pool, rig=Rig(size_m, sizes.marker_radius_m(marker_radius)))
+    return load_dataset(files, pool=pool, rig=Rig(size_m, sizes.marker_radius_m(marker_radius)))
 
 
 def evaluate(
-    data: Dataset, task: str | None = None, seed: int = 0
-) -> Evaluation | OutcomeEvaluation:
-    """Score on unseen pushes: every feature space and learner, or the outcome model."""
-    if task_for(data, task) == "motion":
-        from pushlab.learning import evaluation
+    data: Dataset, task: str | None = None, seed: int = 0, model: Model | None = None
+) -> Evaluation | OutcomeEvaluation | SavedMotionScore | SavedOutcomeScore:
+    """Score on unseen pushes: every feature space and learner, the outcome model, or `model`."""
+    if model is not None and task not in (None, model.task):
+        raise PushlabError(f"the model is of {model.task}, not of {task}; leave the task out")
+    if (model.task if model else task_for(data, task)) == "motion":
+        from pushlab.learning import evaluation, scores
 
-        return evaluation.evaluate(data.samples, seed=seed)
-    from pushlab.learning.outcome.evaluation import evaluate_outcome
+        if model is None:
+            return evaluation.evaluate(data.samples, seed=seed)
+        return scores.score_saved(cast("MotionModel", model), data.samples)
+    from pushlab.learning.outcome.evaluation import evaluate_outcome, score_saved
 
-    return evaluate_outcome(data.pushes, data.rig, seed)
+    if model is None:
+        return evaluate_outcome(data.pushes, data.rig, seed, data.pooled)
+    return score_saved(cast("OutcomeModel", model), data.pushes, data.rig, data.pooled)
 
 
 def train(
@@ -70,44 +85,43 @@ def train(
 
     if space is not None:
         raise PushlabError("a feature space is for motion models; leave it out")
-    return OutcomeModel.fit(data.pushes, data.rig, seed)
+    return OutcomeModel.fit(data.pushes, data.rig, seed, data.pooled)
 
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write a model as JSON, whole or not at all. Only an earlier model is replaced."""
-    models.save_model(path, task_of(model), model.to_data())
+    models.save_model(path, model.task, _saving(model.task).to_data(model))
 
 
 def load_model(path: str | Path, task: str | None = None) -> Model:
     """Open a saved model, which runs no code from it. With `task`, the other kind is refused."""
-    found, payload = models.read_model(path)
+    found, version, payload = models.read_model(path)
     if task not in (None, found):
         raise PushlabError(
             f"{path} is a model of {found}, not of {task}; make one with "
             f"'pushlab train --task {task}'"
         )
-    if found == "motion":
-        from pushlab.learning.motion_model import MotionModel
-
-        return MotionModel.from_data(payload)
-    from pushlab.learning.outcome.model import OutcomeModel
-
+    saving = _saving(found)
     with models.checking_payload(path):
-        return OutcomeModel.from_data(payload)
+        return saving.from_data(saving.from_version_1(payload) if version == 1 else payload)
 
 
 def predict(model: Model, rows: Dataset | Mapping[str, Any]) -> Table:
     """One answer per row of a data set or a table. A plain number serves as a column."""
-    if isinstance(rows, Dataset):
-        rows = rows.samples if task_of(model) == "motion" else rows.pushes
-    return model.predict(rows)
+    if not isinstance(rows, Dataset):
+        return model.predict(rows)
+    if model.task == "motion":
+        return model.predict(rows.samples)
+    return model.predict(rigs.with_blanks_filled(rows.pushes, rows.rig))
 
 
 def suggest(model: Model, pose: Sequence[float], goal: Sequence[float]) -> Suggestion:
     """The stroke that brings the box from one (x, y, yaw) nearest to another."""
-    if not hasattr(model, "suggest"):
+    from pushlab.learning.outcome import planning
+
+    if model.task != "outcome":
         raise PushlabError("only an outcome model suggests pushes; train with the task 'outcome'")
-    return model.suggest(pose, goal)
+    return planning.suggest(cast("OutcomeModel", model), pose, goal)
 
 
 def task_for(data: Dataset, task: str | None = None) -> str:
@@ -117,5 +131,7 @@ def task_for(data: Dataset, task: str | None = None) -> str:
     return task or ("motion" if row_count(data.samples) else "outcome")
 
 
-def task_of(model: Model) -> str:
-    return "outcome" if hasattr(model, "suggest") else "motion"
+def _saving(task: str) -> ModuleType:
+    """The module that turns a task's models into plain data and back."""
+    package = "pushlab.learning.outcome" if task == "outcome" else "pushlab.learning"
+    return importlib.import_module(f"{package}.saving")

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Dict, Iterable, Tuple
+from typing import Any, Dict, Iterable, Mapping, Tuple
 
 import numpy as np
+
+from pushlab.errors import PushlabError
 
 Size = Tuple[float, float, float]
 Table = Dict[str, np.ndarray]  # named columns of equal length; a column not measured is absent
 
 NEARBY_POINTS = 128
+
+# Two measurements of one box, or of one marker, differ by less than the larger of these.
+_SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.05
+_SAME_RADIUS_M, _SAME_RADIUS_SHARE = 0.002, 0.15
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,21 @@ class Rig:
     marker_radius_m: float | None
     frame_id: str = ""
 
+    def differences(self, other: Rig) -> set[str]:
+        """Those of "box", "marker" and "frame" that both rigs know, and that are not the same."""
+        found = set()
+        if self.box_size_m and other.box_size_m:
+            pairs = zip(sorted(self.box_size_m), sorted(other.box_size_m))
+            if any(abs(a - b) > max(_SAME_SIDE_M, _SAME_SIDE_SHARE * a) for a, b in pairs):
+                found.add("box")
+        if self.marker_radius_m is not None and other.marker_radius_m is not None:
+            apart_m = abs(self.marker_radius_m - other.marker_radius_m)
+            if apart_m > max(_SAME_RADIUS_M, _SAME_RADIUS_SHARE * self.marker_radius_m):
+                found.add("marker")
+        if self.frame_id and other.frame_id and self.frame_id != other.frame_id:
+            found.add("frame")
+        return found
+
 
 @dataclass(frozen=True)
 class Push:
@@ -83,10 +104,11 @@ class Dataset:
 
     samples: Table
     pushes: Table
-    rig: Rig
+    rig: Rig  # as given, or else the first that the files state; it serves rows that state none
     sources: tuple[str, ...]  # of "simulated", "camera", "imported", "table"
     files: tuple[str, ...]  # indexed by the tables' `recording` column
     notes: tuple[str, ...] = ()
+    pooled: bool = False  # the user allows different boxes and frames together
 
 
 def row_count(table: Table) -> int:
@@ -102,3 +124,35 @@ def join_tables(tables: Iterable[Table]) -> Table:
     filled = [table for table in tables if row_count(table)]
     shared = [name for name in next(iter(filled), {}) if all(name in table for table in filled)]
     return {name: np.concatenate([table[name] for table in filled]) for name in shared}
+
+
+def join_with_blanks(tables: Iterable[Table]) -> Table:
+    """Stack tables, keeping every column. Where one lacks it, a number is NaN and text empty."""
+    filled = [table for table in tables if row_count(table)]
+    blanks = {
+        name: np.array([""], object) if column.dtype.kind in "OU" else np.array([np.nan])
+        for table in filled
+        for name, column in table.items()
+    }
+    return join_tables(
+        {name: table.get(name, blank.repeat(row_count(table))) for name, blank in blanks.items()}
+        for table in filled
+    )
+
+
+def numeric_table(rows: Mapping[str, Any], names: Iterable[str]) -> Table:
+    """Those of the named columns that a user's rows have. A plain number serves every row."""
+    columns = {}
+    for name in filter(rows.__contains__, names):
+        try:
+            columns[name] = np.asarray(rows[name], float).ravel()
+        except (TypeError, ValueError) as error:
+            raise PushlabError(f"{name} must be a number in each row; it holds text") from error
+    lengths = {len(column) for column in columns.values()} - {1}
+    if len(lengths) > 1:
+        raise PushlabError(
+            f"the columns differ in length ({', '.join(map(str, sorted(lengths)))}); "
+            "give each one number, or one for each row"
+        )
+    count = lengths.pop() if lengths else 1
+    return {n: each if len(each) == count else each.repeat(count) for n, each in columns.items()}

@@ -1,8 +1,20 @@
 """The one exception that users are meant to see."""
 
+from contextlib import contextmanager
+from typing import Iterator
+
 
 class PushlabError(Exception):
     """Bad input or a bad set-up. The message is one line that names the cause and the fix."""
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Say which file an error in the block is about."""
+    try:
+        yield
+    except PushlabError as error:
+        raise PushlabError(f"{path}: {error}") from error
 
 
 def missing_library(error: ModuleNotFoundError) -> str:

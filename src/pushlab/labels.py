@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import radians
-from typing import NamedTuple, Tuple
+from typing import Iterable, NamedTuple, Tuple
 
 from pushlab.errors import PushlabError
 
@@ -38,6 +38,13 @@ PROTOCOLS = {
 }
 
 FLAGS = tuple(dict.fromkeys(flag for each in PROTOCOLS.values() for flag in each.flags))
+
+
+def label_of(flags: Iterable[str]) -> str:
+    """The label that raises these flags; flags that make none are joined with +."""
+    raised = list(flags)
+    labels = (label for label, each in PROTOCOLS.items() if raised and {*each.flags} == {*raised})
+    return next(labels, "+".join(raised))
 
 
 def protocol(label: str) -> Protocol:

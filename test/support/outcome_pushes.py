@@ -3,6 +3,7 @@
 import numpy as np
 
 from pushlab.data import Rig
+from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.prior import NAMES, Prior
 from pushlab.learning.outcome.strokes import INPUTS, TARGETS, planar, strokes_of
 
@@ -28,8 +29,8 @@ def made_pushes(count, seed=0):
     )
     pushes = plan((start.real, start.imag), (end.real, end.imag), (x, y, yaw))
     truth = {"spin": 0.6, "grip": -0.5, "center_x": 1.0}
-    prior = Prior(np.array([truth.get(name, 0.0) for name in NAMES]), RADIUS_M)
-    motions = prior.simulate(strokes_of(pushes, SIZE_M, 0.0))[:, :3]
+    prior = Prior(np.array([truth.get(name, 0.0) for name in NAMES]), Constants())
+    motions = prior.simulate(strokes_of(pushes, RIG))[:, :3]
     travel_m = abs(planar(motions))[:, None]
     motions[:, 2] += 10 * y * travel_m[:, 0]
     motions += rng.standard_t(5, (count, 3)) * (0.0001 + 0.015 * travel_m) * (1, 1, 10)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pushlab.cli.learning_options import add_dataset, dataset_from
 from pushlab.errors import PushlabError
 
 if TYPE_CHECKING:
     from pushlab.data import Dataset
-    from pushlab.reporting.reports import MotionReport, OutcomeReport
+    from pushlab.reporting.reports import MotionReport, OutcomeReport, SavedModelReport
 
 # A motion report's first key was once `majority`.
 _JSON_OPENING = rb'\{\n  "(task": "(motion|outcome)"|majority": [\d.]+,\n  "selected")'
@@ -31,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ablation",
         action="store_true",
         help="also show the original recipe and what each change to it adds",
+    )
+    parser.add_argument(
+        "--model", type=Path, metavar="MODEL", help="score a saved model, to see if it still holds"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results as JSON")
     parser.add_argument("--html", type=Path, metavar="FILE", help="write a report with pictures")
@@ -51,7 +54,8 @@ def run(args: argparse.Namespace) -> None:
         check_replaceable(path, kinds[path], args.paths)
 
     dataset = dataset_from(args, "evaluate", ORIGINAL if args.recipe == "original" else DEFAULT)
-    report = (_motion if task_for(dataset, args.task) == "motion" else _outcome)(args, dataset)
+    by_task = {"motion": _motion, "outcome": _outcome}
+    report: Any = (_saved if args.model else by_task[task_for(dataset, args.task)])(args, dataset)
     texts = {args.json: json.dumps(report.to_json(), indent=2) + "\n"} if args.json else {}
     texts.update({args.html: report.to_html()} if args.html else {})
     for path, text in texts.items():  # before printing, which a closed pipe may cut short
@@ -79,6 +83,17 @@ def _motion(args: argparse.Namespace, dataset: Dataset) -> MotionReport:
             progress=progress,
         )
     return MotionReport(dataset, args.recipe, evaluation, steps)
+
+
+def _saved(args: argparse.Namespace, dataset: Dataset) -> SavedModelReport:
+    from pushlab import api
+    from pushlab.reporting.reports import SavedModelReport
+    from pushlab.reporting.verdicts import verdict
+
+    if args.ablation or args.recipe != "default":
+        raise PushlabError("--ablation and --recipe learn afresh; leave them out with --model")
+    score: Any = api.evaluate(dataset, model=api.load_model(args.model, args.task))
+    return SavedModelReport(dataset, verdict(score))
 
 
 def _outcome(args: argparse.Namespace, dataset: Dataset) -> OutcomeReport:

@@ -28,7 +28,9 @@ def add_dataset(parser: argparse.ArgumentParser) -> None:
         "leaves the box",
     )
     parser.add_argument(
-        "--pool", action="store_true", help="allow simulated with real pushes, and different boxes"
+        "--pool",
+        action="store_true",
+        help="allow simulated with real pushes, and different boxes and frames",
     )
     options.add_seed(parser)
     options.add_rig(parser)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Sequence
 
 from pushlab.cli import options
-from pushlab.errors import PushlabError
+from pushlab.errors import PushlabError, naming
 from pushlab.labels import FLAGS
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     from pushlab.storage.tables import write_table
 
     model = api.load_model(args.model)
-    task = api.task_of(model)
+    task = model.task
     if task == "motion":  # whose other columns may have gaps
         table, files = _rows(
             args.input, "samples", [c for c in model.columns if c in BASIC_COLUMNS]
@@ -44,7 +44,8 @@ def run(args: argparse.Namespace) -> None:
     else:
         table, files = _rows(args.input, "pushes", model.columns)
     carried = {name: table[name] for name in _CARRIED_COLUMNS if name in table}
-    answers = {**model.predict(table), **carried}
+    with naming(args.input):
+        answers = {**model.predict(table), **carried}
     kind = OutputKind(f"table of {task} predictions", _HEADERS[task])
     write_table(args.output, answers, kind, files)
     print(f"Wrote {row_count(answers):,} rows to {args.output}")

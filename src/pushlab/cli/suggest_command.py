@@ -33,10 +33,13 @@ def run(args: argparse.Namespace) -> None:
 
     model = api.load_model(args.model, "outcome")
     suggestion = api.suggest(model, args.pose, args.goal)
-    print(json.dumps(suggestion._asdict()) if args.json else _describe(suggestion))
+    fields = {**suggestion._asdict(), "arrives": suggestion.arrives}
+    print(json.dumps(fields) if args.json else _describe(suggestion))
 
 
 def _describe(suggestion: Suggestion) -> str:
+    if suggestion.arrived:
+        return "The box is at the goal: no push is needed."
     start, end, (x, y, yaw) = suggestion.start, suggestion.end, suggestion.pose
     height = f", {suggestion.height_m:.3f} m above the table" if suggestion.height_m else ""
     lines = [

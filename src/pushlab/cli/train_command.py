@@ -29,16 +29,23 @@ def run(args: argparse.Namespace) -> None:
         model = api.train(dataset, args.task, args.seed, args.space, progress)
     api.save_model(model, args.output)
     simulated = " from simulated pushes" * ("simulated" in dataset.sources)
-    first, *more = _motion(model) if api.task_of(model) == "motion" else _outcome(model)
+    first, *more = _motion(model, dataset) if model.task == "motion" else _outcome(model)
     notes = [f"Note: {note}" for note in dataset.notes]
     print(f"Wrote {args.output}{simulated}: {first}", *more, *notes, sep="\n")
 
 
-def _motion(model: Any) -> list[str]:
+def _motion(model: Any, dataset: Any) -> list[str]:
+    from pushlab.learning.caveats import caveats
+    from pushlab.learning.samples import labelled_samples
+    from pushlab.learning.spaces import SPACES
     from pushlab.reporting.findings import describe
 
+    cautions = caveats(labelled_samples(dataset.samples))
+    if not SPACES[model.space].any_speed:
+        cautions.append("This space holds only at the speeds learnt; without --space, at any.")
     return [
         f"a motion model of {', '.join(model.classes.names)}",
+        *(f"Caution: {line}" for line in cautions),
         f"{describe(model)}: {model.cv_accuracy:.1%} in the cross-validation that chose it",
         f"It needs the columns {','.join(model.columns)}",
     ]

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from pushlab.labels import PROTOCOLS
+from pushlab.labels import label_of
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,7 @@ class Classes:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        labels = {frozenset(each.flags): label for label, each in PROTOCOLS.items()}
-        raised = [[flag for flag, bit in zip(self.flags, row) if bit] for row in self.bits]
-        return tuple(labels.get(frozenset(flags), "+".join(flags)) for flags in raised)
+        return tuple(label_of(compress(self.flags, row)) for row in self.bits)
 
     @cached_property
     def signs(self) -> np.ndarray:
@@ -42,13 +41,9 @@ class Classes:
     def decide(self, scores: np.ndarray, joint: bool) -> np.ndarray:
         """Turn (..., problems) scores into classes; len(names) where the labels make no class."""
         if joint:
-            return self.nearest(scores, joint)
+            return self.support(scores, joint).argmax(axis=-1)
         matches = ((scores[..., None, : len(self.flags)] > 0) == self.bits).all(axis=-1)
         return np.where(matches.any(axis=-1), matches.argmax(axis=-1), len(self.bits))
-
-    def nearest(self, scores: np.ndarray, joint: bool) -> np.ndarray:
-        """As `decide`, but labels that make no class give the class that they come nearest to."""
-        return self.support(scores, joint).argmax(axis=-1)
 
     def support(self, scores: np.ndarray, joint: bool) -> np.ndarray:
         """(..., classes): how far the scores agree with each class."""

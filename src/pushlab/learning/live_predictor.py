@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from pushlab import rigs
+from pushlab.data import Rig
 from pushlab.geometry import transform_points
-from pushlab.learning.outcome.strokes import INPUTS, SIDES, distance_to_touch_m, strokes_of
+from pushlab.learning.outcome.strokes import INPUTS, distance_to_touch_m
 from pushlab.motion.live import LiveState
+from pushlab.sizes import BOX_SIDE_M
 
 if TYPE_CHECKING:
     from pushlab.learning.motion_model import MotionModel
@@ -19,7 +22,7 @@ NO_MOTION = "still"
 STROKE_M = 0.05  # how far the marker is assumed to go on after the touch
 
 _APPROACH_M = 0.1
-_SLOWEST_M_S = 0.01
+_SLOWEST_M_S, _FASTEST_M_S = 0.01, 3.0  # a faster marker is a slip of its tracker
 
 
 class Ghost(NamedTuple):
@@ -30,8 +33,12 @@ class Ghost(NamedTuple):
     result: str
 
 
-def current_label(model: MotionModel, state: LiveState) -> str:
-    return str(model.predict(state.sample)["label"][0]) if state.sample else NO_MOTION
+def current_label(model: MotionModel, state: LiveState) -> tuple[str, float]:
+    """The present motion's label, and the model's confidence in it."""
+    if not state.sample:
+        return NO_MOTION, 1.0
+    answer = model.predict(state.sample)
+    return str(answer["label"][0]), float(answer["confidence"][0])
 
 
 class Forecaster:
@@ -41,23 +48,23 @@ class Forecaster:
         self._model, self._stroke_m = model, stroke_m
         self._ghost: Ghost | None = None
         # A stroke high up, so that every kernel is loaded before the first real one.
-        model.predict({**dict.fromkeys(INPUTS, 0.0), "tip_z0": 10.0})
+        model.predict({**dict.fromkeys(INPUTS, 0.0), "tip_z0": BOX_SIDE_M[1]})
 
-    def update(self, state: LiveState) -> Ghost | None:
+    def update(self, state: LiveState, rig: Rig) -> Ghost | None:
+        self._model.check_frame(rig.frame_id)
         if not state.touching:
-            self._ghost = self._forecast(state)
+            self._ghost = self._forecast(state, rig)
         return self._ghost
 
-    def _forecast(self, state: LiveState) -> Ghost | None:
+    def _forecast(self, state: LiveState, rig: Rig) -> Ghost | None:
         box, size_m = state.source_from_box, state.box_size_m
         marker, velocity = state.marker_in_source, state.marker_velocity_in_table
         if box is None or size_m is None or marker is None or velocity is None:
             return None
         table_from_source = np.linalg.inv(state.source_from_table)
         table_from_box = table_from_source @ box
-        plan = self._plan(
-            table_from_box, size_m, transform_points(table_from_source, marker), velocity
-        )
+        tip = transform_points(table_from_source, marker)
+        plan = self._plan(table_from_box, size_m, tip, velocity, rig.marker_radius_m or 0.0)
         if plan is None:
             return None
         answer = {name: column[0] for name, column in self._model.predict(plan).items()}
@@ -65,22 +72,30 @@ class Forecaster:
         return Ghost(state.source_from_table @ expected, size_m, str(answer["result"]))
 
     def _plan(
-        self, table_from_box: np.ndarray, size_m: np.ndarray, tip: np.ndarray, velocity: np.ndarray
+        self,
+        table_from_box: np.ndarray,
+        size_m: np.ndarray,
+        tip: np.ndarray,
+        velocity: np.ndarray,
+        radius_m: float,
     ) -> dict[str, Any] | None:
         """The marker's present course as a row of the pushes table, if it leads into the box."""
-        speed_m_s, radius_m = np.hypot(*velocity[:2]), self._model.marker_radius_m
+        speed_m_s = np.hypot(*velocity[:2])
         height_m = tip[2] - (table_from_box[2, 3] - size_m[2] / 2)
-        if speed_m_s < _SLOWEST_M_S or height_m > size_m[2] + radius_m:
+        if (
+            not _SLOWEST_M_S <= speed_m_s <= _FASTEST_M_S
+            or not 0 < height_m <= size_m[2] + radius_m
+        ):
             return None
         yaw = np.arctan2(table_from_box[1, 0], table_from_box[0, 0])
 
         def row(length_m: float) -> dict[str, Any]:
             end = tip[:2] + length_m * velocity[:2] / speed_m_s
-            values = (*table_from_box[:2, 3], yaw, *tip[:2], *end, *size_m, height_m)
-            return dict(zip((*INPUTS, *SIDES, "tip_z0"), values))
+            values = (*table_from_box[:2, 3], yaw, *tip[:2], *end, *size_m, radius_m)
+            plan = dict(zip((*INPUTS, *rigs.SIDES, rigs.RADIUS), values))
+            return {**plan, "tip_z0": height_m, "speed": speed_m_s}
 
-        course = strokes_of(row(_APPROACH_M), self._model.box_size_m, height_m)
-        touch_m = distance_to_touch_m(course, radius_m)[0]
+        touch_m = distance_to_touch_m(self._model.strokes(row(_APPROACH_M)), radius_m)[0]
         return row(touch_m + self._stroke_m) if touch_m < _APPROACH_M else None
 
 

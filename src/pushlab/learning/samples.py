@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Iterable
 
 import numpy as np
@@ -13,7 +13,6 @@ from pushlab.labels import FLAGS
 from pushlab.learning.classes import Classes
 from pushlab.learning.spaces import BASIC_COLUMNS, stack
 
-MIN_PUSHES = 3  # of each class: one to test on, and two folds
 MAX_VALUE = 1e9  # far beyond any SI figure here, and its square still fits a float32
 
 
@@ -23,6 +22,7 @@ class Samples:
     classes: Classes
     kinds: np.ndarray  # each sample's class
     pushes: np.ndarray  # each sample's push
+    groups: np.ndarray  # and its group, which no split parts: see groups.py
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -32,9 +32,28 @@ class Samples:
     def push_count(self) -> int:
         return len(np.unique(self.pushes))
 
+    @property
+    def group_count(self) -> int:
+        return len(np.unique(self.groups))
+
+    @property
+    def sittings(self) -> np.ndarray:
+        return self.table.get("sitting", np.zeros(len(self), int))
+
+    @property
+    def independent_sittings(self) -> np.ndarray:
+        """The sittings, with those that share a group taken as one."""
+        from pushlab.learning.groups import joined
+
+        return joined(self.sittings, self.groups)
+
     def select(self, rows: np.ndarray) -> Samples:
-        table = select_rows(self.table, rows)
-        return Samples(table, self.classes, self.kinds[rows], self.pushes[rows], self.notes)
+        columns = {name: getattr(self, name)[rows] for name in ("kinds", "pushes", "groups")}
+        return replace(self, table=select_rows(self.table, rows), **columns)
+
+    def first_rows(self) -> Table:
+        """The first sample of each push."""
+        return select_rows(self.table, np.unique(self.pushes, return_index=True)[1])
 
     def per_class(self, groups: np.ndarray) -> np.ndarray:
         """Count the distinct groups, such as pushes, that each class occurs in."""
@@ -43,7 +62,15 @@ class Samples:
 
 
 def labelled_samples(table: Table) -> Samples:
-    """Check a samples table, and find its classes."""
+    """Check that a samples table has enough to learn from, and find its classes."""
+    samples = any_labelled_samples(table)
+    _check_counts(samples)
+    return samples
+
+
+def any_labelled_samples(table: Table) -> Samples:
+    from pushlab.learning.groups import sample_groups  # SciPy, which predicting does without
+
     if not row_count(table):
         raise PushlabError(
             "there are no labelled samples; give recordings made with a label, or a samples CSV"
@@ -58,9 +85,8 @@ def labelled_samples(table: Table) -> Samples:
     pushes = table.get("push", np.arange(len(keep)))
     check_values({**table, "push": pushes}, ("push", *filter(table.__contains__, BASIC_COLUMNS)))
     classes, kinds = _classes(flags, bits[keep])
-    samples = Samples(select_rows(table, keep), classes, kinds, pushes[keep], tuple(notes))
-    _check_counts(samples)
-    return samples
+    table, pushes = select_rows(table, keep), pushes[keep]
+    return Samples(table, classes, kinds, pushes, sample_groups(table, pushes, kinds), tuple(notes))
 
 
 def check_values(table: Table, columns: Iterable[str], gaps: bool = False) -> None:
@@ -98,15 +124,19 @@ def _classes(flags: tuple[str, ...], bits: np.ndarray) -> tuple[Classes, np.ndar
 
 
 def _check_counts(samples: Samples) -> None:
+    from pushlab.learning.groups import MIN_GROUPS
+
     names = samples.classes.names
     if len(names) < 2:
         raise PushlabError(
             f"every sample is labelled {names[0]}, so there is nothing to tell apart; "
             "add pushes with another label"
         )
-    for name, pushes in zip(names, samples.per_class(samples.pushes)):
-        if pushes < MIN_PUSHES:
+    counts = zip(names, samples.per_class(samples.pushes), samples.per_class(samples.groups))
+    for name, pushes, groups in counts:
+        if groups < MIN_GROUPS:
+            why = f" (its {pushes} are pieces of one stroke, or look alike)" * int(pushes > groups)
             raise PushlabError(
-                f"too few pushes: {name} has {pushes} and each label needs at least {MIN_PUSHES}; "
-                "collect more (20 or more of each is a good start)"
+                f"too few pushes: {name} has {groups}{why} and each label needs at least "
+                f"{MIN_GROUPS}; collect more (20 or more of each is a good start)"
             )

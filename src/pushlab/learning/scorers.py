@@ -11,7 +11,6 @@ from typing import Any, Union
 
 import numpy as np
 
-NEIGHBOURS = 9
 _BLOCK_ROWS = 4096
 
 
@@ -19,6 +18,13 @@ _BLOCK_ROWS = 4096
 class Scaling:
     mean: np.ndarray
     scale: np.ndarray
+
+    @classmethod
+    def fit(cls, features: np.ndarray) -> Scaling:
+        """To zero mean and unit variance, passing over gaps. A constant feature keeps its scale."""
+        known = np.ma.masked_invalid(features)
+        mean, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+        return cls(mean, np.where(spread > 1e-12 * abs(mean), spread, 1.0))
 
     def apply(self, features: np.ndarray) -> np.ndarray:
         """A gap becomes 0, which is the mean once scaled."""
@@ -43,9 +49,10 @@ class Linear:
 class Neighbours:
     points: np.ndarray  # (points, features)
     targets: np.ndarray  # (points, problems)
+    k: np.ndarray  # a scalar
 
     def scores(self, x: np.ndarray) -> np.ndarray:
-        ranks = np.arange(min(NEIGHBOURS, len(self.points))) + 1
+        ranks = np.arange(min(int(self.k), len(self.points))) + 1
         return self.targets[self._tree.query(x, ranks)[1]].mean(axis=1)
 
     @cached_property
@@ -62,11 +69,17 @@ class Radial:
     weights: np.ndarray  # (landmarks + 1, problems), the bias last
 
     def scores(self, x: np.ndarray) -> np.ndarray:
-        from scipy.spatial.distance import cdist
-
         blocks = np.array_split(x, 1 + len(x) // _BLOCK_ROWS)
-        kernels = (np.exp(-self.gamma * cdist(b, self.landmarks, "sqeuclidean")) for b in blocks)
+        kernels = (radial_kernel(block, self.landmarks, self.gamma) for block in blocks)
         return np.concatenate([Linear(self.weights).scores(kernel) for kernel in kernels])
+
+
+def radial_kernel(x: np.ndarray, landmarks: np.ndarray, gamma: np.ndarray) -> np.ndarray:
+    """Return (rows, landmarks) of exp(-gamma |x - landmark|^2)."""
+    from scipy.spatial.distance import cdist
+
+    # The floor keeps later products clear of denormal numbers, which are very slow.
+    return np.exp(np.maximum(-gamma * cdist(x, landmarks, "sqeuclidean"), -100))
 
 
 Scorer = Union[Linear, Neighbours, Radial]

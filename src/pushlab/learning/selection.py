@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Callable, Iterable, NamedTuple, Sequence, TypeVar
 
-import joblib
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from pushlab.errors import PushlabError
@@ -29,7 +29,7 @@ Output = TypeVar("Output")
 class Method(NamedTuple):
     """The learning half of a recipe."""
 
-    by_push: bool = True  # otherwise samples are split one by one
+    by_push: bool = True  # each is tested once; otherwise samples are split one by one, once
     scaled: bool = True
     tuned: bool = True
     extended: bool = True  # with the spaces and the kernel learner that the original lacked
@@ -42,13 +42,17 @@ class Method(NamedTuple):
     def learners(self) -> list[str]:
         return [name for name in LEARNERS if self.extended or name != "rbf"]
 
-    def can_win(self, candidate: Candidate) -> bool:
-        """The original's contest was between the two linear learners, on the nine spaces."""
-        linear = candidate.learner in LINEAR_LEARNERS and candidate.space in NINE_SPACES
-        return self.extended or linear
+    # The original's contest was between the two linear learners, on the nine spaces.
+    @property
+    def winning_spaces(self) -> Sequence[str]:
+        return self.spaces if self.extended else NINE_SPACES
+
+    @property
+    def winning_learners(self) -> Sequence[str]:
+        return self.learners if self.extended else LINEAR_LEARNERS
 
     def groups(self, samples: Samples) -> np.ndarray:
-        return samples.pushes if self.by_push else np.arange(len(samples))
+        return samples.groups if self.by_push else np.arange(len(samples))
 
 
 DEFAULT_METHOD = Method()
@@ -67,15 +71,22 @@ class Candidate:
     cv_accuracy: float
     separation: float  # the mean lead of the right class over the next, in standard deviations
     basic: bool  # it needs only the columns that every samples table has
+    scorer: Scorer | None = field(compare=False)  # its fit to the whole search, if that came free
 
     @property
-    def rank(self) -> tuple[float, bool, bool, bool, float]:
+    def cell(self) -> tuple[str, str, bool]:
+        """Its place in the results table."""
+        return self.space, self.learner, self.joint
+
+    @property
+    def rank(self) -> tuple[float, bool, bool, bool, bool, float]:
         """Higher is better. Easy data ties at 100%, so the tie-breaks matter.
 
         Linear comes before separation, as a unanimous k-NN vote says nothing of how close it was.
         """
-        recognises, linear = not SPACES[self.space].predicts, self.learner in LINEAR_LEARNERS
-        return self.cv_accuracy, self.basic, recognises, linear, self.separation
+        space, linear = SPACES[self.space], self.learner in LINEAR_LEARNERS
+        preferences = self.basic, not space.predicts, space.any_speed, linear
+        return (self.cv_accuracy, *preferences, self.separation)
 
 
 class Search:
@@ -94,20 +105,20 @@ class Search:
         features = SPACES[space].features(self.samples.table)
         scaling = Scaling(np.zeros(features.shape[1]), np.ones(features.shape[1]))
         if self.method.scaled:
-            scaler = StandardScaler().fit(features)
-            scaling = Scaling(np.nan_to_num(scaler.mean_), np.nan_to_num(scaler.scale_, nan=1.0))
+            scaling = Scaling.fit(features)
         kinds, signs = self.samples.kinds, self.samples.classes.signs
         return scaling, Problem(scaling.apply(features), kinds, signs, self.seed)
 
     def candidates(self, space: str, learner: str, problem: Problem) -> list[Candidate]:
         """Return the best setting with independent labels and, if it differs, with joint ones."""
         grid = LEARNERS[learner].grid[: None if self.method.tuned else 1]
-        scores = cross_scores(learner, grid, problem.select(self._rows), self._folds)
+        scores, fits = LEARNERS[learner].sweep(grid, problem.select(self._rows), self._folds)
+        whole_fits = fits if self._rows.all() else ()
         basic = set(SPACES[space].columns(self.samples.table)) <= set(BASIC_COLUMNS)
         return [
             best(
-                Candidate(space, learner, joint, setting, *self._judge(each, joint), basic)
-                for setting, each in zip(grid, scores)
+                Candidate(space, learner, joint, setting, *self._judge(each, joint), basic, fit)
+                for setting, each, fit in zip_longest(grid, scores, whole_fits)
             )
             for joint in (False, True)[: 1 + self.samples.classes.can_be_joint]
         ]
@@ -120,6 +131,12 @@ class Search:
         scaling, problem = self.problem(candidate.space)
         return scaling, LEARNERS[candidate.learner].fit(candidate.setting, problem)
 
+    def unseen_support(self, candidate: Candidate) -> tuple[np.ndarray, np.ndarray]:
+        """A candidate's out-of-fold support for each class, and those samples' true classes."""
+        problem = self.problem(candidate.space)[1].select(self._rows)
+        sweep = LEARNERS[candidate.learner].sweep([candidate.setting], problem, self._folds)
+        return self.samples.classes.support(sweep.scores[0], candidate.joint), problem.kinds
+
     def _judge(self, scores: np.ndarray, joint: bool) -> tuple[float, float]:
         classes, kinds = self.samples.classes, self.samples.kinds[self._rows]
         support = classes.support(scores, joint)
@@ -131,16 +148,6 @@ class Search:
 
 def best(candidates: Iterable[Candidate]) -> Candidate:
     return max(candidates, key=lambda candidate: candidate.rank)
-
-
-def cross_scores(
-    learner: str, grid: Sequence[Setting], problem: Problem, folds: np.ndarray
-) -> np.ndarray:
-    """A learner's out-of-fold scores, solving only once the problems that are equal or opposite."""
-    flips = problem.signs[0]
-    distinct, which = np.unique(problem.signs * flips, axis=1, return_inverse=True)
-    scores = LEARNERS[learner].cross_scores(grid, replace(problem, signs=distinct), folds)
-    return scores[..., which.ravel()] * flips
 
 
 def usable_spaces(samples: Samples, names: Sequence[str]) -> tuple[list[str], dict[str, str]]:
@@ -158,7 +165,7 @@ def usable_spaces(samples: Samples, names: Sequence[str]) -> tuple[list[str], di
 
 
 def core_count() -> int:
-    return min(joblib.cpu_count(), MAX_THREADS)
+    return min(os.cpu_count() or 1, MAX_THREADS)
 
 
 def in_threads(

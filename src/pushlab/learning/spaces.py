@@ -1,4 +1,7 @@
-"""The feature spaces. A new one is one more entry in SPACES."""
+"""The feature spaces. A new one is one more entry in SPACES.
+
+A saved model names its space, so a released space's features never change.
+"""
 
 from __future__ import annotations
 
@@ -13,11 +16,12 @@ from pushlab.errors import PushlabError
 CONTACT = ("x", "y", "z")
 LINEAR = ("vx", "vy", "vz")
 ANGULAR = ("wx", "wy", "wz")
-BASIC_COLUMNS = CONTACT + LINEAR + ANGULAR
+VELOCITIES = LINEAR + ANGULAR
+BASIC_COLUMNS = CONTACT + VELOCITIES
 
 MAX_MISSING = 0.2  # a share of the samples; a learner takes fewer gaps than this as average
+TURN_ARM_M = 0.05  # about a box's radius of gyration: puts rad/s on the scale of m/s
 _TRACKED = "box track"
-_TURN_ARM_M = 0.05  # about a box's radius of gyration: puts rad/s on the scale of m/s
 
 
 class Part(NamedTuple):
@@ -26,6 +30,7 @@ class Part(NamedTuple):
     source: str  # what measures them
     columns: tuple[str, ...]
     transform: Callable[[np.ndarray], np.ndarray] = np.asarray
+    any_speed: bool = False  # the same push made faster or slower gives the same features
 
 
 class Space(NamedTuple):
@@ -33,6 +38,10 @@ class Space(NamedTuple):
     parts: tuple[Part, ...]
     predicts: bool = False  # its inputs exist before the box moves; otherwise it recognises
     original: bool = False  # the original report tried it
+
+    @property
+    def any_speed(self) -> bool:
+        return all(part.any_speed for part in self.parts)
 
     def columns(self, table: Table) -> tuple[str, ...]:
         return tuple(dict.fromkeys(n for part in self.parts for n in _expand(part.columns, table)))
@@ -80,15 +89,36 @@ def _fold_motion(twist: np.ndarray) -> np.ndarray:
     """The same for every heading and either sense of turning; the two angles, for every speed."""
     vx, vy, _, wx, wy, wz = twist.T
     speed, turn, tilt = np.hypot(vx, vy), np.abs(wz), np.hypot(wx, wy)
-    shares = np.arctan2(_TURN_ARM_M * np.array([turn, tilt]), speed)
+    shares = np.arctan2(TURN_ARM_M * np.array([turn, tilt]), speed)
     return np.column_stack([speed, turn, tilt, *shares])
 
 
-_CONTACT = Part(_TRACKED, CONTACT)
+def twist_angles(twists: np.ndarray, turn_arm_m: float = TURN_ARM_M) -> np.ndarray:
+    """(samples, 6) velocities -> (samples, 3) angles from pure sliding: turn, tilt and rise.
+
+    Slow pushing moves a box along the same path at any speed, so only a twist's direction counts.
+    """
+    vx, vy, vz, wx, wy, wz = twists.T
+    slide, turn, tilt = np.hypot(vx, vy), turn_arm_m * abs(wz), turn_arm_m * np.hypot(wx, wy)
+    level = np.hypot(slide, turn)
+    return np.arctan2([turn, tilt, abs(vz)], [slide, level, level]).T
+
+
+def _slip(values: np.ndarray) -> np.ndarray:
+    """The marker's angle to the face's normal, and the box's speed against the marker's."""
+    box_m_s, marker_m_s = np.hypot(*values[:, :2].T), np.hypot(*values[:, 2:4].T)
+    return np.column_stack([abs(values[:, 4]), np.arctan2(box_m_s, marker_m_s)])
+
+
+_CONTACT = Part(_TRACKED, CONTACT, any_speed=True)
 _POSE = Part("box pose", ("box_x", "box_y", "box_yaw"))
-_VELOCITIES = Part(_TRACKED, LINEAR + ANGULAR)
-_PLACE = Part(_TRACKED, CONTACT, _fold_contact)
-_MOTION = Part(_TRACKED, LINEAR + ANGULAR, _fold_motion)
+_VELOCITIES = Part(_TRACKED, VELOCITIES)
+_PLACE = Part(_TRACKED, CONTACT, _fold_contact, any_speed=True)
+_MOTION = Part(_TRACKED, VELOCITIES, _fold_motion)
+_TWIST = Part(_TRACKED, VELOCITIES, lambda twists: twist_angles(twists)[:, :2], any_speed=True)
+_SLIP = Part("marker velocity", ("vx", "vy", "tip_vx", "tip_vy", "angle"), _slip, any_speed=True)
+_FORCE = Part("force", ("force_n", "fx", "fy"), any_speed=True)
+_DEPTH = Part("depth points", ("depth_#",), any_speed=True)
 _MARKER = Part("marker velocity", ("tip_vx", "tip_vy", "tip_vz", "angle"), np.abs)
 _TOUCH = Part("first touch", ("touch_offset", "touch_height", "touch_angle", "touch_speed"), np.abs)
 
@@ -108,10 +138,17 @@ SPACES = {
     "folded": Space("place, motion", (_PLACE, _MOTION)),
     "marker": Space("its velocity, angle", (_MARKER,)),
     "full": Space("folded, marker", (_PLACE, _MOTION, _MARKER)),
+    "twist": Space("turn, tilt per slide", (_TWIST,)),
+    "placed": Space("place, twist", (_PLACE, _TWIST)),
+    "slip": Space("placed, marker's slip", (_PLACE, _TWIST, _SLIP)),
     "touch": Space("place, angle, speed", (_TOUCH,), predicts=True),
-    "force": Space("force on marker", (Part("force", ("force_n", "fx", "fy")),)),
-    "depth": Space("points near marker", (Part("depth points", ("depth_#",)),)),
+    "force": Space("force on marker", (_FORCE,)),
+    "depth": Space("points near marker", (_DEPTH,)),
 }
+# A model that is trained with no space named looks at the motion, and holds at any speed.
+DEFAULT_SPACES = tuple(
+    name for name, each in SPACES.items() if each.any_speed and not each.predicts
+)
 NINE_SPACES = tuple(name for name in SPACES if name.isdigit())
 CONTACT_SPACES = ("9", "pose")  # of the original's first table
 NORM_SPACE = "6"  # has two features, so it can be drawn

@@ -28,7 +28,7 @@ def evaluation_figures(
     """Yield captions and figures, leaving out those whose columns the samples lack."""
     samples, winner = evaluation.samples, describe(evaluation.winner.candidate)
     shown = samples.select(thin(samples.kinds, MAX_POINTS, seed=0))
-    yield f"Confusion matrix on the test part: {winner}.", _confusion(evaluation)
+    yield f"Confusion matrix of the tested samples: {winner}.", _confusion(evaluation)
     if linear := evaluation.result(NORM_SPACE, "svm"):
         caption = f"Velocity norms, and the boundary of the {describe(linear.candidate)}."
         yield caption, _norms(shown, linear)

@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Iterator
 
 from pushlab.data import Dataset
-from pushlab.learning.evaluation import CONFIDENCE, Evaluation, Result
+from pushlab.learning.caveats import caveats, sitting_drop
+from pushlab.learning.evaluation import Evaluation, Result
 from pushlab.learning.learners import LEARNERS
 from pushlab.learning.motion_model import MotionModel
+from pushlab.learning.samples import Samples
+from pushlab.learning.scores import CONFIDENCE
 from pushlab.learning.selection import MAX_CROSS_VALIDATION_ROWS, Candidate
-from pushlab.learning.spaces import ANGULAR, LINEAR, NINE_SPACES, SPACES
+from pushlab.learning.spaces import DEFAULT_SPACES, NINE_SPACES, SPACES, VELOCITIES
 from pushlab.learning.splits import FOLDS
 
 _SOURCES = {
@@ -31,20 +34,42 @@ def describe(candidate: Candidate | MotionModel) -> str:
     return f"{learner} on space {candidate.space}"
 
 
+def cautions(evaluation: Evaluation) -> list[str]:
+    """What else could explain the score."""
+    drop = sitting_drop(evaluation.winner.accuracy, evaluation.unseen_recordings)
+    return [*caveats(evaluation.samples), *drop]
+
+
+def samples_line(samples: Samples) -> str:
+    counts = zip(samples.classes.names, samples.per_class(samples.pushes))
+    return (
+        f"{len(samples):,} samples of {samples.push_count:,} pushes: "
+        f"{', '.join(f'{count:,} {name}' for name, count in counts)}."
+    )
+
+
+def groups_lines(pushes: int, groups: int) -> list[str]:
+    line = (
+        f"Some pushes look alike or are pieces of one stroke, so the {pushes:,} count as "
+        f"{groups:,} and no split parts them."
+    )
+    return [line] if groups < pushes else []
+
+
 def setup_lines(evaluation: Evaluation) -> list[str]:
     """What was learnt from, and how it was split."""
     train, test, search = evaluation.train, evaluation.test, evaluation.search
-    samples = evaluation.samples
-    counts = zip(samples.classes.names, samples.per_class(samples.pushes))
-    split = (
-        f"Trained on {train.push_count:,} pushes and tested on {test.push_count:,} others"
-        if search.method.by_push
-        else f"Trained on {len(train):,} samples and tested on {len(test):,} drawn at random"
-    )
+    samples, splits = evaluation.samples, len(evaluation.splits)
+    folds = f"{search.fold_count} folds, seed {search.seed}."
+    if not evaluation.method.by_push:
+        split = f"Trained on {len(train):,} samples and tested on {len(test):,} drawn at random"
+        return [samples_line(samples), f"{split}; {folds}"]
+    tested = "every push" if len(test) == len(samples) else f"{test.push_count:,} pushes"
     return [
-        f"{len(samples):,} samples of {samples.push_count:,} pushes: "
-        f"{', '.join(f'{count:,} {name}' for name, count in counts)}.",
-        f"{split}; {search.fold_count} folds, seed {search.seed}.",
+        samples_line(samples),
+        *groups_lines(samples.push_count, samples.group_count),
+        f"Tested {tested} once, in {splits} split{'s' * (splits > 1)} that train on about "
+        f"{train.push_count:,} others; {folds}",
     ]
 
 
@@ -52,26 +77,27 @@ def findings(evaluation: Evaluation) -> dict[str, str]:
     """Short headings and their sentences, the most important first."""
     winner, (low, high) = evaluation.winner, evaluation.interval
     found = {
-        "Winner": f"{winner.accuracy:.1%}, {describe(winner.candidate)} "
+        "Winner": f"{_score(winner, evaluation)} "
         f"(cross-validation {winner.candidate.cv_accuracy:.1%})",
         "Interval": f"{low:.1%} to {high:.1%} ({CONFIDENCE:.0%}, "
-        f"counting each of {evaluation.test.push_count:,} test pushes once)",
+        f"counting each of {evaluation.test.group_count:,} test pushes once)",
         "Baseline": f"{evaluation.majority:.1%} by always answering the majority class",
         "Recall": ", ".join(f"{name} {share:.1%}" for name, share in evaluation.recall.items()),
     }
     if evaluation.unseen_recordings is not None:
         found["Recordings"] = f"{evaluation.unseen_recordings:.1%} leaving whole recordings out"
     for heading, result in best_of_kind(evaluation).items():
-        found[heading] = f"{result.accuracy:.1%}, {describe(result.candidate)}"
+        found[heading] = _score(result, evaluation)
     return {**found, **_mirror(evaluation)}
 
 
 def best_of_kind(evaluation: Evaluation) -> dict[str, Result]:
     """The contact place defines the labels, so it matters what the spaces without it achieve."""
-    table, velocities = evaluation.test.table, {*LINEAR, *ANGULAR}
+    table, velocities = evaluation.test.table, set(VELOCITIES)
     kinds = {
         "Spaces 1 to 9": list(NINE_SPACES),
         "Velocity only": [n for n, s in SPACES.items() if set(s.columns(table)) <= velocities],
+        "Any speed": list(DEFAULT_SPACES),
         "Recognising": [name for name, space in SPACES.items() if not space.predicts],
         "Predicting": [name for name, space in SPACES.items() if space.predicts],
     }
@@ -100,6 +126,12 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
         by_reason.setdefault(reason, []).append(space)
     for reason, spaces in by_reason.items():
         yield f"Left out {', '.join(spaces)}: {reason}."
+
+
+def _score(result: Result, evaluation: Evaluation) -> str:
+    times, splits = result.times_chosen, len(evaluation.splits)
+    often = f" in {times} of {splits} splits" * (times < splits)
+    return f"{result.accuracy:.1%}, {describe(result.candidate)}{often}"
 
 
 def _mirror(evaluation: Evaluation) -> dict[str, str]:

@@ -60,7 +60,7 @@ def ablation_grid(steps: Sequence[Step]) -> Grid:
 def _step_cells(evaluation: Evaluation, learners: list[str]) -> list[Cell]:
     winner = evaluation.winner
     return [
-        Cell(f"{len(evaluation.train) + len(evaluation.test):,}"),
+        Cell(f"{len(evaluation.samples):,}"),
         Cell(f"{100 * evaluation.majority:.1f}"),
         *(_accuracy(evaluation.best(learners=[learner])) for learner in learners),
         Cell(winner.candidate.space),
@@ -132,7 +132,8 @@ def _titles(learners: Sequence[str]) -> list[str]:
 def _accuracy(result: Result | None, winner: Result | None = None) -> Cell:
     if result is None:
         return Cell("-")
-    return Cell(f"{100 * result.accuracy:.1f}", result.accuracy, result is winner)
+    wins = winner is not None and result.candidate.cell == winner.candidate.cell
+    return Cell(f"{100 * result.accuracy:.1f}", result.accuracy, wins)
 
 
 def _margin(result: Result | None, flag: str) -> Cell:

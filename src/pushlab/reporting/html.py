@@ -19,6 +19,7 @@ h1 { font-size: 1.7rem; margin: 0 0 .4rem; }
 h2 { font-size: 1.15rem; margin: 2.4rem 0 .7rem; }
 p { margin: .15rem 0; overflow-wrap: anywhere; }
 small, figcaption, .quiet { color: #616e7c; font-size: .9rem; }
+.caution { background: #fdf3d8; border-radius: .5rem; padding: .5rem 1rem; margin: .5rem 0; }
 .tiles { display: flex; flex-wrap: wrap; gap: .8rem; margin: 1.4rem 0; }
 .tiles div { flex: 1 1 10rem; background: #f3f6f9; border-radius: .5rem; padding: .7rem 1rem; }
 .tiles b { display: block; font-size: 1.7rem; line-height: 1.3; }
@@ -45,6 +46,10 @@ class Page:
     def __init__(self, title: str, lines: Iterable[str] = ()) -> None:
         self._title = escape(title)
         self._parts = [f"<h1>{self._title}</h1>", *(f"<p>{escape(line)}</p>" for line in lines)]
+
+    def cautions(self, lines: Iterable[str]) -> None:
+        """They go right under the title."""
+        self._parts[1:1] = [f'<p class="caution">{escape(line)}</p>' for line in lines]
 
     def tiles(self, figures: Mapping[str, str]) -> None:
         tiles = (f"<div><b>{escape(b)}</b>{escape(a)}</div>" for a, b in figures.items())

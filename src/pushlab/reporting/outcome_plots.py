@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pushlab.data import Table, select_rows
-from pushlab.learning.outcome.evaluation import OutcomeEvaluation
+from pushlab.learning.outcome.evaluation import OutcomeEvaluation, OutcomeScore
 from pushlab.learning.outcome.results import standing
 from pushlab.learning.outcome.strokes import motions_of
 from pushlab.reporting.figures import COLORS, MAX_POINTS, new_axes
@@ -16,7 +16,7 @@ from pushlab.reporting.figures import COLORS, MAX_POINTS, new_axes
 _GUIDE: dict[str, Any] = {"color": "gray", "linewidth": 0.8, "linestyle": "--"}
 
 
-def travel(evaluation: OutcomeEvaluation) -> Figure:
+def travel(evaluation: OutcomeScore) -> Figure:
     figure, axes = new_axes("true travel (mm)", "predicted travel (mm)")
     tested, predicted = _shown(evaluation)
     for name, color in zip("xy", COLORS):
@@ -29,7 +29,7 @@ def travel(evaluation: OutcomeEvaluation) -> Figure:
     return figure
 
 
-def turn(evaluation: OutcomeEvaluation) -> Figure:
+def turn(evaluation: OutcomeScore) -> Figure:
     figure, axes = new_axes("true turn (°)", "predicted turn (°)")
     tested, predicted = _shown(evaluation)
     true = np.degrees(motions_of(tested)[:, 2])
@@ -57,6 +57,6 @@ def curve(evaluation: OutcomeEvaluation, which: int) -> Figure:
     return figure
 
 
-def _shown(evaluation: OutcomeEvaluation) -> tuple[Table, Table]:
+def _shown(evaluation: OutcomeScore) -> tuple[Table, Table]:
     rows = np.flatnonzero(standing(evaluation.tested))[:MAX_POINTS]
     return select_rows(evaluation.tested, rows), select_rows(evaluation.predicted, rows)

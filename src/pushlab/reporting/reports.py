@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Sequence
+from typing import TYPE_CHECKING, Any, Sequence
 
 import numpy as np
 
@@ -13,13 +13,16 @@ from pushlab.data import Dataset, Size, row_count
 from pushlab.errors import PushlabError
 from pushlab.learning.ablation import Step
 from pushlab.learning.evaluation import Evaluation
-from pushlab.reporting.findings import findings, notes, origin, setup_lines
+from pushlab.reporting.findings import cautions, findings, notes, origin, setup_lines
 from pushlab.reporting.grids import Grid, ablation_grid, result_grids
 from pushlab.reporting.html import Page
 from pushlab.reporting.summary import evaluation_json, step_json
 from pushlab.reporting.terminal import Terminal
+from pushlab.rigs import SIDES
 
-_SIDES = ("length", "width", "height")
+if TYPE_CHECKING:
+    from pushlab.reporting.verdicts import Verdict
+
 MAX_FILES_NAMED = 12
 MIN_OUTCOME_PUSHES = 20  # fewer make too poor an outcome section to add unasked
 
@@ -33,6 +36,7 @@ class MotionReport:
 
     def show(self, last_lines: Sequence[str] = ()) -> None:
         terminal = Terminal()
+        terminal.cautions(cautions(self.evaluation))
         terminal.heading(self._title(), setup_lines(self.evaluation))
         for grid in result_grids(self.evaluation):
             terminal.grid(grid)
@@ -44,13 +48,15 @@ class MotionReport:
     def to_json(self) -> dict[str, Any]:
         steps = {"ablation": list(map(step_json, self.steps))} if self.steps else {}
         about = {"recipe": self.recipe, **_sources(self.dataset), "notes": self._notes()}
-        return {"task": "motion", **evaluation_json(self.evaluation), **about, **steps}
+        first = {"task": "motion", "cautions": cautions(self.evaluation)}
+        return {**first, **evaluation_json(self.evaluation), **about, **steps}
 
     def to_html(self) -> str:
         from pushlab.reporting.figures import evaluation_figures
 
         evaluation = self.evaluation
         page = Page(self._title(), setup_lines(evaluation))
+        page.cautions(cautions(evaluation))
         page.tiles(self._tiles())
         page.findings(findings(evaluation))
         for grid in [*result_grids(evaluation), *self._ablation()]:
@@ -66,7 +72,7 @@ class MotionReport:
     def _tiles(self) -> dict[str, str]:
         evaluation, (low, high) = self.evaluation, self.evaluation.interval
         return {
-            "winner, on the test part": f"{evaluation.winner.accuracy:.1%}",
+            "winner, when tested": f"{evaluation.winner.accuracy:.1%}",
             "its interval, by push": f"{100 * low:.0f} to {high:.0%}",
             "majority baseline": f"{evaluation.majority:.1%}",
             origin(self.dataset): f"{evaluation.samples.push_count:,}",
@@ -77,9 +83,9 @@ class MotionReport:
         pushes = self.dataset.pushes
         if self.recipe == "original":
             return None
-        if not all(name in pushes and np.isfinite(pushes[name]).all() for name in _SIDES):
+        if not all(name in pushes and np.isfinite(pushes[name]).all() for name in SIDES):
             return self.dataset.rig.box_size_m
-        length, width, height = (float(np.median(pushes[name])) for name in _SIDES)
+        length, width, height = (float(np.median(pushes[name])) for name in SIDES)
         return length, width, height
 
     def _ablation(self) -> list[Grid]:
@@ -108,7 +114,7 @@ class OutcomeReport:
         from pushlab.reporting.outcome_report import outcome_lines
 
         self._dataset = dataset
-        self._evaluation = evaluate_outcome(dataset.pushes, dataset.rig, seed)
+        self._evaluation = evaluate_outcome(dataset.pushes, dataset.rig, seed, dataset.pooled)
         self._lines = outcome_lines(self._evaluation)
         self._title = f"Results on {origin(dataset)}"
 
@@ -131,6 +137,31 @@ class OutcomeReport:
 
         page.heading("Where a push leaves the box", self._lines)
         page.figures(outcome_figures(self._evaluation))
+
+
+@dataclass(frozen=True)
+class SavedModelReport:
+    dataset: Dataset
+    verdict: Verdict
+
+    def show(self, last_lines: Sequence[str] = ()) -> None:
+        terminal = Terminal()
+        terminal.cautions(self.verdict.cautions)
+        terminal.heading(self._title(), self.verdict.lines)
+        terminal.notes([*map(_sentence, self.dataset.notes), *last_lines])
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.verdict.figures, "cautions": self.verdict.cautions, **_sources(self.dataset)}
+
+    def to_html(self) -> str:
+        page = Page(self._title(), self.verdict.lines)
+        page.cautions(self.verdict.cautions)
+        page.figures(self.verdict.draw())
+        _footer(page, self.dataset, list(map(_sentence, self.dataset.notes)))
+        return page.text()
+
+    def _title(self) -> str:
+        return f"Results on {origin(self.dataset)}, of a saved model"
 
 
 def _sources(dataset: Dataset) -> dict[str, Any]:

@@ -17,6 +17,7 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         "majority": evaluation.majority,
         "selected": {
             **_result(evaluation.winner),
+            "times_chosen": evaluation.winner.times_chosen,
             "interval": evaluation.interval,
             "recall": evaluation.recall,
             "confusion": evaluation.confusion.tolist(),
@@ -32,6 +33,8 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         "classes": test.classes.names,
         "samples": {"train": len(train), "test": len(test)},
         "pushes": {"train": train.push_count, "test": test.push_count},
+        "groups": evaluation.samples.group_count,
+        "splits": len(evaluation.splits),
         "folds": evaluation.search.fold_count,
         "seed": evaluation.search.seed,
     }

@@ -42,6 +42,10 @@ class Terminal:
         for line in lines:
             self._console.print(Text(line))
 
+    def cautions(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self._console.print(Text(f"Caution: {line}", style="bold yellow"))
+
     def notes(self, lines: Iterable[str]) -> None:
         """Never wrapped, as they hold paths and commands to copy."""
         for index, line in enumerate(lines):

@@ -7,7 +7,7 @@ from typing import Any
 
 import rospy
 from geometry_msgs.msg import PoseStamped, Vector3
-from std_msgs.msg import ColorRGBA, String
+from std_msgs.msg import ColorRGBA, Float32, String
 from visualization_msgs.msg import Marker
 
 from pushlab import api
@@ -40,6 +40,7 @@ class PredictorNode:
         self._stream: PushStream | None = None
         self._rig, self._shown_s = self._input.rig, 0.0
         self._label = rospy.Publisher("prediction/label", String, queue_size=10)
+        self._confidence = rospy.Publisher("prediction/confidence", Float32, queue_size=10)
         self._pose = rospy.Publisher("prediction/pose", PoseStamped, queue_size=10)
         self._ghost = rospy.Publisher("prediction/ghost", Marker, queue_size=1)
         self._view = View("free")
@@ -67,12 +68,14 @@ class PredictorNode:
 
     def _publish(self, state: LiveState) -> None:
         self._view.show(state, self._rig, "")
-        ghost = self._forecaster.update(state) if self._forecaster else None
+        ghost = self._forecaster.update(state, self._rig) if self._forecaster else None
         if ghost:
             self._publish_ghost(ghost, messages.header(state.stamp_s, self._rig.frame_id))
         if self._motion:
             try:
-                self._label.publish(current_label(self._motion, state))
+                label, confidence = current_label(self._motion, state)
+                self._label.publish(label)
+                self._confidence.publish(confidence)
             except PushlabError as missing_input:
                 rospy.logwarn_throttle(10, str(missing_input))
 
@@ -97,7 +100,7 @@ def _load_models() -> dict[str, Any]:
     models = [api.load_model(path, task) for path, task in paths if path]
     if not models:
         raise PushlabError("no model to predict with; give model:=FILE, from 'pushlab train'")
-    return {api.task_of(model): model for model in models}
+    return {model.task: model for model in models}
 
 
 def main() -> int:

@@ -12,5 +12,5 @@ ROW_COLUMNS = (
     *(*PUSH_COLUMNS, "push", "label", "t0", "t1", "offset", "height_share", "angle", "face"),
     *("samples", "gap_s", "flips", "flag", "trial"),
 )
-TEXT_COLUMNS = ("label", "flag")  # of the pushes table
+TEXT_COLUMNS = ("label", "flag", "table_frame")  # of the pushes table
 WHOLE_COLUMNS = ("push", "samples", "trial", "origin")

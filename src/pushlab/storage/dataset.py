@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import shlex
 from pathlib import Path
-from typing import Iterable
+from typing import Iterable, Iterator
 
 import numpy as np
 
-from pushlab.data import Dataset, Rig, Size, Table, join_tables, row_count
+from pushlab.data import Dataset, Rig, Size, Table, join_tables, join_with_blanks, row_count
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, Recipe
-from pushlab.storage.duplicates import remove_dropped, remove_repeats
+from pushlab.rigs import with_given_sizes
+from pushlab.storage.provenance import count_once, mark_strokes
 from pushlab.storage.recording import NothingToLoad, default_folder
 from pushlab.storage.sources import Part, files_in, list_files, read_part
-
-# Two measurements of one box differ by less than the larger of these.
-_SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.05
 
 
 def load_dataset(
@@ -28,17 +26,20 @@ def load_dataset(
 ) -> Dataset:
     """Load files and folders, or with no paths the recorder's folder.
 
-    `pool` allows simulated with real pushes, and different boxes. Sizes in `rig` replace those in
-    the files. `command` is the one that error messages tell the user to run.
+    `pool` allows simulated with real pushes, and different boxes and frames. Sizes in `rig`
+    replace those in the files. `command` is the one that error messages tell the user to run.
     """
     parts, notes = _load_parts(paths, recipe)
+    given = rig or Rig(None, None)
     if not pool:
         check_one_source(parts, command)
         _check_one_box(parts, command)
-    rigs = [rig or Rig(None, None), *(each for part in parts for each in part.rigs)]
+    for part in parts:
+        mark_strokes(part)
+    rigs = [given, *(each for part in parts for each in part.rigs)]
     return Dataset(
-        samples=_pooled([part.samples for part in parts]),
-        pushes=_pooled([part.pushes for part in parts]),
+        samples=join_tables(_numbered(part.samples for part in parts)),
+        pushes=with_given_sizes(join_with_blanks(_numbered(part.pushes for part in parts)), given),
         rig=Rig(
             next((each.box_size_m for each in rigs if each.box_size_m), None),
             next((each.marker_radius_m for each in rigs if each.marker_radius_m is not None), None),
@@ -47,6 +48,7 @@ def load_dataset(
         sources=tuple(dict.fromkeys(part.source for part in parts)),
         files=tuple(str(part.path) for part in parts),
         notes=tuple(notes),
+        pooled=pool,
     )
 
 
@@ -58,7 +60,7 @@ def _load_parts(paths: Iterable[str | Path], recipe: Recipe) -> tuple[list[Part]
         others = f", nor do {len(empty) - 1} more files" * (len(empty) > 1)
         raise PushlabError(f"{empty[0]}{others}; 'pushlab info' shows what was recorded")
     notes += [f"skipped: {reason}" for reason in empty]
-    notes += count_once(parts, within_files=True)
+    notes += merge_parts(parts)
     boxless = [part.path for part in parts if row_count(part.samples) and "vx" not in part.samples]
     if boxless and any("vx" in part.samples for part in parts):
         notes.append(f"{boxless[0]} has no box track, so no file's contact or velocity is used")
@@ -67,11 +69,11 @@ def _load_parts(paths: Iterable[str | Path], recipe: Recipe) -> tuple[list[Part]
     return [part for part in parts if not part.is_empty], notes
 
 
-def count_once(parts: list[Part], within_files: bool) -> list[str]:
+def merge_parts(parts: list[Part]) -> list[str]:
     """Give pushes ids that are unique across the parts, remove repeats, and return notes."""
     _number_pushes(parts)
     notes = [note for part in parts for note in part.notes]
-    return notes + remove_dropped(parts) + remove_repeats(parts, within_files)
+    return notes + count_once(parts)
 
 
 def read_parts(
@@ -150,7 +152,8 @@ def _check_one_box(parts: list[Part], command: str) -> None:
     groups: dict[Size, list[Part]] = {}
     for part in parts:
         for size_m in dict.fromkeys(rig.box_size_m for rig in part.rigs if rig.box_size_m):
-            group = groups.setdefault(next((s for s in groups if _same_box(s, size_m)), size_m), [])
+            same = (each for each in groups if not Rig(each, None).differences(Rig(size_m, None)))
+            group = groups.setdefault(next(same, size_m), [])
             if not group or group[-1] is not part:
                 group.append(part)
     if len(groups) < 2:
@@ -168,18 +171,15 @@ def _check_one_box(parts: list[Part], command: str) -> None:
     raise PushlabError(f"the recordings are of different boxes; {'; '.join(commands)}")
 
 
-def _same_box(a_m: Size, b_m: Size) -> bool:
-    pairs = zip(sorted(a_m), sorted(b_m))
-    return all(abs(a - b) <= max(_SAME_SIDE_M, _SAME_SIDE_SHARE * a) for a, b in pairs)
-
-
 def _command(command: str, parts: list[Part]) -> str:
     return f"`pushlab {command} {shlex.join(str(part.path) for part in parts)}`"
 
 
-def _pooled(tables: list[Table]) -> Table:
-    numbered = (
-        {**table, "recording": np.full(row_count(table), number)}
-        for number, table in enumerate(tables)
-    )
-    return join_tables(numbered)
+def _numbered(tables: Iterable[Table]) -> Iterator[Table]:
+    """Add `recording`, the file's number, and `sitting`, which also parts an export of several."""
+    sittings = 0
+    for number, table in enumerate(tables):
+        own = np.zeros(row_count(table))
+        names, sitting = np.unique(table.get("recording", own), return_inverse=True)
+        yield {**table, "recording": np.full(len(own), number), "sitting": sittings + sitting}
+        sittings += len(names)

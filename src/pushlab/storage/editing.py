@@ -35,9 +35,15 @@ def write_edited(
     for trial, pushes in zip(recording.trials, stored_pushes(recording)):
         spans_s = [(each.row["t0"], each.row["t1"]) for each in pushes if each.row["push"] in drop]
         rig = _resized(trial.rig, recording.settings, settings or recording.settings)
-        trials.append(replace(trial, rig=rig, dropped_s=trial.dropped_s + spans_s))
         kept = [each for each in pushes if each.row["push"] not in drop]
         by_trial.append([_labelled(each, labels.get(each.row["push"], label)) for each in kept])
+        history = trial.relabelled + [
+            (old.row["t0"], old.row["t1"], old.row["label"])
+            for old, new in zip(kept, by_trial[-1])
+            if old.row["label"] != new.row["label"]
+        ]
+        dropped_s = trial.dropped_s + spans_s
+        trials.append(replace(trial, rig=rig, dropped_s=dropped_s, relabelled=history))
     edited = replace(recording, trials=tuple(trials), label=label or recording.label)
     if settings:
         edited = replace(edited, settings=settings)

@@ -7,12 +7,13 @@ from typing import Iterable
 
 import numpy as np
 
-from pushlab.data import Table, join_tables, row_count
+from pushlab.data import Table, join_tables, join_with_blanks, row_count
+from pushlab.rigs import SIDES
 from pushlab.storage.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
-from pushlab.storage.dataset import check_one_source, count_once, read_parts, without_superseded
+from pushlab.storage.dataset import check_one_source, merge_parts, read_parts, without_superseded
 from pushlab.storage.output import OutputKind
 from pushlab.storage.recording import read_recording
-from pushlab.storage.sources import Part
+from pushlab.storage.sources import Part, columns_by_sample
 
 _COLUMNS = {
     "samples": SAMPLE_COLUMNS,
@@ -42,12 +43,12 @@ def export_table(
     files = [part.path for part in parts]
     if not is_track:
         parts = without_superseded(parts, notes)
-        notes += count_once(parts, within_files=False)  # a looped bag is written as it is
+        notes += merge_parts(parts)
         parts = [part for part in parts if not part.is_empty]
     if not pool:
         check_one_source(parts, f"export --what {what} -o OUT.csv")
     seen: set[int] = set()
-    table = join_tables(
+    table = (join_with_blanks if what == "pushes" else join_tables)(
         _track(part, what, seen) if is_track else _results(part, what, number)
         for number, part in enumerate(parts)
     )
@@ -67,9 +68,8 @@ def _results(part: Part, what: str, number: int) -> Table:
     count = row_count(table)
     more = {"recording": number, "simulated": int(part.source == "simulated")}
     table = {**table, **{name: np.full(count, value) for name, value in more.items()}}
-    if what == "pushes" and part.recording and count:
-        radii_m = np.array([trial.rig.marker_radius_m for trial in part.recording.trials], float)
-        table["marker_radius"] = radii_m[table["trial"]]
+    if what == "samples" and part.recording and "vx" in table:
+        table.update(columns_by_sample(part, SIDES))
     return table
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pushlab import sizes
 from pushlab.data import Rig, Tracks
-from pushlab.errors import PushlabError
+from pushlab.errors import PushlabError, naming
 from pushlab.motion.buffer import JUMP_S
 from pushlab.motion.rod import marker_offsets
 from pushlab.settings import Settings
@@ -22,7 +22,7 @@ from pushlab.storage.pose_bag import read_pose_bag
 from pushlab.storage.pose_topics import Choice
 from pushlab.storage.record import Recorder, Summary
 from pushlab.storage.sources import list_files
-from pushlab.storage.units import check_lengths
+from pushlab.units import check_lengths
 
 _READERS = {
     ".json": planar_logs.read_mit_json,
@@ -86,7 +86,8 @@ def _read(path: Path, choice: Choice, settings: Settings, notes: list[str]) -> t
         reader = _READERS.get(path.suffix.lower(), planar_logs.read_planar_csv)
         tracks, frame_id = planar_logs.tracks_of(reader(path), path, notes), choice.frame_id
     if len(tracks.object) and len(tracks.marker):
-        check_lengths(marker_offsets(tracks), "distances from the box to the marker", path)
+        with naming(path):
+            check_lengths(marker_offsets(tracks), "distances from the box to the marker")
     return Tracks(**{name: _unshuffled(rows) for name, rows in tracks.streams().items()}), frame_id
 
 

@@ -11,7 +11,7 @@ from pushlab.errors import PushlabError
 from pushlab.storage.output import OutputKind, replacing
 
 FORMAT = "pushlab-model"
-VERSION = 1
+VERSION = 2
 TASKS = ("motion", "outcome")
 MAX_FILE_BYTES = 200_000_000
 MODEL = OutputKind("model", rb'\{\s*"format": *"pushlab-model"')
@@ -25,17 +25,17 @@ def save_model(path: str | Path, task: str, payload: dict[str, Any]) -> None:
         temporary.write_text(text + "\n", encoding="utf-8")
 
 
-def read_model(path: str | Path) -> tuple[str, dict[str, Any]]:
-    """Return a saved model's task and payload."""
+def read_model(path: str | Path) -> tuple[str, int, dict[str, Any]]:
+    """Return a saved model's task, version and payload."""
     document = _document(Path(path))
-    if document.get("version") != VERSION:
+    if document.get("version") not in range(1, VERSION + 1):
         raise PushlabError(
             f"{path} is a model of version {document.get('version')!r} and this Pushlab reads "
-            f"version {VERSION}; upgrade Pushlab, or train the model again"
+            f"up to version {VERSION}; upgrade Pushlab, or train the model again"
         )
     if document.get("task") not in TASKS or not isinstance(document.get("model"), dict):
         raise PushlabError(f"{path} is a damaged model; make it again with 'pushlab train'")
-    return document["task"], document["model"]
+    return document["task"], document["version"], document["model"]
 
 
 @contextmanager

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pushlab.data import Tracks
-from pushlab.errors import PushlabError
+from pushlab.errors import PushlabError, naming
 from pushlab.storage.columns import PLANAR_COLUMNS
 from pushlab.storage.tables import MAX_FILE_BYTES, CsvFile
-from pushlab.storage.units import check_angles, check_stamps
 from pushlab.textfile import read_text
+from pushlab.units import check_angles, check_stamps
 
 _ARRAYS = ("object_pose", "tip_pose", "ft_wrench")
 
@@ -29,9 +29,10 @@ def tracks_of(log: PlanarLog, path: Path, notes: list[str]) -> Tracks:
     box, tip, wrench = (_finite(rows, name, notes) for name, rows in log._asdict().items())
     if not len(box) or not len(tip):
         raise PushlabError(f"{path} has no finite row for the box or for the tip; check its source")
-    check_angles(box[:, 3], path)
-    for rows in (box, tip):
-        check_stamps(rows[:, 0], path)
+    with naming(path):
+        check_angles(box[:, 3])
+        for rows in (box, tip):
+            check_stamps(rows[:, 0])
     early_s = np.ceil(-min(rows[:, 0].min(initial=0) for rows in (box, tip, wrench)))
     if early_s:
         notes.append(f"a bag cannot hold negative stamps, so {early_s:.0f} s was added to all")

@@ -185,6 +185,7 @@ def _trial(event: dict[str, Any]) -> Trial:
         str(event["name"]),
         {stream: int(count) for stream, count in event["first_rows"].items()},
         [(float(start_s), float(end_s)) for start_s, end_s in event["dropped_s"]],
+        [(float(a_s), float(b_s), str(label)) for a_s, b_s, label in event.get("relabelled", ())],
         int(np.int64(event["origin"])),
     )
 

@@ -34,6 +34,8 @@ class Trial:
     name: str = ""
     first_rows: dict[str, int] = field(default_factory=dict)  # in each stream of the recording
     dropped_s: list[tuple[float, float]] = field(default_factory=list)  # spans that give no push
+    # The span of each push that an edit relabelled and the label that it had, oldest first.
+    relabelled: list[tuple[float, float, str]] = field(default_factory=list)
     # Names the measurements. Copies, edits and exports keep it, which is how they are recognised.
     origin: int = field(default_factory=lambda: origin_from(os.urandom(8)))
 

@@ -6,7 +6,7 @@ import hashlib
 import time
 import uuid
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Iterable, Sequence
 
@@ -110,9 +110,7 @@ class RecordingWriter:
             self._commit()
 
     def _open_trial(self, trial: Trial, keep_origin: bool) -> None:
-        self._trial = Trial(
-            trial.rig, trial.name, dict(self.rows), [*trial.dropped_s], trial.origin
-        )
+        self._trial = replace(trial, first_rows=dict(self.rows), dropped_s=[*trial.dropped_s])
         self._trial_changed = self._trial_is_blank = True
         self._keep_origin = keep_origin
         self._digests: dict[str, Any] = {}

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterable, Sequence
 
 import numpy as np
 
-from pushlab import sizes
+from pushlab import rigs, units
 from pushlab.data import Rig, Table, join_tables, row_count
-from pushlab.errors import PushlabError
+from pushlab.errors import PushlabError, naming
 from pushlab.labels import FLAGS
 from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.storage.bag_records import is_bag
@@ -22,7 +23,6 @@ from pushlab.storage.columns import (
     WHOLE_COLUMNS,
 )
 from pushlab.storage.recording import NothingToLoad, Recording, pushes_table, read_recording
-from pushlab.storage.units import check_angles, check_lengths
 
 SUFFIXES = (".bag", ".csv", ".tsv")
 
@@ -36,6 +36,7 @@ class Part:
     rigs: list[Rig] = field(default_factory=list)  # of the trials with pushes
     recording: Recording | None = None
     notes: list[str] = field(default_factory=list)
+    digest: bytes = b""  # of a table's bytes
 
     @property
     def is_empty(self) -> bool:
@@ -84,13 +85,22 @@ def _from_recording(path: Path, recipe: Recipe) -> Part:
         part.notes.append(f"{path} was cut short; {row_count(pushes)} whole pushes were read")
     if row_count(pushes):
         part.rigs = [recording.trials[number].rig for number in sorted(set(pushes["trial"]))]
-        origins = np.array([trial.origin for trial in recording.trials])[pushes["trial"]]
-        part.pushes = {**pushes, "origin": origins}
-        order = np.argsort(pushes["push"])
+        by_trial = {
+            "origin": np.array([trial.origin for trial in recording.trials]),
+            rigs.RADIUS: np.array([trial.rig.marker_radius_m for trial in recording.trials], float),
+            rigs.FRAME: np.array([trial.rig.frame_id for trial in recording.trials], object),
+        }
+        part.pushes = {**pushes, **{name: each[pushes["trial"]] for name, each in by_trial.items()}}
         if row_count(samples):
-            rows = order[np.searchsorted(pushes["push"], samples["push"], sorter=order)]
-            part.samples = {**samples, "origin": origins[rows]}
+            part.samples = {**samples, **columns_by_sample(part, ["origin"])}
     return part
+
+
+def columns_by_sample(part: Part, names: Iterable[str]) -> Table:
+    """Some columns of a recording's pushes, repeated for each of their samples."""
+    ids, order = part.pushes["push"], np.argsort(part.pushes["push"])
+    rows = order[np.searchsorted(ids, part.samples["push"], sorter=order)]
+    return {name: part.pushes[name][rows] for name in names}
 
 
 def _derived(path: Path, recipe: Recipe) -> tuple[Table, Table]:
@@ -120,10 +130,10 @@ def _from_csv(path: Path) -> Part:
     for name in WHOLE_COLUMNS:
         if name in table and (np.abs(table[name]) < 2**53).all():
             table[name] = table[name].astype(np.int64)
-    if of_samples:
-        part = Part(path, source, _checked_samples(table, path), {})
-    else:
-        part = Part(path, source, {}, _checked_pushes(table, path), _rigs(table))
+    with naming(path):
+        tables = (_checked_samples(table), {}) if of_samples else ({}, _checked_pushes(table))
+        part = Part(path, source, *tables, rigs.stated_rigs(table))
+    part.digest = hashlib.sha256(path.read_bytes()).digest()
     if words:
         part.notes.append(f"{path}: ignoring {', '.join(words)}, which are not all numbers")
     if marks == {0, 1}:
@@ -152,33 +162,19 @@ def _push_ids(column: np.ndarray) -> np.ndarray:
     return np.unique(column, return_inverse=True)[1].astype(np.int64)
 
 
-def _checked_samples(table: Table, path: Path) -> Table:
-    for names, what in ((MOTION_COLUMNS[:3], "contact points"), (MOTION_COLUMNS[3:6], "speeds")):
-        if set(names) <= set(table):
-            check_lengths(np.column_stack([table[name] for name in names]), what, path)
+def _checked_samples(table: Table) -> Table:
+    units.check_samples(table)
     for flag in FLAGS:
         column = table.get(flag, np.zeros(row_count(table)))
         wrong = column[(column != 0) & (column != 1)]
         if len(wrong):
-            raise PushlabError(f"{path}: {flag} is {wrong[0]:g} in one row; it must be 0 or 1")
+            raise PushlabError(f"{flag} is {wrong[0]:g} in one row; it must be 0 or 1")
         table[flag] = column.astype(np.int64)
     return table
 
 
-def _checked_pushes(table: Table, path: Path) -> Table:
-    reach = np.column_stack([table["tip_x0"] - table["x0"], table["tip_y0"] - table["y0"]])
-    check_lengths(reach, "distances from the box to the tip", path)
-    check_angles(np.concatenate([table["yaw0"], table["yaw1"]]), path)
+def _checked_pushes(table: Table) -> Table:
+    units.check_pushes(table)
     if len(np.unique(table["push"])) < row_count(table):
         table["push"] = np.arange(row_count(table))
     return table
-
-
-def _rigs(pushes: Table) -> list[Rig]:
-    """An exported pushes table states its box and marker."""
-    names = ("length", "width", "height", "marker_radius")
-    if not set(names) <= set(pushes):
-        return []
-    rows = np.column_stack([pushes[name] for name in names])
-    rows = np.unique(rows[np.isfinite(rows).all(axis=1)], axis=0).tolist()
-    return [Rig(sizes.box_size_m(row[:3]), sizes.marker_radius_m(row[3])) for row in rows]

@@ -1,5 +1,6 @@
 import itertools
 import re
+import signal
 from dataclasses import replace
 
 import cv2
@@ -92,6 +93,28 @@ def test_check_passes_a_good_rig_and_saves_the_picture(camera_bag, tmp_path, cap
     subjects = ["color", "depth", "camera_info", "stamps", "images", "table", "box", "marker"]
     assert re.findall(r"^ok +(\w+)", out, re.M) == subjects and "30.0 Hz" in out
     assert cv2.imread(str(tmp_path / "seen.png")).shape == (480, 640, 3)
+
+
+def test_check_replaces_its_own_picture_but_no_other(camera_bag, tmp_path):
+    command = ["check", camera_bag, "--seconds", "1", "--picture", str(tmp_path / "seen.png")]
+    assert main(command) == main(command) == 0
+    cv2.imwrite(command[-1], DEPTH_MM)
+    assert main(command) == 1
+    assert np.array_equal(cv2.imread(command[-1], cv2.IMREAD_UNCHANGED), DEPTH_MM)
+
+
+def test_track_leaves_nothing_when_it_is_terminated(camera_bag, tmp_path, monkeypatch):
+    update = FrameTracker.update
+
+    def terminated(tracker, frame):
+        if tracker.frames == 80:
+            signal.raise_signal(signal.SIGTERM)
+        return update(tracker, frame)
+
+    monkeypatch.setattr(FrameTracker, "update", terminated)
+    with pytest.raises(SystemExit, match="143"):
+        main(["track", camera_bag, "-o", str(tmp_path / "out.bag")])
+    assert not list(tmp_path.iterdir())
 
 
 def test_check_learns_a_colour_that_then_finds_the_marker(ticks, tmp_path, capsys):

@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import SGDClassifier
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from pushlab.learning import estimators
+from pushlab.learning import estimators, lanes, learners
 from pushlab.learning.estimators import AggressiveMarginPerceptron, SubgradientSVM
 from pushlab.learning.learners import LEARNERS, Problem
 from pushlab.learning.scorers import Linear
-from pushlab.learning.selection import cross_scores
 
 MIRRORED = np.array([[1.0, -1.0], [-1.0, 1.0]])
 
@@ -81,7 +81,7 @@ def test_svm_equals_a_plain_loop(cost, rate):
 
 def test_a_fit_fed_in_blocks_equals_one_fed_whole(monkeypatch):
     whole = SubgradientSVM(random_state=0).fit(*overlapping())
-    monkeypatch.setattr(estimators, "_BLOCK_STEPS", 77)
+    monkeypatch.setattr(lanes, "_BLOCK_STEPS", 77)
     assert np.array_equal(
         weights(SubgradientSVM(random_state=0).fit(*overlapping())), weights(whole)
     )
@@ -106,21 +106,43 @@ def test_refuses_meaningless_parameters(options):
         SubgradientSVM(**options).fit(*overlapping())
 
 
-@pytest.mark.parametrize("name", ["amp", "svm"])
-def test_each_lane_of_a_sweep_equals_its_own_fit(name):
+def test_a_rate_that_diverges_is_an_error_and_not_nan_weights():
+    for cost, rate in ((1e4, 10), (1e6, 2.1)):
+        with pytest.raises(ValueError, match="diverged.*rate of 1 or less"):
+            SubgradientSVM(C=cost, rate=rate).fit(*overlapping())
+
+
+@pytest.mark.parametrize(
+    "name, estimator", [("amp", AggressiveMarginPerceptron), ("svm", SubgradientSVM)]
+)
+def test_each_lane_of_a_sweep_equals_its_own_fit(name, estimator, monkeypatch):
+    monkeypatch.setattr(learners, "epochs_order", lambda rows, *_: np.tile(np.arange(rows), 3))
     x, y = overlapping()
-    folds, learner = np.arange(len(x)) // 40, LEARNERS[name]
-    grid = [{**setting, "shuffle": False, "epochs": 3} for setting in learner.grid]
-    swept = cross_scores(name, grid, Problem(x, y, MIRRORED, seed=0), folds)
-    for setting, scores in zip(grid, swept):
+    folds, grid = np.arange(len(x)) // 40, LEARNERS[name].grid
+    sweep = LEARNERS[name].sweep(grid, Problem(x, y, MIRRORED, seed=0), folds)
+    for setting, scores, whole in zip(grid, *sweep):
+        alone = estimator(**setting, shuffle=False, epochs=3)
         for held in folds == np.arange(3)[:, None]:
-            alone = learner.estimator(**setting).fit(x[~held], y[~held]).decision_function(x[held])
-            np.testing.assert_allclose(scores[held], np.outer(alone, [-1, 1]), atol=1e-2)
+            expected = alone.fit(x[~held], y[~held]).decision_function(x[held])
+            np.testing.assert_allclose(scores[held], np.outer(expected, [-1, 1]), atol=1e-2)
+        expected = alone.fit(x, y).decision_function(x)
+        np.testing.assert_allclose(whole.scores(x)[:, 1], expected, atol=1e-2)
+
+
+def test_the_kernel_learners_sweep_equals_scikit_learns_ridge_on_the_same_landmarks():
+    x, y = overlapping()
+    folds, learner = np.arange(len(x)) // 40, LEARNERS["rbf"]
+    scores, (_, whole) = learner.sweep(learner.grid, Problem(x, y, MIRRORED, seed=0), folds)
+    basis = Nystroem(gamma=float(whole.gamma), random_state=0).fit(whole.landmarks)
+    features = with_bias(basis.transform(x))
+    for held in folds == np.arange(3)[:, None]:
+        ridge = Ridge(0.01, fit_intercept=False).fit(features[~held], 2 * y[~held] - 1)
+        np.testing.assert_allclose(scores[1, held, 1], ridge.predict(features[held]), atol=0.01)
 
 
 def test_nearest_neighbours_equals_scikit_learns():
     (x, y), (new, _) = overlapping(), overlapping(seed=1)
-    scores = LEARNERS["knn"].fit({}, Problem(x, y, MIRRORED, seed=0)).scores(new)
+    scores = LEARNERS["knn"].fit({"k": 9}, Problem(x, y, MIRRORED, seed=0)).scores(new)
     assert np.array_equal(scores.argmax(axis=1), KNeighborsClassifier(9).fit(x, y).predict(new))
 
 

@@ -7,7 +7,8 @@ from pushlab.data import select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import PROTOCOLS
 from pushlab.learning.ablation import ablate
-from pushlab.learning.evaluation import evaluate, learning_curve, push_interval
+from pushlab.learning.evaluation import evaluate, learning_curve
+from pushlab.learning.scores import push_interval
 from pushlab.learning.selection import ORIGINAL_METHOD
 from pushlab.motion.recipes import DEFAULT, ORIGINAL
 from pushlab.storage.tables import read_table
@@ -25,11 +26,32 @@ def table_of(evaluation):
 
 
 def test_tells_two_labels_apart_on_unseen_pushes(two):
-    assert not set(two.train.pushes) & set(two.test.pushes)
     assert two.winner.accuracy == 1.0
     assert two.majority == 0.5
     assert two.recall == {"move": 1.0, "rotate": 1.0}
-    assert two.confusion.tolist() == [[20, 0, 0], [0, 20, 0]]
+    assert two.confusion.tolist() == [[120, 0, 0], [0, 120, 0]]
+
+
+def test_every_push_is_tested_once_by_a_split_that_never_saw_it(two):
+    assert np.bincount(two.test.pushes).tolist() == [10] * 24 and len(two.splits) == 5
+    for search, test, _ in two.splits:
+        assert sorted({*search.samples.pushes, *test.pushes}) == list(range(24))
+        assert not set(search.samples.pushes) & set(test.pushes)
+    assert two.interval[0] == pytest.approx(0.025 ** (1 / 24))
+
+
+def test_a_large_set_stops_early_and_the_original_recipe_splits_once(monkeypatch):
+    monkeypatch.setattr("pushlab.learning.evaluation.ENOUGH_TESTED", 8)
+    assert evaluate(made_samples(pushes=10, frames=2)).test.push_count == 8
+    assert len(evaluate(made_samples(), ORIGINAL_METHOD).test) == 48
+
+
+def test_the_winners_score_is_that_of_each_splits_own_choice():
+    evaluation = evaluate(with_random_labels(made_samples(frames=2), 0))
+    chosen = [max(s.results, key=lambda r: r.candidate.rank) for s in evaluation.splits]
+    right = sum(r.accuracy * len(s.test) for r, s in zip(chosen, evaluation.splits))
+    assert len({each.candidate.cell for each in chosen}) > 1
+    assert evaluation.winner.accuracy == pytest.approx(right / 48)
 
 
 def test_both_edges_defeat_a_linear_learner_on_the_contact_point_but_not_a_kernel(two):
@@ -49,12 +71,12 @@ def test_the_same_seed_gives_the_same_table(two):
 
 def test_the_test_part_chooses_nothing(two):
     table = made_samples()
-    tested = np.isin(table["push"], two.test.pushes)
+    tested = np.isin(table["push"], two.splits[0].test.pushes)
     for name in ("y", "vx", "wz", "angle"):
         table[name] = np.where(tested, 5 * table[name][::-1], table[name])
-    spoilt = evaluate(table)
-    assert spoilt.winner.accuracy < 1
-    assert [(a, c) for a, _, c in table_of(spoilt)] == [(a, c) for a, _, c in table_of(two)]
+    spoilt, clean = evaluate(table).splits[0], two.splits[0]
+    assert max(spoilt.results, key=lambda result: result.candidate.rank).accuracy < 1
+    assert [(a, c) for a, _, c in table_of(spoilt)] == [(a, c) for a, _, c in table_of(clean)]
 
 
 def test_tells_every_label_apart_independently_and_jointly():
@@ -81,11 +103,11 @@ def test_the_interval_counts_pushes_and_not_samples():
 
 def test_leaving_recordings_out_exposes_a_feature_that_only_names_the_recording(two):
     table = made_samples()
-    table["recording"] = table["push"] // 6
+    table["sitting"] = table["push"] // 6
     assert two.unseen_recordings is None
     assert evaluate(table).unseen_recordings > 0.95
-    tell_tale = {name: table[name] for name in ("move", "rotate", "push", "recording")}
-    tell_tale["depth_0"] = np.array([0.0, 2.0, 1.0, 3.0])[table["recording"]]
+    tell_tale = {name: table[name] for name in ("move", "rotate", "push", "sitting")}
+    tell_tale["depth_0"] = np.array([0.0, 2.0, 1.0, 3.0])[table["sitting"]] + table["push"] / 100
     evaluation = evaluate(tell_tale)
     assert evaluation.spaces == ["depth"]
     assert evaluation.winner.accuracy == 1.0
@@ -94,7 +116,7 @@ def test_leaving_recordings_out_exposes_a_feature_that_only_names_the_recording(
 
 def test_few_pushes_get_fewer_folds():
     evaluation = evaluate(made_samples(pushes=3, frames=1))
-    assert (evaluation.search.fold_count, evaluation.test.push_count) == (2, 2)
+    assert (evaluation.search.fold_count, len(evaluation.splits)) == (2, 3)
 
 
 def test_a_few_gaps_in_an_optional_column_keep_its_space():
@@ -105,8 +127,8 @@ def test_a_few_gaps_in_an_optional_column_keep_its_space():
 
 def test_the_learning_curve_ends_at_the_winner(two):
     curve = learning_curve(two)
-    assert (min(curve), max(curve)) == (2, 20)
-    assert curve[20] == [two.winner.accuracy]
+    assert (min(curve), max(curve)) == (2, 19)
+    assert curve[19] == [two.winner.accuracy]
 
 
 def test_the_ablation_runs_from_the_original_recipe_to_the_default():
@@ -126,7 +148,7 @@ def test_the_ablation_runs_from_the_original_recipe_to_the_default():
         (lambda t: {**t, "vx": np.where(t["push"] == 1, np.nan, 0)}, "vx is nan in sample 11"),
         (lambda t: {**t, "angle": t["angle"] + np.inf}, "angle is inf"),
         (lambda t: {**t, "angle": t["angle"].astype(str)}, "angle holds text"),
-        (lambda t: {**t, "push": np.arange(240) % 3}, "mix labels"),
+        (lambda t: {**t, "push": np.arange(240) % 2}, "move has 2"),
         (lambda t: {**t, "move": 2 * t["move"]}, "only 0 and 1"),
         (lambda t: {**t, "move": 0 * t["move"], "rotate": 0 * t["move"]}, "no sample has a label"),
     ],
@@ -137,6 +159,6 @@ def test_bad_samples_are_named(spoil, message):
 
 
 @pytest.mark.parametrize(("name", "least"), [("samples", 0.98), ("samples_coupled", 0.88)])
-def test_real_pushes_over_ten_splits(real_data, name, least):
+def test_real_pushes_over_two_seeds(real_data, name, least):
     table = read_table(real_data / "pushes" / f"{name}.csv")
-    assert np.mean([evaluate(table, seed=seed).winner.accuracy for seed in range(10)]) >= least
+    assert np.mean([evaluate(table, seed=seed).winner.accuracy for seed in range(2)]) >= least

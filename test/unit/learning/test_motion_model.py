@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from made_samples import made_samples
 
+import pushlab
 from pushlab.data import Dataset, Rig
 from pushlab.errors import PushlabError
 from pushlab.learning.motion_model import MotionModel
 from pushlab.learning.spaces import BASIC_COLUMNS
-from pushlab.storage.models import read_model, save_model
+from pushlab.storage.models import read_model
 
 THREE = ("move", "rotate", "both")
 VERSION_1 = sorted((Path(__file__).parent / "models_v1").glob("*.json"))
@@ -48,18 +49,16 @@ def test_answers_one_sample_given_as_numbers_and_none_at_all(model):
 
 
 def test_a_saved_model_answers_alike(model, tmp_path):
-    save_model(tmp_path / "model.json", "motion", model.to_data())
-    task, payload = read_model(tmp_path / "model.json")
+    pushlab.save_model(model, tmp_path / "model.json")
     new = made_samples(THREE, seed=2, noise=10)
-    assert task == "motion"
-    assert np.array_equal(
-        MotionModel.from_data(payload).predict(new)["label"], model.predict(new)["label"]
+    np.testing.assert_equal(
+        pushlab.load_model(tmp_path / "model.json").predict(new), model.predict(new)
     )
 
 
 @pytest.mark.parametrize("path", VERSION_1, ids=lambda path: path.stem)
 def test_version_1_models_still_answer(path):
-    model = MotionModel.from_data(read_model(path)[1])
+    model = pushlab.load_model(path)
     rows = [
         [-0.09, 0.001, -0.02, 0.05, 0, 0, 0, 0.01, -0.01],
         [-0.09, 0.054, -0.02, 0.0, 0.03, 0, 0.01, 0, -0.42],
@@ -87,12 +86,17 @@ def test_using_a_model_loads_neither_scikit_learn_nor_numba():
         {"scorer": {"linear": {"weights": [[1, 2]]}}},
         {"scorer": {"linear": {"weights": "text"}}},
         {"scorer": None},
+        {"sharpness": None},
+        {"envelope": {"low_rad": [0]}},
     ],
     ids=str,
 )
-def test_a_damaged_model_is_refused(model, change):
+def test_a_damaged_model_is_refused(model, change, tmp_path):
+    pushlab.save_model(model, path := tmp_path / "model.json")
+    document = json.loads(path.read_text())
+    path.write_text(json.dumps({**document, "model": {**document["model"], **change}}))
     with pytest.raises(PushlabError, match="damaged"):
-        MotionModel.from_data({**model.to_data(), **change})
+        pushlab.load_model(path)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +105,7 @@ def test_a_damaged_model_is_refused(model, change):
         (b"", "not a Pushlab model"),
         (b"\x80\x04K\x01.", "not a Pushlab model"),  # a pickle
         (b"[" * 100_000, "not a Pushlab model"),
-        (json.dumps({"format": "pushlab-model", "version": 2}).encode(), "version 2"),
+        (json.dumps({"format": "pushlab-model", "version": 3}).encode(), "version 3"),
         (json.dumps({"format": "pushlab-model", "version": 1}).encode(), "damaged"),
     ],
     ids=["empty", "pickle", "nested", "newer", "hollow"],

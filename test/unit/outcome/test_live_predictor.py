@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from made_samples import made_samples
-from outcome_pushes import plan
+from outcome_pushes import RIG, plan
 from scipy.spatial.transform import Rotation
 
 import pushlab
@@ -32,8 +32,8 @@ def state(model, marker, velocity):
 
 @pytest.mark.parametrize("x", [-0.17, -0.1])
 def test_the_ghost_is_the_prediction_for_a_stroke_on_from_the_touch(model, x):
-    ghost = Forecaster(model).update(state(model, (x, 0.03, 0.02), (0.05, 0, 0)))
-    expected = model.predict(plan((x, 0.03), (-0.09 + STROKE_M, 0.03), tip_z0=0.02))
+    ghost = Forecaster(model).update(state(model, (x, 0.03, 0.02), (0.05, 0, 0)), RIG)
+    expected = model.predict(plan((x, 0.03), (-0.09 + STROKE_M, 0.03), tip_z0=0.02, speed=0.05))
     pose = TABLE_FROM_SOURCE @ ghost.source_from_box
     assert pose[:3, 3] == pytest.approx([expected["x1"][0], expected["y1"][0], 0.02], abs=1e-4)
     assert np.arctan2(pose[1, 0], pose[0, 0]) == pytest.approx(expected["yaw1"][0], abs=1e-3)
@@ -52,19 +52,34 @@ def test_the_ghost_is_the_prediction_for_a_stroke_on_from_the_touch(model, x):
     ids=["leaving", "resting", "passing by", "passing over", "far off"],
 )
 def test_no_ghost_unless_the_marker_is_coming(model, marker, velocity):
-    assert Forecaster(model).update(state(model, marker, velocity)) is None
+    assert Forecaster(model).update(state(model, marker, velocity), RIG) is None
 
 
 def test_the_ghost_stays_put_during_the_push_and_goes_with_the_box(model):
     forecaster, coming = Forecaster(model), state(model, (-0.12, 0, 0.02), (0.05, 0, 0))
-    ghost = forecaster.update(coming)
+    ghost = forecaster.update(coming, RIG)
     pushing = replace(state(model, (-0.09, 0.02, 0.02), (0.05, 0.02, 0)), touching=True)
-    assert ghost and forecaster.update(pushing) is ghost
-    assert forecaster.update(replace(coming, source_from_box=None)) is None
+    assert ghost and forecaster.update(pushing, RIG) is ghost
+    assert forecaster.update(replace(coming, source_from_box=None), RIG) is None
+
+
+def test_the_markers_measured_speed_and_radius_reach_the_model(model, monkeypatch):
+    forecaster, plans, predict = Forecaster(model), [], type(model).predict
+    monkeypatch.setattr(type(model), "predict", lambda m, row: plans.append(row) or predict(m, row))
+    forecaster.update(state(model, (-0.13, 0, 0.02), (0.12, 0.05, 0)), Rig(None, 0.025))
+    assert (plans[0]["speed"], plans[0]["marker_radius"]) == pytest.approx((0.13, 0.025))
+
+
+def test_tracks_in_another_frame_than_the_models_are_refused(model):
+    forecaster = Forecaster(replace(model, frame_id="camera"))
+    with pytest.raises(pushlab.PushlabError, match="learnt in the frame camera"):
+        forecaster.update(state(model, (-0.13, 0, 0.02), (0.05, 0, 0)), Rig(None, 0.01, "map"))
 
 
 def test_a_box_about_to_fall_is_drawn_lying_down(tall_model):
-    ghost = Forecaster(tall_model, 0.07).update(state(tall_model, (0, -0.08, 0.19), (0, 0.05, 0)))
+    ghost = Forecaster(tall_model, 0.07).update(
+        state(tall_model, (0, -0.08, 0.19), (0, 0.05, 0)), RIG
+    )
     pose = TABLE_FROM_SOURCE @ ghost.source_from_box
     assert ghost.result == "toppled"
     assert pose[:3, 2] == pytest.approx([0, 1, 0], abs=0.1)
@@ -78,5 +93,6 @@ def test_the_label_is_the_motion_models_while_the_box_is_pushed():
     )
     motion_model, idle = pushlab.train(data, space="6"), LiveState(1.0, SOURCE_FROM_TABLE)
     rows = [{name: column[row].item() for name, column in samples.items()} for row in (0, -1)]
-    labels = [current_label(motion_model, replace(idle, sample=row)) for row in (*rows, None)]
-    assert labels == ["move", "rotate", NO_MOTION]
+    rows.append({**rows[0], "wy": 0.5})
+    labels = [current_label(motion_model, replace(idle, sample=row))[0] for row in (*rows, None)]
+    assert labels == ["move", "rotate", "unknown", NO_MOTION]

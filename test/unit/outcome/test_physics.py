@@ -2,23 +2,27 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from outcome_pushes import RADIUS_M, SIZE_M, plan
+from outcome_pushes import RADIUS_M, RIG, plan
 
+from pushlab.data import Rig
+from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.physics import PUSHED
 from pushlab.learning.outcome.prior import NAMES, Prior
 from pushlab.learning.outcome.strokes import strokes_of
-from pushlab.learning.outcome.tipping import FALLS, Tipping
+from pushlab.learning.outcome.tipping import Tipping
 
-UNIFORM = Prior(np.zeros(len(NAMES)), RADIUS_M)
+UNIFORM = Prior(np.zeros(len(NAMES)), Constants())
 
 
 def slide(start, end, height_m=0.02):
-    return UNIFORM.simulate(strokes_of(plan(start, end), SIZE_M, height_m))[0]
+    return UNIFORM.simulate(strokes_of(plan(start, end), RIG, height_m))[0]
 
 
 def tip(height_m, length_m):
-    strokes = strokes_of(plan((-0.05, 0), (length_m - 0.04, 0)), (0.06, 0.08, 0.2), height_m)
-    motions, lean = Tipping(np.array([0.5, 0.2, 0.5, 0.001, 0.001]), RADIUS_M).simulate(strokes)
+    strokes = strokes_of(
+        plan((-0.05, 0), (length_m - 0.04, 0)), Rig((0.06, 0.08, 0.2), RADIUS_M), height_m
+    )
+    motions, lean = Tipping(np.array([0.5, 0.2, 0.5, 0.001, 0.001]), Constants()).simulate(strokes)
     return motions[0], lean[0]
 
 
@@ -56,7 +60,7 @@ def test_a_tall_box_slides_below_the_tipping_height_and_falls_above_it():
     tipping_m = 0.06 * (1 + 0.5 * 0.2) / (2 * 0.5)
     motion, lean = tip(0.8 * tipping_m, 0.07)
     assert motion == pytest.approx([0.07, 0, 0], abs=0.003) and lean < 0.05
-    assert tip(1.3 * tipping_m, 0.07)[1] > FALLS
+    assert tip(1.3 * tipping_m, 0.07)[1] > 1
 
 
 def test_a_short_high_push_rocks_the_box_back_to_where_it_stood():

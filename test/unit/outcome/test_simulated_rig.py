@@ -3,7 +3,7 @@ from outcome_pushes import simulated_pushes, true_pose
 
 from pushlab.data import select_rows
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.planning import NEAR_M, NEAR_RAD
+from pushlab.learning.outcome.planning import NEAR_M, NEAR_RAD, suggest
 from pushlab.learning.outcome.results import measured_results
 from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
@@ -17,7 +17,7 @@ def test_following_suggestions_reaches_goals():
             goal = pose + change
             rig.place_box(*pose)
             for _ in range(6):
-                push = model.suggest(pose, goal)
+                push = suggest(model, pose, goal)
                 pose = true_pose(rig.stroke(push.start, push.end, False, push.height_m))[:3]
             assert np.hypot(*(goal - pose)[:2]) < NEAR_M
             assert np.cos(goal[2] - pose[2]) > np.cos(NEAR_RAD)

@@ -14,7 +14,7 @@ from outcome_pushes import RADIUS_M, SIZE_M, made_pushes, plan
 
 import pushlab
 from pushlab.cli.main import main
-from pushlab.learning.outcome.planning import MAX_STROKE_M
+from pushlab.learning.outcome.planning import MAX_STROKE_M, suggest
 from pushlab.learning.outcome.strokes import INPUTS, TARGETS
 from pushlab.storage.tables import read_table, write_table
 
@@ -82,7 +82,7 @@ def test_the_report_has_the_plots(pushes_csv, tmp_path, capsys):
 
 def test_a_goal_that_one_push_reaches_is_reached(model):
     predicted = model.predict(plan((-0.1, 0.02), (-0.05, 0.025)))
-    suggestion = model.suggest((0, 0, 0), [predicted[name][0] for name in TARGETS])
+    suggestion = suggest(model, (0, 0, 0), [predicted[name][0] for name in TARGETS])
     assert suggestion.arrives and suggestion.error_m < 0.001
 
 
@@ -90,7 +90,7 @@ def test_a_goal_that_one_push_reaches_is_reached(model):
 @given(st.floats(0.02, 0.1), st.floats(-math.pi, math.pi), st.floats(-0.8, 0.8))
 def test_a_suggestion_is_short_starts_clear_and_gets_nearer(model, away_m, bearing, turn):
     goal = (away_m * math.cos(bearing), away_m * math.sin(bearing), turn)
-    push = model.suggest((0, 0, 0), goal)
+    push = suggest(model, (0, 0, 0), goal)
     assert math.dist(push.start, push.end) <= MAX_STROKE_M
     assert (np.abs(push.start) - np.array(SIZE_M[:2]) / 2).max() > RADIUS_M + 0.004
     before, after = (away_m, turn), (push.error_m, push.error_rad)
@@ -100,11 +100,14 @@ def test_a_suggestion_is_short_starts_clear_and_gets_nearer(model, away_m, beari
 
 
 def test_suggestions_do_not_topple_a_tall_box(tall_model):
-    push = tall_model.suggest((0, 0, 0), (0, 0.1, 0))
+    push = suggest(tall_model, (0, 0, 0), (0, 0.1, 0))
     assert 0.012 < push.height_m < 0.05
 
 
-@pytest.mark.parametrize("goal, message", [("nan 0 0", "three numbers"), ("80 0 0", "millimetres")])
+@pytest.mark.parametrize(
+    "goal, message",
+    [("nan 0 0", "three numbers"), ("80 0 0", "millimetres"), ("0.3 0 60", "degrees")],
+)
 def test_a_bad_goal_gets_one_line(version_1_path, capsys, goal, message):
     assert main(["suggest", str(version_1_path), *f"--pose 0 0 0 --goal {goal}".split()]) == 1
     assert message in capsys.readouterr().err

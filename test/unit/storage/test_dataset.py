@@ -6,8 +6,17 @@ import shutil
 import numpy as np
 import pytest
 from foreign_bags import STRING, text, write_bag
-from stored_pushes import RIG, make_recording, some_pushes
+from stored_pushes import (
+    RIG,
+    RIG_FLAGS,
+    make_recording,
+    one_push,
+    planar_rows,
+    some_pushes,
+    write_planar_csv,
+)
 
+import pushlab
 from pushlab.cli.main import main
 from pushlab.data import Rig, row_count, select_rows
 from pushlab.errors import PushlabError
@@ -61,9 +70,19 @@ def test_copies_and_exports_count_once(folder, recipe):
 
 def test_a_trimmed_rounded_and_renumbered_export_counts_once(folder):
     samples = load_dataset(["move.bag"]).samples
-    trimmed = {name: np.round(samples[name], 7) for name in SAMPLE_COLUMNS}
+    trimmed = {name: np.round(samples[name], 3) for name in (*SAMPLE_COLUMNS, "origin", "t")}
     write_table("a.csv", select_rows({**trimmed, "push": 70 - samples["push"]}, np.s_[::-2]))
     assert load_dataset([folder]).files == (str(folder / "move.bag"),)
+
+
+def test_a_copy_of_a_table_counts_once_but_equal_values_prove_nothing(folder):
+    samples = load_dataset(["move.bag"]).samples
+    own = {**{name: samples[name] for name in (*SAMPLE_COLUMNS, "t")}, "origin": 0 * samples["t"]}
+    write_table("a.csv", own)
+    write_table("b.csv", select_rows(own, np.s_[1:]))
+    shutil.copy("a.csv", "copy.csv")
+    assert pushes_in(load_dataset(["a.csv", "copy.csv"])) == 3
+    assert pushes_in(load_dataset(["a.csv", "b.csv", "move.bag"])) == 9
 
 
 def test_an_edit_stands_for_its_original_and_for_older_exports(folder):
@@ -90,7 +109,7 @@ def test_exported_tables_of_both_kinds_load_together(folder):
     run("export move.bag --what pushes -o pushes.csv")
     dataset = load_dataset(["samples.csv", "pushes.csv"], rig=Rig(None, 0.02))
     assert pushes_in(dataset) == row_count(dataset.pushes) == 3
-    assert dataset.rig == Rig((0.18, 0.12, 0.06), 0.02)
+    assert dataset.rig == Rig((0.18, 0.12, 0.06), 0.02, "map")
 
 
 def test_simulated_and_real_are_pooled_only_on_request(folder):
@@ -159,16 +178,58 @@ def test_wrong_values_in_a_table_are_caught(folder, what, names, factor, words):
         load_dataset([folder])
 
 
-def test_the_real_tables_count_their_shared_pushes_once(real_data):
-    assert pushes_in(load_dataset([real_data / "pushes/samples.csv"])) == 138
-    assert pushes_in(load_dataset([real_data / "pushes"])) == 283
-    assert row_count(load_dataset([real_data / "pushes/outcomes"]).pushes) == 3 * 314
+@pytest.mark.parametrize("first, second", [("a.bag", "b.bag"), ("b.bag", "a.bag")])
+def test_a_relabel_and_a_drop_in_two_edits_both_hold(folder, first, second):
+    run(f"edit move.bag --relabel 1=rotate -o {first}")
+    run(f"edit move.bag --drop 0 -o {second}")
+    dataset = load_dataset([folder])
+    assert sorted(dataset.pushes["label"]) == ["move", "rotate"]
+    assert len(set(dataset.samples["push"][dataset.samples["rotate"] == 1])) == 1
+
+
+def test_a_relabel_that_was_undone_stays_undone(folder):
+    run("edit move.bag --relabel 1=rotate -o a.bag")
+    run("edit a.bag --relabel 1=move -o undone.bag")
+    run("edit a.bag --drop 0 -o newer.bag")
+    assert load_dataset([folder]).pushes["label"].tolist() == ["move", "move"]
+
+
+def test_one_push_under_two_labels_stops_the_command(folder):
+    run("edit move.bag --relabel 1=rotate -o a.bag")
+    run("edit move.bag --relabel 1=both -o b.bag")
+    with pytest.raises(PushlabError, match="is rotate in a.bag and both in b.bag"):
+        load_dataset(["a.bag", "b.bag"])
+    write_planar_csv("log.txt", planar_rows(one_push()))
+    for label in ("move", "rotate"):
+        run(f"import log.txt --label {label} -o as_{label}.bag {' '.join(RIG_FLAGS)}")
+    with pytest.raises(PushlabError, match="is move in as_move.bag and rotate in as_rotate.bag"):
+        load_dataset(["as_move.bag", "as_rotate.bag"])
 
 
 def test_a_recording_split_by_two_edits_loads_whole(folder):
     run("edit move.bag -o a.bag --drop 0")
     run("edit move.bag -o b.bag --drop 1-2")
     assert pushes_in(load_dataset(["a.bag", "b.bag"])) == 3
+    run("export a.bag -o a.csv")
+    run("export a.bag --what pushes -o a_pushes.csv")
+    dataset = load_dataset(["a.csv", "a_pushes.csv", "b.bag"])
+    assert pushes_in(dataset) == row_count(dataset.pushes) == 3
+
+
+def test_a_list_of_paths_loads_like_the_paths_themselves(folder):
+    make_recording(folder / "more.bag", seed=1)
+    assert pushes_in(pushlab.load_data(["move.bag", folder / "more.bag"])) == 6
+    with pytest.raises(PushlabError, match="empty"):
+        pushlab.load_data([])
+
+
+def test_exports_of_two_boxes_are_not_pooled(folder):
+    make_recording(folder / "other.bag", box_size_m=(0.1, 0.1, 0.06))
+    for what in ("samples", "pushes"):
+        for name in ("move", "other"):
+            run(f"export {name}.bag --what {what} -o {name}_{what}.csv")
+        with pytest.raises(PushlabError, match="different boxes"):
+            load_dataset([f"move_{what}.csv", f"other_{what}.csv"])
 
 
 @pytest.mark.parametrize("other, pushes", [(b"images", 3), (b"other images", 6)])

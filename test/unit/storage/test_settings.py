@@ -41,6 +41,7 @@ def test_encodings(tmp_path, encoding):
         ("box: {pick: 1}\nBox: {tracked: false}", "line 2: this key is repeated"),
         ("box:\n  pick: [1\n", "line 3"),
         ("just words", "must hold sections"),
+        ("simulation: {box_mass_kg: '1,000'}", "write 1000 or 1.000"),
         ("box: {pick: 1.5}", "whole number"),
         ("box: {tracked: perhaps}", "true or false"),
         ("marker: {radius_m: 12 mm}", "SI units"),
@@ -50,7 +51,7 @@ def test_encodings(tmp_path, encoding):
         ("box: !!python/name:math.pi", "constructor"),
         ("#" * 2**20 + "\n", "over the limit"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_file_is_one_line(tmp_path, content, words):
     with pytest.raises(PushlabError, match=words) as error:

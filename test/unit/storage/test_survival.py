@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -35,9 +36,8 @@ def assert_whole(path, finished):
     assert path.read_bytes() == before
 
 
-def test_field_case_15_the_bag_is_whole_before_and_half_way_through_every_write(
-    tmp_path, monkeypatch
-):
+def states_during_writes(tmp_path, monkeypatch):
+    """The file before and half way through every write, with the pushes finished by then."""
     recorder = Recorder(tmp_path / "a.bag", "camera", "move", load_settings())
     states, write = [], os.pwrite
 
@@ -51,9 +51,42 @@ def test_field_case_15_the_bag_is_whole_before_and_half_way_through_every_write(
         for tracks in some_pushes(4):
             recorder.add(tracks, RIG)
     assert len(states) > 30
-    for content, finished in states:
+    return states
+
+
+def test_the_bag_is_whole_before_and_half_way_through_every_write(tmp_path, monkeypatch):
+    for content, finished in states_during_writes(tmp_path, monkeypatch):
         (tmp_path / "killed.bag").write_bytes(content)
         assert_whole(tmp_path / "killed.bag", finished)
+
+
+def reindexed(path):
+    """What `rosbag reindex` does to the file, less the backup and the second of start-up."""
+    rosbag = pytest.importorskip("rosbag")
+    with rosbag.Bag(str(path), "a", allow_unindexed=True) as bag:
+        list(bag.reindex())
+    return path
+
+
+def test_reindexing_after_a_kill_at_any_write_loses_no_push(tmp_path, monkeypatch):
+    for content, finished in states_during_writes(tmp_path, monkeypatch):
+        (tmp_path / "killed.bag").write_bytes(content)
+        if finished:
+            assert row_count(read_recording(reindexed(tmp_path / "killed.bag")).pushes) >= finished
+
+
+def test_a_first_release_recording_that_reindexing_cut_is_read_from_its_backup(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("pushlab.storage.bag_writer._EMPTY_CHUNK", b"")
+    with Recorder(tmp_path / "live.bag", "camera", "move", load_settings()) as recorder:
+        next(
+            each for each in some_pushes(9) if recorder.add(each, RIG) and len(recorder.pushes) > 2
+        )
+        for name in ("a.bag", "a.orig.bag", "alone.bag"):
+            shutil.copy(recorder.path, tmp_path / name)
+    assert row_count(read_recording(reindexed(tmp_path / "alone.bag")).pushes) == 2
+    assert row_count(read_recording(reindexed(tmp_path / "a.bag")).pushes) == 3
 
 
 def test_a_copy_cut_short_gives_the_pushes_that_reached_it(tmp_path):

@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 
 from pushlab.errors import PushlabError
 from pushlab.storage import tables
-from pushlab.storage.output import replacing
+from pushlab.storage.output import OutputKind, replacing
 from pushlab.storage.tables import read_table, write_table
 
 NEEDED = ("t", "tip_x", "yaw")
@@ -112,7 +112,9 @@ def test_text_stays_text(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "a.csv").write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "a.csv") as temporary:
+    with pytest.raises(KeyboardInterrupt), replacing(
+        tmp_path / "a.csv", OutputKind("table", b"old")
+    ) as temporary:
         temporary.write_text("half")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

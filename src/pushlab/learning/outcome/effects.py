@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.learning.outcome import physics
+from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.prior import NAMES, Prior, yaw_as_length
 from pushlab.learning.outcome.strokes import Strokes, approach, face_extents, planar
 from pushlab.learning.outcome.tipping import Tipping
@@ -22,14 +23,10 @@ EFFECT_OF_COLUMN = np.repeat(np.arange(len(EFFECTS)), [len(columns) for columns 
 TRACKER_EFFECTS = 2
 CONTEXTS = 8
 CONTEXT_WIDTH = 6
+PLACE_CONTEXT, CONTACT_CONTEXT = 1, 6  # see _contexts
 
 _VARYING = NAMES.index("tip_y") + 1
 _LEVEL_DRIFT, _HIGH_DRIFT, _TRACKER = slice(10, 14), slice(14, 18), slice(18, 21)
-_UNITS = np.array([0.5, 0.6, 1, 1, 1, 1, 1, 1, 0.15, 0.15])  # typical deviations, in spreads
-_DRIFT_PER_METRE = 0.015
-_LEANING = 6  # a box that rocks is this much less predictable
-_ROCKING_M = 0.02
-_TRACKER_M = 0.0003
 _FLOOR_M2 = 1e-10
 
 
@@ -46,27 +43,29 @@ class Effects(NamedTuple):
 
 
 def effects_of(prior: Prior, tipping: Tipping, strokes: Strokes) -> Effects:
-    high, scale = tipping.applies(strokes), yaw_as_length(strokes)
+    constants = prior.constants
+    high, scale = tipping.applies(strokes), yaw_as_length(strokes, constants)
     outputs, lean = np.empty((len(high), physics.OUTPUTS)), np.zeros(len(high))
     slopes = np.zeros((len(high), 3, len(EFFECT_OF_COLUMN)))
-    outputs[~high], physical = prior.linearize(strokes.take(~high), _VARYING, step=0.7)
-    slopes[~high, :, :_VARYING] = physical * _UNITS * scale[~high, :, None]
+    outputs[~high], physical = prior.linearize(strokes.take(~high), _VARYING, constants.nudge)
+    slopes[~high, :, :_VARYING] = physical * constants.deviations * scale[~high, :, None]
     if high.any():
         outputs[high] = prior.simulate(strokes.take(high))
         outputs[high, :3], lean[high] = tipping.simulate(strokes.take(high))
     point, normal, direction = approach(strokes)
     # A push and its mirror image drift opposite ways, so drift is measured towards the turn.
-    side = np.tanh(outputs[:, physics.YAW] / 0.02)
-    drift = _drift(normal, side)
+    side = np.tanh(outputs[:, physics.YAW] / constants.straight_rad)
+    drift = _drift(normal, side) * constants.drift_per_metre
     slopes[:, :, _LEVEL_DRIFT] = (
         drift * (np.maximum(outputs[:, physics.PUSHED], 0) * ~high)[:, None, None]
     )
-    moved_m = np.linalg.norm(outputs[:, :3] * scale, axis=1) + _ROCKING_M * lean
-    slopes[:, :, _HIGH_DRIFT] = drift * (_LEANING * moved_m * high)[:, None, None]
-    slopes[:, :, _TRACKER] = _TRACKER_M * np.eye(3)
+    moved_m = np.linalg.norm(outputs[:, :3] * scale, axis=1) + constants.rocking_m * lean
+    slopes[:, :, _HIGH_DRIFT] = drift * (constants.leaning_drift * moved_m * high)[:, None, None]
+    slopes[:, :, _TRACKER] = constants.tracker_m * np.eye(3)
     offset = (point / normal).imag / face_extents(strokes, normal)[1]
     face = np.copysign(1, side) * (offset + 1j * np.angle(direction / normal))
-    return Effects(outputs, slopes, _contexts(strokes, outputs, point, direction, face), lean)
+    contexts = _contexts(strokes, outputs, point, direction, face, constants)
+    return Effects(outputs, slopes, contexts, lean)
 
 
 def _drift(normal: np.ndarray, side: np.ndarray) -> np.ndarray:
@@ -75,7 +74,7 @@ def _drift(normal: np.ndarray, side: np.ndarray) -> np.ndarray:
     drift[:, 0, 0], drift[:, 1, 0] = along.real, along.imag
     drift[:, 0, 1], drift[:, 1, 1] = normal.real, normal.imag
     drift[:, 2, 2], drift[:, 2, 3] = side, 1
-    return drift * _DRIFT_PER_METRE
+    return drift
 
 
 def _contexts(
@@ -84,21 +83,24 @@ def _contexts(
     point: np.ndarray,
     direction: np.ndarray,
     face: np.ndarray,
+    constants: Constants,
 ) -> np.ndarray:
     """Each context is up to three complex coordinates; the box is taken half way along."""
-    reach_m = abs(strokes.half_size)
-    place = (strokes.place + planar(outputs) * strokes.heading / 2) / (0.6 * reach_m)
+    place_m = constants.place_length * abs(strokes.half_size)
+    contact_m = constants.contact_length * abs(strokes.half_size)
+    fine, broad = constants.fine_angle_rad, constants.broad_angle_rad
+    place = (strokes.place + planar(outputs) * strokes.heading / 2) / place_m
     heading = strokes.heading * np.exp(0.5j * outputs[:, physics.YAW])
-    extent = (outputs[:, physics.PUSHED] + 1j * strokes.tip_height_m) / (0.6 * reach_m)
+    extent = (outputs[:, physics.PUSHED] + 1j * strokes.tip_height_m) / place_m
     contexts = (
         (),
         (place,),
-        (heading / 0.5,),
-        (place, heading / 0.8),
-        (place, direction * strokes.heading / 0.7),
-        (place, heading / 0.8, direction / 0.8),
-        (point / (0.45 * reach_m), direction / 0.5, extent),
-        (face / 0.5, extent),
+        (heading / fine,),
+        (place, heading / broad),
+        (place, direction * strokes.heading / constants.path_angle_rad),
+        (place, heading / broad, direction / broad),
+        (point / contact_m, direction / fine, extent),
+        (face / fine, extent),
     )
     packed = np.zeros((len(place), CONTEXTS, CONTEXT_WIDTH // 2), complex)
     for index, coordinates in enumerate(contexts):
@@ -118,11 +120,17 @@ class Similarity:
 
     def __call__(self, contexts: np.ndarray) -> np.ndarray:
         """Return (CONTEXTS, strokes, anchors)."""
-        points, halved_square = self._centered(contexts)
-        left = np.concatenate([points, -halved_square, np.ones_like(halved_square)], axis=2)
-        exponent = np.ascontiguousarray(left.transpose(1, 0, 2), self._dtype) @ self._right
+        exponent = self._exponents(contexts)
         # The floor keeps later products clear of denormal numbers, which are very slow.
         return np.exp(np.clip(exponent, -30, 0, out=exponent), out=exponent)
+
+    def squared_distances(self, contexts: np.ndarray) -> np.ndarray:
+        return np.maximum(-2 * self._exponents(contexts), 0)
+
+    def _exponents(self, contexts: np.ndarray) -> np.ndarray:
+        points, halved_square = self._centered(contexts)
+        left = np.concatenate([points, -halved_square, np.ones_like(halved_square)], axis=2)
+        return np.ascontiguousarray(left.transpose(1, 0, 2), self._dtype) @ self._right
 
     def _centered(self, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         points = contexts - self._origin

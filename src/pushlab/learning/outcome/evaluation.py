@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Tuple
 
 import numpy as np
 
 from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
+from pushlab.learning.fingerprints import fingerprints
+from pushlab.learning.groups import MIN_GROUPS, push_groups
 from pushlab.learning.outcome import results
 from pushlab.learning.outcome.model import MIN_PUSHES, OutcomeModel, finished
-from pushlab.learning.outcome.outline import resolve_outline
-from pushlab.learning.outcome.strokes import TARGETS, between, numbers, planar
+from pushlab.learning.outcome.outline import with_rigs
+from pushlab.learning.outcome.strokes import INPUTS, TARGETS, between, numbers, planar
+from pushlab.learning.splits import deal
 
 FOLDS = 5
 _ENOUGH_TESTED = 1000  # no more folds are run once this many pushes have been tested
 _CURVE_PUSHES = (10, 20, 40, 80, 160, 640, 2560)
 _CURVE_REPEATS_UP_TO = 80
+_HOLDING_COVERAGE = 0.8  # a saved model holds while its 90% intervals hold this much
+_NOVEL = 0.5
+
+Split = Tuple[np.ndarray, np.ndarray]  # the rows to learn from, and those to test on
 
 
 class Errors(NamedTuple):
@@ -35,22 +42,20 @@ class CurvePoint(NamedTuple):
 
 
 @dataclass(frozen=True)
-class OutcomeEvaluation:
-    pushes: int
-    folds: int
+class OutcomeScore:
+    """Some pushes, and what was predicted for each."""
+
     tested: Table  # rows of the pushes table
-    predicted: Table  # for each of them, by a model that had not seen it
-    curve: list[CurvePoint]  # the last point is that of the folds
-    noise_floor: Errors
-    notes: list[str]
+    predicted: Table
+    by_prior: Table  # the same without the correction
 
     @property
     def errors(self) -> Errors:
-        return self.curve[-1].model
+        return mean_errors(self.predicted, self.tested)
 
     @property
     def prior_errors(self) -> Errors:
-        return self.curve[-1].prior
+        return mean_errors(self.by_prior, self.tested)
 
     @property
     def coverage(self) -> dict[str, float]:
@@ -67,14 +72,32 @@ class OutcomeEvaluation:
     def to_json(self) -> dict[str, Any]:
         return {
             "task": "outcome",
-            "pushes": self.pushes,
             "tested": row_count(self.tested),
-            "folds": self.folds,
             "error": self.errors._asdict(),
             "prior_error": self.prior_errors._asdict(),
-            "noise_floor": self.noise_floor._asdict(),
             "coverage": self.coverage,
             "result_accuracy": self.result_accuracy,
+        }
+
+
+@dataclass(frozen=True)
+class OutcomeEvaluation(OutcomeScore):
+    """A cross-validation: each push was predicted by a model that had not seen its group."""
+
+    pushes: int
+    groups: int
+    folds: int
+    curve: list[CurvePoint]  # the last point is that of the folds
+    noise_floor: Errors
+    notes: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **super().to_json(),
+            "pushes": self.pushes,
+            "groups": self.groups,
+            "folds": self.folds,
+            "noise_floor": self.noise_floor._asdict(),
             "learning_curve": [
                 {"pushes": count, "error": model._asdict(), "prior_error": prior._asdict()}
                 for count, model, prior in self.curve
@@ -83,29 +106,71 @@ class OutcomeEvaluation:
         }
 
 
-def evaluate_outcome(pushes: Table, rig: Rig, seed: int = 0) -> OutcomeEvaluation:
+@dataclass(frozen=True)
+class SavedOutcomeScore(OutcomeScore):
+    """How a model that was trained before does on these pushes."""
+
+    seen: int  # of them were among those that it learnt from
+    notes: list[str]
+
+    @property
+    def novel_share(self) -> float:
+        return float(np.mean(self.predicted["novelty"] > _NOVEL))
+
+    @property
+    def holds(self) -> bool:
+        return bool(np.mean(list(self.coverage.values())) >= _HOLDING_COVERAGE)
+
+    def to_json(self) -> dict[str, Any]:
+        verdict = {"holds": self.holds, "novel": self.novel_share, "seen": self.seen}
+        return {
+            **super().to_json(),
+            "pushes": row_count(self.tested),
+            **verdict,
+            "notes": self.notes,
+        }
+
+
+def evaluate_outcome(
+    pushes: Table, rig: Rig, seed: int = 0, pool: bool = False
+) -> OutcomeEvaluation:
     """Cross-validate, and trace the error against the number of pushes learnt from."""
     pushes = finished(pushes)
-    order = np.random.default_rng(seed).permutation(row_count(pushes))
-    stands = results.standing(pushes)
-    if stands.sum() < 2 * MIN_PUSHES:
-        raise PushlabError(
-            f"scoring an outcome model needs {2 * MIN_PUSHES} pushes that leave the box standing, "
-            f"and there are {stands.sum()}; record more, with the label 'free'"
-        )
-    size_m, radius_m, notes = resolve_outline(select_rows(pushes, stands), rig)
-    rig = Rig(size_m, radius_m)
-    # Dealt with the standing pushes first, so that every fold gets its share of them.
-    dealt = order[np.argsort(~stands[order], kind="stable")]
-    folds = [dealt[fold::FOLDS] for fold in range(FOLDS)]
-    folds = folds[: -(-_ENOUGH_TESTED // len(folds[0]))]
-    splits = [(np.setdiff1d(order, fold), fold) for fold in folds]
-    tested, predicted, last, floor = _try(pushes, rig, seed, splits)
-    counts = [count for count in _CURVE_PUSHES if count < 0.8 * last.pushes]
-    curve = [_try(pushes, rig, seed, _draws(order, stands, count))[2] for count in counts]
+    upright, groups = results.standing(pushes), push_groups(pushes)
+    _check_enough(upright, groups)
+    pushes, rig, notes = with_rigs(pushes, rig, pool)
+    fold_of_row = deal(groups, upright.astype(int), FOLDS, seed)
+    folds = [fold_of_row == fold for fold in np.unique(fold_of_row)]
+    folds = folds[: np.searchsorted(np.cumsum([fold.sum() for fold in folds]), _ENOUGH_TESTED) + 1]
+    splits = [(np.flatnonzero(~fold), np.flatnonzero(fold)) for fold in folds]
+    score, last, floor = _try(pushes, rig, seed, splits)
+    most = 0.8 * min(upright[train].sum() for train, _ in splits)
+    draws = (_draws(groups, upright, count, seed) for count in _CURVE_PUSHES if count < most)
+    points = [_try(pushes, rig, seed, each)[1] for each in draws if each]
     return OutcomeEvaluation(
-        len(order), len(folds), tested, predicted, [*curve, last], floor, notes
+        **vars(score),
+        pushes=len(groups),
+        groups=len(set(groups)),
+        folds=len(folds),
+        curve=[*sorted({p.pushes: p for p in points if p.pushes < last.pushes}.values()), last],
+        # With few pushes the estimate rests on its prior, and chance cannot exceed the whole.
+        noise_floor=Errors(*np.minimum(floor, score.errors).tolist()),
+        notes=notes,
     )
+
+
+def score_saved(
+    model: OutcomeModel, pushes: Table, rig: Rig, pool: bool = False
+) -> SavedOutcomeScore:
+    """The model's own box and marker serve pushes for which `rig` has none."""
+    pushes = finished(pushes)
+    if not results.standing(pushes).any():
+        raise PushlabError("every box toppled, and errors are of those that stand; add such pushes")
+    radius_m = model.marker_radius_m if rig.marker_radius_m is None else rig.marker_radius_m
+    usual = Rig(rig.box_size_m or model.box_size_m, radius_m)
+    pushes, _, notes = with_rigs(pushes, usual, pool)
+    seen = np.isin(fingerprints(pushes, INPUTS + TARGETS), model.fingerprints)
+    return SavedOutcomeScore(**vars(_score([model], [pushes])), seen=int(seen.sum()), notes=notes)
 
 
 def mean_errors(predicted: Table, pushes: Table) -> Errors:
@@ -124,29 +189,47 @@ def coverage(predicted: Table, pushes: Table) -> dict[str, float]:
     return {name: float(each[results.standing(pushes)].mean()) for name, each in inside.items()}
 
 
-def _draws(
-    order: np.ndarray, stands: np.ndarray, count: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
+def _check_enough(upright: np.ndarray, groups: np.ndarray) -> None:
+    if upright.sum() < 2 * MIN_PUSHES:
+        raise PushlabError(
+            f"scoring an outcome model needs {2 * MIN_PUSHES} pushes that leave the box standing, "
+            f"and there are {upright.sum()}; record more, with the label 'free'"
+        )
+    if (count := len(set(groups[upright]))) < MIN_GROUPS:
+        raise PushlabError(
+            f"too few pushes: these are pieces or repeats of only {count}, and scoring needs "
+            f"{MIN_GROUPS} separate ones; record more, with the label 'free'"
+        )
+
+
+def _draws(groups: np.ndarray, upright: np.ndarray, count: int, seed: int) -> list[Split]:
     """Splits that train on `count` standing pushes, and on any that toppled among them."""
     splits = []
     for repeat in range(3 if count <= _CURVE_REPEATS_UP_TO else 1):
-        rows = np.roll(order, repeat * len(order) // 3)
-        cut = np.flatnonzero(stands[rows])[: count + 1][-1]
-        splits.append((rows[:cut], rows[cut : cut + _ENOUGH_TESTED]))
+        place_of_group = np.random.default_rng([seed, repeat]).permutation(groups.max() + 1)
+        rows = np.argsort(place_of_group[groups], kind="stable")
+        train = rows[: np.flatnonzero(upright[rows])[count - 1] + 1]
+        test = rows[upright[rows] & ~np.isin(groups[rows], groups[train])][:_ENOUGH_TESTED]
+        if len(test):
+            splits.append((train, test))
     return splits
 
 
 def _try(
-    pushes: Table, rig: Rig, seed: int, splits: list[tuple[np.ndarray, np.ndarray]]
-) -> tuple[Table, Table, CurvePoint, Errors]:
-    """Return the tested pushes, their predictions, the errors and the noise floor."""
+    pushes: Table, rig: Rig, seed: int, splits: list[Split]
+) -> tuple[OutcomeScore, CurvePoint, np.ndarray]:
+    """Also returns the noise floor."""
     models = [OutcomeModel.fit(select_rows(pushes, train), rig, seed) for train, _ in splits]
-    tests = [select_rows(pushes, test) for _, test in splits]
+    score = _score(models, [select_rows(pushes, test) for _, test in splits])
+    count = round(np.mean([model.pushes for model in models]))
+    floor = np.mean([model.noise_floor for model in models], axis=0)
+    return score, CurvePoint(count, score.errors, score.prior_errors), floor
+
+
+def _score(models: list[OutcomeModel], tests: list[Table]) -> OutcomeScore:
+    pairs = [(model, model.strokes(test)) for model, test in zip(models, tests)]
     predicted, by_prior = (
-        join_tables(model.predict(test, corrected) for model, test in zip(models, tests))
+        join_tables(model.predict_strokes(strokes, corrected) for model, strokes in pairs)
         for corrected in (True, False)
     )
-    tested, count = join_tables(tests), round(np.mean([model.pushes for model in models]))
-    point = CurvePoint(count, mean_errors(predicted, tested), mean_errors(by_prior, tested))
-    floor = Errors(*np.mean([model.noise_floor for model in models], axis=0).tolist())
-    return tested, predicted, point, floor
+    return OutcomeScore(join_tables(tests), predicted, by_prior)

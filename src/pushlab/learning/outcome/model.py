@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Sequence
 
 import numpy as np
 
-from pushlab import sizes
+from pushlab import rigs
 from pushlab.data import Rig, Size, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome import planning, results
+from pushlab.learning.fingerprints import fingerprints
+from pushlab.learning.outcome import clearance, physics, results
+from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.correction import Correction
-from pushlab.learning.outcome.effects import (
-    CONTEXT_WIDTH,
-    CONTEXTS,
-    EFFECT_OF_COLUMN,
-    EFFECTS,
-    effects_of,
-)
-from pushlab.learning.outcome.outline import resolve_outline
-from pushlab.learning.outcome.prior import NAMES, Prior, yaw_as_length
+from pushlab.learning.outcome.effects import Effects, effects_of
+from pushlab.learning.outcome.outline import with_rigs
+from pushlab.learning.outcome.prior import Prior, yaw_as_length
 from pushlab.learning.outcome.strokes import (
     INPUTS,
     TARGETS,
@@ -31,8 +26,9 @@ from pushlab.learning.outcome.strokes import (
     planar,
     strokes_of,
 )
-from pushlab.learning.outcome.tipping import FALLS, Tipping
-from pushlab.learning.outcome.uncertainty import Uncertainty
+from pushlab.learning.outcome.support import Support
+from pushlab.learning.outcome.tipping import Tipping
+from pushlab.learning.outcome.uncertainty import Uncertainty, widened_m
 
 MIN_PUSHES = 5
 _MAX_PRIOR_PUSHES = 400
@@ -43,122 +39,159 @@ _BATCH = 4096
 class OutcomeModel:
     """A fitted physical prior, a learnt correction to it, and their uncertainty."""
 
-    box_size_m: Size
+    box_size_m: Size  # this and the radius serve strokes that state none
     marker_radius_m: float
+    frame_id: str  # "" if the pushes named none
     tip_height_m: float  # assumed for strokes without tip_z0; 0 if no height was recorded
+    overlap_m: float  # how far into the box the rig's errors make a touching marker seem
     pushes: int
     prior: Prior
     tipping: Tipping
     correction: Correction
     uncertainty: Uncertainty
+    support: Support | None  # None for a model of version 1
     noise_floor: np.ndarray  # the mean errors in metres and radians that are put down to chance
+    fingerprints: np.ndarray  # of the pushes that it learnt from
     notes: tuple[str, ...] = ()
 
+    task = "outcome"
     columns = INPUTS
 
     @classmethod
-    def fit(cls, pushes: Table, rig: Rig, seed: int = 0) -> OutcomeModel:
-        """Learn from finished pushes. A size or radius that the rig lacks is estimated."""
+    def fit(cls, pushes: Table, rig: Rig, seed: int = 0, pool: bool = False) -> OutcomeModel:
+        """Learn from finished pushes. For `rig` and `pool`, see outline.with_rigs."""
+        from pushlab.learning.groups import repeats
         from pushlab.learning.outcome.regression import fit_correction
 
         pushes = finished(pushes)
-        pushes = select_rows(pushes, np.random.default_rng(seed).permutation(row_count(pushes)))
-        fell = ~results.standing(pushes)
-        _need_standing(int((~fell).sum()))
-        size_m, radius_m, notes = resolve_outline(select_rows(pushes, ~fell), rig)
-        strokes, motions = strokes_of(pushes, size_m, 0.0), motions_of(pushes)
-        _check_heights(strokes, motions, radius_m)
-        tipping = Tipping.fit(strokes, motions, fell, radius_m)
+        _need_standing(int(results.standing(pushes).sum()))
+        pushes, rig, notes = with_rigs(pushes, rig, pool)
+        assert rig.box_size_m is not None and rig.marker_radius_m is not None
+        # Shuffled, and with repeats last: the first pushes stand for all in the costly steps.
+        order, repeated = (
+            np.random.default_rng(seed).permutation(row_count(pushes)),
+            repeats(pushes),
+        )
+        order = order[np.argsort(repeated[order], kind="stable")]
+        pushes, repeated = select_rows(pushes, order), repeated[order]
+        strokes, motions = strokes_of(pushes, rig), motions_of(pushes)
+        clearance.check_recorded(strokes, motions)
+
+        possible = ~clearance.starts_inside(strokes)
+        if not possible.all():
+            notes.append(f"{np.sum(~possible)} strokes start inside the box, and were not learnt")
+        strokes, motions, repeated = strokes.take(possible), motions[possible], repeated[possible]
+
+        constants, fell = Constants(), ~results.standing(pushes)[possible]
+        tipping = Tipping.fit(strokes, motions, fell, constants)
         strokes, motions = strokes.take(~fell), motions[~fell]
-        prior = _fit_prior(strokes, motions, tipping)
-        effects, scale = effects_of(prior, tipping, strokes), yaw_as_length(strokes)
-        stands = effects.lean < FALLS
-        _need_standing(int(stands.sum()))
+        level = np.flatnonzero(~tipping.applies(strokes))[:_MAX_PRIOR_PUSHES]
+        prior = Prior.fit(strokes.take(level), motions[level], constants)
+
+        effects, scale = effects_of(prior, tipping, strokes), yaw_as_length(strokes, constants)
+        upright = effects.lean < constants.falling_lean
+        _need_standing(int(upright.sum()))
         errors = (motions - effects.outputs[:, :3]) * scale
-        correction, uncertainty, floor_m = fit_correction(effects.take(stands), errors[stands])
-        floor = floor_m / scale[:, 1:].mean(axis=0)
-        parts = prior, tipping, correction, uncertainty, floor, tuple(notes)
-        return cls(size_m, radius_m, _usual_height_m(strokes, tipping), len(fell), *parts)
+        distinct = max(int((upright & ~repeated[~fell]).sum()), MIN_PUSHES)
+        correction, uncertainty, floor_m = fit_correction(
+            effects.take(upright), errors[upright], distinct
+        )
+        return cls(
+            box_size_m=rig.box_size_m,
+            marker_radius_m=rig.marker_radius_m,
+            frame_id=rig.frame_id,
+            tip_height_m=_usual_height_m(strokes, tipping),
+            overlap_m=clearance.usual_overlap_m(strokes.take(level), motions[level]),
+            pushes=row_count(pushes),
+            prior=prior,
+            tipping=tipping,
+            correction=correction,
+            uncertainty=uncertainty,
+            support=Support.fit(correction.anchors, strokes, effects, constants),
+            noise_floor=floor_m / scale[:, 1:].mean(axis=0),
+            fingerprints=fingerprints(pushes, INPUTS + TARGETS),
+            notes=tuple(notes),
+        )
+
+    @property
+    def rig(self) -> Rig:
+        return Rig(self.box_size_m, self.marker_radius_m, self.frame_id)
 
     def predict(self, pushes: Rows, corrected: bool = True) -> Table:
         """One row per planned push; `corrected=False` gives the prior alone.
 
         The columns are x1, y1 and yaw1, their 90% intervals (x1_low, x1_high and so on), the chance
-        of each result (p_still and so on) and the likeliest `result`.
+        of each result (p_still and so on), the likeliest `result`, and the stroke's `novelty`.
         """
-        strokes = strokes_of(pushes, self.box_size_m, self.tip_height_m)
-        yaw0 = numbers(pushes, INPUTS)[2]
-        batches = [slice(first, first + _BATCH) for first in range(0, max(len(yaw0), 1), _BATCH)]
-        tables = [self._predict(strokes.take(rows), yaw0[rows], corrected) for rows in batches]
+        strokes = self.strokes(pushes)
+        clearance.check_planned(strokes)
+        return self.predict_strokes(strokes, corrected)
+
+    def strokes(self, pushes: Rows) -> Strokes:
+        """Read some pushes' inputs, with the model's own rig for whatever they do not state."""
+        for frame_id in rigs.stated_frames(pushes):
+            self.check_frame(frame_id)
+        return strokes_of(pushes, self.rig, self.tip_height_m)
+
+    def check_frame(self, frame_id: str) -> None:
+        if self.rig.differences(Rig(None, None, frame_id)):
+            raise PushlabError(
+                f"the model was learnt in the frame {self.frame_id}, and these pushes are in "
+                f"{frame_id}; train one on pushes recorded in that frame"
+            )
+
+    def predict_strokes(self, strokes: Strokes, corrected: bool = True) -> Table:
+        starts = range(0, max(len(strokes.start), 1), _BATCH)
+        tables = [self._predict(strokes.take(slice(i, i + _BATCH)), corrected) for i in starts]
         return tables[0] if len(tables) == 1 else join_tables(tables)
-
-    def suggest(self, pose: Sequence[float], goal: Sequence[float]) -> planning.Suggestion:
-        """The stroke that brings the box from one (x, y, yaw) nearest to another."""
-        return planning.suggest(self, pose, goal)
-
-    def to_data(self) -> dict[str, Any]:
-        return {
-            "box_size_m": list(self.box_size_m),
-            "marker_radius_m": self.marker_radius_m,
-            "tip_height_m": self.tip_height_m,
-            "pushes": self.pushes,
-            "prior": dict(zip(NAMES, self.prior.parameters.tolist())),
-            "material": self.tipping.material.tolist(),
-            "anchors": self.correction.anchors.tolist(),
-            "weights": self.correction.weights.tolist(),
-            "variances": self.uncertainty.variances.tolist(),
-            "sigmas": self.uncertainty.sigmas.tolist(),
-            "noise_floor": self.noise_floor.tolist(),
-        }
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> OutcomeModel:
-        """The reverse of to_data. Damaged data raises one of the errors of checking_payload."""
-        size_m = sizes.box_size_m(data["box_size_m"])
-        radius_m = sizes.marker_radius_m(data["marker_radius_m"])
-        if size_m is None or radius_m is None:
-            raise ValueError("no size")
-        anchors = _array(data["anchors"], -1, CONTEXTS, CONTEXT_WIDTH)
-        weights = _array(data["weights"], CONTEXTS, len(anchors), len(EFFECT_OF_COLUMN))
-        return cls(
-            size_m,
-            radius_m,
-            float(_array(data["tip_height_m"])),
-            int(data["pushes"]),
-            Prior(_array([data["prior"][name] for name in NAMES], len(NAMES)), radius_m),
-            Tipping(_array(data["material"], 5), radius_m),
-            Correction(anchors, weights),
-            Uncertainty(_array(data["variances"], len(EFFECTS)), _array(data["sigmas"], 2)),
-            _array(data["noise_floor"], 2),
-        )
 
     def __repr__(self) -> str:
         return f"OutcomeModel(box_size_m={self.box_size_m}, pushes={self.pushes})"
 
-    def _predict(self, strokes: Strokes, yaw0: np.ndarray, corrected: bool) -> Table:
-        effects, scale = effects_of(self.prior, self.tipping, strokes), yaw_as_length(strokes)
+    def _predict(self, strokes: Strokes, corrected: bool) -> Table:
+        constants = self.prior.constants
+        effects, scale = (
+            effects_of(self.prior, self.tipping, strokes),
+            yaw_as_length(strokes, constants),
+        )
+        novelty = np.zeros(len(scale))
+        if self.support:
+            novelty = self.support.novelty(strokes, effects, constants)
         motions = effects.outputs[:, :3]
         if corrected:
-            motions = motions + self.correction.predict(effects) / scale
-        place = strokes.place + planar(motions) * strokes.heading
-        table_x, travel = strokes.heading.conjugate(), np.exp(1j * np.angle(planar(motions)))
-        *margins, yaw_margin = self.uncertainty.margins(
-            effects.slopes, travel, table_x, 1j * table_x
+            motions = motions + (1 - novelty[:, None]) * self.correction.predict(effects) / scale
+        # A box that leant may rock back to where the marker was.
+        rocked = effects.lean > constants.resting_lean
+        motions = np.where(
+            rocked[:, None], motions, clearance.cleared(strokes, motions, self.overlap_m)
         )
-        yaw_margin /= scale[:, 2]
-        table = dict(zip(TARGETS, (place.real, place.imag, yaw0 + motions[:, 2])))
-        for name, margin in zip(TARGETS, (*margins[1:], yaw_margin)):
+
+        travel_margin_m, *margins = self._margins_m(strokes, effects, motions, novelty)
+        margins[2] /= scale[:, 2]
+        place = strokes.place + planar(motions) * strokes.heading
+        table = dict(zip(TARGETS, (place.real, place.imag, strokes.yaw_rad + motions[:, 2])))
+        for name, margin in zip(TARGETS, margins):
             table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin
-        chances = results.chances(motions, margins[0], yaw_margin, effects.lean)
+        falls = (effects.lean - constants.falling_lean) / constants.lean_scale
+        chances = results.chances(motions, travel_margin_m, margins[2], falls)
         table.update({f"p_{name}": chance for name, chance in zip(results.RESULTS, chances)})
         table["result"] = np.array(results.RESULTS)[chances.argmax(axis=0)]
-        return table
+        return {**table, "novelty": novelty}
+
+    def _margins_m(
+        self, strokes: Strokes, effects: Effects, motions: np.ndarray, novelty: np.ndarray
+    ) -> np.ndarray:
+        """Return (4, strokes) half-widths: along the box's travel, in x, in y, and in yaw."""
+        table_x, travel = strokes.heading.conjugate(), np.exp(1j * np.angle(planar(motions)))
+        margins_m = self.uncertainty.margins(effects.slopes, travel, table_x, 1j * table_x)
+        pushed_m = effects.outputs[:, physics.PUSHED]
+        return widened_m(margins_m, novelty, pushed_m, strokes.speed_m_s, self.prior.constants)
 
 
 def finished(pushes: Table) -> Table:
     """The pushes as arrays, checked to hold both poses and the stroke."""
     if not row_count(pushes):
-        raise PushlabError("there are no pushes to learn from; give recordings or a pushes CSV")
+        raise PushlabError("there are no pushes; give recordings or a pushes CSV")
     numbers(pushes, INPUTS + TARGETS)
     return {name: np.asarray(column) for name, column in pushes.items()}
 
@@ -171,31 +204,7 @@ def _need_standing(count: int) -> None:
         )
 
 
-def _check_heights(strokes: Strokes, motions: np.ndarray, radius_m: float) -> None:
-    moved = abs(planar(motions)) >= results.MOVED_M
-    clear = (
-        abs(strokes.tip_height_m - strokes.box_height_m / 2) > strokes.box_height_m / 2 + radius_m
-    )
-    if (moved & clear).sum() > moved.sum() / 2:
-        raise PushlabError(
-            "by tip_z0 the marker passes over or under the box; give its height above the table "
-            "in metres, or remove that column"
-        )
-
-
 def _usual_height_m(strokes: Strokes, tipping: Tipping) -> float:
-    """A height that slides the box, but no lower than any push went: the marker needs room."""
-    steady_m = np.minimum(strokes.tip_height_m, tipping.steady_height_m(strokes))
-    return float(max(np.median(steady_m), strokes.tip_height_m.min()))
-
-
-def _fit_prior(strokes: Strokes, motions: np.ndarray, tipping: Tipping) -> Prior:
-    level = np.flatnonzero(~tipping.applies(strokes))[:_MAX_PRIOR_PUSHES]
-    return Prior.fit(strokes.take(level), motions[level], tipping.marker_radius_m)
-
-
-def _array(values: Any, *shape: int) -> np.ndarray:
-    array = np.array(values, dtype=float).reshape(shape)
-    if not array.size or not np.isfinite(array).all():
-        raise ValueError("a number is missing")
-    return array
+    """The middle of the heights that were pushed at, lowered to one that slides the box."""
+    known = strokes.take(strokes.tip_height_m > 0)
+    return float(np.median(tipping.sliding_height_m(known))) if len(known.start) else 0.0

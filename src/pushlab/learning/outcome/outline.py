@@ -1,4 +1,4 @@
-"""The box's outline and the marker's radius: as given, checked against the pushes, or estimated.
+"""Each push's box and marker: as stated, as given and checked against the pushes, or estimated.
 
 A stroke that has carried the box a long way nearly always ends touching it, so the ends of such
 strokes trace the outline, grown by the marker's radius.
@@ -8,101 +8,124 @@ from __future__ import annotations
 
 import numpy as np
 
-from pushlab import sizes
-from pushlab.data import Rig, Size, Table
+from pushlab import rigs, sizes
+from pushlab.data import Rig, Size, Table, row_count, select_rows
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome.strokes import (
-    SIDES,
-    has_sides,
-    motions_of,
-    numbers,
-    planar,
-    strokes_of,
-)
+from pushlab.learning.outcome.results import standing
+from pushlab.learning.outcome.strokes import motions_of, planar, stroke_ends
 
 ASSUMED_RADIUS_M = 0.005
+
+_CARRIED_SHARE = 0.3  # of the stroke's length: a box that went so far was pushed to the end
 _MIN_PER_AXIS = 3
 _NEAR_SHARE = 0.08  # of half the diagonal: an end this close lies on the outline
+_AGREEING_SHARE = 0.6  # of the ends on a pair of faces
+_MISFIT = 1.5  # times as far as is near: more than a tracker's offset explains
 _ASK = "give --box L W H and --marker-radius R, in metres"
 
 
-def resolve_outline(pushes: Table, rig: Rig) -> tuple[Size, float, list[str]]:
-    """Return the sides along x, y and up, the radius, and notes on whatever was not as given."""
-    size_m = sizes.box_size_m(_recorded_size(pushes) or rig.box_size_m)
-    radius_m = sizes.marker_radius_m(rig.marker_radius_m)
-    reach_m = _reach_m(_touching_ends(pushes))
-    if size_m is None:
-        return _estimated(reach_m, radius_m)
-    if reach_m is None or has_sides(pushes):
-        if radius_m is None:
-            raise PushlabError(f"the marker's radius is not known; {_ASK}")
-        return size_m, radius_m, []
-    return _checked(size_m, radius_m, reach_m)
+def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> tuple[Table, Rig, list[str]]:
+    """Give every push its sides, radius and frame. Also return the usual rig, and notes.
+
+    `rig` serves the pushes that state none. `pool` allows different frames, and lets a file
+    whose strokes show another box keep that one.
+    """
+    frame_id = _one_frame(pushes, rig, pool)
+    sides_m = rigs.stated_sides_m(pushes)
+    radii_m = pushes.get(rigs.RADIUS, np.full(row_count(pushes), np.nan)).astype(float)
+    usual = Rig(_commonest(sides_m) or sizes.box_size_m(rig.box_size_m), rig.marker_radius_m)
+    notes: list[str] = []
+    files = pushes.get("recording", np.zeros(len(radii_m)))
+    stances = np.column_stack([files, np.nan_to_num(sides_m), np.nan_to_num(radii_m, nan=-1)])
+    stance_of_row = np.unique(stances, axis=0, return_inverse=True)[1].ravel()
+    parts = [np.flatnonzero(stance_of_row == each) for each in range(stance_of_row.max() + 1)]
+    reaches_m = [_reach_m(select_rows(pushes, rows)) for rows in parts]
+    if usual.box_size_m is None:
+        traced_m = [each for each in reaches_m if np.isfinite(each).all()] or [_reach_m(pushes)]
+        usual = _estimated(traced_m[0], usual.marker_radius_m, notes)
+    for rows, reach_m in zip(parts, reaches_m):
+        radius_m = radii_m[rows[0]]
+        stated = Rig(_commonest(sides_m[rows]), None if np.isnan(radius_m) else radius_m)
+        own = _resolved(stated, usual, reach_m, pool, notes)
+        sides_m[rows], radii_m[rows] = own.box_size_m, own.marker_radius_m
+    usual = Rig(_commonest(sides_m), float(np.sort(radii_m)[len(radii_m) // 2]), frame_id)
+    columns = {**dict(zip(rigs.SIDES, sides_m.T)), rigs.RADIUS: radii_m}
+    columns[rigs.FRAME] = np.full(len(radii_m), frame_id, object)
+    return {**pushes, **columns}, usual, list(dict.fromkeys(notes))
 
 
-def _recorded_size(pushes: Table) -> Size | None:
-    """Recordings give each push's sides as the box then stood; take the commonest."""
-    if not has_sides(pushes):
-        return None
-    stances, counts = np.unique(numbers(pushes, SIDES).T, axis=0, return_counts=True)
-    length, width, height = stances[counts.argmax()].tolist()
-    return length, width, height
+def _one_frame(pushes: Table, rig: Rig, pool: bool) -> str:
+    frames = rigs.stated_frames(pushes) or [rig.frame_id]
+    if len(frames) > 1 and not pool:
+        raise PushlabError(
+            f"the pushes are in different frames ({', '.join(frames[:4])}), and an outcome model "
+            "is tied to one; use the recordings of one frame, or add --pool if they coincide"
+        )
+    return frames[0] if len(frames) == 1 else ""
 
 
-def _touching_ends(pushes: Table) -> np.ndarray:
-    """The marker's last place in the box's last frame, for the pushes that carried it furthest."""
-    strokes, motions = strokes_of(pushes, (1.0, 1.0, 1.0), 0.0), motions_of(pushes)
-    ends = (strokes.end - planar(motions)) * np.exp(-1j * motions[:, 2])
-    return ends[abs(planar(motions)) > 0.3 * abs(strokes.end - strokes.start)]
+def _commonest(sides_m: np.ndarray) -> Size | None:
+    stances, counts = np.unique(sides_m[~np.isnan(sides_m[:, 0])], axis=0, return_counts=True)
+    return sizes.box_size_m(stances[counts.argmax()].tolist()) if len(counts) else None
 
 
-def _reach_m(ends: np.ndarray) -> np.ndarray | None:
-    """Half-sides of the rectangle that the ends trace, or None if they trace none."""
-    points = abs(np.column_stack([ends.real, ends.imag]))
-    if len(points) < 2 * _MIN_PER_AXIS:
-        return None
-    reach_m = np.quantile(points, 0.9, axis=0)
-    for _ in range(3):
-        axis = (points - reach_m).argmax(axis=1)
-        if np.bincount(axis, minlength=2).min() < _MIN_PER_AXIS:
-            return None
-        reach_m = np.array([np.median(points[axis == each, each]) for each in (0, 1)])
-    near = abs((points - reach_m).max(axis=1)) < _NEAR_SHARE * np.hypot(*reach_m)
-    # Pushes on one pair of faces alone would put the other pair wherever they happened to stop.
-    inside = points[:, ::-1] < 0.8 * reach_m[::-1]
-    traced = all((near & (axis == each) & inside[:, each]).sum() >= 2 for each in (0, 1))
-    return reach_m if traced and near.mean() > 0.75 else None
-
-
-def _estimated(reach_m: np.ndarray | None, radius_m: float | None) -> tuple[Size, float, list[str]]:
-    if reach_m is None:
-        raise PushlabError(f"these pushes do not show the box's size; {_ASK}")
-    radius_m = min(ASSUMED_RADIUS_M, 0.2 * reach_m.min()) if radius_m is None else radius_m
-    length, width = (2 * (reach_m - radius_m)).round(4).tolist()
-    size_m = (length, width, min(length, width))
-    sizes.box_size_m(size_m)
-    note = (
-        f"the box was estimated from the pushes as {length:g} x {width:g} m, "
-        f"for a marker of radius {radius_m:g} m; to set them, {_ASK}"
-    )
-    return size_m, radius_m, [note]
-
-
-def _checked(
-    size_m: Size, radius_m: float | None, reach_m: np.ndarray
-) -> tuple[Size, float, list[str]]:
-    notes, near_m = [], _NEAR_SHARE * np.hypot(*reach_m)
+def _resolved(stated: Rig, usual: Rig, reach_m: np.ndarray, pool: bool, notes: list[str]) -> Rig:
+    """The rig of some pushes that all state the same, and whose strokes show `reach_m`."""
+    size_m = stated.box_size_m or usual.box_size_m
+    assert size_m is not None
+    radius_m = usual.marker_radius_m if stated.marker_radius_m is None else stated.marker_radius_m
+    near_m = _NEAR_SHARE * np.hypot(*size_m[:2]) / 2 + _NEAR_SHARE * (radius_m or 0)
     margin_m, swapped_m = (reach_m - np.array(sides) / 2 for sides in (size_m[:2], size_m[1::-1]))
-    if np.ptp(margin_m) > near_m > np.ptp(swapped_m):
+    if np.ptp(margin_m) > _MISFIT * near_m and np.ptp(swapped_m) < near_m:
         size_m, margin_m = (size_m[1], size_m[0], size_m[2]), swapped_m
         notes.append("the box's length and width were swapped, to agree with the pushes")
     if radius_m is None:
-        radius_m = round(float(np.clip(margin_m.mean(), *sizes.MARKER_RADIUS_M)), 4)
+        if np.isnan(margin_m).all():
+            raise PushlabError(f"the marker's radius is not known; {_ASK}")
+        radius_m = round(float(np.clip(np.nanmean(margin_m), *sizes.MARKER_RADIUS_M)), 4)
         notes.append(f"the marker's radius was estimated from the pushes as {radius_m:g} m")
-    if abs(margin_m - radius_m).max() > 2 * near_m:
-        length, width = 2 * (reach_m - radius_m)
-        raise PushlabError(
-            f"the pushes show a box of about {length:.3f} x {width:.3f} m, "
-            f"not {size_m[0]:g} x {size_m[1]:g}; {_ASK}"
-        )
-    return size_m, radius_m, notes
+    if stated.box_size_m or not (abs(margin_m - radius_m) > _MISFIT * near_m).any():
+        return Rig(size_m, radius_m)
+    if pool:
+        return _estimated(reach_m, radius_m, notes)
+    shown = " x ".join(f"{side_m:.3f}".replace("nan", "?") for side_m in 2 * (reach_m - radius_m))
+    raise PushlabError(
+        f"the pushes of one file show a box of about {shown} m, not {size_m[0]:g} x "
+        f"{size_m[1]:g}; take one box at a time and {_ASK}, or add --pool"
+    )
+
+
+def _reach_m(pushes: Table) -> np.ndarray:
+    """Half-sides of the rectangle that the strokes' ends trace; NaN for one that they do not."""
+    pushes = select_rows(pushes, standing(pushes))
+    (start, end), motions = stroke_ends(pushes), motions_of(pushes)
+    travel, turn = planar(motions), np.exp(1j * motions[:, 2])
+    carried = abs(travel) > _CARRIED_SHARE * abs(end - start)
+    # A box slides along the force, which friction keeps near the touched face's normal.
+    force = (travel / np.sqrt(turn))[carried]
+    ends = ((end - travel) / turn)[carried]
+    on_x = abs(force.real) > abs(force.imag)
+    depths_m = (-ends.real * np.sign(force.real))[on_x], (-ends.imag * np.sign(force.imag))[~on_x]
+    return np.array(
+        [_agreed_m(each, np.median(abs(ends)) if len(ends) else 0) for each in depths_m]
+    )
+
+
+def _agreed_m(depths_m: np.ndarray, usual_distance_m: float) -> float:
+    if len(depths_m) < _MIN_PER_AXIS:
+        return np.nan
+    middle_m = float(np.median(depths_m))
+    near = abs(depths_m - middle_m) < _NEAR_SHARE * usual_distance_m
+    return middle_m if near.sum() >= max(_MIN_PER_AXIS, _AGREEING_SHARE * len(near)) else np.nan
+
+
+def _estimated(reach_m: np.ndarray, radius_m: float | None, notes: list[str]) -> Rig:
+    if np.isnan(reach_m).any():
+        raise PushlabError(f"these pushes do not show the box's size; {_ASK}")
+    radius_m = min(ASSUMED_RADIUS_M, 0.2 * reach_m.min()) if radius_m is None else radius_m
+    length, width = (2 * (reach_m - radius_m)).round(4).tolist()
+    notes.append(
+        f"the box was estimated from the pushes as {length:g} x {width:g} m, "
+        f"for a marker of radius {radius_m:g} m; to set them, {_ASK}"
+    )
+    return Rig(sizes.box_size_m((length, width, min(length, width))), radius_m)

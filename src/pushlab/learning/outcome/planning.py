@@ -7,28 +7,20 @@ some push always brings it nearer, so asking again after each push reaches the g
 from __future__ import annotations
 
 from math import radians
-from typing import TYPE_CHECKING, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
+from pushlab import units
 from pushlab.data import Table
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome.strokes import (
-    INPUTS,
-    TARGETS,
-    between,
-    motions_of,
-    planar,
-    strokes_of,
-)
-
-if TYPE_CHECKING:
-    from pushlab.learning.outcome.model import OutcomeModel
+from pushlab.learning.outcome.model import OutcomeModel
+from pushlab.learning.outcome.strokes import INPUTS, TARGETS, between, motions_of, planar
 
 MAX_STROKE_M = 0.08
 NEAR_M, NEAR_RAD = 0.005, radians(3)  # errors that count alike, and are near enough
 
-_MAX_GOAL_M = 5.0
+_MAX_TOPPLE_CHANCE = 0.1
 _RUN_UP_M = 0.008
 _MAX_OFFSET = 0.88  # of half the face, so that a shaky hand stays off the corner
 _MAX_ANGLE_RAD = radians(55)
@@ -46,6 +38,8 @@ class Suggestion(NamedTuple):
     pose: tuple[float, float, float]
     error_m: float  # from that pose to the goal
     error_rad: float
+    p_toppled: float
+    arrived: bool  # the box is at the goal already, so the stroke need not be made
 
     @property
     def arrives(self) -> bool:
@@ -56,25 +50,41 @@ def suggest(model: OutcomeModel, pose: Sequence[float], goal: Sequence[float]) -
     """Screen random strokes with the prior, then refine the best few with the whole model."""
     here, there = _checked(pose, "pose"), _checked(goal, "goal")
     wanted, rng = between(here, there), np.random.default_rng(0)
-    if abs(planar(wanted)) > _MAX_GOAL_M:
-        raise PushlabError(f"the goal is over {_MAX_GOAL_M:g} m away; give metres, not millimetres")
+    units.check_travel(abs(planar(wanted)), "the way to the goal")
     actions = np.column_stack([np.arange(_CANDIDATES) % 4, rng.uniform(-1, 1, (_CANDIDATES, 3))])
-    strokes = strokes_of(_plans(model, here, actions), model.box_size_m, model.tip_height_m)
-    best = _nearest(model.prior.simulate(strokes), wanted)
+    strokes = model.strokes(_plans(model, here, actions))
+    height_m = float(model.tipping.sliding_height_m(strokes)[0])
+    strokes = strokes._replace(tip_height_m=np.full(_CANDIDATES, height_m))
+    motions, leans = model.prior.simulate(strokes), np.zeros(_CANDIDATES)
+    if model.tipping.applies(strokes).any():  # even the lowest stroke may tip so narrow a box
+        motions, leans = model.tipping.simulate(strokes)
+    best = _nearest(motions, leans < model.tipping.constants.falling_lean, wanted)
     for round_ in range(_ROUNDS):
         actions = _with_variants(actions[best], 0.15 * 0.55**round_, rng)
-        plans = _plans(model, here, actions)
+        plans = {**_plans(model, here, actions), "tip_z0": np.full(len(actions), height_m)}
         plans.update(model.predict(plans))
-        best = _nearest(motions_of(plans), wanted)
-    _, _, _, *stroke, x, y, yaw = (float(plans[name][best[0]]) for name in INPUTS + TARGETS)
+        best = _nearest(motions_of(plans), plans["p_toppled"] <= _MAX_TOPPLE_CHANCE, wanted)
+    chosen = {name: float(plans[name][best[0]]) for name in (*INPUTS, *TARGETS, "p_toppled")}
+    x, y, yaw = (chosen[name] for name in TARGETS)
     left = between(np.array([x, y, yaw]), there)
-    start, end, height_m = (stroke[0], stroke[1]), (stroke[2], stroke[3]), model.tip_height_m
-    errors = float(abs(planar(left))), float(abs(left[2]))
-    return Suggestion(start, end, height_m or None, (x, y, yaw), *errors)
+    return Suggestion(
+        start=(chosen["tip_x0"], chosen["tip_y0"]),
+        end=(chosen["tip_x1"], chosen["tip_y1"]),
+        height_m=height_m or None,
+        pose=(x, y, yaw),
+        error_m=float(abs(planar(left))),
+        error_rad=float(abs(left[2])),
+        p_toppled=chosen["p_toppled"],
+        arrived=bool(abs(planar(wanted)) <= NEAR_M and abs(wanted[2]) <= NEAR_RAD),
+    )
 
 
-def _nearest(motions: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return np.argsort(np.linalg.norm(between(motions, wanted) / _UNITS, axis=1))[:_KEPT]
+def _nearest(motions: np.ndarray, safe: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The few safe strokes whose motions are nearest to the wanted one, the best first."""
+    if not safe.any():
+        raise PushlabError("every stroke is likely to topple this box; use a smaller marker")
+    order = np.argsort(np.linalg.norm(between(motions, wanted) / _UNITS, axis=1))
+    return order[safe[order]][:_KEPT]
 
 
 def _with_variants(actions: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
@@ -106,4 +116,5 @@ def _checked(pose: Sequence[float], name: str) -> np.ndarray:
         raise PushlabError(
             f"the {name} must be three numbers: x and y in metres, and yaw in radians"
         )
+    units.check_angles(values[2:], f"the {name}'s yaw")
     return values

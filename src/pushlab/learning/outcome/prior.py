@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pushlab.learning.outcome import physics
+from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.strokes import Strokes
 
 NAMES = tuple(physics.PARAMETERS)
-SPREADS = np.array(list(physics.PARAMETERS.values()))
 TAIL_DEGREES = 4  # of the Student t that stands for the heavy tails of real pushes
 
 _ITERATIONS = 8
@@ -22,13 +22,13 @@ class Prior:
     """Fitted physics. Parameters are in units of their spreads."""
 
     parameters: np.ndarray
-    marker_radius_m: float
+    constants: Constants
 
     @classmethod
-    def fit(cls, strokes: Strokes, motions: np.ndarray, marker_radius_m: float) -> Prior:
+    def fit(cls, strokes: Strokes, motions: np.ndarray, constants: Constants) -> Prior:
         """Robust Gauss-Newton for the most probable parameters."""
-        prior = cls(np.zeros(len(NAMES)), marker_radius_m)
-        scale = yaw_as_length(strokes)
+        prior = cls(np.zeros(len(NAMES)), constants)
+        scale = yaw_as_length(strokes, constants)
         for _ in range(_ITERATIONS):
             outputs, slopes = prior.linearize(strokes, len(NAMES), step=0.05)
             errors = (motions - outputs[:, :3]) * scale
@@ -37,7 +37,7 @@ class Prior:
             curvature = design.T @ design + _CAUTION * np.eye(len(NAMES))
             pull = design.T @ (errors * weights).ravel() - _CAUTION * prior.parameters
             change = np.clip(0.8 * np.linalg.solve(curvature, pull), -1, 1)
-            prior = cls(prior.parameters + change, marker_radius_m)
+            prior = cls(prior.parameters + change, constants)
         return prior
 
     def simulate(self, strokes: Strokes) -> np.ndarray:
@@ -45,26 +45,24 @@ class Prior:
         return self._simulate(strokes, np.zeros((1, len(NAMES))))[:, 0]
 
     def _simulate(self, strokes: Strokes, changes: np.ndarray) -> np.ndarray:
-        values = (self.parameters + changes) * SPREADS
-        results = physics.simulate(*strokes[:4], self.marker_radius_m, values)
-        results[strokes.tip_height_m > strokes.box_height_m + self.marker_radius_m] = 0
+        values = (self.parameters + changes) * self.constants.spreads
+        rig = strokes.heading, strokes.half_size, strokes.marker_radius_m
+        results = physics.simulate(strokes.start, strokes.end, *rig, values, self.constants)
+        results[strokes.passes_over] = 0
         return results
 
     def linearize(self, strokes: Strokes, count: int, step: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the outputs, and the motion's slopes (strokes, 3, count) in the first parameters.
-
-        A long step looks across the kinks where sticking turns into slipping.
-        """
+        """Return the outputs, and the motion's slopes (strokes, 3, count) in the first few."""
         nudges = step * np.eye(count, len(NAMES))
         results = self._simulate(strokes, np.vstack([np.zeros(len(NAMES)), nudges, -nudges]))
         slopes = (results[:, 1 : count + 1, :3] - results[:, count + 1 :, :3]) / (2 * step)
         return results[:, 0], slopes.transpose(0, 2, 1)
 
 
-def yaw_as_length(strokes: Strokes) -> np.ndarray:
+def yaw_as_length(strokes: Strokes, constants: Constants) -> np.ndarray:
     """Return (strokes, 3) factors that turn a motion into metres moved by the box's outline."""
     scale = np.ones((len(strokes.start), 3))
-    scale[:, 2] = 0.8 * abs(strokes.half_size)
+    scale[:, 2] = constants.turn_arm * abs(strokes.half_size)
     return scale
 
 

@@ -22,28 +22,36 @@ _UNLEARNT_SHARE = 0.3  # of the fields; it only shapes the intervals, whose size
 
 
 def fit_correction(
-    effects: Effects, errors: np.ndarray
+    effects: Effects, errors: np.ndarray, distinct: int
 ) -> tuple[Correction, Uncertainty, np.ndarray]:
-    """Also returns the noise floor. The first pushes become the anchors, so shuffle them."""
-    anchors = effects.take(slice(MAX_ANCHORS))
-    variances, tails = fit_variances(anchors, errors[:MAX_ANCHORS])
-    solver = _Solver(anchors, variances)
+    """Also returns the noise floor. The first pushes become the anchors, so shuffle them.
+
+    Those after the first `distinct` look like earlier ones. They may be copies, which would pass
+    for a lack of noise, so they come in only once the variances and the intervals are set.
+    """
+    first = slice(min(distinct, MAX_ANCHORS))
+    variances, tails = fit_variances(effects.take(first), errors[first])
+    solver = _Solver(effects.take(first), variances)
     noise = chance_covariance(effects.slopes, variances.chance)
-    scatter = noise[:MAX_ANCHORS] * tails[:, None, None]
-    solver.add(anchors, errors[:MAX_ANCHORS], scatter)
-    if len(errors) > MAX_ANCHORS:
-        rest = slice(MAX_ANCHORS, None)
-        left = errors[rest] - solver.solve().predict(effects.take(rest))
-        sigmas = np.linalg.solve(noise[rest], left[:, :, None])[:, :, 0]
-        noise[rest] *= tail_factor((sigmas * left).sum(axis=1))[:, None, None]
-        solver.add(effects.take(rest), errors[rest], noise[rest])
-    noise[:MAX_ANCHORS] = scatter
-    correction, checked = solver.solve(), slice(_MAX_CHECKED)
+    noise[first] *= tails[:, None, None]
+    solver.add(effects.take(first), errors[first], noise[first])
+
+    def refined(correction: Correction, rows: slice) -> Correction:
+        if not len(errors[rows]):
+            return correction
+        left = errors[rows] - correction.predict(effects.take(rows))
+        sigmas = np.linalg.solve(noise[rows], left[:, :, None])[:, :, 0]
+        noise[rows] *= tail_factor((sigmas * left).sum(axis=1))[:, None, None]
+        solver.add(effects.take(rows), errors[rows], noise[rows])
+        return solver.solve()
+
+    correction = refined(solver.solve(), slice(first.stop, distinct))
+    checked = slice(min(distinct, _MAX_CHECKED))
     left = errors[checked] - correction.predict(effects.take(checked))
     unseen = solver.left_out(effects.take(checked), left, noise[checked])
     spread = variances.chance + _UNLEARNT_SHARE * variances.fields.sum(axis=1)
-    uncertainty = Uncertainty.fit(spread, effects.slopes[checked], unseen, len(errors))
-    return correction, uncertainty, _mean_errors(scatter)
+    uncertainty = Uncertainty.fit(spread, effects.slopes[checked], unseen, distinct)
+    return refined(correction, slice(distinct, None)), uncertainty, _mean_errors(noise[first])
 
 
 def _mean_errors(covariances: np.ndarray) -> np.ndarray:

@@ -7,8 +7,7 @@ from math import radians
 import numpy as np
 
 from pushlab.data import Table, row_count
-from pushlab.learning.outcome.strokes import motions_of, optional, planar
-from pushlab.learning.outcome.tipping import FALLS
+from pushlab.learning.outcome.strokes import motions_of, planar
 
 RESULTS = ("still", "straight", "left", "right", "toppled")
 MOVED_M = 0.005
@@ -16,13 +15,12 @@ TURNED_RAD = radians(5)  # left is anticlockwise, seen from above
 TOPPLED_RAD = radians(45)
 THRESHOLDS = "toppled past 45°, else left or right past 5°, else straight past 5 mm, else still"
 
-_LEAN_SCALE = 0.06
 _LOGISTIC_90 = np.log(19)  # half the width of a standard logistic's 90% interval
 
 
 def standing(pushes: Table) -> np.ndarray:
-    """Whether each finished push left the box upright. Without a `tilt` column, all did."""
-    return optional(pushes, "tilt", 0.0, row_count(pushes)) <= TOPPLED_RAD
+    """Whether each finished push left the box upright. One without a `tilt` did."""
+    return ~(pushes.get("tilt", np.zeros(row_count(pushes))) > TOPPLED_RAD)
 
 
 def measured_results(pushes: Table) -> np.ndarray:
@@ -34,10 +32,10 @@ def measured_results(pushes: Table) -> np.ndarray:
 
 
 def chances(
-    motions: np.ndarray, travel_margin_m: np.ndarray, yaw_margin: np.ndarray, lean: np.ndarray
+    motions: np.ndarray, travel_margin_m: np.ndarray, yaw_margin: np.ndarray, fall_logit: np.ndarray
 ) -> np.ndarray:
     """Return (RESULTS, strokes), given half the widths of the 90% intervals."""
-    falls = _logistic((lean - FALLS) / _LEAN_SCALE)
+    falls = _logistic(fall_logit)
     left = _logistic((motions[:, 2] - TURNED_RAD) / yaw_margin * _LOGISTIC_90)
     right = _logistic((-motions[:, 2] - TURNED_RAD) / yaw_margin * _LOGISTIC_90)
     moves = _logistic((abs(planar(motions)) - MOVED_M) / travel_margin_m * _LOGISTIC_90)

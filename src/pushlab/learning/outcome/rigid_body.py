@@ -7,29 +7,33 @@ Time-stepping with Coulomb friction, solved by projected Gauss-Seidel. The veloc
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pushlab.jit import kernel
 
+if TYPE_CHECKING:
+    from pushlab.learning.outcome.constants import Constants
+
 # Columns of the result, after x, y and yaw. LEAN is the greatest tilt, as a share of the tilt at
 # which the box balances; past 1 it goes on growing with the stroke that was left.
 LEAN = 3
 
-_STEP_S = 0.01
 _GRAVITY_M_S2 = 9.81
-_SWEEPS = 4
-_SETTLING_STEPS = 80
 _MARKER = 4  # the contact after the four corners
-_FALLEN = 1.15
 
 
 @kernel
 def simulate(
-    start: np.ndarray, end: np.ndarray, sizes: np.ndarray, radius_m: float, material: np.ndarray
+    start: np.ndarray,
+    end: np.ndarray,
+    sizes: np.ndarray,
+    material: np.ndarray,
+    constants: Constants,
 ) -> np.ndarray:
-    """Return (strokes, 4). Each row of `sizes` is the three half-sides and the marker's height
-    and speed.
+    """Return (strokes, 4). Each row of `sizes` is the three half-sides and the marker's height,
+    speed and radius.
 
     `material` is the table's friction, the marker's, the centre of mass as a share of the height,
     and for each of those two contacts the speed of slip below which tremor makes friction fade.
@@ -38,7 +42,7 @@ def simulate(
     friction, creep = np.full(5, material[0]), np.full(5, material[3])
     friction[_MARKER], creep[_MARKER] = material[1], material[4]
     for i in range(len(start)):
-        _push(start[i], end[i], sizes[i], radius_m, friction, material[2], creep, results[i])
+        _push(start[i], end[i], sizes[i], friction, material[2], creep, constants, results[i])
     return results
 
 
@@ -47,39 +51,41 @@ def _push(
     start: complex,
     end: complex,
     size: np.ndarray,
-    radius_m: float,
     friction: np.ndarray,
     mass_share: float,
     creep: np.ndarray,
+    constants: Constants,
     result: np.ndarray,
 ) -> None:
-    hx, hy, hz = size[0], size[1], size[2]
+    hx, hy, hz, height_m, speed_m_s, radius_m = size
+    step_s, sweeps = constants.step_s, int(constants.sweeps)
     mass_m = 2 * hz * mass_share
     low, high = (-hx, -hy, -mass_m), (hx, hy, 2 * hz - mass_m)
     ease = np.sqrt(3 / np.array([hy * hy + hz * hz, hx * hx + hz * hz, hx * hx + hy * hy]))
     position, rotation, velocity = np.array([0.0, 0.0, mass_m]), np.eye(3), np.zeros(6)
     rows, wanted, impulses = np.zeros((5, 3, 6)), np.zeros((5, 3)), np.zeros((5, 3))
-    steps = int(abs(end - start) / (size[4] * _STEP_S)) + 1
+    steps = int(abs(end - start) / (speed_m_s * step_s)) + 1
     step, moving = (end - start) * (1 / steps), False
-    for k in range(steps + _SETTLING_STEPS):
+    for k in range(steps + int(constants.settling_steps)):
         tip = start + k * step
-        ball = (tip.real - position[0], tip.imag - position[1], size[3] - position[2])
+        ball = (tip.real - position[0], tip.imag - position[1], height_m - position[2])
         near = k < steps and _marker_rows(
-            ball, radius_m, step, low, high, rotation, ease, rows, wanted
+            ball, radius_m, step, step_s, low, high, rotation, ease, rows, wanted
         )
         if not (near or moving):
             continue
-        _corner_rows(low, position[2], rotation, ease, rows, wanted)
-        velocity[2] -= _GRAVITY_M_S2 * _STEP_S
-        _solve(rows, wanted, friction, creep, 5 if near else 4, impulses, velocity)
-        _advance(position, rotation, velocity, ease)
+        _corner_rows(low, position[2], step_s, rotation, ease, rows, wanted)
+        velocity[2] -= _GRAVITY_M_S2 * step_s
+        _solve(rows, wanted, friction, creep, 5 if near else 4, sweeps, impulses, velocity)
+        _advance(position, rotation, velocity, ease, step_s)
         lean = max(abs(rotation[2, 0]) / hx, abs(rotation[2, 1]) / hy) * mass_m / rotation[2, 2]
         result[LEAN] = max(result[LEAN], lean)
-        if lean > _FALLEN:
-            result[LEAN] = _FALLEN + max(steps - k, 0) * abs(step) / (hx + hy)
+        if lean > constants.fallen_lean:
+            result[LEAN] = constants.fallen_lean + max(steps - k, 0) * abs(step) / (hx + hy)
             position += hz * rotation[:, 2] / math.hypot(rotation[0, 2], rotation[1, 2])
             break
-        moving = lean > 0.02 or velocity[0] ** 2 + velocity[1] ** 2 + velocity[5] ** 2 > 1e-5
+        sliding = velocity[0] ** 2 + velocity[1] ** 2 + velocity[5] ** 2
+        moving = lean > constants.resting_lean or sliding > constants.resting_speed_m_s**2
     result[0], result[1] = position[0], position[1]
     result[2] = math.atan2(rotation[1, 0] - rotation[0, 1], rotation[0, 0] + rotation[1, 1])
 
@@ -102,6 +108,7 @@ def _cross(a: tuple, b: tuple) -> tuple[float, float, float]:
 def _corner_rows(
     low: tuple,
     height_m: float,
+    step_s: float,
     rotation: np.ndarray,
     ease: np.ndarray,
     rows: np.ndarray,
@@ -117,7 +124,7 @@ def _corner_rows(
             for j in range(3):
                 rows[corner, row, 3 + j] = lever[j] * ease[j]
         rise_m = rotation[2, 0] * arm[0] + rotation[2, 1] * arm[1] + rotation[2, 2] * arm[2]
-        wanted[corner, 0] = -(height_m + rise_m) / _STEP_S
+        wanted[corner, 0] = -(height_m + rise_m) / step_s
 
 
 @kernel
@@ -125,6 +132,7 @@ def _marker_rows(
     ball: tuple,
     radius_m: float,
     step: complex,
+    step_s: float,
     low: tuple,
     high: tuple,
     rotation: np.ndarray,
@@ -146,8 +154,8 @@ def _marker_rows(
             turned = rotation[j, 0] * axis[0] + rotation[j, 1] * axis[1] + rotation[j, 2] * axis[2]
             rows[_MARKER, row, j], rows[_MARKER, row, 3 + j] = turned, lever[j] * ease[j]
         advance = rows[_MARKER, row, 0] * step.real + rows[_MARKER, row, 1] * step.imag
-        wanted[_MARKER, row] = advance / _STEP_S
-    wanted[_MARKER, 0] += min(radius_m - distance, abs(step) / 2) / _STEP_S
+        wanted[_MARKER, row] = advance / step_s
+    wanted[_MARKER, 0] += min(radius_m - distance, abs(step) / 2) / step_s
     return True
 
 
@@ -158,6 +166,7 @@ def _solve(
     friction: np.ndarray,
     creep: np.ndarray,
     contacts: int,
+    sweeps: int,
     impulses: np.ndarray,
     velocity: np.ndarray,
 ) -> None:
@@ -167,7 +176,7 @@ def _solve(
     for c in range(contacts):
         for row in range(3):
             u = _plus(u, impulses[c, row], _row(rows, c, row))
-    for _ in range(_SWEEPS):
+    for _ in range(sweeps):
         for c in range(contacts):
             n, s, t = _row(rows, c, 0), _row(rows, c, 1), _row(rows, c, 2)
             load = max(impulses[c, 0] + (wanted[c, 0] - _dot(n, u)) * (1 / _dot(n, n)), 0.0)
@@ -207,10 +216,14 @@ def _plus(a: tuple, k: float, b: tuple) -> tuple:
 
 @kernel
 def _advance(
-    position: np.ndarray, rotation: np.ndarray, velocity: np.ndarray, ease: np.ndarray
+    position: np.ndarray,
+    rotation: np.ndarray,
+    velocity: np.ndarray,
+    ease: np.ndarray,
+    step_s: float,
 ) -> None:
     """Move for one step. The Cayley map keeps the rotation orthonormal."""
-    half_s = _STEP_S / 2
+    half_s = step_s / 2
     g = (
         velocity[3] * ease[0] * half_s,
         velocity[4] * ease[1] * half_s,
@@ -218,7 +231,7 @@ def _advance(
     )
     gain = 2 / (1 + g[0] ** 2 + g[1] ** 2 + g[2] ** 2)
     for i in range(3):
-        position[i] += velocity[i] * _STEP_S
+        position[i] += velocity[i] * step_s
         once = _cross((rotation[i, 0], rotation[i, 1], rotation[i, 2]), g)
         twice = _cross(once, g)
         for j in range(3):

@@ -6,20 +6,16 @@ from typing import Any, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
-from pushlab.data import Size
+from pushlab import rigs, units
+from pushlab.data import Rig, Table, numeric_table
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
-from pushlab.sizes import BOX_SIDE_M
+from pushlab.sizes import BOX_SIDE_M, MARKER_RADIUS_M
 
 Rows = Mapping[str, Any]  # a table, or one row of plain numbers
 
 INPUTS = ("x0", "y0", "yaw0", "tip_x0", "tip_y0", "tip_x1", "tip_y1")
 TARGETS = ("x1", "y1", "yaw1")
-SIDES = ("length", "width", "height")
-
-MAX_STROKE_M = 5.0
-USUAL_SPEED_M_S = 0.06
-_SPEEDS_M_S = (0.025, 0.2)  # any slower behaves alike, and would only take more steps
 
 
 class Strokes(NamedTuple):
@@ -27,15 +23,21 @@ class Strokes(NamedTuple):
 
     start: np.ndarray  # the marker's centre, in the box's frame
     end: np.ndarray
-    heading: np.ndarray  # exp(i yaw) of the box on the table
-    half_size: np.ndarray
     place: np.ndarray  # the box's centre on the table
-    tip_height_m: np.ndarray
+    yaw_rad: np.ndarray
+    heading: np.ndarray  # exp(i yaw)
+    half_size: np.ndarray
     box_height_m: np.ndarray
-    speed_m_s: np.ndarray
+    marker_radius_m: np.ndarray
+    tip_height_m: np.ndarray  # 0 where it is not known
+    speed_m_s: np.ndarray  # NaN where it is not known
 
     def take(self, rows: np.ndarray | slice) -> Strokes:
         return Strokes(*(column[rows] for column in self))
+
+    @property
+    def passes_over(self) -> np.ndarray:
+        return self.tip_height_m > self.box_height_m + self.marker_radius_m
 
 
 def numbers(table: Rows, names: Sequence[str]) -> np.ndarray:
@@ -46,50 +48,56 @@ def numbers(table: Rows, names: Sequence[str]) -> np.ndarray:
             f"the pushes lack {', '.join(missing)}; give recordings, or a pushes table with "
             f"the columns {','.join(names)}"
         )
-    try:
-        columns = np.broadcast_arrays(*(np.ravel(table[name]) for name in names))
-        values = np.array(columns, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise PushlabError(f"{', '.join(names)} must be numbers, as many of each") from error
+    values = np.array(list(numeric_table(table, names).values()))
     if not np.isfinite(values).all():
         column, row = np.argwhere(~np.isfinite(values))[0]
         raise PushlabError(f"{names[column]} of push {row + 1} is not a number; fix or remove it")
     return values
 
 
-def strokes_of(pushes: Rows, size_m: Size, tip_height_m: float) -> Strokes:
-    """Read the inputs alone. The size and height stand in for columns that the table lacks."""
-    x, y, yaw, tip_x0, tip_y0, tip_x1, tip_y1 = numbers(pushes, INPUTS)
-    place, heading = x + 1j * y, np.exp(1j * yaw)
-    start = (tip_x0 + 1j * tip_y0 - place) / heading
-    end = (tip_x1 + 1j * tip_y1 - place) / heading
-    if (abs(end - start) > MAX_STROKE_M).any():
-        raise PushlabError(
-            f"a stroke is over {MAX_STROKE_M:g} m long; give metres, not millimetres"
-        )
-    sides_m = numbers(pushes, SIDES) if has_sides(pushes) else np.array(size_m)[:, None]
-    if not ((sides_m >= BOX_SIDE_M[0]) & (sides_m <= BOX_SIDE_M[1])).all():
-        raise PushlabError(
-            f"{', '.join(SIDES)} must be the box's sides in metres; fix or remove them"
-        )
-    length, width, height = sides_m * np.ones(len(x))
-    tip_z = optional(pushes, "tip_z0", tip_height_m, len(x))
-    speed = np.clip(optional(pushes, "speed", USUAL_SPEED_M_S, len(x)), *_SPEEDS_M_S)
-    return Strokes(start, end, heading, (length + 1j * width) / 2, place, tip_z, height, speed)
+def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0) -> Strokes:
+    """Read the inputs alone. The rig and the height stand in for what a row does not state."""
+    assert rig.box_size_m is not None and rig.marker_radius_m is not None
+    sides = rigs.SIDES if rigs.has_sides(pushes) else ()
+    table = numeric_table(pushes, (*INPUTS, *sides, rigs.RADIUS, "tip_z0", "speed"))
+    x, y, yaw, *_ = numbers(table, INPUTS)
+    units.check_pushes(table)
+    length, width, height = sides_m = np.array(
+        [_filled(table, name, side_m) for name, side_m in zip(rigs.SIDES, rig.box_size_m)]
+    )
+    radius_m = _filled(table, rigs.RADIUS, rig.marker_radius_m)
+    _check_within(sides_m, BOX_SIDE_M, f"{', '.join(rigs.SIDES)} must be the box's sides")
+    _check_within(radius_m, MARKER_RADIUS_M, f"{rigs.RADIUS} must be the marker's radius")
+    return Strokes(
+        *stroke_ends(table),
+        place=x + 1j * y,
+        yaw_rad=yaw,
+        heading=np.exp(1j * yaw),
+        half_size=(length + 1j * width) / 2,
+        box_height_m=height,
+        marker_radius_m=radius_m,
+        tip_height_m=_filled(table, "tip_z0", tip_height_m),
+        speed_m_s=abs(_filled(table, "speed", np.nan)),
+    )
 
 
-def has_sides(pushes: Rows) -> bool:
-    """Only all three together are taken for the box's: a lone `length` may be the stroke's."""
-    return all(name in pushes for name in SIDES)
+def stroke_ends(pushes: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Where the marker starts and ends, in the frame that the box starts in."""
+    place, to_box = pushes["x0"] + 1j * pushes["y0"], np.exp(-1j * pushes["yaw0"])
+    start, end = ((pushes[f"tip_x{n}"] + 1j * pushes[f"tip_y{n}"] - place) * to_box for n in "01")
+    return start, end
 
 
-def optional(table: Rows, name: str, default: float, rows: int) -> np.ndarray:
+def _filled(table: Table, name: str, default: float) -> np.ndarray:
     """A column that may be absent, or blank in places."""
-    try:
-        column = np.ravel(np.asarray(table.get(name, default), dtype=float))
-        return np.where(np.isfinite(column), column, np.full(rows, default))
-    except (TypeError, ValueError) as error:
-        raise PushlabError(f"{name} must be a number for each push; fix or remove it") from error
+    if name not in table:
+        return np.full(len(table["x0"]), default, float)
+    return np.where(np.isfinite(table[name]), table[name], default)
+
+
+def _check_within(lengths_m: np.ndarray, limits_m: tuple[float, float], demand: str) -> None:
+    if ((lengths_m < limits_m[0]) | (lengths_m > limits_m[1])).any():
+        raise PushlabError(f"{demand} in metres; correct or remove it")
 
 
 def motions_of(pushes: Rows) -> np.ndarray:

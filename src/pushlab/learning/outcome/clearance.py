@@ -1,0 +1,77 @@
+"""The marker and the box never share a place: not in the input, and not in a prediction."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pushlab.errors import PushlabError
+from pushlab.learning.outcome.results import MOVED_M
+from pushlab.learning.outcome.strokes import Strokes, planar
+
+_MEASURING_ERROR_M = 0.004  # a marker's centre may seem this far inside the box, or the table
+_OVERLAP_QUANTILE = 0.98
+_MAX_OVERLAP_M = 0.003  # more is a fault in the data, and no error of calibration
+
+
+def check_planned(strokes: Strokes) -> None:
+    """Refuse strokes that cannot be made."""
+    inside, under = starts_inside(strokes), strokes.tip_height_m < -_MEASURING_ERROR_M
+    faults = {
+        "starts inside the box; check the box's pose and size": inside,
+        "is under the table; give tip_z0 as the marker's height above it": under,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise PushlabError(f"the stroke in row {rows.argmax() + 1} {fault}")
+
+
+def check_recorded(strokes: Strokes, motions: np.ndarray) -> None:
+    """Refuse pushes that mostly cannot have happened as stated. A few wild ones do no harm."""
+    moved = abs(planar(motions)) >= MOVED_M
+    under = strokes.tip_height_m < -strokes.marker_radius_m
+    if (moved & (under | strokes.passes_over)).sum() > moved.sum() / 2:
+        raise PushlabError(
+            "by tip_z0 the marker passes over or under the box; give its height above the table "
+            "in metres, or remove that column"
+        )
+    if starts_inside(strokes).mean() > 0.5:
+        raise PushlabError("most strokes start inside the box; check its sides and their order")
+
+
+def usual_overlap_m(strokes: Strokes, motions: np.ndarray) -> float:
+    """How deep recorded strokes end in the box, which is the rig's error and no push's."""
+    overlaps_m = _overlap(strokes, motions)[0][~strokes.passes_over]
+    usual_m = np.quantile(overlaps_m, _OVERLAP_QUANTILE) if len(overlaps_m) else 0.0
+    return float(np.clip(usual_m, 0, _MAX_OVERLAP_M))
+
+
+def cleared(strokes: Strokes, motions: np.ndarray, allowed_m: float) -> np.ndarray:
+    """Slide each box off the marker, until they overlap by `allowed_m` or the radius at most."""
+    overlap_m, outward = _overlap(strokes, motions)
+    excess_m = np.maximum(overlap_m - np.minimum(allowed_m, strokes.marker_radius_m), 0)
+    shift = -excess_m * outward * ~strokes.passes_over
+    return motions + np.column_stack([shift.real, shift.imag, np.zeros(len(shift))])
+
+
+def starts_inside(strokes: Strokes) -> np.ndarray:
+    distance_m, _ = _signed_distance(strokes.start, strokes.half_size)
+    return (distance_m < -_MEASURING_ERROR_M) & (strokes.tip_height_m < strokes.box_height_m)
+
+
+def _overlap(strokes: Strokes, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How deep the marker ends in the moved box, and its way out in the box's first frame."""
+    turn = np.exp(1j * motions[:, 2])
+    distance_m, outward = _signed_distance(
+        (strokes.end - planar(motions)) / turn, strokes.half_size
+    )
+    return strokes.marker_radius_m - distance_m, outward * turn
+
+
+def _signed_distance(points: np.ndarray, half_size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From a rectangle to points, negative inside; and the outward normal. All are complex."""
+    beyond_x, beyond_y = abs(points.real) - half_size.real, abs(points.imag) - half_size.imag
+    outside = np.maximum(beyond_x, 0) + 1j * np.maximum(beyond_y, 0)
+    inside_m = np.minimum(np.maximum(beyond_x, beyond_y), 0)
+    normal = np.where(outside == 0, np.where(beyond_x > beyond_y, 1, 1j), outside)
+    normal = np.copysign(normal.real, points.real) + 1j * np.copysign(normal.imag, points.imag)
+    return abs(outside) + inside_m, normal / abs(normal)

@@ -1,0 +1,132 @@
+"""An outcome model as plain data, and back."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from pushlab import sizes
+from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.correction import Correction
+from pushlab.learning.outcome.effects import CONTEXT_WIDTH, CONTEXTS, EFFECT_OF_COLUMN, EFFECTS
+from pushlab.learning.outcome.model import OutcomeModel
+from pushlab.learning.outcome.prior import NAMES, Prior
+from pushlab.learning.outcome.support import Support
+from pushlab.learning.outcome.tipping import Tipping
+from pushlab.learning.outcome.uncertainty import Uncertainty
+
+_SUPPORT_SHAPES = {"points": (-1, 2, CONTEXT_WIDTH), "longest_m": ()}  # the others are pairs
+
+# Those that version 1 was fitted with and did not store. They never change.
+_VERSION_1_CONSTANTS = {
+    "spreads": (0.4, 0.7, 0.1, 0.1, *[0.07] * 4, *[0.002] * 4, 0.02, 0.001, 0.001, 0.4),
+    "typical_grip": 0.3,
+    "max_bulge": 1.4,
+    "min_compliance": 0.1,
+    "steps_per_gyration": 16,
+    "max_steps": 2000,
+    "catch_up": 4,
+    "steady_share": 0.4,
+    "usual_speed_m_s": 0.06,
+    "speeds_m_s": (0.025, 0.2),
+    "min_radius_m": 0.001,
+    "step_s": 0.01,
+    "sweeps": 4,
+    "settling_steps": 80,
+    "resting_lean": 0.02,
+    "resting_speed_m_s": 1e-5**0.5,
+    "fallen_lean": 1.15,
+    "falling_lean": 0.95,
+    "lean_scale": 0.06,
+    "turn_arm": 0.8,
+    "nudge": 0.7,
+    "deviations": (0.5, 0.6, 1, 1, 1, 1, 1, 1, 0.15, 0.15),
+    "drift_per_metre": 0.015,
+    "leaning_drift": 6,
+    "rocking_m": 0.02,
+    "tracker_m": 0.0003,
+    "straight_rad": 0.02,
+    "place_length": 0.6,
+    "contact_length": 0.45,
+    "fine_angle_rad": 0.5,
+    "path_angle_rad": 0.7,
+    "broad_angle_rad": 0.8,
+}
+
+
+def to_data(model: OutcomeModel) -> dict[str, Any]:
+    return {
+        "box_size_m": model.box_size_m,
+        "marker_radius_m": model.marker_radius_m,
+        "frame_id": model.frame_id,
+        "tip_height_m": model.tip_height_m,
+        "overlap_m": model.overlap_m,
+        "pushes": model.pushes,
+        "constants": model.prior.constants._asdict(),
+        "prior": dict(zip(NAMES, model.prior.parameters)),
+        "material": model.tipping.material,
+        **asdict(model.correction),
+        **asdict(model.uncertainty),
+        "support": model.support and asdict(model.support),
+        "noise_floor": model.noise_floor,
+        "fingerprints": model.fingerprints,
+    }
+
+
+def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
+    """It does not say what its pushes covered, so it answers everywhere as it always did."""
+    return {
+        **data,
+        "frame_id": "",
+        "overlap_m": data["marker_radius_m"],
+        "constants": {**Constants()._asdict(), **_VERSION_1_CONSTANTS},
+        "support": None,
+        "fingerprints": [],
+    }
+
+
+def from_data(data: dict[str, Any]) -> OutcomeModel:
+    """The reverse of to_data. Damaged data raises one of the errors of checking_payload."""
+    size_m = sizes.box_size_m(data["box_size_m"])
+    radius_m = sizes.marker_radius_m(data["marker_radius_m"])
+    if size_m is None or radius_m is None:
+        raise ValueError("no size")
+    constants = _constants(data["constants"])
+    anchors = _array(data["anchors"], -1, CONTEXTS, CONTEXT_WIDTH)
+    weights = _array(data["weights"], CONTEXTS, len(anchors), len(EFFECT_OF_COLUMN))
+    return OutcomeModel(
+        box_size_m=size_m,
+        marker_radius_m=radius_m,
+        frame_id=str(data["frame_id"]),
+        tip_height_m=float(_array(data["tip_height_m"])),
+        overlap_m=float(_array(data["overlap_m"])),
+        pushes=int(data["pushes"]),
+        prior=Prior(_array([data["prior"][name] for name in NAMES], len(NAMES)), constants),
+        tipping=Tipping(_array(data["material"], 5), constants),
+        correction=Correction(anchors, weights),
+        uncertainty=Uncertainty(_array(data["variances"], len(EFFECTS)), _array(data["sigmas"], 2)),
+        support=_support(data["support"]) if data["support"] else None,
+        noise_floor=_array(data["noise_floor"], 2),
+        fingerprints=np.array(data["fingerprints"], np.int64),
+    )
+
+
+def _constants(data: dict[str, Any]) -> Constants:
+    arrays = [_array(data[name], *np.shape(usual)) for name, usual in Constants()._asdict().items()]
+    if not all((each > 0).all() for each in arrays):
+        raise ValueError("a constant is not above 0")
+    return Constants(*(tuple(each.tolist()) if each.ndim else float(each) for each in arrays))  # type: ignore[arg-type]
+
+
+def _support(data: dict[str, Any]) -> Support:
+    names = (each.name for each in fields(Support))
+    return Support(*(_array(data[name], *_SUPPORT_SHAPES.get(name, (2,))) for name in names))
+
+
+def _array(values: Any, *shape: int) -> np.ndarray:
+    array = np.array(values, dtype=float).reshape(shape)
+    if not array.size or not np.isfinite(array).all():
+        raise ValueError("a number is missing")
+    return array

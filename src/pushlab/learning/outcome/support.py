@@ -1,0 +1,99 @@
+"""What the training pushes covered, and how far a new stroke lies outside it.
+
+The correction and its intervals hold only where they were learnt. A stroke's *novelty* is 0 among
+the training pushes and rises smoothly to 1 away from them in place, contact, length, speed or rig.
+"""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from pushlab.learning.outcome import physics
+from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.correction import chunks
+from pushlab.learning.outcome.effects import CONTACT_CONTEXT, PLACE_CONTEXT, Effects, Similarity
+from pushlab.learning.outcome.strokes import Strokes
+
+_CONTEXTS = [PLACE_CONTEXT, CONTACT_CONTEXT]
+_GAP_QUANTILE = 0.98  # of the gaps between neighbours; a lone stray must not set the reach
+_LENGTH_QUANTILE = 0.98
+_SHORTEST_M = 0.002  # lengths below this are alike, and so are speeds below the next
+_SLOWEST_M_S = 0.002
+
+
+@dataclass(frozen=True)
+class Support:
+    points: np.ndarray  # (anchors, 2, CONTEXT_WIDTH): the training pushes' places and contacts
+    reaches: np.ndarray  # (2,) how far from the nearest of them a push like them may lie
+    longest_m: np.ndarray  # () of contact driven in
+    speeds_m_s: np.ndarray  # (2,) the least and the greatest
+    half_diagonals_m: np.ndarray  # (2,) likewise
+    marker_radii_m: np.ndarray  # (2,)
+
+    @classmethod
+    def fit(
+        cls, anchors: np.ndarray, strokes: Strokes, effects: Effects, constants: Constants
+    ) -> Support:
+        """`anchors` are the contexts at which the correction keeps its fields."""
+        points = anchors[:, _CONTEXTS]
+        gaps = np.sqrt(np.sort(Similarity(points).squared_distances(points))[:, :, 1])
+        speeds_m_s = strokes.speed_m_s[np.isfinite(strokes.speed_m_s)]
+        return cls(
+            points,
+            np.quantile(gaps, _GAP_QUANTILE, axis=1),
+            np.array(np.quantile(_lengths_m(strokes, effects), _LENGTH_QUANTILE)),
+            _range(speeds_m_s if len(speeds_m_s) else np.array([0, constants.usual_speed_m_s * 2])),
+            _range(_half_diagonal_m(strokes)),
+            _range(strokes.marker_radius_m),
+        )
+
+    def novelty(self, strokes: Strokes, effects: Effects, constants: Constants) -> np.ndarray:
+        """Return (strokes,) from 0 to 1."""
+        speeds_m_s = np.maximum(strokes.speed_m_s, _SLOWEST_M_S)
+        place, contact = self._nearest(effects) - self.reaches[:, None]
+        excesses = [
+            place / constants.fade_place,
+            contact / constants.fade_contact,
+            np.log(_lengths_m(strokes, effects) / self.longest_m) / constants.fade_length,
+            _outside(np.log(speeds_m_s), np.log(self.speeds_m_s.clip(_SLOWEST_M_S)))
+            / constants.fade_speed,
+            _outside(np.log(_half_diagonal_m(strokes)), np.log(self.half_diagonals_m))
+            / constants.fade_size,
+            _outside(strokes.marker_radius_m, self.marker_radii_m) / constants.fade_radius_m,
+        ]
+        # fmax takes a speed that is not stated for one of those learnt.
+        return 1 - np.exp(-0.5 * (np.fmax(excesses, 0) ** 2).sum(axis=0))
+
+    def _nearest(self, effects: Effects) -> np.ndarray:
+        """Return (2, strokes) distances to the nearest training place and contact."""
+        contexts = effects.contexts[:, _CONTEXTS]
+        squares = np.empty((len(_CONTEXTS), len(contexts)))
+        for rows in chunks(len(contexts)):
+            squares[:, rows] = self._similarity.squared_distances(contexts[rows]).min(axis=2)
+        return np.sqrt(squares)
+
+    @functools.cached_property
+    def _similarity(self) -> Similarity:
+        return Similarity(self.points, np.float32)
+
+
+def _lengths_m(strokes: Strokes, effects: Effects) -> np.ndarray:
+    """How far each stroke pushes. An overlap at its start adds nothing."""
+    pushed_m = np.minimum(effects.outputs[:, physics.PUSHED], abs(strokes.end - strokes.start))
+    return np.maximum(pushed_m, _SHORTEST_M)
+
+
+def _half_diagonal_m(strokes: Strokes) -> np.ndarray:
+    return np.hypot(abs(strokes.half_size), strokes.box_height_m / 2)
+
+
+def _range(values: np.ndarray) -> np.ndarray:
+    return np.array([values.min(), values.max()])
+
+
+def _outside(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """How far each value lies beyond the limits; negative between them."""
+    return np.maximum(limits[0] - values, values - limits[1])

@@ -1,0 +1,61 @@
+"""Whether a saved model still holds on some pushes, in words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
+
+from pushlab.data import row_count
+from pushlab.learning.scores import CONFIDENCE, SavedMotionScore
+from pushlab.reporting.findings import describe, samples_line
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from pushlab.learning.outcome.evaluation import SavedOutcomeScore
+
+_RETRAIN = "does not hold here: train again, with these pushes"
+
+
+class Verdict(NamedTuple):
+    cautions: list[str]
+    lines: list[str]
+    figures: dict[str, Any]  # for JSON
+    draw: Callable[[], list[tuple[str, Figure]]] = list
+
+
+def verdict(score: SavedMotionScore | SavedOutcomeScore) -> Verdict:
+    return _of_motion(score) if isinstance(score, SavedMotionScore) else _of_outcome(score)
+
+
+def _of_motion(score: SavedMotionScore) -> Verdict:
+    model, (low, high) = score.model, score.interval
+    new = [name for name in score.recall if name not in model.classes.names]
+    lines = [
+        f"The model {'holds' if score.holds else _RETRAIN}.",
+        samples_line(score.samples),
+        f"{describe(model)} is right for {score.accuracy:.1%} ({CONFIDENCE:.0%} interval {low:.1%} "
+        f"to {high:.1%}); in training it had {model.cv_accuracy:.1%}.",
+        f"Recall: {', '.join(f'{name} {share:.1%}' for name, share in score.recall.items())}.",
+        f"It answers unknown for {score.unknown_share:.1%}"
+        + f", which is right for {' and '.join(new)}" * bool(new)
+        + ".",
+    ]
+    return Verdict(_seen(score.seen, score.samples.push_count), lines, score.to_json())
+
+
+def _of_outcome(score: SavedOutcomeScore) -> Verdict:
+    from pushlab.reporting.outcome_report import score_figures, score_lines
+
+    pushes = row_count(score.tested)
+    lines = [
+        f"The model {'holds' if score.holds else _RETRAIN}.",
+        f"{pushes:,} pushes, {score.novel_share:.0%} of them unlike any that it learnt from.",
+        *score_lines(score),
+        *(f"Note: {note}." for note in score.notes),
+    ]
+    return Verdict(_seen(score.seen, pushes), lines, score.to_json(), lambda: score_figures(score))
+
+
+def _seen(seen: int, pushes: int) -> list[str]:
+    line = f"The model learnt from {seen:,} of these {pushes:,} pushes, which flatters its score."
+    return [line] if seen else []
