@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pushlab import api
     from pushlab.data import row_count
+    from pushlab.learning.motion_model import MotionModel
     from pushlab.learning.spaces import BASIC_COLUMNS
     from pushlab.storage.output import OutputKind
     from pushlab.storage.tables import write_table
@@ -49,6 +50,8 @@ def run(args: argparse.Namespace) -> None:
     kind = OutputKind(f"table of {task} predictions", _HEADERS[task])
     write_table(args.output, answers, kind, files)
     print(f"Wrote {row_count(answers):,} rows to {args.output}")
+    if isinstance(model, MotionModel) and (note := model.box_note(table)):
+        print(f"Note: {note}")
 
 
 def _rows(path: Path, what: str, required: Sequence[str]) -> tuple[Table, Sequence[str | Path]]:

@@ -22,6 +22,7 @@ from pushlab.learning.spaces import (
     VELOCITIES,
     checked_space_name,
 )
+from pushlab.rigs import SIDES
 
 UNKNOWN = "unknown"
 
@@ -99,6 +100,14 @@ class MotionModel:
             "confidence": chances(support, self.sharpness).max(axis=1) * familiarity,
         }
 
+    def box_note(self, table: Mapping[str, Any]) -> str:
+        """Why some samples are unknown whatever their motion, or ""."""
+        if self.envelope and self.envelope.other_box(self._inputs(table)).any():
+            return (
+                "the model was learnt on a box of another size, so it answers unknown for this one"
+            )
+        return ""
+
     def scores(self, inputs: Table) -> np.ndarray:
         return self.scorer.scores(self.scaling.apply(SPACES[self.space].features(inputs)))
 
@@ -109,7 +118,7 @@ class MotionModel:
                 f"the model (space {self.space}) needs the columns {', '.join(missing)}; "
                 "add them, or train with another --space"
             )
-        inputs = numeric_table(table, dict.fromkeys((*self.columns, *BASIC_COLUMNS)))
+        inputs = numeric_table(table, dict.fromkeys((*self.columns, *BASIC_COLUMNS, *SIDES)))
         check_values(inputs, [name for name in self.columns if name in BASIC_COLUMNS])
         check_values(inputs, inputs, gaps=True)
         units.check_samples(inputs)

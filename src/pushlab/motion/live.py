@@ -14,6 +14,7 @@ from pushlab.motion.placement import placement
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import LineFitter, between
 from pushlab.motion.upward import table_frame
+from pushlab.rigs import SIDES
 
 FRESH_S = 0.5  # an older measurement is not shown
 
@@ -71,6 +72,7 @@ def with_push(state: LiveState, push: Push) -> LiveState:
     if not push.samples or push.samples["t"][-1] < state.stamp_s - FRESH_S / 2:
         return replace(state, flag=push.row["flag"])
     sample = {name: column[-1].item() for name, column in push.samples.items()}
+    sample.update({name: push.row[name] for name in SIDES})
     return replace(state, touching=True, sample=sample, flag=push.row["flag"])
 
 

@@ -37,9 +37,11 @@ def _of_motion(score: SavedMotionScore) -> Verdict:
         f"to {high:.1%}); in training it had {model.cv_accuracy:.1%}.",
         f"Recall: {', '.join(f'{name} {share:.1%}' for name, share in score.recall.items())}.",
         f"It answers unknown for {score.unknown_share:.1%}"
-        + f", which is right for {' and '.join(new)}" * bool(new)
+        + f"; that is the right answer for '{' and '.join(new)}', which it never learnt" * bool(new)
         + ".",
     ]
+    if note := model.box_note(score.samples.table):
+        lines.append(f"Note: {note}.")
     return Verdict(_seen(score.seen, score.samples.push_count), lines, score.to_json())
 
 

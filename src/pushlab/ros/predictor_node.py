@@ -76,6 +76,8 @@ class PredictorNode:
                 label, confidence = current_label(self._motion, state)
                 self._label.publish(label)
                 self._confidence.publish(confidence)
+                if state.sample and (note := self._motion.box_note(state.sample)):
+                    rospy.logwarn_throttle(10, note)
             except PushlabError as missing_input:
                 rospy.logwarn_throttle(10, str(missing_input))
 

@@ -38,7 +38,7 @@ def load_dataset(
         mark_strokes(part)
     rigs = [given, *(each for part in parts for each in part.rigs)]
     return Dataset(
-        samples=join_tables(_numbered(part.samples for part in parts)),
+        samples=with_given_sizes(join_tables(_numbered(part.samples for part in parts)), given),
         pushes=with_given_sizes(join_with_blanks(_numbered(part.pushes for part in parts)), given),
         rig=Rig(
             next((each.box_size_m for each in rigs if each.box_size_m), None),

@@ -8,12 +8,11 @@ from typing import Iterable
 import numpy as np
 
 from pushlab.data import Table, join_tables, join_with_blanks, row_count
-from pushlab.rigs import SIDES
 from pushlab.storage.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
 from pushlab.storage.dataset import check_one_source, merge_parts, read_parts, without_superseded
 from pushlab.storage.output import OutputKind
 from pushlab.storage.recording import read_recording
-from pushlab.storage.sources import Part, columns_by_sample
+from pushlab.storage.sources import Part
 
 _COLUMNS = {
     "samples": SAMPLE_COLUMNS,
@@ -67,10 +66,7 @@ def _results(part: Part, what: str, number: int) -> Table:
     table = part.samples if what == "samples" else part.pushes
     count = row_count(table)
     more = {"recording": number, "simulated": int(part.source == "simulated")}
-    table = {**table, **{name: np.full(count, value) for name, value in more.items()}}
-    if what == "samples" and part.recording and "vx" in table:
-        table.update(columns_by_sample(part, SIDES))
-    return table
+    return {**table, **{name: np.full(count, value) for name, value in more.items()}}
 
 
 def _track(part: Part, stream: str, seen: set[int]) -> Table:

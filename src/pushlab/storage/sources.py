@@ -92,11 +92,14 @@ def _from_recording(path: Path, recipe: Recipe) -> Part:
         }
         part.pushes = {**pushes, **{name: each[pushes["trial"]] for name, each in by_trial.items()}}
         if row_count(samples):
-            part.samples = {**samples, **columns_by_sample(part, ["origin"])}
+            part.samples = {
+                **samples,
+                **_by_sample(part, ["origin", *rigs.SIDES * ("vx" in samples)]),
+            }
     return part
 
 
-def columns_by_sample(part: Part, names: Iterable[str]) -> Table:
+def _by_sample(part: Part, names: Iterable[str]) -> Table:
     """Some columns of a recording's pushes, repeated for each of their samples."""
     ids, order = part.pushes["push"], np.argsort(part.pushes["push"])
     rows = order[np.searchsorted(ids, part.samples["push"], sorter=order)]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from made_samples import made_samples
-from stored_pushes import RIG, some_pushes
+from stored_pushes import RIG, make_recording, some_pushes
 
 import pushlab
 from pushlab.cli.main import main
@@ -19,7 +19,7 @@ from pushlab.settings import load_settings
 from pushlab.simulation.equipment import TALL_BOX_M
 from pushlab.simulation.tracks import noisy_tracks
 from pushlab.storage.record import record
-from pushlab.storage.tables import write_table
+from pushlab.storage.tables import read_table, write_table
 
 
 def faster(table, factor):
@@ -80,6 +80,18 @@ def test_toppling_is_unknown_and_a_new_sitting_is_not(tmp_path):
 def test_what_is_no_push_is_unknown(model, twist):
     row = {**dict.fromkeys(BASIC_COLUMNS, 0.0), "x": -0.09, **twist}
     assert model.predict(row)["label"].tolist() == ["unknown"]
+
+
+def test_on_a_box_of_another_size_it_answers_unknown_and_says_why(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for label in ("move", "rotate"):
+        make_recording(f"{label}.bag", label)
+    assert main(["train", "move.bag", "rotate.bag", "-o", "model"]) == 0
+    for size_m, label in (((0.125, 0.17, 0.07), "move"), ((0.3, 0.24, 0.06), "unknown")):
+        make_recording(f"{label}_box.bag", seed=1, box_size_m=size_m)
+        assert main(f"predict model {label}_box.bag -o out.csv".split()) == 0
+        assert set(read_table("out.csv")["label"]) == {label}
+        assert ("box of another size" in capsys.readouterr().out) == (label == "unknown")
 
 
 def test_confidence_falls_between_the_classes(model):

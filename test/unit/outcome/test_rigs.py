@@ -82,8 +82,8 @@ def test_pushes_on_one_face_do_not_contradict_the_given_box():
     start *= np.exp(-1j * pushes["yaw0"])
     one_face = select_rows(pushes, (start.real < -0.085) & (abs(start.imag) < 0.02))
     assert OutcomeModel.fit(one_face, RIG).box_size_m == SIZE_M
-    with pytest.raises(pushlab.PushlabError, match=r"0.16\d x \? m"):
-        OutcomeModel.fit(one_face, Rig((0.1, 0.1, 0.04), RADIUS_M))
+    with pytest.raises(pushlab.PushlabError, match="start inside the box"):
+        OutcomeModel.fit(one_face, Rig((0.3, 0.1, 0.04), RADIUS_M))
 
 
 @pytest.mark.parametrize("sides", [(0.2, 0.14, 0.04), (0.1, 0.2, 0.05)])

@@ -84,11 +84,13 @@ def _resolved(stated: Rig, usual: Rig, reach_m: np.ndarray, pool: bool, notes: l
             raise PushlabError(f"the marker's radius is not known; {_ASK}")
         radius_m = round(float(np.clip(np.nanmean(margin_m), *sizes.MARKER_RADIUS_M)), 4)
         notes.append(f"the marker's radius was estimated from the pushes as {radius_m:g} m")
-    if stated.box_size_m or not (abs(margin_m - radius_m) > _MISFIT * near_m).any():
+    # A half-traced outline makes this NaN, and contradicts nothing.
+    misfits = abs(margin_m - radius_m).max() > _MISFIT * near_m
+    if stated.box_size_m or not misfits:
         return Rig(size_m, radius_m)
     if pool:
         return _estimated(reach_m, radius_m, notes)
-    shown = " x ".join(f"{side_m:.3f}".replace("nan", "?") for side_m in 2 * (reach_m - radius_m))
+    shown = " x ".join(f"{side_m:.3f}" for side_m in 2 * (reach_m - radius_m))
     raise PushlabError(
         f"the pushes of one file show a box of about {shown} m, not {size_m[0]:g} x "
         f"{size_m[1]:g}; take one box at a time and {_ASK}, or add --pool"

@@ -46,7 +46,7 @@ class Support:
             np.quantile(gaps, _GAP_QUANTILE, axis=1),
             np.array(np.quantile(_lengths_m(strokes, effects), _LENGTH_QUANTILE)),
             _range(speeds_m_s if len(speeds_m_s) else np.array([0, constants.usual_speed_m_s * 2])),
-            _range(_half_diagonal_m(strokes)),
+            _range(abs(strokes.half_size)),
             _range(strokes.marker_radius_m),
         )
 
@@ -60,7 +60,7 @@ class Support:
             np.log(_lengths_m(strokes, effects) / self.longest_m) / constants.fade_length,
             _outside(np.log(speeds_m_s), np.log(self.speeds_m_s.clip(_SLOWEST_M_S)))
             / constants.fade_speed,
-            _outside(np.log(_half_diagonal_m(strokes)), np.log(self.half_diagonals_m))
+            _outside(np.log(abs(strokes.half_size)), np.log(self.half_diagonals_m))
             / constants.fade_size,
             _outside(strokes.marker_radius_m, self.marker_radii_m) / constants.fade_radius_m,
         ]
@@ -84,10 +84,6 @@ def _lengths_m(strokes: Strokes, effects: Effects) -> np.ndarray:
     """How far each stroke pushes. An overlap at its start adds nothing."""
     pushed_m = np.minimum(effects.outputs[:, physics.PUSHED], abs(strokes.end - strokes.start))
     return np.maximum(pushed_m, _SHORTEST_M)
-
-
-def _half_diagonal_m(strokes: Strokes) -> np.ndarray:
-    return np.hypot(abs(strokes.half_size), strokes.box_height_m / 2)
 
 
 def _range(values: np.ndarray) -> np.ndarray:
