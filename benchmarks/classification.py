@@ -9,6 +9,7 @@ import argparse
 import hashlib
 import os
 import sys
+import tempfile
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,13 +22,18 @@ from pushlab.labels import PROTOCOLS
 from pushlab.learning.ablation import ablate
 from pushlab.learning.evaluation import evaluate
 from pushlab.learning.learners import LEARNERS
-from pushlab.learning.selection import core_count
+from pushlab.learning.scores import score_saved
+from pushlab.learning.selection import ORIGINAL_METHOD, core_count
+from pushlab.learning.spaces import VELOCITIES
+from pushlab.motion.recipes import ORIGINAL
 from pushlab.reporting.findings import best_of_kind
 from pushlab.settings import load_settings
 from pushlab.simulation.equipment import TALL_BOX_M, equip
 from pushlab.simulation.tracks import noisy_tracks, simulated_tracks
 from pushlab.storage.dataset import load_dataset
+from pushlab.storage.importing import import_logs
 from pushlab.storage.output import creating
+from pushlab.storage.pose_topics import Choice
 from pushlab.storage.record import record
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -36,7 +42,9 @@ from made_samples import with_random_labels  # noqa: E402
 
 TWO = ("move", "rotate")
 ALL = tuple(label for label, protocol in PROTOCOLS.items() if protocol.flags)
-KINDS = ("Spaces 1 to 9", "Velocity only", "Recognising", "Predicting")
+SPEEDS = (*VELOCITIES, "tip_vx", "tip_vy", "tip_vz")
+MIT_RIG = {"box.size_m": (0.09, 0.09, 0.013), "marker.radius_m": 0.00475}
+KINDS = ("Spaces 1 to 9", "Velocity only", "Any speed", "Recognising", "Predicting")
 
 
 @dataclass(frozen=True)
@@ -104,7 +112,7 @@ def percent(values):
 
 def print_accuracy_header(title):
     print(f"\n## {title}\n")
-    columns = ["Winner", "Worst split", "Unseen recordings", *KINDS, "Depth", "Majority"]
+    columns = ["Winner", "Worst seed", "Unseen recordings", *KINDS, "Depth", "Majority"]
     print(
         f"| Data | Samples | Pushes | {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) + 2)}"
     )
@@ -125,11 +133,15 @@ def print_accuracy(name, evaluations):
 
 
 def simulated(folder, cases, seeds):
-    print_accuracy_header(f"Simulated, from pixels: mean of {seeds} splits by push")
+    print_accuracy_header(f"Simulated, from pixels: mean of {seeds} seeds")
     for name, (rig, labels) in cases.items():
         table = load_dataset(recordings(folder, rig, labels)).samples
         print_accuracy(name, [evaluate(table, seed=seed) for seed in range(seeds)])
-    table = load_dataset(recordings(folder, *next(iter(cases.values())))).samples
+    paths = recordings(folder, *next(iter(cases.values())))
+    table = load_dataset(paths, ORIGINAL).samples
+    original = [evaluate(table, ORIGINAL_METHOD, seed) for seed in range(seeds)]
+    print_accuracy("the first row's recordings, by the original recipe", original)
+    table = load_dataset(paths).samples
     shuffled = [evaluate(with_random_labels(table, seed), seed=seed) for seed in range(2 * seeds)]
     print_accuracy(f"labels drawn at random per push, {2 * seeds} draws", shuffled)
 
@@ -138,17 +150,45 @@ def real(seeds):
     if not os.environ.get("PUSHLAB_DATA"):
         print("\nPUSHLAB_DATA is not set, so there are no figures for real pushes.")
         return
-    print_accuracy_header(f"Real pushes: mean of {seeds} splits by push")
+    print_accuracy_header(f"Real pushes: mean of {seeds} seeds")
     for name in ("samples.csv", "samples_coupled.csv"):
         table = load_dataset([Path(os.environ["PUSHLAB_DATA"]) / "pushes" / name]).samples
         print_accuracy(name, [evaluate(table, seed=seed) for seed in range(seeds)])
+
+
+def scored(model, samples, speed=1.0):
+    """The shares that are answered right and `unknown`, with every speed multiplied."""
+    scaled = {name: speed * samples[name] for name in SPEEDS if name in samples}
+    score = score_saved(model, {**samples, **scaled})
+    return f"{score.accuracy:.1%} | {score.unknown_share:.1%}"
+
+
+def beyond(folder, rig):
+    print("\n## The default model on other pushes\n")
+    print("| Trained on | Given | Right | Unknown |\n|---|---|--:|--:|")
+    first, second = (list(recordings(folder, rig, TWO))[take::2] for take in (0, 1))
+    model, name = pushlab.train(load_dataset(first)), "one simulated sitting of move and rotate"
+    toppling = recordings(folder, rig, ["topple"])
+    for what, paths in (("another sitting", second), ("the same box toppling", toppling)):
+        print(f"| {name} | {what} | {scored(model, load_dataset(paths).samples)} |")
+    if not os.environ.get("PUSHLAB_DATA"):
+        return
+    pushes = Path(os.environ["PUSHLAB_DATA"]) / "pushes"
+    dataset = load_dataset([pushes / "samples.csv"])
+    model = pushlab.train(dataset)
+    for speed in (0.2, 10):
+        print(f"| samples.csv | itself at {speed}x | {scored(model, dataset.samples, speed)} |")
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = load_settings(overrides=MIT_RIG)
+        import_logs([pushes / "centre"], f"{scratch}/centre.bag", "move", settings, Choice())
+        print(f"| samples.csv | centre/ | {scored(model, load_dataset([scratch]).samples)} |")
 
 
 def ablation(title, paths, seeds):
     runs = [ablate(lambda r: load_dataset(paths, r).samples, seed=seed) for seed in range(seeds)]
     learners = runs[0][0].evaluation.search.method.learners
     titles = " | ".join(LEARNERS[name].title for name in learners)
-    print(f"\n## Simulated, {title}: `evaluate --ablation`, mean of {seeds} splits\n")
+    print(f"\n## Simulated, {title}: `evaluate --ablation`, mean of {seeds} seeds\n")
     print(
         f"| Recipe | Samples | Majority | {titles} | Winner |\n|---|{'--:|' * (len(learners) + 3)}"
     )
@@ -183,6 +223,8 @@ def main():
 
     simulated(folder, cases, seeds=1 if args.quick else 5)
     real(seeds=1 if args.quick else 10)
+    if not args.quick:
+        beyond(folder, TALL)
     for title, rig in noises.items():
         ablation(title, list(recordings(folder, rig, TWO)), seeds=1 if args.quick else 3)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
 import time
 import timeit
@@ -72,9 +73,13 @@ def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
     return dict(zip((*INPUTS, "tip_z0", "speed", *TARGETS, "tilt"), np.array(rows).T))
 
 
+def real_rig(path: Path) -> Rig:
+    return Rig(BLOCKS_M[path.stem.split("_")[-1]], PUSHER_RADIUS_M)
+
+
 def score_real(path: Path, trained: str, seeds: int) -> list[str]:
     pushes, tested, predicted, by_prior, floors = read_table(path), [], [], [], []
-    rig = Rig(BLOCKS_M[path.stem.split("_")[-1]], PUSHER_RADIUS_M)
+    rig = real_rig(path)
     for seed in range(seeds):
         order = np.random.default_rng(seed).permutation(row_count(pushes))
         for fold in np.array_split(order, FOLDS):
@@ -128,6 +133,39 @@ def real(quick: bool) -> None:
     print_table(title, [*header, "90% intervals hold"], rows)
 
 
+def score_beyond(name: str, learnt: Table, rest: Table, rig: Rig) -> tuple[str, np.ndarray]:
+    """Return the errors over the prior's, in position and yaw, and the least coverage."""
+    model = OutcomeModel.fit(learnt, rig)
+    ours, prior = (model.predict(rest, corrected) for corrected in (True, False))
+    ratios = np.divide(mean_errors(ours, rest), mean_errors(prior, rest))
+    return name, np.append(ratios, min(coverage(ours, rest).values()))
+
+
+def beyond(quick: bool) -> None:
+    settings, _ = equip(load_settings(), "free")
+    simulated, rig = recorded_pushes(settings, 150 if quick else 400, 0)
+    sets = {"simulated": (simulated, rig)}
+    sets.update({path.stem: (read_table(path), real_rig(path)) for path in real_paths()})
+    lengths_m = np.hypot(*(simulated[f"tip_{a}1"] - simulated[f"tip_{a}0"] for a in "xy"))
+    short, long = (select_rows(simulated, rows) for rows in (lengths_m < 0.02, lengths_m >= 0.02))
+    jobs = [("simulated, strokes under 2 cm", short, long, rig)]
+    for name, (pushes, rig) in sets.items():
+        for axis, sign in itertools.product(("x0", "y0"), (1, -1)):
+            half = sign * (pushes[axis] - np.median(pushes[axis])) < 0
+            halves = select_rows(pushes, half), select_rows(pushes, ~half)
+            jobs.append((f"{name}, each of four halves of the table", *halves, rig))
+        if name.endswith("rect1"):
+            strokes = read_table(real_paths()[0].parents[1] / "short_strokes.csv")
+            jobs.append((f"1 cm strokes on one face, tested on {name}", strokes, pushes, rig))
+    scores = Parallel(2)(delayed(score_beyond)(*job) for job in jobs)
+    rows = []
+    for name, own in itertools.groupby(scores, lambda score: score[0]):
+        position, yaw, held = np.array([figures for _, figures in own]).T
+        rows.append([name, f"{position.max():.2f}, {yaw.max():.2f}", f"{held.min():.0%}"])
+    header = ["Trained on", "Error over the prior's", "90% intervals hold"]
+    print_table("Beyond the training pushes: the worst case, and the worst axis", header, rows)
+
+
 def tall(quick: bool) -> None:
     seeds, counts, tested = (1, [100], 100) if quick else (4, [100, 500], 400)
     runs = Parallel(2)(delayed(score_tall)(seed, counts, tested) for seed in range(seeds))
@@ -147,6 +185,10 @@ def speed(quick: bool) -> None:
         settings, _ = equip(load_settings(overrides={"box.size_m": size_m}), "free")
         pushes, rig = recorded_pushes(settings, 40 if quick else 80, 0)
         many = select_rows(pushes, np.arange(10_000) % row_count(pushes))
+        # Moved about the table, or the model would know them for repeats and do less work.
+        for axis, shift_m in zip("xy", np.random.default_rng(0).uniform(-0.05, 0.05, (2, 10_000))):
+            for column in (f"{axis}0", f"{axis}1", f"tip_{axis}0", f"tip_{axis}1"):
+                many[column] += shift_m
         OutcomeModel.fit(pushes, rig)  # loads the kernels
         fits = []
         for count in (100, 1000, 10_000):
@@ -168,7 +210,7 @@ def _error_text(errors: Sequence[float]) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (real, tall, speed)}
+    parts = {part.__name__: part for part in (real, beyond, tall, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--only", choices=parts)

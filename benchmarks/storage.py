@@ -11,6 +11,7 @@ import itertools
 import multiprocessing
 import os
 import random
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -145,6 +146,7 @@ def record_for_ever(session: Session, path: Path, finished: Any) -> None:
 
 def kills(session: Session, folder: Path, count: int) -> None:
     rng, finished_total, lost, opened, with_pushes = random.Random(0), 0, 0, 0, 0
+    lost_reindexed = 0
     for number in range(count):
         path, finished = folder / f"killed_{number}.bag", FORK.RawValue("i", 0)
         process = FORK.Process(target=record_for_ever, args=(session, path, finished))
@@ -157,9 +159,14 @@ def kills(session: Session, folder: Path, count: int) -> None:
             finished_total += finished.value
             lost += max(finished.value - whole_pushes(path), 0)
             opened += rosbag_loop([path], [SAMPLES_TOPIC]) > 0
-    print("| SIGKILLs | After a first push | Open in rosbag as they are | Finished pushes | Lost |")
-    print("|---|---|---|---|---|")
-    print(f"| {count} | {with_pushes} | {opened} | {finished_total} | {lost} |\n")
+            subprocess.run(["rosbag", "reindex", "--quiet", path], check=True)
+            path.with_suffix(".orig.bag").unlink()  # the reindexed file must stand alone
+            lost_reindexed += max(finished.value - whole_pushes(path), 0)
+    header = "SIGKILLs | After a first push | Open in rosbag as they are | Finished pushes | Lost"
+    print(f"| {header} | Lost after rosbag reindex |\n|---|---|---|---|---|---|")
+    print(
+        f"| {count} | {with_pushes} | {opened} | {finished_total} | {lost} | {lost_reindexed} |\n"
+    )
 
 
 def whole_pushes(path: Path) -> int:

@@ -6,12 +6,14 @@ The peers are installed once, into .build/peers. The real frames come from PUSHL
 """
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
 import venv
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +38,7 @@ OURS, PEERS = "Pushlab", ("small_gicp", "Open3D")
 FIRST_SEED = 5000  # the tracker was tuned on seeds below 2000
 LOST_MM, LOST_DEGREES = 10.0, 10.0  # a pose further off than this is a lost frame
 CUBE_M = (0.085, 0.085, 0.085)
+CUBE_STARTS = range(0, 60, 10)  # frames left out at the beginning
 SYMMETRIES = Rotation.create_group("D2")
 
 
@@ -183,16 +186,31 @@ def compare(title, clips, peers, with_sizes=False):
 def real_cube(folder, peers):
     frames = list(read_frames(folder / "cube.bag", load_settings()))
     true = pose_matrix(np.loadtxt(folder / "cube_reference.csv", delimiter=",", skiprows=1)[:, 1:])
-    run, _, planes = run_ours(frames, CUBE_M)
-    runs = {OURS: run, f"{OURS}, size not given": run_ours(frames, None)[0]}
-    runs.update(peers.run(Clip(frames, CUBE_M, true, np.array(planes), np.arange(len(true)) == 0)))
+    results = {}
+    for start, step in itertools.product(CUBE_STARTS, (1, -1)):
+        order = np.arange(len(frames))[::step][start:]
+        # Played backwards, the frames keep the stamps of the forward run.
+        played = [
+            replace(frames[row], color_stamp_s=at.color_stamp_s, depth_stamp_s=at.depth_stamp_s)
+            for row, at in zip(order, frames)
+        ]
+        run, _, planes = run_ours(played, CUBE_M)
+        runs = {OURS: run, f"{OURS}, size not given": run_ours(played, None)[0]}
+        known = [plane for plane in planes if plane is not None]
+        planes = np.array([known[0] if plane is None else plane for plane in planes])
+        runs.update(peers.run(Clip(played, CUBE_M, true[order], planes, order == order[0])))
+        for name, (poses, seconds) in runs.items():
+            results.setdefault(name, []).append((errors(poses, true[order], True), seconds))
     rows = []
-    for name, (poses, seconds) in runs.items():
-        misses = errors(poses, true, remove_offset=True)
-        figures = (f"{x:.2f}" for x in (1e3 * np.median(seconds), *rms(misses)))
-        rows.append([name, *figures, f"{np.isfinite(misses[:, 0]).sum()} of {len(true)}"])
-    header = ["Tracker", "Median ms", "RMS mm", "RMS °", "Frames tracked"]
-    print_table("Real: cube.bag, less one constant offset", header, rows)
+    for name, runs in results.items():
+        misses, seconds = (np.concatenate(each) for each in zip(*runs))
+        by_run_mm = [rms(run_misses)[0] for run_misses, _ in runs]
+        figures = 1e3 * np.median(seconds), *rms(misses), min(by_run_mm), max(by_run_mm)
+        tracked = f"{np.isfinite(misses[:, 0]).sum()} of {len(misses)}"
+        rows.append([name, *(f"{x:.2f}" for x in figures), tracked])
+    header = ["Tracker", "Median ms", "RMS mm", "RMS °", "Best run, mm", "Worst", "Frames tracked"]
+    title = f"Real: cube.bag from {len(CUBE_STARTS)} starts each way, less one offset a run"
+    print_table(title, header, rows)
 
 
 def still_frame(color_path):
