@@ -16,8 +16,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pushlab.perception import sensor_messages
-from pushlab.perception.camera_topics import KINECT_TOPICS
+from pushlab.camera import sensor_messages
+from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.camera_bag import CameraBagWriter

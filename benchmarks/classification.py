@@ -18,12 +18,14 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import pushlab
+from pushlab.importing.logs import import_logs
+from pushlab.importing.pose_topics import Choice
 from pushlab.labels import PROTOCOLS
-from pushlab.learning.ablation import ablate
-from pushlab.learning.evaluation import evaluate
-from pushlab.learning.learners import LEARNERS
-from pushlab.learning.scores import score_saved
-from pushlab.learning.selection import ORIGINAL_METHOD, core_count
+from pushlab.learning.classify.ablation import ablate
+from pushlab.learning.classify.evaluation import evaluate
+from pushlab.learning.classify.learners import LEARNERS
+from pushlab.learning.classify.scores import score_saved
+from pushlab.learning.classify.selection import ORIGINAL_METHOD, core_count
 from pushlab.learning.spaces import VELOCITIES
 from pushlab.motion.recipes import ORIGINAL
 from pushlab.reporting.findings import best_of_kind
@@ -31,10 +33,8 @@ from pushlab.settings import load_settings
 from pushlab.simulation.equipment import TALL_BOX_M, equip
 from pushlab.simulation.tracks import noisy_tracks, simulated_tracks
 from pushlab.storage.dataset import load_dataset
-from pushlab.storage.importing import import_logs
 from pushlab.storage.output import creating
-from pushlab.storage.pose_topics import Choice
-from pushlab.storage.record import record
+from pushlab.storage.recording.recorder import record
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "test" / "support"))
@@ -80,7 +80,7 @@ NOISES = {
 
 def cache_folder():
     package, digest = Path(pushlab.__file__).parent, hashlib.sha256()
-    for layer in ("config", "simulation", "perception", "motion", "storage", "."):
+    for layer in ("config", "simulation", "camera", "perception", "motion", "storage", "."):
         files = (package / layer).glob("*.py" if layer == "." else "**/*")
         for path in sorted(path for path in files if path.suffix in (".py", ".yaml")):
             digest.update(path.read_bytes())

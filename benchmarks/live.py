@@ -14,7 +14,7 @@ from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import String
 
-from pushlab.perception.camera_topics import KINECT_TOPICS
+from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.ros.master import private_master, running
 
 OUTPUTS = {

@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 
 from pushlab.data import Frame
+from pushlab.perception.ball.color import color_mask, hsv_range
 from pushlab.perception.marker import MarkerTracker
-from pushlab.perception.marker_color import color_mask, hsv_range
 from pushlab.settings import load_settings
 from pushlab.simulation.equipment import TALL_BOX_M
 from pushlab.simulation.rig import RATE_HZ, SimulatedRig

@@ -14,12 +14,12 @@ from outcome import print_table, recorded_pushes, table_pose
 from pushlab.data import select_rows
 from pushlab.geometry import table_from_source
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.planning import NEAR_M, NEAR_RAD, suggest
 from pushlab.learning.outcome.strokes import between, planar
 from pushlab.perception.box.tracker import BoxTracker
 from pushlab.settings import Settings, load_settings
 from pushlab.simulation.equipment import equip
 from pushlab.simulation.rig import SimulatedRig, Tick
+from pushlab.steering.planner import NEAR_M, NEAR_RAD, suggest
 
 MAX_PUSHES = 8
 FURTHEST_M, FURTHEST_RAD = 0.1, radians(45)

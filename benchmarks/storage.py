@@ -26,11 +26,11 @@ from pushlab.motion.stream import derive
 from pushlab.settings import load_settings
 from pushlab.simulation.tracks import noisy_tracks
 from pushlab.storage.dataset import load_dataset
-from pushlab.storage.record import Recorder
-from pushlab.storage.recording import read_recording
-from pushlab.storage.recording_format import SAMPLES_TOPIC
-from pushlab.storage.recording_writer import RecordingWriter
-from pushlab.storage.revision import renumbered
+from pushlab.storage.recording.layout import SAMPLES_TOPIC
+from pushlab.storage.recording.reader import read_recording
+from pushlab.storage.recording.recorder import Recorder
+from pushlab.storage.recording.revision import renumbered
+from pushlab.storage.recording.writer import RecordingWriter
 from pushlab.storage.tables import write_table
 
 SETTINGS = load_settings()

@@ -19,10 +19,10 @@ from joblib import Parallel, delayed
 from sklearn import linear_model
 
 from pushlab.data import Dataset, Rig, select_rows
-from pushlab.learning.learners import LEARNERS, LINEAR_LEARNERS
-from pushlab.learning.motion_model import MotionModel
-from pushlab.learning.samples import labelled_samples
-from pushlab.learning.selection import DEFAULT_METHOD, Search, core_count, in_threads
+from pushlab.learning.classify.learners import LEARNERS, LINEAR_LEARNERS
+from pushlab.learning.classify.model import MotionModel
+from pushlab.learning.classify.samples import labelled_samples
+from pushlab.learning.classify.selection import DEFAULT_METHOD, Search, core_count, in_threads
 from pushlab.learning.splits import FOLDS, deal
 from pushlab.storage.tables import write_table
 

@@ -19,12 +19,12 @@ from pushlab.errors import PushlabError
 from pushlab.storage import models
 
 if TYPE_CHECKING:
-    from pushlab.learning.evaluation import Evaluation
-    from pushlab.learning.motion_model import MotionModel
+    from pushlab.learning.classify.evaluation import Evaluation
+    from pushlab.learning.classify.model import MotionModel
+    from pushlab.learning.classify.scores import SavedMotionScore
     from pushlab.learning.outcome.evaluation import OutcomeEvaluation, SavedOutcomeScore
     from pushlab.learning.outcome.model import OutcomeModel
-    from pushlab.learning.outcome.planning import Suggestion
-    from pushlab.learning.scores import SavedMotionScore
+    from pushlab.steering.planner import Suggestion
 
 Model = Union["MotionModel", "OutcomeModel"]
 
@@ -57,7 +57,7 @@ def evaluate(
     if model is not None and task not in (None, model.task):
         raise PushlabError(f"the model is of {model.task}, not of {task}; leave the task out")
     if (model.task if model else task_for(data, task)) == "motion":
-        from pushlab.learning import evaluation, scores
+        from pushlab.learning.classify import evaluation, scores
 
         if model is None:
             return evaluation.evaluate(data.samples, seed=seed)
@@ -78,7 +78,7 @@ def train(
 ) -> Model:
     """Fit a model to all the data. `space` and `progress(done, total)` are for motion models."""
     if task_for(data, task) == "motion":
-        from pushlab.learning.motion_model import MotionModel
+        from pushlab.learning.classify.model import MotionModel
 
         return MotionModel.fit(data, seed, space, progress)
     from pushlab.learning.outcome.model import OutcomeModel
@@ -117,11 +117,11 @@ def predict(model: Model, rows: Dataset | Mapping[str, Any]) -> Table:
 
 def suggest(model: Model, pose: Sequence[float], goal: Sequence[float]) -> Suggestion:
     """The stroke that brings the box from one (x, y, yaw) nearest to another."""
-    from pushlab.learning.outcome import planning
+    from pushlab.steering import planner
 
     if model.task != "outcome":
         raise PushlabError("only an outcome model suggests pushes; train with the task 'outcome'")
-    return planning.suggest(cast("OutcomeModel", model), pose, goal)
+    return planner.suggest(cast("OutcomeModel", model), pose, goal)
 
 
 def task_for(data: Dataset, task: str | None = None) -> str:
@@ -133,5 +133,5 @@ def task_for(data: Dataset, task: str | None = None) -> str:
 
 def _saving(task: str) -> ModuleType:
     """The module that turns a task's models into plain data and back."""
-    package = "pushlab.learning.outcome" if task == "outcome" else "pushlab.learning"
-    return importlib.import_module(f"{package}.saving")
+    package = {"motion": "classify", "outcome": "outcome"}[task]
+    return importlib.import_module(f"pushlab.learning.{package}.saving")

@@ -13,9 +13,9 @@ from geometry_msgs.msg import PointStamped, PoseStamped
 from live import node, wait_until
 from std_msgs.msg import String
 
+from pushlab.importing import pose_messages
 from pushlab.ros import messages
 from pushlab.ros.camera_output import RawPublisher
-from pushlab.storage import wire
 
 BOX = "0.18 0.12 0.06"
 POSE = (0.1, -0.2, 0.9, 0.0, 0.6, 0.0, 0.8)
@@ -53,7 +53,7 @@ def test_field_cases_14_and_17_every_layout_works_and_a_wrong_one_is_named_once(
             repeat_until(lambda n=number: poses and poses[-1].pose.position.x == n, send)
             sender.publisher.unregister()
             np.testing.assert_allclose(pose_of(poses[-1]), row[1:], atol=1e-5)
-            stamped = md5 != wire.POSE
+            stamped = md5 != pose_messages.POSE
             assert poses[-1].header.frame_id == ("cam" if stamped else "camera_rgb_optical_frame")
             expected_s = 50.0 if stamped else time.time()
             assert poses[-1].header.stamp.to_sec() == pytest.approx(expected_s, abs=10)

@@ -23,8 +23,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.data import Camera, Tracks
-from pushlab.perception.camera_topics import KINECT_TOPICS
 from pushlab.perception.frame_tracker import FrameTracker
 from pushlab.ros import messages
 from pushlab.ros.camera_input import CameraInput

@@ -18,7 +18,7 @@ from tf2_msgs.msg import TFMessage
 from pushlab import api
 from pushlab.data import Tracks
 from pushlab.ros import messages
-from pushlab.storage.recording import read_recording
+from pushlab.storage.recording.reader import read_recording
 
 RIG = {"box": "0.18 0.12 0.06", "marker_radius": RADIUS_M}
 

@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 from trainer.msg import Sample
 from visualization_msgs.msg import MarkerArray
 
-from pushlab.storage.recording import read_recording
+from pushlab.storage.recording.reader import read_recording
 
 
 class Collect(unittest.TestCase):

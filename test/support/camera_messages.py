@@ -5,12 +5,12 @@ import struct
 import cv2
 import numpy as np
 
+from pushlab.camera import sensor_messages as wire
+from pushlab.camera.assembler import FrameAssembler
+from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.data import Camera
-from pushlab.perception import sensor_messages as wire
-from pushlab.perception.camera_topics import KINECT_TOPICS
-from pushlab.perception.frame_assembler import FrameAssembler
 from pushlab.settings import load_settings
-from pushlab.storage.bag_writer import BagWriter
+from pushlab.storage.bag.writer import BagWriter
 
 FRAME_ID = Camera.frame_id
 SMALL = Camera(64, 48, 52.5, 52.5, 31.5, 23.5)

@@ -4,16 +4,16 @@ import struct
 
 from rosbags.rosbag1 import Writer
 
-from pushlab.storage import wire
+from pushlab.importing import pose_messages
 
-POSE = ("geometry_msgs/msg/Pose", wire.POSE)
-POSE_STAMPED = ("geometry_msgs/msg/PoseStamped", wire.POSE_STAMPED)
-TRANSFORM = ("geometry_msgs/msg/TransformStamped", wire.TRANSFORM_STAMPED)
-BLORT = ("blort_msgs/msg/TrackerResults", wire.TRACKER_RESULTS)
-BLORT_TWO_POSES = ("blort_ros_msgs/msg/TrackerResults", wire.TRACKER_RESULTS_TWO_POSES)
-POINT = ("geometry_msgs/msg/PointStamped", wire.POINT_STAMPED)
-WRENCH = ("geometry_msgs/msg/WrenchStamped", wire.WRENCH_STAMPED)
-TF = ("tf2_msgs/msg/TFMessage", wire.TF_MESSAGE)
+POSE = ("geometry_msgs/msg/Pose", pose_messages.POSE)
+POSE_STAMPED = ("geometry_msgs/msg/PoseStamped", pose_messages.POSE_STAMPED)
+TRANSFORM = ("geometry_msgs/msg/TransformStamped", pose_messages.TRANSFORM_STAMPED)
+BLORT = ("blort_msgs/msg/TrackerResults", pose_messages.TRACKER_RESULTS)
+BLORT_TWO_POSES = ("blort_ros_msgs/msg/TrackerResults", pose_messages.TRACKER_RESULTS_TWO_POSES)
+POINT = ("geometry_msgs/msg/PointStamped", pose_messages.POINT_STAMPED)
+WRENCH = ("geometry_msgs/msg/WrenchStamped", pose_messages.WRENCH_STAMPED)
+TF = ("tf2_msgs/msg/TFMessage", pose_messages.TF_MESSAGE)
 STRING = ("std_msgs/msg/String", "992ce8a1687cec8c8bd883ec73ca41d1")
 POSE_KINDS = (POSE, POSE_STAMPED, TRANSFORM, BLORT, BLORT_TWO_POSES)
 

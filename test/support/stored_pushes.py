@@ -6,7 +6,7 @@ import numpy as np
 
 from pushlab.data import Rig, Tracks
 from pushlab.settings import load_settings
-from pushlab.storage.record import record
+from pushlab.storage.recording.recorder import record
 
 RIG = Rig((0.18, 0.12, 0.06), 0.01, "map")
 RIG_FLAGS = ["--box", "0.18", "0.12", "0.06", "--marker-radius", "0.01"]
@@ -67,7 +67,7 @@ def write_planar_csv(path, rows):
 
 def record_until_stopped(path):
     """Record for ever, printing the count of finished pushes. Run it in a process to be killed."""
-    from pushlab.storage.record import Recorder
+    from pushlab.storage.recording.recorder import Recorder
 
     with Recorder(path, "camera", "move", load_settings()) as recorder:
         print(0, flush=True)

@@ -8,12 +8,16 @@ import pytest
 from pushlab import data
 
 BELOW = {
-    "perception": (),
+    "camera": (),
+    "perception": ("camera",),
     "motion": (),
     "simulation": ("perception",),
-    "storage": ("perception", "motion"),
-    "learning": ("motion", "storage"),
-    "reporting": ("perception", "motion", "storage", "learning"),
+    "storage": ("camera", "motion"),
+    "importing": ("motion", "storage"),
+    "learning": ("motion",),
+    "steering": ("learning",),
+    "guidance": ("camera", "perception", "motion"),
+    "reporting": ("storage", "learning"),
 }
 ROS = {"rospy", "rosbag", "roslib", "tf2_ros", "cv_bridge", "trainer", "std_msgs", "sensor_msgs"}
 

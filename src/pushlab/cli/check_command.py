@@ -12,8 +12,8 @@ from pushlab.errors import PushlabError
 
 if TYPE_CHECKING:
     from pushlab.data import Frame
+    from pushlab.guidance.stream_check import Finding, StreamCheck
     from pushlab.perception.frame_tracker import FrameTracker
-    from pushlab.reporting.stream_check import Finding, StreamCheck
     from pushlab.settings import Settings
 
     Heard = tuple[Settings, StreamCheck, list[str]]  # with settings and advertised topics
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pushlab.reporting.stream_check import FAIL
+    from pushlab.guidance.stream_check import FAIL
 
     if not 0 < args.seconds <= MAX_SECONDS:
         raise PushlabError(f"--seconds must be above 0 and at most {MAX_SECONDS}")
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _read_bag(args: argparse.Namespace) -> Heard:
-    from pushlab.reporting.stream_check import StreamCheck
+    from pushlab.guidance.stream_check import StreamCheck
     from pushlab.storage.camera_bag import CameraBag
 
     settings = options.settings_from(args, {"marker.color": args.marker_color})
@@ -94,9 +94,9 @@ def _settings(args: argparse.Namespace, config: str | None, launched: dict[str, 
 def _check_scene(
     args: argparse.Namespace, settings: Settings, frames: list[Frame]
 ) -> list[Finding]:
+    from pushlab.guidance.scene_check import color_settings, scene_findings
     from pushlab.perception.frame_tracker import FrameTracker
     from pushlab.perception.marker import learn_color
-    from pushlab.reporting.scene_check import color_settings, scene_findings
 
     tracker = FrameTracker(settings)
     if args.learn_color is not None:

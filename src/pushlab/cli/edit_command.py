@@ -47,9 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pushlab.data import row_count
     from pushlab.settings import load_settings
-    from pushlab.storage.editing import write_edited
     from pushlab.storage.output import check_new
-    from pushlab.storage.recording import read_recording
+    from pushlab.storage.recording.editing import write_edited
+    from pushlab.storage.recording.reader import read_recording
 
     derive = args.derive or args.config or args.box or args.marker_radius is not None
     if not (derive or args.drop or args.drop_flagged or args.relabel or args.label):

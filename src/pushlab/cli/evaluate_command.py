@@ -65,9 +65,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _motion(args: argparse.Namespace, dataset: Dataset) -> MotionReport:
-    from pushlab.learning.ablation import ablate
-    from pushlab.learning.evaluation import evaluate
-    from pushlab.learning.selection import METHODS
+    from pushlab.learning.classify.ablation import ablate
+    from pushlab.learning.classify.evaluation import evaluate
+    from pushlab.learning.classify.selection import METHODS
     from pushlab.reporting.reports import MotionReport
     from pushlab.reporting.terminal import progress_bar
 

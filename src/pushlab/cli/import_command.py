@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pushlab.storage.importing import import_logs
-    from pushlab.storage.pose_topics import Choice
+    from pushlab.importing.logs import import_logs
+    from pushlab.importing.pose_topics import Choice
 
     topics = args.object_topic, args.marker_topic, args.wrench_topic
     choice = Choice(*topics, args.object_name, args.frame)

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pushlab.storage.contents import describe
+    from pushlab.reporting.contents import describe
     from pushlab.storage.dataset import read_parts
 
     parts, notes = read_parts(args.paths)

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pushlab.motion.latency import estimate_latency
     from pushlab.settings import load_settings
-    from pushlab.storage.recording import read_recording
+    from pushlab.storage.recording.reader import read_recording
 
     recording = read_recording(args.recording, ("object", "marker", "table"))
     settings = load_settings(stored=recording.settings)

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pushlab import api
     from pushlab.data import row_count
-    from pushlab.learning.motion_model import MotionModel
+    from pushlab.learning.classify.model import MotionModel
     from pushlab.learning.spaces import BASIC_COLUMNS
     from pushlab.storage.output import OutputKind
     from pushlab.storage.tables import write_table
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
 def _rows(path: Path, what: str, required: Sequence[str]) -> tuple[Table, Sequence[str | Path]]:
     """A CSV is read as it stands, so that every row gets an answer, repeated or not."""
     from pushlab.data import row_count
-    from pushlab.storage.bag_records import is_bag
+    from pushlab.storage.bag.records import is_bag
     from pushlab.storage.tables import read_table
 
     if not path.is_dir() and not is_bag(path):

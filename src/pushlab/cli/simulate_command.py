@@ -62,7 +62,7 @@ def _write_recording(
     args: argparse.Namespace, settings: Any, on_push: Callable[[int], None]
 ) -> str:
     from pushlab.simulation.tracks import simulated_tracks
-    from pushlab.storage.record import record
+    from pushlab.storage.recording.recorder import record
 
     chunks = simulated_tracks(settings, args.label, args.pushes, args.seed, args.tracker, on_push)
     with closing(chunks):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pushlab.learning.outcome.planning import Suggestion
+    from pushlab.steering.planner import Suggestion
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

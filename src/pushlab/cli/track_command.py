@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from pushlab.perception.frame_tracker import FrameTracker
     from pushlab.storage.camera_bag import CameraBag
     from pushlab.storage.output import check_new, creating
-    from pushlab.storage.record import record
+    from pushlab.storage.recording.recorder import record
 
     settings = options.settings_from(args, {"marker.color": args.marker_color})
     check_new(args.output)
@@ -58,8 +58,8 @@ def _chunks(
     bag: CameraBag, tracker: FrameTracker, damage: list[PushlabError]
 ) -> Iterator[tuple[Tracks, Rig]]:
     """Ends at the first damage, which it adds to `damage`: what came before is worth keeping."""
+    from pushlab.camera.registration import misregistration
     from pushlab.data import Tracks
-    from pushlab.perception.registration import misregistration
 
     parts = []
     try:

@@ -35,8 +35,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _motion(model: Any, dataset: Any) -> list[str]:
-    from pushlab.learning.caveats import caveats
-    from pushlab.learning.samples import labelled_samples
+    from pushlab.learning.classify.caveats import caveats
+    from pushlab.learning.classify.samples import labelled_samples
     from pushlab.learning.spaces import SPACES
     from pushlab.reporting.findings import describe
 

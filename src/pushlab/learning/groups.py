@@ -13,8 +13,8 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
+from pushlab.columns import MOTION_COLUMNS, PUSH_COLUMNS
 from pushlab.data import Table
-from pushlab.storage.columns import MOTION_COLUMNS, PUSH_COLUMNS
 
 MIN_GROUPS = 3  # one to test on, and two folds
 

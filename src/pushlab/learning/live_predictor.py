@@ -15,7 +15,7 @@ from pushlab.motion.live import LiveState
 from pushlab.sizes import BOX_SIDE_M
 
 if TYPE_CHECKING:
-    from pushlab.learning.motion_model import MotionModel
+    from pushlab.learning.classify.model import MotionModel
     from pushlab.learning.outcome.model import OutcomeModel
 
 NO_MOTION = "still"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from pushlab.data import Push
-from pushlab.motion.columns import named, shared_columns
 from pushlab.motion.depth import gaps_ahead_m, surface_gap_m
 from pushlab.motion.scene import MIN_ROWS, Scene
+from pushlab.motion.sensor_columns import named, shared_columns
 from pushlab.motion.series import Lines, lengths, quantile, runs
 
 _BREAK_S = 0.4  # contact that is lost for less is one push

@@ -10,9 +10,9 @@ import numpy as np
 from pushlab.data import Push, Table
 from pushlab.geometry import mean_rotation, transform_points, wrap_angle
 from pushlab.motion import cuboid
-from pushlab.motion.columns import named, shared_columns
 from pushlab.motion.placement import contradiction, placement
 from pushlab.motion.scene import BoxScene
+from pushlab.motion.sensor_columns import named, shared_columns
 from pushlab.motion.series import LineFitter, Lines, lengths
 from pushlab.motion.strokes import Stroke, find_strokes
 

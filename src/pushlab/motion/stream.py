@@ -10,7 +10,6 @@ import numpy as np
 from pushlab.data import Push, Rig, Tracks
 from pushlab.motion.boxless import boxless_pushes
 from pushlab.motion.buffer import TrackBuffer
-from pushlab.motion.columns import labelled
 from pushlab.motion.episodes import HISTORY_S, LEAD_S, Episode, EpisodeCutter
 from pushlab.motion.live import LiveState, live_state, with_push
 from pushlab.motion.pushes import box_pushes
@@ -18,6 +17,7 @@ from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.motion.rod import lowered, rod_height_m
 from pushlab.motion.rules import Rules
 from pushlab.motion.scene import MIN_ROWS, BoxScene, Scene
+from pushlab.motion.sensor_columns import labelled
 from pushlab.motion.watch import InputWatch
 from pushlab.settings import Settings
 

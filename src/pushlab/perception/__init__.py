@@ -1,1 +1,1 @@
-"""Camera frames to marker point, table plane and box pose."""
+"""Frames to the marker's centre, the table's plane and the box's pose."""

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from pushlab.data import Camera, Frame
-from pushlab.perception.marker_color import Hsv, checked_range, color_mask, hsv_range, learn_color
-from pushlab.perception.marker_depth import center_range_m, standing_out
-from pushlab.perception.marker_fit import fit_circle
-from pushlab.perception.marker_search import Seed, find_seeds
-from pushlab.perception.marker_view import View
+from pushlab.perception.ball.close_up import View
+from pushlab.perception.ball.color import Hsv, checked_range, color_mask, hsv_range, learn_color
+from pushlab.perception.ball.depth import center_range_m, standing_out
+from pushlab.perception.ball.fit import fit_circle
+from pushlab.perception.ball.search import Seed, find_seeds
 from pushlab.settings import Settings
 from pushlab.sizes import marker_radius_m
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from pushlab.camera import depth_codecs, sensor_messages
+from pushlab.camera.assembler import FrameAssembler
+from pushlab.camera.images import decode_color
 from pushlab.data import Camera, Frame
-from pushlab.perception import depth_codecs, sensor_messages
-from pushlab.perception.frame_assembler import FrameAssembler
-from pushlab.perception.images import decode_color
 from pushlab.perception.marker import MarkerTracker
 from pushlab.perception.nearby import nearby_points
 from pushlab.perception.table import TableTracker

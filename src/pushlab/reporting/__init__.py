@@ -1,1 +1,1 @@
-"""Terminal tables, plots and the HTML report."""
+"""Results to text, plots and HTML."""

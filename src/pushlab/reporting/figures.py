@@ -10,8 +10,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from pushlab.data import Size
-from pushlab.learning.evaluation import Evaluation, Result, learning_curve
-from pushlab.learning.samples import Samples
+from pushlab.learning.classify.evaluation import Evaluation, Result, learning_curve
+from pushlab.learning.classify.samples import Samples
 from pushlab.learning.spaces import CONTACT, NORM_SPACE, SPACES, stack
 from pushlab.learning.splits import thin
 from pushlab.reporting.findings import describe

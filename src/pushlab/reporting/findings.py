@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Iterator
 
 from pushlab.data import Dataset
-from pushlab.learning.caveats import caveats, sitting_drop
-from pushlab.learning.evaluation import Evaluation, Result
-from pushlab.learning.learners import LEARNERS
-from pushlab.learning.motion_model import MotionModel
-from pushlab.learning.samples import Samples
-from pushlab.learning.scores import CONFIDENCE
-from pushlab.learning.selection import MAX_CROSS_VALIDATION_ROWS, Candidate
+from pushlab.learning.classify.caveats import caveats, sitting_drop
+from pushlab.learning.classify.evaluation import Evaluation, Result
+from pushlab.learning.classify.learners import LEARNERS
+from pushlab.learning.classify.model import MotionModel
+from pushlab.learning.classify.samples import Samples
+from pushlab.learning.classify.scores import CONFIDENCE
+from pushlab.learning.classify.selection import MAX_CROSS_VALIDATION_ROWS, Candidate
 from pushlab.learning.spaces import DEFAULT_SPACES, NINE_SPACES, SPACES, VELOCITIES
 from pushlab.learning.splits import FOLDS
 

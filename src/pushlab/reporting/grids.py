@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple, Sequence
 
-from pushlab.learning.ablation import Step
-from pushlab.learning.evaluation import Evaluation, Result
-from pushlab.learning.learners import LEARNERS, LINEAR_LEARNERS
+from pushlab.learning.classify.ablation import Step
+from pushlab.learning.classify.evaluation import Evaluation, Result
+from pushlab.learning.classify.learners import LEARNERS, LINEAR_LEARNERS
 from pushlab.learning.spaces import CONTACT_SPACES, SPACES
 
 _SECTIONS = {False: "Recognise the motion", True: "Predict it beforehand"}

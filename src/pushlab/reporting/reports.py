@@ -11,8 +11,8 @@ import numpy as np
 from pushlab import __version__
 from pushlab.data import Dataset, Size, row_count
 from pushlab.errors import PushlabError
-from pushlab.learning.ablation import Step
-from pushlab.learning.evaluation import Evaluation
+from pushlab.learning.classify.ablation import Step
+from pushlab.learning.classify.evaluation import Evaluation
 from pushlab.reporting.findings import cautions, findings, notes, origin, setup_lines
 from pushlab.reporting.grids import Grid, ablation_grid, result_grids
 from pushlab.reporting.html import Page

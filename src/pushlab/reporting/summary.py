@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from pushlab.labels import FLAGS
-from pushlab.learning.ablation import Step
-from pushlab.learning.evaluation import Evaluation, Result
+from pushlab.learning.classify.ablation import Step
+from pushlab.learning.classify.evaluation import Evaluation, Result
 from pushlab.learning.spaces import SPACES
 from pushlab.reporting.findings import best_of_kind
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
 from pushlab.data import row_count
-from pushlab.learning.scores import CONFIDENCE, SavedMotionScore
+from pushlab.learning.classify.scores import CONFIDENCE, SavedMotionScore
 from pushlab.reporting.findings import describe, samples_line
 
 if TYPE_CHECKING:

@@ -14,10 +14,10 @@ import rosgraph
 import rospy
 from rosgraph_msgs.msg import Clock
 
+from pushlab.camera.sensor_messages import CAMERA_TYPES, TYPES_OF_ROLE
+from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
-from pushlab.perception.camera_topics import KINECT_TOPICS
-from pushlab.perception.sensor_messages import CAMERA_TYPES, TYPES_OF_ROLE
 from pushlab.ros.camera_output import CameraOutput, RawPublisher
 from pushlab.ros.node import number_param, path_param, run_node, text_param
 from pushlab.settings import Settings

@@ -11,12 +11,12 @@ from std_msgs.msg import String
 
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
+from pushlab.importing.blort import BlortFilter
+from pushlab.importing.pose_messages import WirePose, decode_pose
 from pushlab.ros import messages
 from pushlab.ros.node import run_node, text_param
 from pushlab.ros.watchdog import Watchdog
 from pushlab.settings import Settings
-from pushlab.storage.blort import BlortFilter
-from pushlab.storage.wire import WirePose, decode_pose
 
 LOST_AFTER_S = 0.5
 TF_POLL_S = 0.004

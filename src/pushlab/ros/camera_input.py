@@ -9,10 +9,10 @@ from collections import Counter, deque
 import rospy
 from std_msgs.msg import Header
 
+from pushlab.camera.assembler import FrameAssembler, Pair
+from pushlab.camera.topics import Topics
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
-from pushlab.perception.camera_topics import Topics
-from pushlab.perception.frame_assembler import FrameAssembler, Pair
 from pushlab.ros import messages
 from pushlab.settings import Settings
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import rospy
 
+from pushlab.camera import sensor_messages
+from pushlab.camera.sensor_messages import Packet
+from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.data import Frame
-from pushlab.perception import sensor_messages
-from pushlab.perception.camera_topics import KINECT_TOPICS
-from pushlab.perception.sensor_messages import Packet
-from pushlab.storage.bag_writer import describe
+from pushlab.storage.bag.writer import describe
 
 
 class RawPublisher:

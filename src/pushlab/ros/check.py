@@ -8,10 +8,10 @@ from typing import Any
 import rosgraph
 import rospy
 
+from pushlab.camera.topics import KINECT_TOPICS, Topics, overlaid
 from pushlab.errors import PushlabError
-from pushlab.perception.camera_topics import KINECT_TOPICS, Topics, overlaid
-from pushlab.reporting.scene_check import SLIDERS
-from pushlab.reporting.stream_check import StreamCheck
+from pushlab.guidance.scene_check import SLIDERS
+from pushlab.guidance.stream_check import StreamCheck
 from pushlab.ros.discovery import discover, hearing
 from pushlab.settings import Settings
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pushlab.cli.options import count
 from pushlab.ros.master import private_master, running
-from pushlab.storage.recording import default_folder
+from pushlab.storage.recording.reader import default_folder
 
 _START_S = 300.0  # the first run compiles the trackers
 _PUSH_S = 20.0

@@ -8,9 +8,9 @@ from typing import Callable, Iterator, Mapping
 
 import rospy
 
+from pushlab.camera.sensor_messages import CAMERA_TYPES, Packet, parse
+from pushlab.camera.topics import OUR_NAMESPACE, Topics, choose_topics
 from pushlab.errors import PushlabError
-from pushlab.perception.camera_topics import OUR_NAMESPACE, Topics, choose_topics
-from pushlab.perception.sensor_messages import CAMERA_TYPES, Packet, parse
 from pushlab.ros.camera_input import subscribe_raw
 
 DISCOVERY_S = 1.5

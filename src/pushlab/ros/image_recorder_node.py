@@ -8,13 +8,13 @@ import time
 
 import rospy
 
+from pushlab.camera.sensor_messages import TYPES_OF_ROLE
 from pushlab.errors import PushlabError
-from pushlab.perception.sensor_messages import TYPES_OF_ROLE
 from pushlab.ros.camera_input import subscribe_raw
 from pushlab.ros.node import number_param, path_param, run_node, text_param
 from pushlab.settings import Settings
 from pushlab.storage.camera_bag import CameraBagWriter
-from pushlab.storage.recording import default_folder, new_recording_path
+from pushlab.storage.recording.reader import default_folder, new_recording_path
 
 ROLES = ("color", "depth", "camera_info")
 RESERVE_GB = 2.0  # left free for the recording itself

@@ -6,14 +6,14 @@ import time
 
 import rospy
 
+from pushlab.camera.device_clock import DeviceClock
+from pushlab.camera.freenect import Kinect, Picture
+from pushlab.camera.lens import given_camera
+from pushlab.camera.sensor_messages import image_packet, info_packet
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
-from pushlab.perception.device_clock import DeviceClock
-from pushlab.perception.lens import given_camera
-from pushlab.perception.sensor_messages import image_packet, info_packet
 from pushlab.ros import diagnostics
 from pushlab.ros.camera_output import CameraOutput
-from pushlab.ros.freenect import Kinect, Picture
 from pushlab.ros.node import number_param, run_node, text_param
 from pushlab.settings import Settings
 

@@ -14,15 +14,15 @@ from std_msgs.msg import Float64
 from std_srvs.srv import Trigger, TriggerResponse
 from trainer.cfg import MarkerConfig
 
+from pushlab.camera.registration import misregistration
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
 from pushlab.geometry import pose_matrix
+from pushlab.guidance.scene_check import SLIDERS, color_settings
 from pushlab.perception.marker import MarkerObservation, MarkerTracker, draw_marker, learn_color
 from pushlab.perception.nearby import nearby_points
-from pushlab.perception.registration import misregistration
 from pushlab.perception.table import TableTracker
 from pushlab.perception.warm_up import warm_marker
-from pushlab.reporting.scene_check import SLIDERS, color_settings
 from pushlab.ros import messages
 from pushlab.ros.node import run_node
 from pushlab.ros.tracker_node import TableOutput, TrackerNode

@@ -14,22 +14,22 @@ from trainer.msg import Sample
 
 from pushlab.data import Push
 from pushlab.errors import PushlabError
+from pushlab.guidance.coach import Coach
+from pushlab.guidance.progress import push_line, status_line
 from pushlab.labels import protocol
 from pushlab.motion.live import LiveState
-from pushlab.reporting.coach import Coach
-from pushlab.reporting.progress import push_line, status_line
 from pushlab.ros.keys import Keys
 from pushlab.ros.node import label_param, number_param, path_param, run_node, text_param
 from pushlab.ros.track_input import TrackInput
 from pushlab.ros.view import View
 from pushlab.ros.watchdog import Watchdog
 from pushlab.settings import Settings
-from pushlab.storage.bags import BagReader
+from pushlab.storage.bag.reader import BagReader
 from pushlab.storage.camera_bag import SIMULATED_TOPIC
 from pushlab.storage.dataset import load_dataset
-from pushlab.storage.record import Recorder
-from pushlab.storage.recording import default_folder, new_recording_path
-from pushlab.storage.sample_wire import sample_messages
+from pushlab.storage.recording.reader import default_folder, new_recording_path
+from pushlab.storage.recording.recorder import Recorder
+from pushlab.storage.recording.sample_codec import sample_messages
 
 TICK_S = 1 / 15
 REMINDER_S = 15.0

@@ -12,14 +12,14 @@ import rospy
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from std_msgs.msg import String
 
+from pushlab.importing.pose_messages import TRACKER_RESULTS
 from pushlab.ros import messages
 from pushlab.ros.camera_output import CameraOutput, RawPublisher
 from pushlab.ros.node import label_param, number_param, run_node, text_param
 from pushlab.settings import Settings
 from pushlab.simulation.rig import RATE_HZ, BlortStandIn, SimulatedRig, Tick
-from pushlab.storage.bag_records import sized
-from pushlab.storage.serialization import encode_stamped
-from pushlab.storage.wire import TRACKER_RESULTS
+from pushlab.storage.bag.records import sized
+from pushlab.storage.bag.serialization import encode_stamped
 
 _CATCH_UP = 1.5  # after a stall, frames come at most this much faster than usual
 _SETTLE_S = 0.7  # for subscriptions to connect once every node has spoken

@@ -13,8 +13,8 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
+from pushlab.camera.sensor_messages import TYPES_OF_ROLE
 from pushlab.data import Frame
-from pushlab.perception.sensor_messages import TYPES_OF_ROLE
 from pushlab.perception.warm_up import warm_decoders
 from pushlab.ros import diagnostics, messages
 from pushlab.ros.camera_input import SILENCE_S, CameraInput

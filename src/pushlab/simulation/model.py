@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pushlab.data import Camera
-from pushlab.perception.marker_color import HUES
+from pushlab.perception.ball.color import HUES
 from pushlab.simulation.engine import load_mujoco
 from pushlab.simulation.scene import Scene
 

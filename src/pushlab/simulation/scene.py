@@ -15,7 +15,7 @@ import numpy as np
 from pushlab.data import Size
 from pushlab.errors import PushlabError
 from pushlab.geometry import table_from_source
-from pushlab.perception.marker_color import hsv_range, middle_hue
+from pushlab.perception.ball.color import hsv_range, middle_hue
 from pushlab.settings import Settings
 from pushlab.sizes import box_size_m, marker_radius_m
 

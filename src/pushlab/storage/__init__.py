@@ -1,1 +1,1 @@
-"""Recordings, tables, other people's formats and saved models."""
+"""Bags, recordings, tables, data sets and models on disk."""

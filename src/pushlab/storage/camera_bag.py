@@ -9,15 +9,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping
 
+from pushlab.camera import sensor_messages
+from pushlab.camera.assembler import FrameAssembler, Pair
+from pushlab.camera.sensor_messages import CAMERA_TYPES
+from pushlab.camera.topics import KINECT_TOPICS, OUR_NAMESPACE, choose_topics
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
-from pushlab.perception import sensor_messages
-from pushlab.perception.camera_topics import KINECT_TOPICS, OUR_NAMESPACE, choose_topics
-from pushlab.perception.frame_assembler import FrameAssembler, Pair
-from pushlab.perception.sensor_messages import CAMERA_TYPES
 from pushlab.settings import Settings
-from pushlab.storage.bag_writer import BagWriter
-from pushlab.storage.bags import BagReader, Message
+from pushlab.storage.bag.reader import BagReader, Message
+from pushlab.storage.bag.writer import BagWriter
 
 SIMULATED_TOPIC = "/pushlab/simulated"  # marks a bag, so that its pushes never pass for real
 

@@ -8,8 +8,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
+from pushlab.columns import PLANAR_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
 from pushlab.errors import PushlabError
-from pushlab.storage.columns import PLANAR_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
 
 MAX_COLUMNS = 2000
 _MAX_HEADER_CHARACTERS = 100_000

@@ -13,7 +13,7 @@ from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.rigs import with_given_sizes
 from pushlab.storage.provenance import count_once, mark_strokes
-from pushlab.storage.recording import NothingToLoad, default_folder
+from pushlab.storage.recording.reader import NothingToLoad, default_folder
 from pushlab.storage.sources import Part, files_in, list_files, read_part
 
 

@@ -7,11 +7,11 @@ from typing import Iterable
 
 import numpy as np
 
+from pushlab.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
 from pushlab.data import Table, join_tables, join_with_blanks, row_count
-from pushlab.storage.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
 from pushlab.storage.dataset import check_one_source, merge_parts, read_parts, without_superseded
 from pushlab.storage.output import OutputKind
-from pushlab.storage.recording import read_recording
+from pushlab.storage.recording.reader import read_recording
 from pushlab.storage.sources import Part
 
 _COLUMNS = {

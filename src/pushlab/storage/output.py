@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple
 
 from pushlab.errors import PushlabError
-from pushlab.storage.bag_records import is_bag
+from pushlab.storage.bag.records import is_bag
 
 _OPENING_BYTES = 1 << 16
 

@@ -10,19 +10,19 @@ from typing import Iterable, Sequence
 import numpy as np
 
 from pushlab import rigs, units
-from pushlab.data import Rig, Table, join_tables, row_count
-from pushlab.errors import PushlabError, naming
-from pushlab.labels import FLAGS
-from pushlab.motion.recipes import DEFAULT, Recipe
-from pushlab.storage.bag_records import is_bag
-from pushlab.storage.columns import (
+from pushlab.columns import (
     MOTION_COLUMNS,
     PUSH_COLUMNS,
     SAMPLE_COLUMNS,
     TEXT_COLUMNS,
     WHOLE_COLUMNS,
 )
-from pushlab.storage.recording import NothingToLoad, Recording, pushes_table, read_recording
+from pushlab.data import Rig, Table, join_tables, row_count
+from pushlab.errors import PushlabError, naming
+from pushlab.labels import FLAGS
+from pushlab.motion.recipes import DEFAULT, Recipe
+from pushlab.storage.bag.records import is_bag
+from pushlab.storage.recording.reader import NothingToLoad, Recording, pushes_table, read_recording
 
 SUFFIXES = (".bag", ".csv", ".tsv")
 
@@ -108,7 +108,7 @@ def _by_sample(part: Part, names: Iterable[str]) -> Table:
 
 def _derived(path: Path, recipe: Recipe) -> tuple[Table, Table]:
     from pushlab.settings import load_settings
-    from pushlab.storage.revision import derived_pushes, stored_pushes
+    from pushlab.storage.recording.revision import derived_pushes, stored_pushes
 
     recording = read_recording(path)
     settings = load_settings(stored=recording.settings)

@@ -10,9 +10,9 @@ from typing import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from pushlab.columns import TEXT_COLUMNS
 from pushlab.data import Table, row_count
 from pushlab.errors import PushlabError
-from pushlab.storage.columns import TEXT_COLUMNS
 from pushlab.storage.csv_header import find_header, split_line
 from pushlab.storage.output import OutputKind, replacing
 from pushlab.textfile import read_text

@@ -19,9 +19,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from pushlab.camera import clouds, sensor_messages
+from pushlab.camera.images import decode_color, decode_depth
 from pushlab.errors import PushlabError
-from pushlab.perception import clouds, sensor_messages
-from pushlab.perception.images import decode_color, decode_depth
 
 BGR, DEPTH_MM = picture()
 DEPTH_M = DEPTH_MM.astype(np.float32) / 1000

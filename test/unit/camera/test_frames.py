@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from camera_messages import SMALL, assemble, cloud, image, info, picture
 
+from pushlab.camera.registration import misregistration
 from pushlab.data import Camera, Frame
 from pushlab.errors import PushlabError
-from pushlab.perception.registration import misregistration
 
 BGR, DEPTH_MM = picture()
 COLOR, DEPTH = image(BGR, "bgr8"), image(DEPTH_MM, "16UC1")

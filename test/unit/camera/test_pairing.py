@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pushlab.perception.device_clock import DeviceClock
-from pushlab.perception.pairing import Pairer
+from pushlab.camera.device_clock import DeviceClock
+from pushlab.camera.pairing import Pairer
 
 
 def pair_up(color_s, depth_s, depth_delay_s=0.0, pairer=None):

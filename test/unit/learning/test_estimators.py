@@ -12,10 +12,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from pushlab.learning import estimators, lanes, learners
+from pushlab.learning import estimators, lanes
+from pushlab.learning.classify import learners
+from pushlab.learning.classify.learners import LEARNERS, Problem
+from pushlab.learning.classify.scorers import Linear
 from pushlab.learning.estimators import AggressiveMarginPerceptron, SubgradientSVM
-from pushlab.learning.learners import LEARNERS, Problem
-from pushlab.learning.scorers import Linear
 
 MIRRORED = np.array([[1.0, -1.0], [-1.0, 1.0]])
 

@@ -11,10 +11,10 @@ from stored_pushes import RIG_FLAGS, planar_rows, some_pushes, write_planar_csv
 import pushlab
 from pushlab.cli.main import main
 from pushlab.data import Tracks, join_tables, row_count, select_rows
+from pushlab.learning.classify.samples import labelled_samples
 from pushlab.learning.groups import push_groups
 from pushlab.learning.outcome.evaluation import coverage, evaluate_outcome
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.samples import labelled_samples
 from pushlab.storage.tables import write_table
 
 

@@ -7,7 +7,7 @@ from pushlab.errors import PushlabError
 from pushlab.motion.latency import estimate_latency
 from pushlab.motion.stream import derive
 from pushlab.settings import load_settings
-from pushlab.storage.record import record
+from pushlab.storage.recording.recorder import record
 
 
 def late_session(delay_s, count=12):

@@ -7,10 +7,10 @@ from ball_pictures import GREEN, RADIUS_M, SKIN, noisy, pixel_of, wall, with_bal
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pushlab.camera import sensor_messages
+from pushlab.camera.images import decode_color
 from pushlab.data import Camera, Frame
 from pushlab.errors import PushlabError
-from pushlab.perception import sensor_messages
-from pushlab.perception.images import decode_color
 from pushlab.perception.marker import MarkerTracker, draw_marker, learn_color
 from pushlab.settings import load_settings
 

@@ -18,14 +18,14 @@ from stored_pushes import (
 
 import pushlab
 from pushlab.cli.main import main
+from pushlab.columns import SAMPLE_COLUMNS
 from pushlab.data import Rig, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, ORIGINAL
 from pushlab.settings import load_settings
-from pushlab.storage.columns import SAMPLE_COLUMNS
 from pushlab.storage.dataset import load_dataset
-from pushlab.storage.record import record
-from pushlab.storage.recording import default_folder
+from pushlab.storage.recording.reader import default_folder
+from pushlab.storage.recording.recorder import record
 from pushlab.storage.tables import write_table
 
 

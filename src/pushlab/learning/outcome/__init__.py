@@ -1,0 +1,1 @@
+"""Predicting where a push leaves the box."""

@@ -1,0 +1,1 @@
+"""Checks, coaching and progress for the person who collects."""

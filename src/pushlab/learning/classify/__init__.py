@@ -1,0 +1,1 @@
+"""Recognising a motion from its samples."""

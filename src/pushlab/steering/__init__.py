@@ -1,0 +1,1 @@
+"""Choosing pushes that take the box to a goal."""

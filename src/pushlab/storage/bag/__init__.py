@@ -1,0 +1,1 @@
+"""ROS 1's bag container, read and written without ROS."""

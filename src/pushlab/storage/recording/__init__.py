@@ -1,0 +1,1 @@
+"""Recordings: tracks, pushes and samples in a bag."""

@@ -1,0 +1,199 @@
+"""Tracks in, recording out: what the live recorder, simulate, track and import share."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from collections import Counter, deque
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Iterable, Iterator, NamedTuple
+
+from pushlab.data import Push, Rig, Tracks, row_count
+from pushlab.labels import protocol
+from pushlab.motion.stream import PushStream
+from pushlab.settings import Settings
+from pushlab.storage.recording.layout import Trial, origin_from
+from pushlab.storage.recording.revision import renumbered
+from pushlab.storage.recording.writer import RecordingWriter
+
+_MAX_BACKLOG = 3600  # chunks held back for a size that is still being measured
+_PIECES, _PIECE_BYTES = 64, 1 << 16
+
+
+class Summary(NamedTuple):
+    path: Path
+    pushes: int
+    samples: int
+    flagged: int
+    rows: Counter[str]  # of each stream of the tracks
+    skipped: Counter[str]  # frames that gave no sample, by reason
+    rig: Rig
+
+    def __str__(self) -> str:
+        flagged = f" ({self.flagged} flagged; see 'pushlab info')" if self.flagged else ""
+        return (
+            f"{self.path}: {self.pushes} pushes{flagged}, {self.samples} samples, "
+            f"{self.rows['object']} box poses, {self.rows['marker']} marker points"
+        )
+
+
+class Recorder:
+    """Cuts tracks into pushes as they arrive, and writes both to a new recording."""
+
+    def __init__(
+        self,
+        path: str | Path,
+        source: str,
+        label: str | None,
+        settings: Settings,
+        camera_bag: Path | None = None,
+    ) -> None:
+        """Recordings of one `camera_bag` are known as duplicates, however they were tracked."""
+        if label is not None:
+            protocol(label)
+        self.path = Path(path)
+        self.stream: PushStream | None = None  # until the sizes are known
+        self.pushes: list[dict[str, Any]] = []  # the rows of those kept
+        self._label, self._settings = label, settings
+        self._rig = Rig(None, None)
+        self._backlog: deque[Tracks] = deque(maxlen=_MAX_BACKLOG)
+        self._skipped: Counter[str] = Counter()
+        self._sample_counts: dict[int, int] = {}  # by push
+        self._open_span_s: tuple[float, float] | None = None  # the tracks since the last push
+        self._writer = RecordingWriter(
+            path, source, label, self._rig, settings, durable=source == "camera"
+        )
+        self._origins = _origins_of(camera_bag) if camera_bag else None
+        self._start_trial()
+
+    def __enter__(self) -> Recorder:
+        return self
+
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        if error_type:  # a push that was interrupted is not a whole one
+            self.stream = None
+        self.close()
+
+    def add(self, tracks: Tracks, rig: Rig) -> list[Push]:
+        """Return the pushes that these tracks finished, which are then safe on disk."""
+        if not self._settings["box"]["tracked"]:
+            rig = replace(rig, box_size_m=None)
+        new_box = self.stream is not None and rig.box_size_m not in (None, self._rig.box_size_m)
+        earlier = self._start_trial() if new_box else []
+        self._backlog.append(tracks)
+        if self.stream is None:
+            self._rig = rig
+            box_is_known = rig.box_size_m is not None or not self._settings["box"]["tracked"]
+            if box_is_known and rig.marker_radius_m is not None:
+                self.stream = PushStream(rig, self._label, self._settings)
+        pushes: list[Push] = []
+        while self.stream is not None and self._backlog:
+            pushes += self.stream.add(self._backlog.popleft())
+        if len(tracks.marker):
+            start_s, _ = self._open_span_s or (tracks.marker[0, 0], 0.0)
+            self._open_span_s = min(start_s, tracks.marker[0, 0]), tracks.marker[-1, 0]
+        return earlier + self._keep(tracks, pushes)
+
+    def add_whole(self, name: str, tracks: Tracks, rig: Rig) -> tuple[list[Push], PushStream]:
+        """Add a trial that is complete. The stream that cut it says what it noticed and skipped."""
+        self._start_trial(name)
+        self._rig, stream = rig, PushStream(rig, self._label, self._settings)
+        pushes = self._keep(tracks, stream.add_whole(tracks))
+        self._skipped.update(stream.skipped)
+        return pushes, stream
+
+    def abandon(self) -> None:
+        """Drop the push in progress, also for whoever derives pushes from the tracks later."""
+        if self.stream is not None:
+            self.stream.abandon()
+        if self._open_span_s:
+            self._writer.drop_span(*self._open_span_s)
+        self._open_span_s = None
+
+    def discard_last(self) -> dict[str, Any] | None:
+        """Take back the latest push that is still kept. Return its row, if there is one."""
+        if not self.pushes:
+            return None
+        self._writer.discard(self.pushes[-1]["push"])
+        return self.pushes.pop()
+
+    def close(self) -> list[Push]:
+        """Finish the last push, and return it if there was one."""
+        with self._writer:
+            return self.finish()
+
+    def summary(self) -> Summary:
+        return Summary(
+            self.path,
+            len(self.pushes),
+            sum(self._sample_counts[row["push"]] for row in self.pushes),
+            sum(bool(row["flag"]) for row in self.pushes),
+            self._writer.rows,
+            self._skipped + (self.stream.skipped if self.stream else Counter()),
+            self._rig,
+        )
+
+    def finish(self) -> list[Push]:
+        """End the tracks so far, and return the pushes that were still open."""
+        stream, self.stream = self.stream, None
+        self._backlog.clear()
+        pushes = self._keep(Tracks(), stream.finish()) if stream else []
+        self._skipped.update(stream.skipped if stream else ())
+        self._open_span_s = None
+        return pushes
+
+    def _start_trial(self, name: str = "") -> list[Push]:
+        """Finish the tracks so far. Those that follow may restart or overlap their stamps."""
+        pushes = self.finish()
+        trial = Trial(self._rig, name)
+        if self._origins:
+            trial.origin = next(self._origins)
+        self._writer.start_trial(trial, keep_origin=self._origins is not None)
+        return pushes
+
+    def _keep(self, tracks: Tracks, pushes: list[Push]) -> list[Push]:
+        first = len(self._sample_counts)
+        pushes = [renumbered(push, number) for number, push in enumerate(pushes, first)]
+        try:
+            self._writer.append(tracks, pushes, self._rig)
+        except BaseException:
+            self.stream = None  # nothing more can be written, so close must not try
+            raise
+        for push in pushes:
+            self.pushes.append(push.row)
+            self._sample_counts[push.row["push"]] = row_count(push.samples)
+            if self._open_span_s:
+                self._open_span_s = push.row["t1"], self._open_span_s[1]
+        return pushes
+
+
+def record(
+    path: str | Path,
+    chunks: Iterable[tuple[Tracks, Rig]],
+    source: str,
+    label: str | None,
+    settings: Settings,
+    camera_bag: Path | None = None,
+) -> Summary:
+    """Write a recording. If the source fails, what it had given is kept."""
+    recorder = Recorder(path, source, label, settings, camera_bag)
+    try:
+        with recorder:
+            for tracks, rig in chunks:
+                recorder.add(tracks, rig)
+    except BaseException:
+        if not recorder.summary().rows:
+            recorder.path.unlink()  # an empty file would only block the corrected command
+        raise
+    return recorder.summary()
+
+
+def _origins_of(bag: Path) -> Iterator[int]:
+    """One for each trial, from pieces of the whole file: hashing it all would slow tracking."""
+    digest, size = hashlib.sha256(), bag.stat().st_size
+    with bag.open("rb") as file:
+        for position in range(0, size, size // _PIECES + 1):
+            file.seek(position)
+            digest.update(file.read(_PIECE_BYTES))
+    return itertools.count(origin_from(digest.digest()))

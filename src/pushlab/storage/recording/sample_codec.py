@@ -1,0 +1,107 @@
+"""trainer/Sample on the wire, many at a time."""
+
+from __future__ import annotations
+
+from typing import Iterator, NamedTuple
+
+import numpy as np
+
+from pushlab.columns import MOTION_COLUMNS
+from pushlab.data import Push, Table, row_count
+from pushlab.labels import FLAGS
+from pushlab.motion.flags import flag_columns
+from pushlab.storage.bag.records import U32, sized
+from pushlab.storage.bag.serialization import Cursor, encode_stamped, stamps_of
+
+SAMPLE_TYPE = "trainer/Sample"
+SAMPLE_MD5 = "9a52a2bd6450d3faaac35706a066167b"
+# msg/Sample.msg again, for installs without ROS. A test keeps the two alike.
+SAMPLE_FIELDS = """\
+std_msgs/Header header
+uint32 push
+string label
+geometry_msgs/Point contact
+geometry_msgs/Twist velocity
+string[] names
+float64[] values
+"""
+_OWN_FIELDS = {*MOTION_COLUMNS, *FLAGS, "push", "t"}
+
+
+def sample_messages(push: Push) -> list[bytes]:
+    """Serialise a push's samples."""
+    samples = push.samples
+    if not row_count(samples):
+        return []
+    names = [name for name in samples if name not in _OWN_FIELDS]
+    unmeasured = np.full(row_count(samples), np.nan)  # with the box tracker off
+    values = np.array(
+        [samples.get(name, unmeasured) for name in (*MOTION_COLUMNS, *names)], "<f8"
+    ).T
+    length = U32.pack(len(names))
+    return encode_stamped(
+        samples["t"],
+        "",
+        U32.pack(push.row["push"]) + sized(push.row["label"].encode()),
+        values[:, : len(MOTION_COLUMNS)],
+        length + b"".join(sized(name.encode()) for name in names) + length,
+        values[:, len(MOTION_COLUMNS) :],
+    )
+
+
+def decode_samples(messages: list[bytes]) -> Iterator[Table]:
+    """Yield a table for each run of messages that share a label and their columns."""
+    start = 0
+    while start < len(messages):
+        layout = _layout(messages[start])
+        end = start + 1
+        while end < len(messages) and layout.fits(messages[end]):
+            end += 1
+        rows = np.frombuffer(b"".join(messages[start:end]), np.uint8).reshape(end - start, -1)
+        yield layout.table(rows)
+        start = end
+
+
+class _Layout(NamedTuple):
+    """Where one message's numbers lie, and the text that another must share to lie alike."""
+
+    size: int
+    label: str
+    names: list[str]
+    label_at: int
+    label_bytes: bytes
+    names_at: int
+    names_bytes: bytes
+
+    def fits(self, raw: bytes) -> bool:
+        return (
+            len(raw) == self.size
+            and raw.startswith(self.label_bytes, self.label_at)
+            and raw.startswith(self.names_bytes, self.names_at)
+        )
+
+    def table(self, rows: np.ndarray) -> Table:
+        motion = rows[:, self.label_at + len(self.label_bytes) : self.names_at].copy().view("<f8")
+        more = rows[:, self.names_at + len(self.names_bytes) :]
+        push = rows[:, self.label_at - 4 : self.label_at].copy().view("<u4")[:, 0]
+        return {
+            **({} if np.isnan(motion).all() else dict(zip(MOTION_COLUMNS, motion.T))),
+            **flag_columns(self.label, len(rows)),
+            "push": push.astype(np.int64),
+            "t": stamps_of(rows),
+            **dict(zip(self.names, more.copy().view("<f8").T)),
+        }
+
+
+def _layout(raw: bytes) -> _Layout:
+    cursor = Cursor(raw)
+    cursor.header()
+    cursor.count()
+    label_at, label, motion_at = cursor.offset, cursor.text(), cursor.offset
+    cursor.floats(len(MOTION_COLUMNS))
+    names_at, names = cursor.offset, [cursor.text() for _ in range(cursor.count())]
+    cursor.count()
+    names_bytes = raw[names_at : cursor.offset]
+    cursor.floats(len(names))
+    cursor.end()
+    return _Layout(len(raw), label, names, label_at, raw[label_at:motion_at], names_at, names_bytes)

@@ -1,0 +1,156 @@
+"""Our decoders and encoders, and the filter for BLORT's faults."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from foreign_bags import POSE, POSE_KINDS, POSE_STAMPED, STRING, TF, packed, text
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from pushlab.columns import MOTION_COLUMNS
+from pushlab.data import NEARBY_POINTS, Push, join_tables
+from pushlab.errors import PushlabError
+from pushlab.importing import pose_messages
+from pushlab.importing.blort import BlortFilter
+from pushlab.importing.pose_messages import WirePose, decode_pose
+from pushlab.storage.bag.writer import describe, typestore
+from pushlab.storage.recording.sample_codec import (
+    SAMPLE_FIELDS,
+    SAMPLE_MD5,
+    decode_samples,
+    sample_messages,
+)
+from pushlab.storage.recording.track_codec import TRACK_TOPICS, decode_track, encode_track
+
+numbers = st.floats(-1e6, 1e6)
+stamps = st.integers(1, 2 * 10**15).map(lambda microseconds: microseconds / 1e6)
+names = st.text(max_size=12)
+
+
+def test_the_published_blort_vector():
+    start = bytes.fromhex("03000000426f780700000064000000f40100000300000063616d")
+    raw = start + np.arange(7.0).tobytes()
+    assert len(raw) == 82
+    assert decode_pose(pose_messages.TRACKER_RESULTS, raw) == (
+        "Box",
+        100.0000005,
+        "cam",
+        tuple(range(7)),
+    )
+
+
+@given(st.sampled_from(POSE_KINDS), stamps, st.tuples(*[numbers] * 7), names, names)
+def test_field_case_17_every_known_layout_decodes(kind, stamp_s, values, frame, name):
+    pose = decode_pose(kind[1], packed(kind, (stamp_s, *values), frame, name))
+    assert pose.xyz_quat == values
+    assert pose.name == ("" if kind in (POSE, POSE_STAMPED) else name)
+    assert pose.frame_id == ("" if kind == POSE else frame)
+    assert pose.stamp_s == (None if kind == POSE else pytest.approx(stamp_s, abs=1e-7))
+
+
+def test_field_case_17_a_string_on_the_pose_topic_is_one_clear_error():
+    with pytest.raises(PushlabError, match=f"{STRING[1]} are not poses"):
+        decode_pose(STRING[1], text("x" * 52))  # as long as a Pose
+
+
+@given(st.sampled_from(POSE_KINDS), st.integers(-55, 20).filter(bool))
+def test_a_message_of_the_wrong_length_is_refused(kind, extra):
+    raw = packed(kind, np.arange(8.0))
+    with pytest.raises(PushlabError):
+        decode_pose(kind[1], raw[:extra] if extra < 0 else raw + bytes(extra))
+
+
+@given(st.binary(max_size=40))
+def test_noise_is_refused_at_once(raw):
+    for decode in (pose_messages.decode_transforms, lambda raw: list(decode_samples([raw]))):
+        with pytest.raises(PushlabError):
+            decode(b"\xff" * 4 + raw)
+
+
+def test_transforms_decode():
+    (pose,) = pose_messages.decode_transforms(packed(TF, np.arange(1.0, 9.0), "a", "b"))
+    assert pose == ("b", 1.0, "a", tuple(range(2, 9)))
+
+
+@given(st.data(), st.sampled_from(["object", "marker", "wrench"]), stamps, names)
+def test_tracks_come_back_exactly(data, stream, stamp_s, frame):
+    width = {"object": 7, "marker": 3, "wrench": 6}[stream]
+    values = data.draw(arrays(float, (3, width)))
+    messages = encode_track(stream, np.column_stack([[stamp_s] * 3, values]), frame)
+    rows = decode_track(stream, messages)
+    np.testing.assert_array_equal(rows[:, 1:], values)
+    np.testing.assert_allclose(rows[:, 0], stamp_s, rtol=0, atol=1e-9)
+    kind = TRACK_TOPICS[stream][1].replace("/", "/msg/")
+    assert typestore().deserialize_ros1(messages[0], kind).header.frame_id == frame
+
+
+@given(st.tuples(*[st.integers(-3, 3)] * 3).filter(any), st.floats(-3, 3))
+def test_a_plane_comes_back_whichever_way_it_faces(normal, d):
+    row = np.array([[5.0, *normal / np.linalg.norm(normal), d]])
+    np.testing.assert_allclose(decode_track("table", encode_track("table", row, "")), row, 0, 1e-12)
+
+
+def test_nearby_points_are_an_ordinary_cloud():
+    row = np.arange(1.0, 2 + 3 * NEARBY_POINTS)[None]
+    row[0, -3:] = np.nan
+    messages = encode_track("nearby", row, "cam")
+    cloud = typestore().deserialize_ros1(messages[0], "sensor_msgs/msg/PointCloud2")
+    assert [(each.name, each.offset) for each in cloud.fields] == [("x", 0), ("y", 4), ("z", 8)]
+    np.testing.assert_array_equal(cloud.data.view("<f4"), row[0, 1:])
+    np.testing.assert_array_equal(decode_track("nearby", messages), row)
+
+
+@given(arrays(float, (11, 4), elements=numbers))
+def test_samples_agree_with_rosbags_and_come_back(values):
+    samples = {**dict(zip((*MOTION_COLUMNS, "new_a", "new_b"), values)), "t": np.arange(4.0)}
+    move, both = (Push({"push": 3, "label": label}, samples) for label in ("move", "both"))
+    messages = sample_messages(move) + sample_messages(both)  # of equal length
+    first = typestore().deserialize_ros1(messages[0], "trainer/msg/Sample")
+    assert (first.push, first.label, first.names) == (3, "move", ["new_a", "new_b"])
+    assert (first.contact.y, first.velocity.angular.z) == (values[1, 0], values[8, 0])
+    table = join_tables(decode_samples(messages))
+    assert table["rotate"].tolist() == [0] * 4 + [1] * 4
+    for name, column in samples.items():
+        np.testing.assert_array_equal(table[name], np.tile(column, 2))
+
+
+def test_samples_without_a_box_come_back_without_its_columns():
+    push = Push({"push": 0, "label": "move"}, {"t": np.ones(2), "depth_0": np.ones(2)})
+    (table,) = decode_samples(sample_messages(push))
+    assert "vx" not in table and table["depth_0"].tolist() == [1, 1]
+
+
+def test_the_message_file_and_our_copy_agree():
+    lines = (Path(__file__).parents[3] / "msg/Sample.msg").read_text().splitlines()
+    fields = [line.split("#")[0].strip() for line in lines if not line.startswith("#")]
+    assert fields == SAMPLE_FIELDS.splitlines()
+    assert describe("trainer/Sample")[1] == SAMPLE_MD5
+
+
+def pose(x=0.0, name="Box", stamp_s=10.0, frame="cam", quat=(0, 0, 0, 1)):
+    return WirePose(name, stamp_s, frame, (x, 0, 1, *quat))
+
+
+def test_field_case_13_poses_that_blort_does_not_have_are_dropped():
+    keep = BlortFilter("Box")
+    sent = [pose(math.nan), pose(0.1), *(pose(0.1, stamp_s=11 + n) for n in range(10))]
+    sent += [pose(0.2, quat=(0, 0, 0, 0)), pose(0.3, name="Can"), pose(0.18)]
+    rows = [row for row in (keep.accept(each, 0.0) for each in sent) if row is not None]
+    assert [row[1] for row in rows] == [0.1, 0.18]
+    assert sorted(keep.skipped.values()) == [1, 1, 1, 10]
+
+
+def test_repeats_can_be_kept():
+    keep = BlortFilter(drop_repeats=False)
+    assert [keep.accept(pose(), 0.0)[0] for _ in range(2)] == [10.0, 10.0]
+
+
+@pytest.mark.parametrize("sent, used", [("", "given"), ("0", "given"), ("/cam", "cam")])
+def test_stamp_frame_latency_and_origin(sent, used):
+    keep = BlortFilter("", "/given", 0.25, (0.1, 0, 0))
+    row = keep.accept(pose(name="", stamp_s=None, frame=sent, quat=(0, 0, 2, 2)), 50.0)
+    np.testing.assert_allclose(row, [49.75, 0, 0.1, 1, 0, 0, 0.5**0.5, 0.5**0.5], atol=1e-12)
+    assert keep.frame_id == used
