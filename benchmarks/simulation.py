@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from pushlab.data import Frame
-from pushlab.perception.ball.color import color_mask, hsv_range
+from pushlab.perception.ball.color import color_mask
 from pushlab.perception.marker import MarkerTracker
 from pushlab.settings import load_settings
 from pushlab.simulation.equipment import TALL_BOX_M
@@ -33,7 +33,7 @@ SCENES: list[tuple[str, dict[str, Any]]] = [
 
 def blob_centroid(frame: Frame, radius_m: float) -> np.ndarray | None:
     """The usual OpenCV recipe: the largest blob's centroid, its median depth, and a radius more."""
-    mask = color_mask(frame.color_bgr, *hsv_range(SETTINGS["marker"]))
+    mask = color_mask(frame.color_bgr, *SETTINGS.marker.hsv_range())
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
         return None

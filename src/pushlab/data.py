@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
-from typing import Any, Dict, Iterable, Mapping, Tuple
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Dict, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from pushlab.errors import PushlabError
+from pushlab.sizes import Size
 
-Size = Tuple[float, float, float]
 Table = Dict[str, np.ndarray]  # named columns of equal length; a column not measured is absent
 
 NEARBY_POINTS = 128
@@ -30,6 +30,13 @@ class Camera:
     cx: float = 319.5
     cy: float = 239.5
     frame_id: str = "camera_rgb_optical_frame"
+
+    def with_intrinsics(self, fx_fy_cx_cy: Sequence[float] | None) -> Camera:
+        """None keeps its own."""
+        if fx_fy_cx_cy is None:
+            return self
+        fx, fy, cx, cy = fx_fy_cx_cy
+        return replace(self, fx=fx, fy=fy, cx=cx, cy=cy)
 
 
 @dataclass(frozen=True)

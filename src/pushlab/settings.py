@@ -2,66 +2,88 @@
 
 from __future__ import annotations
 
-import copy
 import difflib
 import functools
-import math
 import re
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Dict, Iterable, Mapping
+from typing import Any, Iterable, Mapping
 
 import yaml
 
 from pushlab.errors import PushlabError
-
-Settings = Dict[str, Dict[str, Any]]
+from pushlab.setting_sections import (
+    BoxSettings,
+    BridgeSettings,
+    CameraSettings,
+    MarkerSettings,
+    SamplingSettings,
+    Section,
+    SimulationSettings,
+)
 
 MAX_FILE_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Settings:
+    box: BoxSettings
+    bridge: BridgeSettings
+    camera: CameraSettings
+    marker: MarkerSettings
+    sampling: SamplingSettings
+    simulation: SimulationSettings
+
+    def changed(self, values: Mapping[str, Any]) -> Settings:
+        """A checked copy with other values, each named "section.key"."""
+        names = self.names()
+        by_section: dict[str, dict[str, Any]] = {}
+        for name, value in values.items():
+            if name not in names:
+                raise PushlabError(f"unknown setting {name!r}; {_suggestion(name, names)}")
+            section, key = name.split(".")
+            by_section.setdefault(section, {})[key] = value
+        sections = {name: replace(getattr(self, name), **keys) for name, keys in by_section.items()}
+        return replace(self, **sections)
+
+    def names(self) -> list[str]:
+        return [name for name, _ in _flatten(asdict(self))]
 
 
 def load_settings(
     path: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
-    stored: Settings | None = None,
+    base: Settings | None = None,
 ) -> Settings:
-    """Return {section: {key: value}}. Overrides are named "section.key"; None is not given.
-
-    `stored` are a recording's settings. Those that still exist take the place of the defaults.
-    """
-    settings = copy.deepcopy(_defaults())
-    names = [f"{section}.{key}" for section, keys in settings.items() for key in keys]
-    given = {name: value for name, value in _flatten(stored or {}) if name in names}
-    given.update(_read(Path(path).expanduser()) if path else {})
+    """Overlay the defaults, or `base`. Overrides are named "section.key"; None is not given."""
+    given = _read(Path(path).expanduser()) if path else {}
     given.update({name: value for name, value in (overrides or {}).items() if value is not None})
-    for name, value in given.items():
-        if name not in names:
-            raise PushlabError(f"unknown setting {name!r}; {_suggestion(name, names)}")
-        section, key = name.split(".")
-        settings[section][key] = _like(settings[section][key], value, name)
+    return (base or _defaults()).changed(given)
+
+
+def stored_settings(document: Mapping[str, Any]) -> Settings:
+    """A recording's settings, with the defaults for any that it lacks.
+
+    A retired key is passed over. So is a section that fails its checks, which cannot have been
+    used in making the recording.
+    """
+    settings = _defaults()
+    names = settings.names()
+    for section, keys in document.items():
+        known = {name: value for name, value in _flatten({section: keys}) if name in names}
+        with suppress(PushlabError):
+            settings = settings.changed(known)
     return settings
 
 
 @functools.lru_cache(maxsize=None)
 def _defaults() -> Settings:
-    files = sorted((Path(__file__).parent / "config").glob("*.yaml"))
-    return {file.stem: yaml.safe_load(file.read_bytes())[file.stem] for file in files}
-
-
-class _Loader(yaml.SafeLoader):
-    """Leaves numbers as text for _like, since YAML reads 010 as 8. Refuses a repeated key."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = {"<<"}  # merges can make a small file enormous
-        for key, _ in node.value:
-            if not isinstance(key, yaml.ScalarNode) or key.value.lower() in seen:
-                problem = "this key is repeated, or is not a plain name"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(key.value.lower())
-        return super().construct_mapping(node, deep)
-
-
-for _tag in ("int", "float", "timestamp"):
-    yaml.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar, _Loader)
+    sections: dict[str, Any] = {}
+    for kind in Section.__subclasses__():
+        file = Path(__file__).parent / "config" / f"{kind.section}.yaml"
+        sections[kind.section] = kind(**yaml.safe_load(file.read_bytes())[kind.section])
+    return Settings(**sections)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -69,20 +91,44 @@ def _read(path: Path) -> dict[str, Any]:
 
     text = read_text(path, MAX_FILE_BYTES).expandtabs(2).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        document = yaml.load(text, _Loader) or {}
+        _refuse_pitfalls(yaml.compose(text, yaml.SafeLoader), set())
+        document = yaml.safe_load(text) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise PushlabError(
             f"{path} line {line}: {error.problem}; correct the YAML there"
         ) from error
-    except (yaml.YAMLError, RecursionError, KeyError, TypeError) as error:
+    except (yaml.YAMLError, RecursionError, KeyError, TypeError, ValueError) as error:
         raise PushlabError(f"{path} is not YAML text; give a settings file") from error
     if not isinstance(document, dict):
         raise PushlabError(f"{path} must hold sections, such as 'marker: {{color: red}}'")
     return dict(_flatten(document))
 
 
-def _flatten(document: dict[str, Any]) -> Iterable[tuple[str, Any]]:
+def _refuse_pitfalls(node: Any, visited: set[int]) -> None:
+    """YAML silently keeps only the last of a repeated key, and reads 010 as 8."""
+    if node is None or id(node) in visited:  # an alias can lead back to its own anchor
+        return
+    visited.add(id(node))
+    if isinstance(node, yaml.ScalarNode):
+        if not node.style and re.fullmatch(r"[-+]?0\d{2,}", node.value):
+            problem = f"{node.value} is ambiguous with its leading zero"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+        return
+    children = node.value
+    if isinstance(node, yaml.MappingNode):
+        seen = {"<<"}  # merges can make a small file enormous
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode) or key.value.lower() in seen:
+                problem = "this key is repeated, or is not a plain name"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value.lower())
+        children = [value for _, value in node.value]
+    for child in children:
+        _refuse_pitfalls(child, visited)
+
+
+def _flatten(document: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
     for section, keys in document.items():
         if isinstance(keys, dict):
             yield from (
@@ -94,50 +140,5 @@ def _flatten(document: dict[str, Any]) -> Iterable[tuple[str, Any]]:
 
 def _suggestion(name: str, names: list[str]) -> str:
     close = difflib.get_close_matches(name, names, n=1, cutoff=0.5)
-    return f"did you mean {close[0]!r}?" if close else f"the sections are {', '.join(_defaults())}"
-
-
-def _like(default: Any, value: Any, name: str) -> Any:
-    """Give a value its default's type. A default of null stands for a number or a list of them."""
-    if value is None and default is None:
-        return None
-    if isinstance(default, bool) and isinstance(value, str):
-        value = {"true": True, "false": False, "1": True, "0": False}.get(value.lower(), value)
-    if isinstance(default, (bool, str)):
-        if type(value) is not type(default):
-            kind = "true or false" if isinstance(default, bool) else "text"
-            raise PushlabError(f"setting {name} must be {kind}")
-        return value
-    if isinstance(value, str) and not isinstance(default, (int, float)):
-        words = re.split(r",?\s+|\s*;\s*" + "|," * _commas_separate(value), value.strip())
-        value = words if len(words) > 1 else value
-    if isinstance(value, (list, tuple)) and not isinstance(default, (int, float)):
-        return [_number(each, name) for each in value]
-    if isinstance(default, list):
-        raise PushlabError(f"setting {name} must be a list, such as {default}")
-    number = _number(value, name)
-    if isinstance(default, int) and not number.is_integer():
-        raise PushlabError(f"setting {name} must be a whole number, not {number}")
-    return int(number) if isinstance(default, int) else number
-
-
-def _commas_separate(text: str) -> bool:
-    """As in 40,80,80. In 0,18 and in 0,18 0,12 0,06 they are decimal commas."""
-    return text.count(",") > 1 and not re.search(r"[\s;]", text.strip())
-
-
-def _number(value: Any, name: str) -> float:
-    if isinstance(value, (list, tuple, set, dict, bool, type(None))):
-        raise PushlabError(f"setting {name} must be a number")
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", str(value).strip()):
-        raise PushlabError(
-            f"setting {name} is {value!r}, whose comma may group thousands or mark decimals; "
-            f"write {value.replace(',', '')} or {value.replace(',', '.')}"
-        )
-    try:
-        number = float(str(value).replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise PushlabError(f"setting {name} must be a number in SI units, not {value!r}")
-    return number
+    sections = ", ".join(each.name for each in fields(Settings))
+    return f"did you mean {close[0]!r}?" if close else f"the sections are {sections}"

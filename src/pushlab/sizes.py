@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Tuple
 
 from pushlab.errors import PushlabError
+
+Size = Tuple[float, float, float]  # a box's sides
 
 BOX_SIDE_M = (0.002, 2.0)
 MARKER_RADIUS_M = (0.0, 0.1)
 
 
-def box_size_m(value: Any) -> tuple[float, float, float] | None:
+def box_size_m(value: Any) -> Size | None:
     """Return a checked length, width and height; None stays None."""
     if value is None:
         return None

@@ -34,7 +34,7 @@ def repeat_until(condition, action):
             return
 
 
-def test_field_cases_14_and_17_every_layout_works_and_a_wrong_one_is_named_once(hear, speak):
+def test_every_layout_works_and_a_wrong_one_is_named_once(hear, speak):
     poses = hear("/pushlab/box/pose", PoseStamped)
     with node("blort_bridge", box=BOX) as bridge:
         bridge.says("nothing publishes /pushlab/pose")
@@ -73,7 +73,7 @@ def test_a_pose_without_a_frame_is_in_the_camera_s(hear, speak):
         repeat_until(lambda: poses and poses[-1].header.frame_id == "eye", send)
 
 
-def test_field_case_13_invented_poses_are_dropped_and_the_status_follows(hear, speak):
+def test_invented_poses_are_dropped_and_the_status_follows(hear, speak):
     poses, statuses = hear("/pushlab/box/pose", PoseStamped), hear("/pushlab/box/status", String)
     with node("blort_bridge", box=BOX):
         blort = speak("/pushlab/pose", PoseStamped)
@@ -118,7 +118,7 @@ def test_a_bad_start_names_its_cause(ros_master, parameters, cause):
         assert cause in bridge.output()
 
 
-def test_field_case_4_simulated_time_without_a_clock_is_named(ros_master):
+def test_simulated_time_without_a_clock_is_named(ros_master):
     rospy.set_param("/use_sim_time", True)
     try:
         with node("blort_bridge", box=BOX) as bridge:

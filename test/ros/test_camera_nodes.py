@@ -70,7 +70,7 @@ def at_30_hz(publish):
         thread.join()
 
 
-def test_field_case_1_slow_processing_drops_frames_and_does_not_lag(output):
+def test_slow_processing_drops_frames_and_does_not_lag(output):
     sent = []
 
     def publish(stamp_s):
@@ -171,9 +171,7 @@ def losses(status):
     return {pair.key: pair.value for pair in status.values}["losses"]
 
 
-def test_field_case_19_the_kinect_node_streams_reports_the_loss_and_obeys_ctrl_c(
-    hear, ros_master, tmp_path
-):
+def test_the_kinect_node_streams_reports_the_loss_and_obeys_ctrl_c(hear, ros_master, tmp_path):
     fakenect = glob.glob("/usr/lib/*/fakenect")
     if not fakenect:
         pytest.skip("libfreenect0.5 is not installed")

@@ -125,7 +125,7 @@ def test_single_keys_discard_pause_and_stop(play, tmp_path):
     assert recorded(tmp_path).pushes["push"].tolist() == [0]
 
 
-def test_field_case_3_time_jumping_back_gives_a_message_and_no_false_sample(play, tmp_path):
+def test_time_jumping_back_gives_a_message_and_no_false_sample(play, tmp_path):
     with node("recorder", label="move", output=tmp_path, pushes=2, **RIG) as recorder:
         play(pushes(1))
         play(pushes(1, yaw=1.0))
@@ -135,7 +135,7 @@ def test_field_case_3_time_jumping_back_gives_a_message_and_no_false_sample(play
     assert np.hypot(samples["vx"], samples["vy"]).max() == pytest.approx(0.05, abs=0.001)
 
 
-def test_field_cases_4_and_14_silence_and_mixed_clocks_are_named(play, tmp_path):
+def test_silence_and_mixed_clocks_are_named(play, tmp_path):
     tracks = pushes(1)
     tracks.object[:, 0] += 7.0
     with node("recorder", label="move", output=tmp_path, **RIG) as recorder:
@@ -145,7 +145,7 @@ def test_field_cases_4_and_14_silence_and_mixed_clocks_are_named(play, tmp_path)
         recorder.says("object stamps are 7.0 s ahead of marker stamps")
 
 
-def test_field_case_5_a_pose_waits_for_its_transform(play, speak, tmp_path):
+def test_a_pose_waits_for_its_transform(play, speak, tmp_path):
     tracks = pushes(1)
     in_world = Tracks(tracks.object - np.eye(8)[1], tracks.marker, table=tracks.table)
     with node("recorder", label="move", output=tmp_path, pushes=1, **RIG) as recorder:

@@ -3,7 +3,7 @@
 import pytest
 
 from pushlab.errors import PushlabError
-from pushlab.settings import load_settings
+from pushlab.settings import load_settings, stored_settings
 
 CLEAN = "box:\n  size_m: [0.18, 0.12, 0.06]\n  tracked: false\n  pick: 10\n"
 
@@ -20,18 +20,18 @@ def load(tmp_path, content, encoding="utf-8", **more):
         CLEAN.upper(),
         CLEAN.replace("  ", "\t").replace("\n", "\r\n\r\n"),
         CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
-        "box: {size-m: '0,18 0,12 0,06', tracked: 'False', pick: 010}",
+        "box: {size-m: '0,18 0,12 0,06', tracked: 'False', pick: 10}",
         "box.size_m: 18e-2,0.12,.06\nbox.tracked: no\nbox.pick: '10'\nmarker:\n",
     ],
 )
 def test_untidy_files_agree(tmp_path, content):
-    box = load(tmp_path, content)["box"]
-    assert (box["size_m"], box["tracked"], box["pick"]) == ([0.18, 0.12, 0.06], False, 10)
+    box = load(tmp_path, content).box
+    assert (box.size_m, box.tracked, box.pick) == ((0.18, 0.12, 0.06), False, 10)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(tmp_path, encoding):
-    assert load(tmp_path, "# 45° über\n" + CLEAN, encoding)["box"]["pick"] == 10
+    assert load(tmp_path, "# 45° über\n" + CLEAN, encoding).box.pick == 10
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,8 @@ def test_encodings(tmp_path, encoding):
         ("marker: {colour: red}", "did you mean 'marker.color'"),
         ("box: {pick: 1}\nBox: {tracked: false}", "line 2: this key is repeated"),
         ("box:\n  pick: [1\n", "line 3"),
+        ("marker: {hsv_low: [040, 80, 80]}", "040 is ambiguous"),
+        ("sampling: {window_s: 400}", "sampling.window_s must be 0.01 to 1"),
         ("just words", "must hold sections"),
         ("simulation: {box_mass_kg: '1,000'}", "write 1000 or 1.000"),
         ("box: {pick: 1.5}", "whole number"),
@@ -51,7 +53,7 @@ def test_encodings(tmp_path, encoding):
         ("box: !!python/name:math.pi", "constructor"),
         ("#" * 2**20 + "\n", "over the limit"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_bad_file_is_one_line(tmp_path, content, words):
     with pytest.raises(PushlabError, match=words) as error:
@@ -62,12 +64,19 @@ def test_a_bad_file_is_one_line(tmp_path, content, words):
 def test_flags_beat_the_file_which_beats_a_recording(tmp_path):
     stored = {"box": {"pick": 1, "retired": 5}, "marker": {"color": "red"}}
     overrides = {"box.tracked": True, "box.size_m": None}
-    settings = load(tmp_path, CLEAN, overrides=overrides, stored=stored)
-    assert (settings["box"]["tracked"], settings["box"]["pick"]) == (True, 10)
-    assert settings["box"]["size_m"] == [0.18, 0.12, 0.06]
-    assert settings["marker"]["color"] == "red"
+    settings = load(tmp_path, CLEAN, overrides=overrides, base=stored_settings(stored))
+    assert (settings.box.tracked, settings.box.pick) == (True, 10)
+    assert settings.box.size_m == (0.18, 0.12, 0.06)
+    assert settings.marker.color == "red"
 
 
-def test_changing_loaded_settings_leaves_the_defaults():
-    load_settings()["box"]["pick"] = 7
-    assert load_settings()["box"]["pick"] == 0
+def test_a_recording_opens_with_a_stored_section_that_was_never_used_or_checked():
+    settings = stored_settings({"marker": {"color": "mauve"}, "box": {"pick": 2}, "gone": {"a": 1}})
+    assert (settings.marker.color, settings.box.pick) == ("green", 2)
+
+
+def test_settings_are_frozen_and_every_copy_is_checked():
+    with pytest.raises(AttributeError):
+        load_settings().box.pick = 7
+    with pytest.raises(PushlabError, match="box.pick"):
+        load_settings().changed({"box.pick": -1})

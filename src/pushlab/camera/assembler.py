@@ -12,7 +12,7 @@ import numpy as np
 from pushlab.camera import clouds
 from pushlab.camera.depth_codecs import check_units
 from pushlab.camera.images import decode_color, decode_depth
-from pushlab.camera.lens import Lens, given_camera, lens_from_info, same_shape
+from pushlab.camera.lens import Lens, lens_from_info, same_shape
 from pushlab.camera.pairing import Pairer
 from pushlab.camera.sensor_messages import CLOUD, TYPES_OF_ROLE, Packet, parse
 from pushlab.camera.topics import HOW_TO_REGISTER, OUR_NAMESPACE, Topics, is_rectified
@@ -31,14 +31,7 @@ class Pair(NamedTuple):
 
 class FrameAssembler:
     def __init__(self, settings: Settings, topics: Topics) -> None:
-        camera = settings["camera"]
-        given_camera(settings, Camera.width, Camera.height)  # refuses a bad one before any frame
-        self._settings = settings
-        if not 1e-6 <= camera["depth_scale"] <= 1e6:
-            raise PushlabError("setting camera.depth_scale must be positive, such as 0.001")
-        self._depth_scale = camera["depth_scale"]
-        self._depth_offset_s = camera["depth_offset_s"]
-        self._trust_registration = camera["trust_registration"]
+        self._settings = settings.camera
         self.topics = topics
         self._rectified = {role: is_rectified(topic) for role, topic in topics.items()}
         self._pairer: Pairer[Packet] = Pairer()
@@ -65,7 +58,7 @@ class FrameAssembler:
             raise PushlabError(f"{self.topics[role]} has no stamps; fix the camera's driver")
         if role == "points" and "color" not in self.latest and clouds.has_color(packet):
             return [Pair(packet, packet, info)]
-        stamp_s = packet.stamp_s + (0 if role == "color" else self._depth_offset_s)
+        stamp_s = packet.stamp_s + (0 if role == "color" else self._settings.depth_offset_s)
         return [Pair(*pair, info) for pair in self._pairer.add(role == "color", stamp_s, packet)]
 
     def why_unpaired(self, heard: Container[str]) -> str:
@@ -81,7 +74,7 @@ class FrameAssembler:
             return (
                 f"colour and depth do not pair: depth is stamped {abs(offset_s):.3f} s "
                 f"{'after' if offset_s > 0 else 'before'} colour; give the driver one clock, or "
-                f"set camera.depth_offset_s to {self._depth_offset_s - offset_s:.3f}"
+                f"set camera.depth_offset_s to {self._settings.depth_offset_s - offset_s:.3f}"
             )
         return f"no colour arrives on {self.topics.get('color', 'any topic')}; name its topic"
 
@@ -90,7 +83,7 @@ class FrameAssembler:
         pair = pair._replace(info=pair.info or self.latest.get("camera_info"))
         from_cloud = pair.depth.type == CLOUD
         depth_m = (clouds.cloud_depth if from_cloud else decode_depth)(
-            pair.depth, self._depth_scale
+            pair.depth, self._settings.depth_scale
         )
         check_units(depth_m)
         color = (clouds.cloud_color if pair.color.type == CLOUD else decode_color)(pair.color)
@@ -98,7 +91,7 @@ class FrameAssembler:
         lens, color_is_ideal, depth_is_ideal = self._lens(pair, color)
         color, depth_m = _same_size(color, depth_m)
         lens = lens.at_size(*depth_m.shape[::-1])
-        depth_stamp_s = pair.depth.stamp_s + self._depth_offset_s
+        depth_stamp_s = pair.depth.stamp_s + self._settings.depth_offset_s
         return Frame(
             replace(lens.ideal, frame_id=pair.color.frame_id or Camera.frame_id),
             color if color_is_ideal else lens.rectify(color),
@@ -109,7 +102,7 @@ class FrameAssembler:
 
     def _check_registered(self, pair: Pair, color: np.ndarray, depth_m: np.ndarray) -> None:
         color_id, depth_id = pair.color.frame_id, pair.depth.frame_id
-        if color_id and depth_id and color_id != depth_id and not self._trust_registration:
+        if color_id and depth_id and color_id != depth_id and not self._settings.trust_registration:
             raise PushlabError(
                 f"depth is unregistered: it is in {depth_id!r} and colour in {color_id!r}; "
                 f"{HOW_TO_REGISTER}, or set camera.trust_registration if only the name differs"
@@ -122,7 +115,8 @@ class FrameAssembler:
 
     def _lens(self, pair: Pair, color: np.ndarray) -> tuple[Lens, bool, bool]:
         """The lens, and whether colour and depth are free of its distortion already."""
-        if given := given_camera(self._settings, color.shape[1], color.shape[0]):
+        if self._settings.intrinsics:
+            given = Camera(color.shape[1], len(color)).with_intrinsics(self._settings.intrinsics)
             return Lens(given, given), True, True
         color_is_ideal = self._rectified.get("color", False) and pair.color is not pair.depth
         fitted = self._camera_of_cloud(pair.depth) if pair.depth.type == CLOUD else None
@@ -142,7 +136,7 @@ class FrameAssembler:
                 "colour camera's, or set camera.intrinsics to [fx, fy, cx, cy]"
             )
         ids = {pair.color.frame_id, pair.info.frame_id} - {""}
-        if len(ids) > 1 and "depth" in pair.info.frame_id and not self._trust_registration:
+        if len(ids) > 1 and "depth" in pair.info.frame_id and not self._settings.trust_registration:
             raise PushlabError(
                 f"CameraInfo is for {pair.info.frame_id!r}, not {pair.color.frame_id!r}; provide "
                 "the colour camera's, or set camera.intrinsics to [fx, fy, cx, cy]"

@@ -11,7 +11,6 @@ import numpy as np
 
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
-from pushlab.settings import Settings
 
 Pinhole = Tuple[float, ...]  # fx, fy, cx, cy
 
@@ -68,26 +67,13 @@ def same_shape(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
     return abs(first[0] * second[1] - first[1] * second[0]) <= max(first[1], second[1])
 
 
-def given_camera(settings: Settings, width: int, height: int) -> Camera | None:
-    """The camera that the user describes in place of CameraInfo, if any."""
-    given = settings["camera"]["intrinsics"]
-    if given is None:
-        return None
-    fx, fy, cx, cy = _checked(given, "setting camera.intrinsics")
-    return Camera(width, height, fx, fy, cx, cy)
-
-
-def _checked(pinhole: Any, source: str) -> Pinhole:
-    if np.shape(pinhole) != (4,) or not np.isfinite(pinhole).all() or min(pinhole[:2]) < 1:
+def _camera(info: Any, pinhole: Pinhole) -> Camera:
+    fx, fy, cx, cy = pinhole
+    if not np.isfinite(pinhole).all() or min(fx, fy) < 1:
         raise PushlabError(
-            f"{source} gives no usable focal length and centre; calibrate the camera, or set "
+            "CameraInfo gives no usable focal length and centre; calibrate the camera, or set "
             "camera.intrinsics to [fx, fy, cx, cy] in pixels"
         )
-    return tuple(float(value) for value in pinhole)
-
-
-def _camera(info: Any, pinhole: Pinhole) -> Camera:
-    fx, fy, cx, cy = _checked(pinhole, "CameraInfo")
     roi = info.roi
     width, height = roi.width or info.width, roi.height or info.height
     return Camera(width, height, fx, fy, cx - roi.x_offset, cy - roi.y_offset)

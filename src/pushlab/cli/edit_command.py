@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
         drop |= set(pushes["push"][pushes["flag"] != ""].tolist()) - set(labels)
     lacks_samples = recording.label is None and (labels or args.label)
     flags = {"box.size_m": args.box, "marker.radius_m": args.marker_radius}
-    settings = load_settings(args.config, flags, stored=recording.settings)
+    settings = load_settings(args.config, flags, base=recording.settings)
     kept = write_edited(
         recording,
         args.output,

@@ -17,11 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pushlab.motion.latency import estimate_latency
-    from pushlab.settings import load_settings
     from pushlab.storage.recording.reader import read_recording
 
     recording = read_recording(args.recording, ("object", "marker", "table"))
-    settings = load_settings(stored=recording.settings)
+    settings = recording.settings
     trials = ((tracks, trial.rig) for trial, tracks in recording.trial_tracks())
     found = estimate_latency(trials, settings)
     print(
@@ -34,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     elif abs(found.delay_s) < _NEGLIGIBLE_S or found.low_s < 0 < found.high_s:
         print("There is nothing to correct.")
     else:
-        total_s = settings["bridge"]["latency_s"] + found.delay_s
+        total_s = settings.bridge.latency_s + found.delay_s
         print(f"For new recordings, put this in your config:  bridge: {{latency_s: {total_s:.3f}}}")
         print(
             "To correct this one, give 'pushlab edit --config' a file with:  "

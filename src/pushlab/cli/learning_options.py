@@ -37,14 +37,13 @@ def add_dataset(parser: argparse.ArgumentParser) -> None:
 
 
 def dataset_from(args: argparse.Namespace, command: str, recipe: Recipe | None = None) -> Dataset:
-    from pushlab import sizes
     from pushlab.data import Rig
     from pushlab.motion.recipes import DEFAULT
     from pushlab.storage.dataset import load_dataset
 
     settings = options.settings_from(args)
     rig = Rig(
-        sizes.box_size_m(settings["box"]["size_m"]),
-        sizes.marker_radius_m(settings["marker"]["radius_m"]),
+        settings.box.size_m,
+        settings.marker.radius_m,
     )
     return load_dataset(args.paths, recipe or DEFAULT, args.pool, rig, command)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pushlab.labels import PROTOCOLS
+
+if TYPE_CHECKING:
+    from pushlab.settings import Settings
 
 
 def add_output(parser: argparse.ArgumentParser, metavar: str) -> None:
@@ -32,7 +35,7 @@ def add_rig(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="YAML to overlay the defaults")
 
 
-def settings_from(args: argparse.Namespace, more: dict[str, Any] | None = None) -> dict[str, Any]:
+def settings_from(args: argparse.Namespace, more: dict[str, Any] | None = None) -> Settings:
     from pushlab.settings import load_settings
 
     flags = {"box.size_m": args.box, "marker.radius_m": args.marker_radius}

@@ -8,11 +8,14 @@ import sys
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Callable
 
 from pushlab.cli import options
 from pushlab.errors import PushlabError
 from pushlab.process import tune_process
+
+if TYPE_CHECKING:
+    from pushlab.settings import Settings
 
 MAX_PUSHES = 100_000
 _IMAGES_GB_A_PUSH = 0.15
@@ -59,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _write_recording(
-    args: argparse.Namespace, settings: Any, on_push: Callable[[int], None]
+    args: argparse.Namespace, settings: Settings, on_push: Callable[[int], None]
 ) -> str:
     from pushlab.simulation.tracks import simulated_tracks
     from pushlab.storage.recording.recorder import record
@@ -69,7 +72,9 @@ def _write_recording(
         return str(record(args.output, chunks, "simulated", args.label, settings))
 
 
-def _write_images(args: argparse.Namespace, settings: Any, on_push: Callable[[int], None]) -> str:
+def _write_images(
+    args: argparse.Namespace, settings: Settings, on_push: Callable[[int], None]
+) -> str:
     from pushlab.simulation.rig import SimulatedRig
     from pushlab.simulation.tracks import overlapped
     from pushlab.storage.camera_bag import CameraBagWriter

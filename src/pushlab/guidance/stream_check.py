@@ -88,7 +88,7 @@ class StreamCheck:
     def _missing(self, role: str, advertised: Collection[str]) -> Finding:
         topic = self.topics[role]
         from_cloud = self._pairs and self._pairs[-1].depth.type == CLOUD
-        given = role == "camera_info" and self._settings["camera"]["intrinsics"]
+        given = role == "camera_info" and self._settings.camera.intrinsics
         if from_cloud or given:
             return Finding(OK, role, f"nothing on {topic}, and it is not needed")
         if topic not in advertised:
@@ -107,7 +107,7 @@ class StreamCheck:
         share = len(self._lags_s) / min(map(len, images))
         text = f"{share:.0%} pair, with depth {1000 * np.median(self._lags_s):+.0f} ms from colour"
         skew_s = max(ages_s) - min(ages_s)
-        if abs(skew_s - abs(self._settings["camera"]["depth_offset_s"])) > MAX_SKEW_S:
+        if abs(skew_s - abs(self._settings.camera.depth_offset_s)) > MAX_SKEW_S:
             fix = "give the driver one clock, or set camera.depth_offset_s"
             return Finding(WARN, "stamps", f"{text}, but one arrives {skew_s:.2f} s later; {fix}")
         if min(map(abs, ages_s)) > MAX_AGE_S:

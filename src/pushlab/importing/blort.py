@@ -8,7 +8,6 @@ from typing import Sequence
 
 import numpy as np
 
-from pushlab.errors import PushlabError
 from pushlab.geometry import pose_matrix
 from pushlab.importing.pose_messages import WirePose
 
@@ -25,10 +24,6 @@ class BlortFilter:
         drop_repeats: bool = True,
     ) -> None:
         """With no name, the first object seen is followed. `frame_id` serves poses without one."""
-        if len(origin_to_center_m) != 3 or not all(abs(x) <= 2 for x in origin_to_center_m):
-            raise PushlabError("the offset from the origin to the centre must be x y z in metres")
-        if not abs(latency_s) <= 5:
-            raise PushlabError(f"a latency of {latency_s} is over 5 s; give it in seconds")
         self.object_name = (object_name or "").lstrip("/")
         self.frame_id = self._default_frame_id = (frame_id or "").lstrip("/")  # of the last row
         self.skipped: Counter[str] = Counter()

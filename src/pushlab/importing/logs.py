@@ -9,7 +9,6 @@ from typing import Iterable
 
 import numpy as np
 
-from pushlab import sizes
 from pushlab.data import Rig, Tracks
 from pushlab.errors import PushlabError, naming
 from pushlab.importing import planar_logs
@@ -40,8 +39,8 @@ def import_logs(
     choice: Choice,
 ) -> tuple[Summary, list[str]]:
     """Write the whole recording, or nothing if any file is bad. Return notes for the user too."""
-    size_m = sizes.box_size_m(settings["box"]["size_m"])
-    radius_m = sizes.marker_radius_m(settings["marker"]["radius_m"])
+    size_m = settings.box.size_m
+    radius_m = settings.marker.radius_m
     if size_m is None or radius_m is None:
         raise PushlabError("pose logs hold no sizes; add --box L W H --marker-radius R, in metres")
     files = [path for path, _ in list_files(paths, (".bag", *_READERS))]

@@ -31,7 +31,7 @@ def read_pose_bag(
         tree = TransformTree(bag)
     if bag.recovered:
         notes.append("it has no index, so it was read as far as it goes")
-    frame_id = choice.frame_id.lstrip("/") or settings["bridge"]["frame_id"].lstrip("/")
+    frame_id = choice.frame_id.lstrip("/") or settings.bridge.frame_id.lstrip("/")
     from_camera = bag.topics[box.topic].md5 in pose_messages.BLORT_MD5S
     unnamed = frame_id or _likely_frame(box, marker, tree, from_camera)
     box, marker = (_named(each, unnamed, notes) for each in (box, marker))

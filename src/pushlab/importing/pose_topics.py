@@ -65,11 +65,9 @@ def choose_topics(bag: BagReader, choice: Choice, notes: list[str]) -> Choice:
 
 
 def read_box(bag: BagReader, choice: Choice, settings: Settings) -> Series:
-    bridge, topic = settings["bridge"], choice.object_topic
-    repeats = bridge["drop_repeats"] and bag.topics[topic].md5 in pose_messages.BLORT_MD5S
-    keep = BlortFilter(
-        choice.object_name, "", bridge["latency_s"], bridge["origin_to_center_m"], repeats
-    )
+    bridge, topic = settings.bridge, choice.object_topic
+    repeats = bridge.drop_repeats and bag.topics[topic].md5 in pose_messages.BLORT_MD5S
+    keep = BlortFilter(choice.object_name, "", bridge.latency_s, bridge.origin_to_center_m, repeats)
     found, names, stamped = [], {}, True
     for message in bag.messages([topic], as_written=True):
         pose = pose_messages.decode_pose(message.md5, message.raw)

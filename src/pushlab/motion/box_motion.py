@@ -37,18 +37,18 @@ class BoxMotion:
         steps_s = stamps[1:] - stamps[:-1]
         self.period_s = quantile(steps_s)
         self.noise_m = series.noise_of(stamps, self.state)
-        self.window_s = rules.window_s or series.suited_window_s(
+        self.window_s = rules.sampling.window_s or series.suited_window_s(
             self.period_s, self.noise_m, speed_m_s, _LONGEST_WINDOW_S
         )
         self.window_s = max(self.window_s, 3 * self.period_s)
-        self.holes = steps_s > series.hole_s(self.period_s, rules.max_gap_s)
+        self.holes = steps_s > series.hole_s(self.period_s, rules.sampling.max_gap_s)
         breaks = self.holes | series.jumps(steps_s / self.period_s, self.state, self.noise_m)
         # Rows [start, stop) round each row are unbroken, and no velocity looks beyond them.
         edges = np.concatenate([[0], np.flatnonzero(breaks) + 1, [len(stamps)]])
         stretch = np.concatenate([[0], breaks.cumsum()])
         self.start, self.stop = edges[stretch], edges[stretch + 1]
         self._fitter = LineFitter(stamps, self.state)
-        self._min_speed_m_s = rules.min_speed_m_s
+        self._min_speed_m_s = rules.sampling.min_speed_m_s
         self.centered = self.fitted(np.arange(len(stamps)), 0, len(stamps))
         self.known = self.is_sound(self.centered)
         least_m = _LEAST_TRAVEL_M + 1.5 * self.noise_m + 5 * self._wander_m(first_touch)

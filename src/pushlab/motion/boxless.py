@@ -28,10 +28,12 @@ def boxless_pushes(scene: Scene) -> list[Push]:
 def _is_pushing(scene: Scene, stamps: np.ndarray, motion: Lines) -> np.ndarray:
     rules = scene.rules
     points = scene.around_marker(np.arange(len(stamps)), motion.slope)
-    touching = surface_gap_m(points, rules.marker_radius_m) < rules.contact_m
+    touching = surface_gap_m(points, rules.marker_radius_m) < rules.sampling.contact_m
     level_m_s = lengths(motion.slope[:, :2])
     above_noise = level_m_s * motion.spread_s > scene.marker.noise_m
-    moving = above_noise & (level_m_s > np.maximum(rules.min_speed_m_s, abs(motion.slope[:, 2])))
+    moving = above_noise & (
+        level_m_s > np.maximum(rules.sampling.min_speed_m_s, abs(motion.slope[:, 2]))
+    )
     pushing = touching & moving & scene.marker.seen(stamps)
     for start, stop in runs(pushing):
         pushing[start:stop] = stop - start > 1

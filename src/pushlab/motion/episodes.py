@@ -82,7 +82,7 @@ class EpisodeCutter:
         else:
             blocks = range(fresh, len(marker), _BLOCK_ROWS)
             gap_m = np.concatenate([self._depth_gap_m(tracks, marker, row) for row in blocks])
-        near = gap_m < self._rules.contact_m + _NEAR_M
+        near = gap_m < self._rules.sampling.contact_m + _NEAR_M
         return near & _has_moved(marker)[fresh:] if near.any() else near
 
     def _box_gap_m(self, poses: np.ndarray, marker: np.ndarray) -> np.ndarray:

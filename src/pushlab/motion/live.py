@@ -91,7 +91,7 @@ def _contact(
     place = placement(point, np.zeros(3), half_size_m, rules.marker_radius_m)
     return {
         "gap_m": gap_m,
-        "touching": gap_m < rules.contact_m,
+        "touching": gap_m < rules.sampling.contact_m,
         "contact_in_source": transform_points(source_from_box, nearest),
         "offset": place.offset,
         "face": place.face,

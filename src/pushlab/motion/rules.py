@@ -10,15 +10,8 @@ from pushlab.data import Rig
 from pushlab.errors import PushlabError
 from pushlab.labels import protocol
 from pushlab.motion.recipes import Recipe
+from pushlab.setting_sections import SamplingSettings
 from pushlab.settings import Settings
-
-_LIMITS = {
-    "contact_m": (0.0, 0.05),
-    "window_s": (0.01, 1.0),
-    "max_gap_s": (0.005, 1.0),
-    "min_speed_m_s": (0.0, 0.5),
-    "box_delay_s": (-1.0, 1.0),
-}
 
 
 @dataclass(frozen=True)
@@ -28,11 +21,7 @@ class Rules:
     frame_id: str
     label: str | None
     recipe: Recipe
-    contact_m: float
-    window_s: float | None
-    max_gap_s: float
-    min_speed_m_s: float
-    box_delay_s: float
+    sampling: SamplingSettings
 
     @staticmethod
     def checked(rig: Rig, label: str | None, settings: Settings, recipe: Recipe) -> Rules:
@@ -40,9 +29,10 @@ class Rules:
             protocol(label)
         if rig.marker_radius_m is None:
             raise PushlabError("the marker's radius is not known; give it with --marker-radius R")
-        values = {key: _within_limits(key, settings["sampling"][key]) for key in _LIMITS}
         half_size_m = np.array(() if rig.box_size_m is None else rig.box_size_m, float) / 2
-        return Rules(half_size_m, rig.marker_radius_m, rig.frame_id, label, recipe, **values)
+        return Rules(
+            half_size_m, rig.marker_radius_m, rig.frame_id, label, recipe, settings.sampling
+        )
 
     @property
     def box_tracked(self) -> bool:
@@ -52,10 +42,3 @@ class Rules:
     def has_class(self) -> bool:
         """Whether the pushes are examples of a class, and not only outcomes."""
         return bool(self.label and protocol(self.label).flags)
-
-
-def _within_limits(key: str, value: float) -> float:
-    low, high = _LIMITS[key]
-    if value is None or (isinstance(value, (int, float)) and low <= value <= high):
-        return value
-    raise PushlabError(f"setting sampling.{key} must be {low:g} to {high:g} (SI), not {value}")

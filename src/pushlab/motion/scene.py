@@ -30,7 +30,9 @@ class Scene:
         self.skipped: Counter[str] = Counter()
         self.table_from_source = table_frame(tracks, rules)
         positions = transform_points(self.table_from_source, tracks.marker[:, 1:])
-        self.marker = MarkerPath(tracks.marker[:, 0] - self.origin_s, positions, rules.max_gap_s)
+        self.marker = MarkerPath(
+            tracks.marker[:, 0] - self.origin_s, positions, rules.sampling.max_gap_s
+        )
 
     def skip(self, reason: str, count: int = 1) -> None:
         if count:
@@ -65,7 +67,7 @@ class BoxScene(Scene):
         fresh = ~self._stale(poses, gap_m) & ~series.spikes(stamps, np.hstack([positions, corners]))
         self.source_stamps, self.flipped = poses[fresh, 0], flipped[fresh]
         self.marker_in_body, self.gap_m = in_body[fresh], gap_m[fresh]
-        stamps, close = stamps[fresh], self.gap_m < rules.contact_m
+        stamps, close = stamps[fresh], self.gap_m < rules.sampling.contact_m
         self.speed_m_s = self.marker.usual_speed_m_s(stamps[close])
         first_touch = int((close & (stamps >= self.episode.start_s)).argmax())
         self.box = BoxMotion(
@@ -73,7 +75,7 @@ class BoxScene(Scene):
         )
         self.noise_m = float(np.hypot(self.box.noise_m, self.marker.noise_m))
         self.seen = self.marker.seen(self.box.stamps)
-        contact_m = rules.contact_m + self.noise_m
+        contact_m = rules.sampling.contact_m + self.noise_m
         self.touching = self.seen & (self.gap_m < contact_m)
         self.away = (
             self.seen & self.box.known & (self.gap_m > contact_m + self.noise_m + _RELEASE_M)
@@ -89,13 +91,14 @@ class BoxScene(Scene):
         moved = (poses[1:, 1:4] != poses[:-1, 1:4]).any(1)
         turned = (np.abs(poses[1:, 4:]) != np.abs(poses[:-1, 4:])).any(1)
         steps_s = np.diff(poses[:, 0])
-        hole_s = series.hole_s(series.quantile(steps_s), self.rules.max_gap_s)
+        hole_s = series.hole_s(series.quantile(steps_s), self.rules.sampling.max_gap_s)
         for first, last in series.runs(~(moved | turned)):
             then_lost = last < len(steps_s) and steps_s[last] > hole_s
             brief = poses[last, 0] - poses[first, 0] < _BRIEF_REPEAT_S and last < len(poses) - 1
             sunk_m = min(gap_m[first], 0) - gap_m[first : last + 1].min()
             sinking = (
-                gap_m[first] < self.rules.contact_m and sunk_m > 0.002 + 3 * self.marker.noise_m
+                gap_m[first] < self.rules.sampling.contact_m
+                and sunk_m > 0.002 + 3 * self.marker.noise_m
             )
             stale[first + 1 : last + 1] = first > 0 and (brief or then_lost or sinking)
         if len(poses) - stale.sum() < MIN_ROWS:

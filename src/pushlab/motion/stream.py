@@ -47,15 +47,15 @@ class PushStream:
     def add(self, tracks: Tracks) -> list[Push]:
         """Take more rows, in the order they arrived, and return the pushes that they finish."""
         streams = self._watch.usable(tracks)
-        if self._rules.box_delay_s and "object" in streams:
-            streams["object"] = streams["object"] - self._rules.box_delay_s * np.eye(8)[0]
+        if self._rules.sampling.box_delay_s and "object" in streams:
+            streams["object"] = streams["object"] - self._rules.sampling.box_delay_s * np.eye(8)[0]
         self._buffer.add(streams)
         if not self._buffer.has_jumped():
             self._watch.follow(streams)
         pushes = []
         while self._buffer.run_is_over():
             pushes += self._end_run()
-        until_s = self._buffer.now_s() - _OUT_OF_STEP_S - abs(self._rules.box_delay_s)
+        until_s = self._buffer.now_s() - _OUT_OF_STEP_S - abs(self._rules.sampling.box_delay_s)
         self._adds_since_cut += 1
         if until_s > self._cut_s + _CUT_EVERY_S or self._adds_since_cut > _CUT_EVERY_ADDS:
             pushes += self._cut(until_s)

@@ -17,10 +17,10 @@ from pushlab.settings import Settings
 
 
 class FrameTracker:
-    """With settings["box"]["tracked"] false, `box` is None and no object rows are made."""
+    """With settings.box.tracked false, `box` is None and no object rows are made."""
 
     def __init__(self, settings: Settings) -> None:
-        self.box = BoxTracker(settings) if settings["box"]["tracked"] else None
+        self.box = BoxTracker(settings) if settings.box.tracked else None
         self.marker = MarkerTracker(settings)
         self.frames = 0
         self.box_misses: Counter[str] = Counter()  # by the tracker's status

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from pushlab.colors import Hsv, checked_range
 from pushlab.data import Camera, Frame
 from pushlab.perception.ball.close_up import View
-from pushlab.perception.ball.color import Hsv, checked_range, color_mask, hsv_range, learn_color
+from pushlab.perception.ball.color import color_mask, learn_color
 from pushlab.perception.ball.depth import center_range_m, standing_out
 from pushlab.perception.ball.fit import fit_circle
 from pushlab.perception.ball.search import Seed, find_seeds
 from pushlab.settings import Settings
-from pushlab.sizes import marker_radius_m
 
 __all__ = ["MarkerObservation", "MarkerTracker", "draw_marker", "learn_color"]
 
@@ -82,8 +82,8 @@ class MarkerTracker:
     """Looks where the marker is expected, and searches the picture unless it is plainly there."""
 
     def __init__(self, settings: Settings) -> None:
-        self.hsv_range: tuple[Hsv, Hsv] = hsv_range(settings["marker"])
-        self.radius_m = marker_radius_m(settings["marker"]["radius_m"])
+        self.hsv_range: tuple[Hsv, Hsv] = settings.marker.hsv_range()
+        self.radius_m = settings.marker.radius_m
         self._radii_m: list[float] = []
         self._seen_ball = False  # from then on, anything flat is a look-alike
         self._last: _Ball | None = None

@@ -25,7 +25,7 @@ class BoxNode(TrackerNode):
     def __init__(self, settings: Settings) -> None:
         super().__init__("box", settings)
         self._tracker = tracker.BoxTracker(settings)
-        self._pick = settings["box"]["pick"]
+        self._pick = settings.box.pick
         self._camera_from_box: np.ndarray | None = None
         self._announced: tuple[Size | None, str] | None = None
         self._poses = rospy.Publisher("box/pose", PoseStamped, queue_size=30, tcp_nodelay=True)

@@ -25,23 +25,23 @@ BOX_FRAME = "box"
 
 class BridgeNode:
     def __init__(self, settings: Settings) -> None:
-        chosen = settings["bridge"]
+        bridge = settings.bridge
         tracker = text_param("~tracker") or "blort"
         if tracker not in ("blort", "topic", "tf"):
             raise PushlabError(
                 f"unknown tracker:={tracker}; choose builtin, blort, topic, tf or none"
             )
-        if settings["box"]["size_m"] is None:
+        if settings.box.size_m is None:
             raise PushlabError('an outside tracker does not measure the box; add box:="L W H"')
         self._object = text_param("~object")
-        self._given_frame, self._camera_frame = chosen["frame_id"], Camera.frame_id
+        self._given_frame, self._camera_frame = bridge.frame_id, Camera.frame_id
         for topic, kind in (("marker/point", PointStamped), ("table/pose", PoseStamped)):
             rospy.Subscriber(topic, kind, self._note_camera_frame, queue_size=1)
         self._filter = BlortFilter(
             object_name=self._object or "",
-            latency_s=chosen["latency_s"],
-            origin_to_center_m=chosen["origin_to_center_m"],
-            drop_repeats=tracker == "blort" and chosen["drop_repeats"],
+            latency_s=bridge.latency_s,
+            origin_to_center_m=bridge.origin_to_center_m,
+            drop_repeats=tracker == "blort" and bridge.drop_repeats,
         )
         self._heard: dict[str, tuple[float, float]] = {}
         self._accepted_s = -LOST_AFTER_S

@@ -8,7 +8,6 @@ import rospy
 
 from pushlab.camera.device_clock import DeviceClock
 from pushlab.camera.freenect import Kinect, Picture
-from pushlab.camera.lens import given_camera
 from pushlab.camera.sensor_messages import image_packet, info_packet
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
@@ -29,7 +28,7 @@ class KinectNode:
         # A launch file cannot fail with a message of its own, so unknown names come here.
         if text_param("~driver") not in (None, "kinect"):
             raise PushlabError(f"there is no camera {text_param('~driver')!r}; choose {CAMERAS}")
-        self._camera = given_camera(settings, Camera.width, Camera.height) or Camera()
+        self._camera = Camera().with_intrinsics(settings.camera.intrinsics)
         self._index = number_param("~device", int) or 0
         self._output = CameraOutput()
         self._health = diagnostics.Diagnostics(f"Kinect {self._index}")

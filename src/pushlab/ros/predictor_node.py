@@ -33,7 +33,7 @@ class PredictorNode:
         models = _load_models()
         self._motion, self._forecaster = models.get("motion"), None
         if "outcome" in models:
-            if not settings["box"]["tracked"]:
+            if not settings.box.tracked:
                 raise PushlabError("an outcome model needs the box's pose; choose a tracker")
             self._forecaster = Forecaster(models["outcome"], number_param("~stroke") or STROKE_M)
         self._settings, self._input = settings, TrackInput(settings)
@@ -57,7 +57,7 @@ class PredictorNode:
 
     def _state(self) -> LiveState | None:
         tracks, rig = self._input.take(), self._input.rig
-        if rig.marker_radius_m is None or (self._settings["box"]["tracked"] and not rig.box_size_m):
+        if rig.marker_radius_m is None or (self._settings.box.tracked and not rig.box_size_m):
             return None
         if self._stream is None or rig != self._rig:
             self._stream, self._rig = PushStream(rig, None, self._settings), rig

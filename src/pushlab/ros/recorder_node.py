@@ -185,7 +185,7 @@ def _is_simulated() -> bool:
 def _expected_streams(settings: Settings) -> dict[str, tuple[str, str]]:
     fix = "no push can be recorded without it; `pushlab check` says what is wrong"
     expected = {"marker": ("marker/point", f"bring the marker into view: {fix}")}
-    if settings["box"]["tracked"]:
+    if settings.box.tracked:
         expected["object"] = ("box/pose", fix)
     return expected
 

@@ -39,7 +39,7 @@ class SimNode:
             self._blort = RawPublisher(
                 "pose", "blort_msgs/TrackerResults", TRACKER_RESULTS, _blort_definition()
             )
-        self._awaited = {"marker", text_param("~listener"), settings["box"]["tracked"] and "box"}
+        self._awaited = {"marker", text_param("~listener"), settings.box.tracked and "box"}
         self._awaited -= {None, False}
         for node in list(self._awaited):
             rospy.Subscriber(f"{node}/status", String, self._hear, node)

@@ -14,7 +14,6 @@ from geometry_msgs.msg import PointStamped, PoseStamped, Vector3, WrenchStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64
 
-from pushlab import sizes
 from pushlab.data import NEARBY_POINTS, Rig, Tracks
 from pushlab.geometry import pose_matrix, pose_row
 from pushlab.ros import messages
@@ -36,8 +35,8 @@ class TrackInput:
     def __init__(self, settings: Settings) -> None:
         self.skipped: collections.Counter[str] = collections.Counter()
         self.heard: dict[str, tuple[float, float]] = {}  # stream: (monotonic time, stamp), latest
-        self._box_size_m = sizes.box_size_m(settings["box"]["size_m"])
-        self._marker_radius_m = sizes.marker_radius_m(settings["marker"]["radius_m"])
+        self._box_size_m = settings.box.size_m
+        self._marker_radius_m = settings.marker.radius_m
         self._frame_id: str | None = None
         self._queue: collections.deque[tuple[str, Any, float]] = collections.deque()
         self._waiting: list[tuple[str, Any, float]] = []

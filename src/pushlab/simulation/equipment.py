@@ -16,14 +16,13 @@ def equip(settings: Settings, label: str) -> tuple[Settings, str]:
     size_m, tall = scene.box_size_m, _text(TALL_BOX_M)
     if protocol(label).height[0] and not fellable_faces(scene):
         notice = f"a {_text(size_m)} box slides before it topples"
-        if settings["box"]["size_m"] is None:
+        if settings.box.size_m is None:
             size_m = TALL_BOX_M
             notice += f", so the box is {tall}; record the other labels with that box to compare"
         else:
             notice += f", so these pushes will not fell it; a box of {tall} does topple"
-    box = {**settings["box"], "size_m": list(size_m)}
-    marker = {**settings["marker"], "radius_m": scene.marker_radius_m}
-    return {**settings, "box": box, "marker": marker}, notice
+    sizes_m = {"box.size_m": size_m, "marker.radius_m": scene.marker_radius_m}
+    return settings.changed(sizes_m), notice
 
 
 def _text(size_m: tuple[float, ...]) -> str:

@@ -7,8 +7,8 @@ from typing import Any, Iterable
 import cv2
 import numpy as np
 
+from pushlab.colors import HUES
 from pushlab.data import Camera
-from pushlab.perception.ball.color import HUES
 from pushlab.simulation.engine import load_mujoco
 from pushlab.simulation.scene import Scene
 

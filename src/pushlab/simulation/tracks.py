@@ -32,8 +32,8 @@ def simulated_tracks(
     if tracker not in ("builtin", "blort", "none"):
         raise PushlabError(f"unknown tracker {tracker!r}; choose builtin, blort or none")
     settings, _ = equip(settings, label)
-    tracker = tracker if settings["box"]["tracked"] else "none"
-    frames = FrameTracker({**settings, "box": {**settings["box"], "tracked": tracker == "builtin"}})
+    tracker = tracker if settings.box.tracked else "none"
+    frames = FrameTracker(settings.changed({"box.tracked": tracker == "builtin"}))
     stand_in = BlortStandIn(settings, seed) if tracker == "blort" else None
 
     def track(tick: Tick) -> tuple[Tracks, Rig]:

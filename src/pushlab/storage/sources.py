@@ -107,12 +107,10 @@ def _by_sample(part: Part, names: Iterable[str]) -> Table:
 
 
 def _derived(path: Path, recipe: Recipe) -> tuple[Table, Table]:
-    from pushlab.settings import load_settings
     from pushlab.storage.recording.revision import derived_pushes, stored_pushes
 
     recording = read_recording(path)
-    settings = load_settings(stored=recording.settings)
-    by_trial = derived_pushes(recording, stored_pushes(recording), settings, recipe)
+    by_trial = derived_pushes(recording, stored_pushes(recording), recording.settings, recipe)
     pushes = [push for trial in by_trial for push in trial]
     return join_tables(push.samples for push in pushes), pushes_table([push.row for push in pushes])
 

@@ -100,7 +100,7 @@ def test_rvl_matches_the_reference_codec():
     np.testing.assert_allclose(depth_m, [[0, 0, 1.0, 1.001, 0.999, 0]], rtol=1e-6)
 
 
-def test_field_case_9_millimetres_are_never_taken_for_metres():
+def test_millimetres_are_never_taken_for_metres():
     def frame(value, dtype, encoding, **more):
         depth = image(np.full(DEPTH_MM.shape, value, dtype), encoding)
         return assemble(camera_info=info(), color=image(BGR, "bgr8"), depth=depth, **more)
@@ -117,14 +117,14 @@ def test_field_case_9_millimetres_are_never_taken_for_metres():
 
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("codec", ["png", "rvl"])
-def test_field_case_10_compressed_float_depth_is_read(codec, order):
+def test_compressed_float_depth_is_read(codec, order):
     values = np.array([[9091, 0]], np.uint16)
     data = depth_header(order=order) + (rvl(values) if codec == "rvl" else encoded(".png", values))
     assert decode_depth(compressed(f"32FC1; compressedDepth {codec}", data)).tolist() == [[1, 0]]
 
 
 @pytest.mark.parametrize("extension", [".jpg", ".png"])
-def test_field_case_10_eight_bit_depth_is_refused(extension):
+def test_eight_bit_depth_is_refused(extension):
     packet = compressed("16UC1; jpeg compressed ", encoded(extension, BGR[..., 0].copy()))
     with pytest.raises(PushlabError, match="record the raw depth topic or its /compressedDepth"):
         decode_depth(packet)

@@ -111,7 +111,7 @@ def test_an_unknown_lens_matters_only_for_raw_images():
         assemble(RAW_TOPICS, **packets)
 
 
-def test_field_case_18_depth_in_its_own_frame_is_refused():
+def test_depth_in_its_own_frame_is_refused():
     packets = {"camera_info": info(), "color": COLOR}
     depth = image(DEPTH_MM, "16UC1", frame_id="camera_depth_optical_frame")
     with pytest.raises(PushlabError, match="unregistered.*depth_registration:=true"):

@@ -13,18 +13,18 @@ def pair_up(color_s, depth_s, depth_delay_s=0.0, pairer=None):
     return [pair for _, is_color, t in sorted(arrivals) for pair in pairer.add(is_color, t, t)]
 
 
-def test_field_case_2_depth_12_ms_later_pairs_every_frame():
+def test_depth_12_ms_later_pairs_every_frame():
     stamps_s = np.arange(300) / 30
     assert pair_up(stamps_s, stamps_s + 0.012) == list(zip(stamps_s, stamps_s + 0.012))
 
 
-def test_field_case_2_depth_5_s_later_pairs_none_and_gives_the_offset():
+def test_depth_5_s_later_pairs_none_and_gives_the_offset():
     stamps_s, pairer = np.arange(600) / 30, Pairer()
     assert pair_up(stamps_s, stamps_s + 5, depth_delay_s=-5 + 1e-6, pairer=pairer) == []
     assert pairer.offset_s == pytest.approx(5, abs=0.004)
 
 
-def test_field_case_2_the_tick_wrap_causes_no_jump():
+def test_the_tick_wrap_causes_no_jump():
     clock, true_s = DeviceClock(), np.repeat(np.arange(300) / 30, 2) + np.tile([0, 0.012], 300)
     ticks = (4_290_000_000 + np.rint(true_s * 60e6).astype(np.int64)) % 2**32
     arrived_s = 1.7e9 + true_s + np.random.default_rng(0).exponential(0.003, 600)
@@ -40,7 +40,7 @@ def test_the_device_clock_follows_a_step_of_the_host_clock():
 
 
 @pytest.mark.parametrize("lag_s", [0.0, 0.012, -0.012])
-def test_field_case_3_pairing_resumes_when_a_bag_loops(lag_s):
+def test_pairing_resumes_when_a_bag_loops(lag_s):
     stamps_s, pairer = 100 + np.arange(91) / 30, Pairer()
     first = pair_up(stamps_s, stamps_s + lag_s, pairer=pairer)
     pairer.add(True, 103.04, "left over from the first pass")

@@ -145,7 +145,7 @@ def findings(messages, advertised):
     return "\n".join(map(str, check.findings(advertised)))
 
 
-def test_field_case_18_absent_silent_and_unregistered_are_told_apart():
+def test_absent_silent_and_unregistered_are_told_apart():
     no_depth = [each for each in stream(9) if each[0] != KINECT_TOPICS["depth"]]
     own_frame = stream(9, depth=lambda t: image(DEPTH_MM, "16UC1", t, "camera_depth_optical_frame"))
     topics = KINECT_TOPICS.values()

@@ -99,7 +99,7 @@ def test_relabelling_changes_the_flags_and_survives_deriving(original):
     assert not any(after.pushes["flag"])
     np.testing.assert_array_equal(after.samples["rotate"], after.samples["push"] == 1)
     assert after.samples["vy"].std() < original.samples["vy"].std()
-    assert after.settings["sampling"]["window_s"] == 0.6
+    assert after.settings.sampling.window_s == 0.6
 
 
 def test_a_label_and_the_right_sizes_can_be_given_afterwards():

@@ -105,7 +105,7 @@ def test_without_contact_the_tracks_are_kept_and_the_reason_given(capsys):
 
 
 @pytest.mark.parametrize("kind", kinds.POSE_KINDS, ids=lambda kind: kind[0])
-def test_field_case_17_every_pose_layout_imports(kind):
+def test_every_pose_layout_imports(kind):
     wrench = series("/force", kinds.WRENCH, PUSH.object[:, :7], "sensor")
     recording = imported(write_bag("a.bag", series("/box", kind, PUSH.object) + MARKER + wrench))
     assert_one_true_push(recording)
@@ -164,7 +164,7 @@ def test_frames_are_joined_through_static_and_moving_transforms():
 
 @pytest.mark.parametrize("kind", [kinds.POSE, kinds.BLORT], ids=["unstamped", "wall stamps"])
 @pytest.mark.parametrize("rate", [1.0, 0.25])
-def test_field_case_4_mixed_clocks_give_the_same_samples_at_any_playback_rate(capsys, kind, rate):
+def test_mixed_clocks_give_the_same_samples_at_any_playback_rate(capsys, kind, rate):
     def wall(stamp_s):
         return START_S + 3e8 + (stamp_s - START_S) / rate
 
@@ -177,7 +177,7 @@ def test_field_case_4_mixed_clocks_give_the_same_samples_at_any_playback_rate(ca
         np.testing.assert_allclose(samples[name], expected[name], rtol=0, atol=1e-5)
 
 
-def test_field_case_13_no_sample_comes_from_a_pose_that_blort_did_not_have():
+def test_no_sample_comes_from_a_pose_that_blort_did_not_have():
     box = PUSH.object.copy()
     box[5, 1] = np.nan
     box[46:56, 1:] = box[45, 1:]
@@ -224,7 +224,7 @@ def test_no_order_of_the_rows_changes_a_sample(order):
 
 
 @pytest.mark.parametrize("offset", [0.0, 0.9])
-def test_field_case_3_record_times_that_loop_with_the_stamps(offset):
+def test_record_times_that_loop_with_the_stamps(offset):
     again = one_push(offset=offset)
     second = series("/box", POSE_STAMPED, again.object) + series("/ball", POINT, again.marker)
     samples = imported(write_bag("a.bag", BOX + MARKER + second)).samples

@@ -143,10 +143,10 @@ def test_the_blort_stand_in_has_the_noise_and_latency_asked_for():
 
 def test_topple_brings_a_tall_box_unless_the_user_chose_one():
     settings, notice = equip(SETTINGS, "topple")
-    assert tuple(settings["box"]["size_m"]) == TALL_BOX_M
+    assert tuple(settings.box.size_m) == TALL_BOX_M
     assert "0.08 0.06 0.22" in notice
     settings, notice = equip(load_settings(None, {"box.size_m": [0.2, 0.1, 0.05]}), "topple")
-    assert settings["box"]["size_m"] == [0.2, 0.1, 0.05]
+    assert settings.box.size_m == (0.2, 0.1, 0.05)
     assert "will not fell it" in notice
     assert equip(SETTINGS, "move")[1] == ""
 

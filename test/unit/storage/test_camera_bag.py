@@ -86,7 +86,7 @@ def test_one_damaged_image_is_skipped_and_reported(tmp_path):
         assert "1 x unusable" in bag.notes()[0] and "damaged" in bag.notes()[0]
 
 
-def test_field_case_2_the_reported_offset_is_the_fix(tmp_path):
+def test_the_reported_offset_is_the_fix(tmp_path):
     path = write_bag(tmp_path / "a.bag", stream(300, depth_late_s=5.0))
     with pytest.raises(PushlabError, match=r"stamped (5\.0|4\.9)\d+ s after colour") as caught:
         list(read_frames(path, load_settings()))

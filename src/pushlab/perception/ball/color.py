@@ -1,74 +1,18 @@
-"""The marker's colour as an HSV range on OpenCV's scales: by name, typed, or learnt."""
+"""The pixels of the marker's colour, and learning that colour from a picture."""
 
 from __future__ import annotations
 
 from itertools import product
-from typing import Any, Mapping, Tuple
+from typing import Any
 
 import cv2
 import numpy as np
 
+from pushlab.colors import DARKEST, HUES, Hsv, checked_range
 from pushlab.errors import PushlabError
 
-Hsv = Tuple[int, int, int]
-
-HUES = 180
-# First hue, last hue, least saturation. Warm colours must be vivid to differ from skin and wood.
-NAMED_COLORS = {
-    "red": (170, 10, 140),
-    "orange": (6, 22, 150),
-    "yellow": (20, 38, 120),
-    "green": (38, 85, 80),
-    "cyan": (80, 102, 80),
-    "blue": (98, 130, 90),
-    "purple": (125, 150, 70),
-    "magenta": (138, 168, 80),
-    "pink": (150, 177, 70),
-}
-_DARKEST = 30  # a marker in shade, after automatic exposure has dimmed the picture
 _VIVID = 90
 _HUE_REACH = 9
-
-
-def hsv_range(section: Mapping[str, Any]) -> tuple[Hsv, Hsv]:
-    """The range that the `marker` settings ask for."""
-    low, high = section["hsv_low"], section["hsv_high"]
-    if low is not None or high is not None:
-        return checked_range(low, high)
-    name = section["color"].strip().lower()
-    if name not in NAMED_COLORS:
-        raise PushlabError(
-            f"unknown marker colour {name!r}; choose one of {', '.join(NAMED_COLORS)}, "
-            "or set marker.hsv_low and marker.hsv_high"
-        )
-    first, last, saturation = NAMED_COLORS[name]
-    return (first, saturation, _DARKEST), (last, 255, 255)
-
-
-def checked_range(low: Any, high: Any) -> tuple[Hsv, Hsv]:
-    """Return whole-number bounds, or say what is wrong with them."""
-    low, high = _checked(low, "hsv_low"), _checked(high, "hsv_high")
-    if low[1] > high[1] or low[2] > high[2]:
-        raise PushlabError("marker.hsv_low has more saturation or value than hsv_high; swap them")
-    return low, high
-
-
-def _checked(bound: Any, name: str) -> Hsv:
-    if np.shape(bound) != (3,):
-        raise PushlabError(f"marker.{name} needs hue, saturation and value, such as [40, 100, 40]")
-    hue, saturation, value = bound
-    if not 0 <= hue < HUES:
-        raise PushlabError(
-            f"marker.{name} has hue {hue:g}, but the scale runs from 0 and ends at 179; "
-            "halve a hue given in degrees"
-        )
-    if not all(0 <= each <= 255 and each == int(each) for each in bound):
-        raise PushlabError(f"marker.{name} needs whole numbers, with saturation and value 0 to 255")
-    return int(hue), int(saturation), int(value)
-
-
-def middle_hue(low: Hsv, high: Hsv) -> int:
-    return (low[0] + (high[0] - low[0]) % HUES // 2) % HUES
 
 
 def color_mask(bgr: np.ndarray, low: Hsv, high: Hsv) -> np.ndarray:
@@ -89,12 +33,12 @@ def learn_color(bgr: np.ndarray, pixel: Any = None) -> tuple[Hsv, Hsv]:
     turn = HUES // 2 - colors[len(colors) // 2, 0]  # keeps the hues clear of the scale's ends
     first, last = np.percentile((colors[:, 0] + turn) % HUES, (5, 95)).astype(int) - turn
     saturation, value = np.median(colors[:, 1:], axis=0)
-    low = (first - _HUE_REACH) % HUES, round(0.62 * saturation), min(round(value / 4), _DARKEST)
+    low = (first - _HUE_REACH) % HUES, round(0.62 * saturation), min(round(value / 4), DARKEST)
     return checked_range(low, ((last + _HUE_REACH) % HUES, 255, 255))
 
 
 def _near_hue(hsv: np.ndarray, hue: int, saturation: int) -> np.ndarray:
-    low = (hue - _HUE_REACH) % HUES, saturation, _DARKEST
+    low = (hue - _HUE_REACH) % HUES, saturation, DARKEST
     return _hsv_mask(hsv, low, ((hue + _HUE_REACH) % HUES, 255, 255))
 
 
@@ -107,7 +51,7 @@ def _blob_at(hsv: np.ndarray, pixel: Any) -> np.ndarray:
     chroma = around[..., 1] * around[..., 2]  # greatest beside a highlight, not on it
     row, column = np.unravel_index(chroma.argmax(), chroma.shape)
     hue, saturation, value = around[row, column].tolist()
-    if saturation < _VIVID // 2 or value < _DARKEST:
+    if saturation < _VIVID // 2 or value < DARKEST:
         raise PushlabError(f"pixel ({u:g}, {v:g}) is grey or dark; point at a vivid marker")
     _, blobs = cv2.connectedComponents(_near_hue(hsv, hue, round(0.7 * saturation)))
     return blobs == blobs[top + row, left + column]

@@ -7,7 +7,6 @@ from typing import Iterator, NamedTuple
 import numpy as np
 
 from pushlab.data import Camera, Frame, Size
-from pushlab.errors import PushlabError
 from pushlab.geometry import table_from_source
 from pushlab.perception.box.axes import FRESH_M, UNMOVED_M, ordered
 from pushlab.perception.box.drawing import draw_box
@@ -15,8 +14,7 @@ from pushlab.perception.box.finder import Candidate, find_boxes, overlap
 from pushlab.perception.box.follower import Sighting, Track
 from pushlab.perception.table import Surface, find_surfaces
 from pushlab.perception.view import View
-from pushlab.settings import Settings
-from pushlab.sizes import box_size_m
+from pushlab.settings import Settings, load_settings
 
 __all__ = ["BoxObservation", "BoxTracker", "draw_box", "warm_up"]
 
@@ -37,10 +35,7 @@ class BoxTracker:
     """Tracks one box in 6 degrees of freedom from registered colour and depth."""
 
     def __init__(self, settings: Settings) -> None:
-        self._given_m = box_size_m(settings["box"]["size_m"])
-        self._pick = settings["box"]["pick"]
-        if self._pick < 0:
-            raise PushlabError(f"setting box.pick counts from 0, so it cannot be {self._pick}")
+        self._given_m, self._pick = settings.box.size_m, settings.box.pick
         self.size_m: Size | None = self._given_m
         self.candidates: list[Candidate] = []
         self.description = "no box chosen yet"
@@ -165,7 +160,7 @@ def warm_up() -> None:
         Camera(160, 120, 200.0, 200.0, 79.5, 59.5),
         np.zeros((120, 160, 3), np.uint8),
     )
-    tracker = BoxTracker({"box": {"size_m": None, "pick": 0}})
+    tracker = BoxTracker(load_settings())
     for stamp_s, left in ((0.0, 60), (0.03, 63)):
         depth_m = np.full((120, 160), 0.6, np.float32)
         depth_m[45:75, left : left + 40] = 0.55

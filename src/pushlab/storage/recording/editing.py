@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Collection, Mapping
 
-from pushlab import sizes
 from pushlab.data import Push, Rig
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT
@@ -46,7 +45,7 @@ def write_edited(
         trials.append(replace(trial, rig=rig, dropped_s=dropped_s, relabelled=history))
     edited = replace(recording, trials=tuple(trials), label=label or recording.label)
     if settings:
-        edited = replace(edited, settings=settings)
+        edited = replace(edited, stored_settings=asdict(settings))
         by_trial = derived_pushes(edited, by_trial, settings, DEFAULT)
     _write(edited, by_trial, output)
     return [push for pushes in by_trial for push in pushes]
@@ -64,11 +63,10 @@ def _labelled(push: Push, label: str | None) -> Push:
 
 def _resized(rig: Rig, before: Settings, after: Settings) -> Rig:
     """Only a size that the user has changed replaces the recorded one, which may be measured."""
-    size_m, radius_m = after.get("box", {}).get("size_m"), after.get("marker", {}).get("radius_m")
-    if size_m is not None and size_m != before.get("box", {}).get("size_m"):
-        rig = replace(rig, box_size_m=sizes.box_size_m(size_m))
-    if radius_m is not None and radius_m != before.get("marker", {}).get("radius_m"):
-        rig = replace(rig, marker_radius_m=sizes.marker_radius_m(radius_m))
+    if after.box.size_m not in (None, before.box.size_m):
+        rig = replace(rig, box_size_m=after.box.size_m)
+    if after.marker.radius_m not in (None, before.marker.radius_m):
+        rig = replace(rig, marker_radius_m=after.marker.radius_m)
     return rig
 
 

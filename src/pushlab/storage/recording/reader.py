@@ -6,6 +6,7 @@ import itertools
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
@@ -16,7 +17,7 @@ from pushlab.columns import ROW_COLUMNS, TEXT_COLUMNS, WHOLE_COLUMNS
 from pushlab.data import Rig, Table, Tracks, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import protocol
-from pushlab.settings import Settings
+from pushlab.settings import Settings, stored_settings
 from pushlab.storage.bag.reader import BagReader
 from pushlab.storage.recording import layout
 from pushlab.storage.recording.layout import Trial, decode_json
@@ -41,7 +42,7 @@ class Recording:
     source: str
     label: str | None
     rig: Rig  # of the last trial
-    settings: Settings  # as they were stored
+    stored_settings: dict[str, dict[str, Any]]
     tracks: Tracks  # in the order of arrival, trial after trial
     samples: Table
     pushes: Table  # with the column `trial`, an index into trials
@@ -50,6 +51,10 @@ class Recording:
     created_s: float
     counts: dict[str, int]  # rows of each stream, whether or not it was read
     recovered: bool  # the bag had lost its index, and perhaps its end
+
+    @cached_property
+    def settings(self) -> Settings:
+        return stored_settings(self.stored_settings)
 
     def trial_tracks(self) -> Iterator[tuple[Trial, Tracks]]:
         ends = [trial.first_rows for trial in self.trials[1:]] + [self.counts]
@@ -146,7 +151,7 @@ def _assemble(
         source=start["source"],
         label=start["label"],
         rig=trials[-1].rig,
-        settings={section: dict(keys) for section, keys in start["settings"].items()},
+        stored_settings={section: dict(keys) for section, keys in start["settings"].items()},
         tracks=Tracks(**{name: decode_track(name, messages[topics[name]]) for name in topics}),
         samples=samples,
         pushes=pushes,

@@ -77,14 +77,14 @@ class Recorder:
 
     def add(self, tracks: Tracks, rig: Rig) -> list[Push]:
         """Return the pushes that these tracks finished, which are then safe on disk."""
-        if not self._settings["box"]["tracked"]:
+        if not self._settings.box.tracked:
             rig = replace(rig, box_size_m=None)
         new_box = self.stream is not None and rig.box_size_m not in (None, self._rig.box_size_m)
         earlier = self._start_trial() if new_box else []
         self._backlog.append(tracks)
         if self.stream is None:
             self._rig = rig
-            box_is_known = rig.box_size_m is not None or not self._settings["box"]["tracked"]
+            box_is_known = rig.box_size_m is not None or not self._settings.box.tracked
             if box_is_known and rig.marker_radius_m is not None:
                 self.stream = PushStream(rig, self._label, self._settings)
         pushes: list[Push] = []

@@ -67,7 +67,7 @@ def _derive(
     tracks: Tracks, trial: Trial, label: str, settings: Settings, recipe: Recipe
 ) -> list[Push]:
     rig = trial.rig
-    if rig.marker_radius_m is None or (rig.box_size_m is None and settings["box"]["tracked"]):
+    if rig.marker_radius_m is None or (rig.box_size_m is None and settings.box.tracked):
         return []
     return derive(tracks, rig, label, settings, recipe=recipe)
 

@@ -53,7 +53,7 @@ class RecordingWriter:
             "created_s": time.time(),
             "source": source,
             "label": label,
-            "settings": settings,
+            "settings": asdict(settings),
         }
         self.path = Path(path)
         self.rows: Counter[str] = Counter()  # on disk, by stream

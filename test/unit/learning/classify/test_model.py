@@ -69,7 +69,8 @@ def test_version_1_models_still_answer(path):
 
 
 def test_using_a_model_loads_neither_scikit_learn_nor_numba():
-    code = "import sys, pushlab.learning.classify.model; print({'sklearn', 'numba'} & set(sys.modules))"
+    code = "import sys, pushlab.learning.classify.saving; "
+    code += "print({'sklearn', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from rosbags.rosbag1 import Reader
 
 from pushlab.errors import PushlabError
+from pushlab.storage.bag import index
 from pushlab.storage.bag.reader import BagReader
 from pushlab.storage.bag.writer import BagWriter
 
@@ -138,7 +139,7 @@ os._exit(0)
 
 
 @pytest.mark.parametrize("written", [2000, 10_000])
-def test_field_case_15_a_crashed_rosbag_writer_loses_only_its_buffer(tmp_path, written):
+def test_a_crashed_rosbag_writer_loses_only_its_buffer(tmp_path, written):
     pytest.importorskip("rosbag")
     path = tmp_path / "a.bag.active"
     subprocess.run([sys.executable, "-c", CRASHING_WRITER, path, str(written)], check=True)

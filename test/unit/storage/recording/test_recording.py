@@ -74,7 +74,7 @@ def test_a_newer_format_is_refused(tmp_path):
         read_recording(path)
 
 
-def test_field_case_17_samples_of_another_layout_are_refused_by_version(tmp_path):
+def test_samples_of_another_layout_are_refused_by_version(tmp_path):
     def older(message):
         return message._replace(md5="0" * 32) if message.type == "trainer/Sample" else message
 

@@ -26,7 +26,7 @@ def speeds(samples):
 
 
 @pytest.mark.parametrize("marker_lag", [0, 12])
-def test_field_case_3_a_looping_bag_starts_afresh(marker_lag):
+def test_a_looping_bag_starts_afresh(marker_lag):
     lap = during(push_tracks(seconds=2.5, noise=QUIET), 100, 103)  # it loops in mid-push
     chunks, idle = 2 * ticks(lap), [Tracks()] * marker_lag
     arrivals = [replace(a, marker=b.marker) for a, b in zip(chunks + idle, idle + chunks)]
@@ -49,7 +49,7 @@ def test_one_wild_stamp_costs_no_later_push(name, stamp_s):
         assert [push.row["t0"] for push in pushes[-2:]] == pytest.approx([108, 111.5], abs=0.1)
 
 
-def test_field_case_4_streams_on_different_clocks_are_named():
+def test_streams_on_different_clocks_are_named():
     tracks = push_tracks()
     chunks = ticks(tracks)
     for rows in (tracks.object, *(chunk.object for chunk in chunks)):
@@ -62,12 +62,12 @@ def test_field_case_4_streams_on_different_clocks_are_named():
 
 
 @pytest.mark.parametrize("playback_rate", [0.5, 1, 100])
-def test_field_case_4_playback_rate_changes_no_sample(playback_rate):
+def test_playback_rate_changes_no_sample(playback_rate):
     tracks = session(2)
     assert_same(streamed(ticks(tracks, playback_rate / 30))[0], pushes_of(tracks), atol=1e-12)
 
 
-def test_field_case_11_quaternion_signs_cause_no_spike():
+def test_quaternion_signs_cause_no_spike():
     tracks = push_tracks(speed=0.01, spin=1, seconds=np.radians(20), yaw=np.radians(170))
     tracks.object[::3, 4:] *= -1
     (push,) = pushes_of(tracks)
@@ -83,7 +83,7 @@ def test_field_case_11_quaternion_signs_cause_no_spike():
         ((0.09, 0.09, 0.03), (0, 0, 90)),
     ],
 )
-def test_field_case_12_symmetry_flips_are_folded_and_counted(size, turn):
+def test_symmetry_flips_are_folded_and_counted(size, turn):
     rig, clean = Rig(size, RADIUS_M), push_tracks(size=size, offset=0.05, noise=QUIET)
     poses = clean.object.copy()
     flip = Rotation.from_rotvec(np.radians(turn))
@@ -95,7 +95,7 @@ def test_field_case_12_symmetry_flips_are_folded_and_counted(size, turn):
 
 
 @pytest.mark.parametrize("noise", [(0, 0), (0.001, 0.007)])
-def test_field_case_13_poses_the_tracker_does_not_have_give_no_sample(noise):
+def test_poses_the_tracker_does_not_have_give_no_sample(noise):
     tracks = push_tracks(speed=0.06, seconds=4, noise=noise)
     poses = tracks.object
     poses[45, 1:] = np.nan
@@ -119,7 +119,7 @@ def test_one_wild_position_causes_no_spike(name):
     assert push.samples["tip_vx"] == pytest.approx(0.05, abs=0.005)
 
 
-def test_field_case_16_no_velocity_crosses_a_hole():
+def test_no_velocity_crosses_a_hole():
     tracks = push_tracks(seconds=2, yaw=0)
     for rows in (tracks.object, tracks.marker):
         rows[60:, 2] += 0.02  # what happened in the hole must not show in any velocity

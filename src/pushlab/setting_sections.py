@@ -1,0 +1,139 @@
+"""Each section of the settings, with every value's type and limits.
+
+config/ gives the defaults and says what each setting means. A section checks itself when it is
+made, so code that is handed one can rely on it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
+
+from pushlab import colors, sizes
+from pushlab.errors import PushlabError
+from pushlab.setting_values import Reader, count, number, numbers, optional, text, truth, within
+from pushlab.sizes import Size
+
+_SIMULATED_SIDE_M = (0.01, 0.5)
+
+
+def read_by(reader: Reader) -> Any:
+    return field(metadata={"reader": reader})
+
+
+def _box_size(value: Any, name: str) -> Size | None:
+    return sizes.box_size_m(numbers(value, name))
+
+
+def _marker_radius(value: Any, name: str) -> float | None:
+    return sizes.marker_radius_m(number(value, name))
+
+
+def _simulated_box_size(value: Any, name: str) -> tuple[float, ...]:
+    return tuple(within(*_SIMULATED_SIDE_M)(side, name) for side in _box_size(value, name) or ())
+
+
+def _intrinsics(value: Any, name: str) -> tuple[float, ...]:
+    pixels = numbers(value, name)
+    if len(pixels) != 4 or min(pixels[:2]) < 1:
+        raise PushlabError(f"setting {name} must be [fx, fy, cx, cy] in pixels")
+    return pixels
+
+
+def _offset(value: Any, name: str) -> tuple[float, ...]:
+    offset_m = numbers(value, name)
+    if len(offset_m) != 3 or max(map(abs, offset_m)) > sizes.BOX_SIDE_M[1]:
+        raise PushlabError(f"setting {name} must be x y z in metres")
+    return offset_m
+
+
+@dataclass(frozen=True)
+class Section:
+    section: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = each.metadata["reader"](getattr(self, each.name), f"{self.section}.{each.name}")
+            object.__setattr__(self, each.name, value)  # how a frozen dataclass sets itself up
+
+
+@dataclass(frozen=True)
+class BoxSettings(Section):
+    section = "box"
+
+    size_m: Size | None = read_by(optional(_box_size))
+    pick: int = read_by(count(1000))
+    tracked: bool = read_by(truth)
+
+
+@dataclass(frozen=True)
+class MarkerSettings(Section):
+    section = "marker"
+
+    color: str = read_by(text)
+    hsv_low: tuple[float, ...] | None = read_by(optional(numbers))
+    hsv_high: tuple[float, ...] | None = read_by(optional(numbers))
+    radius_m: float | None = read_by(optional(_marker_radius))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.hsv_range()  # refuses a colour that makes none
+
+    def hsv_range(self) -> tuple[colors.Hsv, colors.Hsv]:
+        if self.hsv_low is None and self.hsv_high is None:
+            return colors.named_range(self.color)
+        return colors.checked_range(self.hsv_low, self.hsv_high)
+
+
+@dataclass(frozen=True)
+class CameraSettings(Section):
+    section = "camera"
+
+    intrinsics: tuple[float, ...] | None = read_by(optional(_intrinsics))
+    depth_scale: float = read_by(within(1e-6, 1e6))
+    depth_offset_s: float = read_by(number)
+    trust_registration: bool = read_by(truth)
+
+
+@dataclass(frozen=True)
+class BridgeSettings(Section):
+    section = "bridge"
+
+    frame_id: str = read_by(text)
+    latency_s: float = read_by(within(-5, 5))
+    origin_to_center_m: tuple[float, ...] = read_by(_offset)
+    drop_repeats: bool = read_by(truth)
+
+
+@dataclass(frozen=True)
+class SamplingSettings(Section):
+    section = "sampling"
+
+    contact_m: float = read_by(within(0, 0.05))
+    window_s: float | None = read_by(optional(within(0.01, 1)))
+    max_gap_s: float = read_by(within(0.005, 1))
+    min_speed_m_s: float = read_by(within(0, 0.5))
+    box_delay_s: float = read_by(within(-1, 1))
+
+
+@dataclass(frozen=True)
+class SimulationSettings(Section):
+    section = "simulation"
+
+    box_size_m: Size = read_by(_simulated_box_size)
+    marker_radius_m: float = read_by(within(0.002, 0.05))
+    box_mass_kg: float = read_by(within(0.005, 10))
+    table_friction: float = read_by(within(0.05, 2))
+    marker_friction: float = read_by(within(0, 2))
+    tremor_m: float = read_by(within(0, 0.003))
+    hand_scale: float = read_by(within(0, 3))
+    clutter: int = read_by(count(30))
+    scene_seed: int = read_by(count(2**32))
+    camera_distance_m: float = read_by(within(0.55, 3))
+    camera_elevation_rad: float = read_by(within(0.2, 1.5))
+    camera_roll_rad: float = read_by(within(-0.8, 0.8))
+    camera_sway_m: float = read_by(within(0, 0.2))
+    depth_delay_s: float = read_by(within(0, 0.03))
+    blort_position_noise_m: float = read_by(within(0, 0.05))
+    blort_angle_noise_rad: float = read_by(within(0, 0.35))
+    blort_latency_s: float = read_by(within(0, 2))
