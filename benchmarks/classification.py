@@ -18,6 +18,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import pushlab
+from pushlab.columns import VELOCITIES
 from pushlab.importing.logs import import_logs
 from pushlab.importing.pose_topics import Choice
 from pushlab.labels import PROTOCOLS
@@ -26,7 +27,6 @@ from pushlab.learning.classify.evaluation import evaluate
 from pushlab.learning.classify.learners import LEARNERS
 from pushlab.learning.classify.scores import score_saved
 from pushlab.learning.classify.selection import ORIGINAL_METHOD, core_count
-from pushlab.learning.spaces import VELOCITIES
 from pushlab.motion.recipes import ORIGINAL
 from pushlab.reporting.findings import best_of_kind
 from pushlab.settings import load_settings

@@ -12,21 +12,21 @@ from pathlib import Path
 from typing import Sequence
 
 import numpy as np
+from common import print_table, recorded_pushes, table_pose
 from joblib import Parallel, delayed
 
-from pushlab.data import Rig, Table, Tracks, join_tables, row_count, select_rows
+from pushlab.columns import END_POSE, PLAN_COLUMNS
+from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.geometry import pose_matrix, table_from_source
 from pushlab.labels import protocol
 from pushlab.learning.outcome.evaluation import FOLDS, coverage, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.results import RESULTS, THRESHOLDS, measured_results
-from pushlab.learning.outcome.strokes import INPUTS, TARGETS
-from pushlab.motion.stream import derive
 from pushlab.settings import Settings, load_settings
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.simulation.equipment import TALL_BOX_M, equip
 from pushlab.simulation.pushes import draw_push
 from pushlab.simulation.rig import BlortStandIn, SimulatedRig
-from pushlab.simulation.tracks import noisy_tracks
 from pushlab.storage.tables import read_table
 
 BLOCKS_M = {
@@ -35,22 +35,6 @@ BLOCKS_M = {
     "rect3": (0.13501, 0.08994, 0.013),
 }
 PUSHER_RADIUS_M = 0.00475
-
-
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
-    print(f"\n{title}\n", *lines, sep="\n", flush=True)
-
-
-def table_pose(table_from_box: np.ndarray) -> np.ndarray:
-    return np.array([*table_from_box[:2, 3], np.arctan2(*table_from_box[1::-1, 0])])
-
-
-def recorded_pushes(settings: Settings, count: int, seed: int) -> tuple[Table, Rig]:
-    """Free pushes through the recorder's own sampling, from poses with 1 mm and 0.4° of noise."""
-    chunks, rigs = zip(*noisy_tracks(settings, "free", count, seed))
-    rows = [push.row for push in derive(Tracks.join(chunks), rigs[0], "free", settings)]
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]}, rigs[0]
 
 
 def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
@@ -70,11 +54,11 @@ def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
             list(rig.stroke(start[:2], end[:2], False, start[2], speed_m_s))
             after = measure()
             rows.append((*plan, *table_pose(after), np.arccos(min(after[2, 2], 1))))
-    return dict(zip((*INPUTS, "tip_z0", "speed", *TARGETS, "tilt"), np.array(rows).T))
+    return dict(zip((*PLAN_COLUMNS, "tip_z0", "speed", *END_POSE, "tilt"), np.array(rows).T))
 
 
 def real_rig(path: Path) -> Rig:
-    return Rig(BLOCKS_M[path.stem.split("_")[-1]], PUSHER_RADIUS_M)
+    return Rig(Cuboid(BLOCKS_M[path.stem.split("_")[-1]]), PUSHER_RADIUS_M)
 
 
 def score_real(path: Path, trained: str, seeds: int) -> list[str]:
@@ -86,14 +70,16 @@ def score_real(path: Path, trained: str, seeds: int) -> list[str]:
             rest = np.setdiff1d(order, fold)
             splits = {"80%": (rest, fold), "20%": (fold, rest), "20 pushes": (fold[:20], rest)}
             train, test = splits[trained]
-            model = OutcomeModel.fit({n: pushes[n][train] for n in INPUTS + TARGETS}, rig, seed)
-            plans = {name: pushes[name][test] for name in INPUTS}
+            model = OutcomeModel.fit(
+                {n: pushes[n][train] for n in PLAN_COLUMNS + END_POSE}, rig, seed
+            )
+            plans = {name: pushes[name][test] for name in PLAN_COLUMNS}
             tested.append(select_rows(pushes, test))
             predicted.append(model.predict(plans))
             by_prior.append(model.predict(plans, corrected=False))
             floors.append(model.noise_floor)
     truth, ours, prior = map(join_tables, (tested, predicted, by_prior))
-    peer = mean_errors({name: truth[f"peer_{name}"] for name in TARGETS}, truth)
+    peer = mean_errors({name: truth[f"peer_{name}"] for name in END_POSE}, truth)
     errors = mean_errors(ours, truth)
     return [
         path.stem,
@@ -110,7 +96,7 @@ def score_tall(seed: int, counts: Sequence[int], tested: int) -> tuple[np.ndarra
     settings, _ = equip(load_settings(overrides={"box.size_m": TALL_BOX_M}), "free")
     pushes, rig = recorded_pushes(settings, max(counts), seed)
     test = planned_pushes(settings, tested, 1000 + seed)
-    plans = {name: test[name] for name in (*INPUTS, "tip_z0", "speed")}
+    plans = {name: test[name] for name in (*PLAN_COLUMNS, "tip_z0", "speed")}
     models = [OutcomeModel.fit(select_rows(pushes, slice(count)), rig, seed) for count in counts]
     return measured_results(test), np.array([model.predict(plans)["result"] for model in models])
 

@@ -8,8 +8,8 @@ from math import degrees, radians
 from typing import Iterable
 
 import numpy as np
+from common import print_table, recorded_pushes, table_pose
 from joblib import Parallel, delayed
-from outcome import print_table, recorded_pushes, table_pose
 
 from pushlab.data import select_rows
 from pushlab.geometry import table_from_source

@@ -60,7 +60,7 @@ class Session:
         shift_s, samples = repeat * self.period_s, dict(push.samples)
         samples["t"] = samples["t"] + shift_s
         samples["vx"] = samples["vx"] + self._rng.normal(0, 1e-3, len(samples["t"]))
-        row = {**push.row, "t0": push.row["t0"] + shift_s, "t1": push.row["t1"] + shift_s}
+        row = push.row._replace(t0=push.row.t0 + shift_s, t1=push.row.t1 + shift_s)
         return Push(row, samples)
 
     def write(self, path: Path, repeats: range) -> None:

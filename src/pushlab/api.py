@@ -11,12 +11,14 @@ import itertools
 import os
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence, Union, cast
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence, Union
 
 from pushlab import rigs, sizes
 from pushlab.data import Dataset, Rig, Table, row_count
 from pushlab.errors import PushlabError
+from pushlab.shapes.cuboid import cuboid_of
 from pushlab.storage import models
+from pushlab.tasks import Task, task_named
 
 if TYPE_CHECKING:
     from pushlab.learning.classify.evaluation import Evaluation
@@ -47,7 +49,9 @@ def load_data(
     if paths and not files:
         raise PushlabError("the list of paths is empty; name a file or folder")
     size_m = sizes.box_size_m(None if box is None else [float(side) for side in box])
-    return load_dataset(files, pool=pool, rig=Rig(size_m, sizes.marker_radius_m(marker_radius)))
+    return load_dataset(
+        files, pool=pool, rig=Rig(cuboid_of(size_m), sizes.marker_radius_m(marker_radius))
+    )
 
 
 def evaluate(
@@ -56,17 +60,19 @@ def evaluate(
     """Score on unseen pushes: every feature space and learner, the outcome model, or `model`."""
     if model is not None and task not in (None, model.task):
         raise PushlabError(f"the model is of {model.task}, not of {task}; leave the task out")
-    if (model.task if model else task_for(data, task)) == "motion":
-        from pushlab.learning.classify import evaluation, scores
+    if model is None and task_for(data, task) == "motion":
+        from pushlab.learning.classify import evaluation
 
-        if model is None:
-            return evaluation.evaluate(data.samples, seed=seed)
-        return scores.score_saved(cast("MotionModel", model), data.samples)
+        return evaluation.evaluate(data.samples, seed=seed)
+    if model is not None and model.task == "motion":
+        from pushlab.learning.classify import scores
+
+        return scores.score_saved(model, data.samples)
     from pushlab.learning.outcome.evaluation import evaluate_outcome, score_saved
 
     if model is None:
         return evaluate_outcome(data.pushes, data.rig, seed, data.pooled)
-    return score_saved(cast("OutcomeModel", model), data.pushes, data.rig, data.pooled)
+    return score_saved(model, data.pushes, data.rig, data.pooled)
 
 
 def train(
@@ -121,17 +127,17 @@ def suggest(model: Model, pose: Sequence[float], goal: Sequence[float]) -> Sugge
 
     if model.task != "outcome":
         raise PushlabError("only an outcome model suggests pushes; train with the task 'outcome'")
-    return planner.suggest(cast("OutcomeModel", model), pose, goal)
+    return planner.suggest(model, pose, goal)
 
 
-def task_for(data: Dataset, task: str | None = None) -> str:
+def task_for(data: Dataset, task: str | None = None) -> Task:
     """The task asked for; by default motion where there are samples, and otherwise outcome."""
-    if task not in (None, *models.TASKS):
-        raise PushlabError(f"unknown task {task!r}; choose {' or '.join(models.TASKS)}")
-    return task or ("motion" if row_count(data.samples) else "outcome")
+    if task is not None:
+        return task_named(task)
+    return "motion" if row_count(data.samples) else "outcome"
 
 
-def _saving(task: str) -> ModuleType:
+def _saving(task: Task) -> ModuleType:
     """The module that turns a task's models into plain data and back."""
     package = {"motion": "classify", "outcome": "outcome"}[task]
     return importlib.import_module(f"pushlab.learning.{package}.saving")

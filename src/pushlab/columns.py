@@ -1,16 +1,74 @@
-"""The columns that each kind of table must have. More may follow them."""
+"""The columns of every table, named once. docs/sampling.md says what each means."""
 
-MOTION_COLUMNS = ("x", "y", "z", "vx", "vy", "vz", "wx", "wy", "wz")
-SAMPLE_COLUMNS = (*MOTION_COLUMNS, "move", "rotate", "push")
-PUSH_COLUMNS = ("x0", "y0", "yaw0", "x1", "y1", "yaw1", "tip_x0", "tip_y0", "tip_x1", "tip_y1")
+from __future__ import annotations
+
+from math import nan
+from typing import NamedTuple
+
+# Samples
+CONTACT = ("x", "y", "z")
+LINEAR = ("vx", "vy", "vz")
+ANGULAR = ("wx", "wy", "wz")
+VELOCITIES = (*LINEAR, *ANGULAR)
+MOTION_COLUMNS = (*CONTACT, *VELOCITIES)
+SAMPLE_COLUMNS = (*MOTION_COLUMNS, "move", "rotate", "push")  # the first, and all that one needs
+BOX_POSE = ("box_x", "box_y", "box_yaw")
+MARKER_VELOCITY = ("tip_vx", "tip_vy", "tip_vz")
+TOUCH_PLACE = ("touch_offset", "touch_height", "touch_angle")
+TOUCH = (*TOUCH_PLACE, "touch_speed")
+FORCE = ("force_n", "fx", "fy")
+
+# Pushes
+START_POSE = ("x0", "y0", "yaw0")
+END_POSE = ("x1", "y1", "yaw1")
+STROKE = ("tip_x0", "tip_y0", "tip_x1", "tip_y1")
+PLAN_COLUMNS = (*START_POSE, *STROKE)  # what is known before a push
+PUSH_COLUMNS = (*START_POSE, *END_POSE, *STROKE)  # the first, and all that a pushes table needs
+
+# The rig, in either table
+SIDES = ("length", "width", "height")  # as the box stood: along its yaw's x and y, and up
+RADIUS = "marker_radius"
+FRAME = "table_frame"
+
+# Tracks and pose logs
 OBJECT_COLUMNS = ("t", "x", "y", "z", "qx", "qy", "qz", "qw")
 MARKER_COLUMNS = ("t", "x", "y", "z")
 PLANAR_COLUMNS = ("t", "x", "y", "yaw", "tip_x", "tip_y")
 
-# What every push in a recording has, though a number may be NaN.
-ROW_COLUMNS = (
-    *(*PUSH_COLUMNS, "push", "label", "t0", "t1", "offset", "height_share", "angle", "face"),
-    *("samples", "gap_s", "flips", "flag", "trial"),
-)
-TEXT_COLUMNS = ("label", "flag", "table_frame")  # of the pushes table
+TEXT_COLUMNS = ("label", "flag", FRAME)
 WHOLE_COLUMNS = ("push", "samples", "trial", "origin")
+
+
+class PushRow(NamedTuple):
+    """A recorded push's row of the pushes table, in the table's frame. NaN is not measured."""
+
+    x0: float = nan
+    y0: float = nan
+    yaw0: float = nan
+    x1: float = nan
+    y1: float = nan
+    yaw1: float = nan
+    tip_x0: float = nan
+    tip_y0: float = nan
+    tip_x1: float = nan
+    tip_y1: float = nan
+    push: int = 0
+    label: str = ""
+    t0: float = nan
+    t1: float = nan
+    tip_z0: float = nan
+    tip_z1: float = nan
+    tilt: float = nan
+    length: float = nan
+    width: float = nan
+    height: float = nan
+    offset: float = nan
+    height_share: float = nan
+    angle: float = nan
+    speed: float = nan
+    face: int = -1
+    samples: int = 0
+    gap_s: float = nan
+    flips: int = 0
+    flag: str = ""
+    trial: int = 0

@@ -7,15 +7,16 @@ from typing import Any, Dict, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from pushlab.columns import PushRow
 from pushlab.errors import PushlabError
-from pushlab.sizes import Size
+from pushlab.notes import Note
+from pushlab.shapes.shape import Shape
 
 Table = Dict[str, np.ndarray]  # named columns of equal length; a column not measured is absent
 
 NEARBY_POINTS = 128
 
-# Two measurements of one box, or of one marker, differ by less than the larger of these.
-_SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.05
+# Two measurements of one marker differ by less than the larger of these.
 _SAME_RADIUS_M, _SAME_RADIUS_SHARE = 0.002, 0.15
 
 
@@ -77,17 +78,15 @@ class Tracks:
 class Rig:
     """What was pushed with what. None is not known: not measured yet, or not tracked at all."""
 
-    box_size_m: Size | None  # along the x, y and z axes of the poses in Tracks.object
+    shape: Shape | None  # in the frame of the poses in Tracks.object
     marker_radius_m: float | None
     frame_id: str = ""
 
     def differences(self, other: Rig) -> set[str]:
-        """Those of "box", "marker" and "frame" that both rigs know, and that are not the same."""
+        """Those of "shape", "marker" and "frame" that both rigs know, and that are not the same."""
         found = set()
-        if self.box_size_m and other.box_size_m:
-            pairs = zip(sorted(self.box_size_m), sorted(other.box_size_m))
-            if any(abs(a - b) > max(_SAME_SIDE_M, _SAME_SIDE_SHARE * a) for a, b in pairs):
-                found.add("box")
+        if self.shape and other.shape and not self.shape.matches(other.shape):
+            found.add("shape")
         if self.marker_radius_m is not None and other.marker_radius_m is not None:
             apart_m = abs(self.marker_radius_m - other.marker_radius_m)
             if apart_m > max(_SAME_RADIUS_M, _SAME_RADIUS_SHARE * self.marker_radius_m):
@@ -101,7 +100,7 @@ class Rig:
 class Push:
     """One finished push: its row of the pushes table, and its samples (there may be none)."""
 
-    row: dict[str, Any]
+    row: PushRow
     samples: Table
 
 
@@ -114,8 +113,14 @@ class Dataset:
     rig: Rig  # as given, or else the first that the files state; it serves rows that state none
     sources: tuple[str, ...]  # of "simulated", "camera", "imported", "table"
     files: tuple[str, ...]  # indexed by the tables' `recording` column
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     pooled: bool = False  # the user allows different boxes and frames together
+
+
+def push_rows(pushes: Table) -> list[PushRow]:
+    """The rows of a recording's pushes table."""
+    columns = (pushes[name].tolist() for name in PushRow._fields if pushes)
+    return [PushRow(*values) for values in zip(*columns)]
 
 
 def row_count(table: Table) -> int:

@@ -55,17 +55,36 @@ def pose_row(stamp_s: float, matrix: np.ndarray) -> np.ndarray:
 
 
 def table_from_source(plane: Any) -> np.ndarray:
-    """The table's frame: z up, x the source's x projected, origin below the source's."""
+    """(..., 4) planes -> (..., 4, 4): z up, x the source's x projected, origin below its own."""
     plane = np.asarray(plane, float)
-    up, height_m = np.split(plane / np.linalg.norm(plane[:3]), [3])
+    plane = plane / np.linalg.norm(plane[..., :3], axis=-1, keepdims=True)
+    up = plane[..., :3]
     # A camera on its side has x nearly vertical, where the projection would be all noise.
-    along = np.eye(3)[0 if abs(up[0]) < 0.99 else 1]
-    x = along - along @ up * up
-    x /= np.linalg.norm(x)
-    matrix = np.eye(4)
-    matrix[:3, :3] = x, np.cross(up, x), up
-    matrix[2, 3] = height_m[0]
+    along = np.where(np.abs(up[..., :1]) < 0.99, (1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
+    x = along - (along * up).sum(axis=-1, keepdims=True) * up
+    x /= np.linalg.norm(x, axis=-1, keepdims=True)
+    matrix = np.zeros((*plane.shape[:-1], 4, 4))
+    matrix[..., 0, :3], matrix[..., 1, :3], matrix[..., 2, :] = x, np.cross(up, x), plane
+    matrix[..., 3, 3] = 1
     return matrix
+
+
+def table_pose(plane: Any) -> np.ndarray:
+    """(..., 4) planes -> (..., 7): the table's frame in the source's, as messages carry it."""
+    source_from_table = np.linalg.inv(table_from_source(plane))
+    rotation = quaternion(source_from_table[..., :3, :3])
+    return np.concatenate([source_from_table[..., :3, 3], rotation], axis=-1)
+
+
+def plane_of(xyz_quat: np.ndarray) -> np.ndarray:
+    """(..., 7) poses on a table, with z up -> (..., 4) planes: the reverse of table_pose."""
+    up = rotation_matrix(xyz_quat[..., 3:])[..., 2]
+    return np.concatenate([up, -(up * xyz_quat[..., :3]).sum(axis=-1, keepdims=True)], axis=-1)
+
+
+def unrotated(rotations: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Apply the inverse of each of (n, 3, 3) rotations to its one of (n, 3) vectors."""
+    return np.einsum("nji,nj->ni", rotations, vectors)
 
 
 def transform_points(a_from_b: np.ndarray, points_in_b: np.ndarray) -> np.ndarray:

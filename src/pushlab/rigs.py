@@ -8,11 +8,9 @@ from typing import Any, Mapping
 import numpy as np
 
 from pushlab import sizes
+from pushlab.columns import FRAME, RADIUS, SIDES
 from pushlab.data import Rig, Table, row_count
-
-SIDES = ("length", "width", "height")  # as the box stood: along its yaw's x and y, and up
-RADIUS = "marker_radius"
-FRAME = "table_frame"
+from pushlab.shapes.cuboid import cuboid_of
 
 
 def has_sides(table: Mapping[str, Any]) -> bool:
@@ -37,7 +35,7 @@ def stated_rigs(table: Table) -> list[Rig]:
     sides_m, radii_m = stated_sides_m(table), table.get(RADIUS, np.empty(0))
     boxes = dict.fromkeys(map(tuple, sides_m[~np.isnan(sides_m[:, 0])].tolist()))
     return [
-        *(Rig(sizes.box_size_m(box), None) for box in boxes),
+        *(Rig(cuboid_of(sizes.box_size_m(box)), None) for box in boxes),
         *(Rig(None, sizes.marker_radius_m(r)) for r in np.unique(radii_m[radii_m == radii_m])),
         *(Rig(None, None, frame) for frame in stated_frames(table)),
     ]
@@ -46,9 +44,9 @@ def stated_rigs(table: Table) -> list[Rig]:
 def with_blanks_filled(table: Table, rig: Rig) -> Table:
     """State a rig's box and marker in the rows that state none."""
     table, rows = dict(table), row_count(table)
-    if rig.box_size_m:
+    if rig.shape:
         sides_m = stated_sides_m(table)
-        table.update(zip(SIDES, np.where(np.isnan(sides_m), rig.box_size_m, sides_m).T))
+        table.update(zip(SIDES, np.where(np.isnan(sides_m), rig.shape.size_m, sides_m).T))
     if rig.marker_radius_m is not None:
         table[RADIUS] = np.nan_to_num(
             table.get(RADIUS, np.full(rows, np.nan)), nan=rig.marker_radius_m
@@ -62,9 +60,9 @@ def with_given_sizes(table: Table, given: Rig) -> Table:
     The box may have stood on any face, so each row takes the sides in the order nearest its own.
     """
     table = dict(table)
-    if given.box_size_m and has_sides(table):
+    if given.shape and has_sides(table):
         orders_m, stated_m = (
-            np.array(list(itertools.permutations(given.box_size_m))),
+            np.array(list(itertools.permutations(given.shape.size_m))),
             stated_sides_m(table),
         )
         misfits = ((stated_m[:, None] - orders_m) ** 2).sum(axis=2).round(12)

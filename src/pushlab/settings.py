@@ -12,6 +12,7 @@ from typing import Any, Iterable, Mapping
 
 import yaml
 
+from pushlab.data import Rig
 from pushlab.errors import PushlabError
 from pushlab.setting_sections import (
     BoxSettings,
@@ -22,6 +23,7 @@ from pushlab.setting_sections import (
     Section,
     SimulationSettings,
 )
+from pushlab.shapes.cuboid import cuboid_of
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -34,6 +36,11 @@ class Settings:
     marker: MarkerSettings
     sampling: SamplingSettings
     simulation: SimulationSettings
+
+    @property
+    def rig(self) -> Rig:
+        """The box and the marker, as far as they are given."""
+        return Rig(cuboid_of(self.box.size_m), self.marker.radius_m)
 
     def changed(self, values: Mapping[str, Any]) -> Settings:
         """A checked copy with other values, each named "section.key"."""

@@ -2,17 +2,19 @@
 
 import numpy as np
 
+from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.prior import NAMES, Prior
-from pushlab.learning.outcome.strokes import INPUTS, TARGETS, planar, strokes_of
+from pushlab.learning.outcome.strokes import planar, strokes_of
+from pushlab.shapes.cuboid import Cuboid
 
 SIZE_M, RADIUS_M = (0.16, 0.1, 0.04), 0.01
-RIG = Rig(SIZE_M, RADIUS_M)
+RIG = Rig(Cuboid(SIZE_M), RADIUS_M)
 
 
 def plan(start, end, pose=(0.0, 0.0, 0.0), **more):
-    return {**dict(zip(INPUTS, (*pose, *start, *end))), **more}
+    return {**dict(zip(PLAN_COLUMNS, (*pose, *start, *end))), **more}
 
 
 def made_pushes(count, seed=0):
@@ -35,7 +37,7 @@ def made_pushes(count, seed=0):
     motions[:, 2] += 10 * y * travel_m[:, 0]
     motions += rng.standard_t(5, (count, 3)) * (0.0001 + 0.015 * travel_m) * (1, 1, 10)
     place = x + 1j * y + np.exp(1j * yaw) * planar(motions)
-    return {**pushes, **dict(zip(TARGETS, (place.real, place.imag, yaw + motions[:, 2])))}
+    return {**pushes, **dict(zip(END_POSE, (place.real, place.imag, yaw + motions[:, 2])))}
 
 
 def true_pose(ticks):
@@ -54,4 +56,4 @@ def simulated_pushes(rig, count, seed=0):
         rig.place_box(*placement)
         after = true_pose(rig.stroke(start[:2], end[:2], False, start[2], speed_m_s))
         rows.append((*placement, *start[:2], *end[:2], start[2], speed_m_s, *after))
-    return dict(zip((*INPUTS, "tip_z0", "speed", *TARGETS, "tilt"), np.array(rows).T))
+    return dict(zip((*PLAN_COLUMNS, "tip_z0", "speed", *END_POSE, "tilt"), np.array(rows).T))

@@ -8,10 +8,11 @@ from scipy.spatial.transform import Rotation
 from pushlab.data import Rig, Tracks, join_tables
 from pushlab.motion.stream import PushStream, derive
 from pushlab.settings import load_settings
+from pushlab.shapes.cuboid import Cuboid
 
 SIZE_M = (0.18, 0.12, 0.06)
 RADIUS_M = 0.01
-RIG = Rig(SIZE_M, RADIUS_M)
+RIG = Rig(Cuboid(SIZE_M), RADIUS_M)
 SETTINGS = load_settings()
 START_S = 100.0
 TOUCH_S = START_S + 1.0

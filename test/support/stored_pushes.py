@@ -6,9 +6,10 @@ import numpy as np
 
 from pushlab.data import Rig, Tracks
 from pushlab.settings import load_settings
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.storage.recording.recorder import record
 
-RIG = Rig((0.18, 0.12, 0.06), 0.01, "map")
+RIG = Rig(Cuboid((0.18, 0.12, 0.06)), 0.01, "map")
 RIG_FLAGS = ["--box", "0.18", "0.12", "0.06", "--marker-radius", "0.01"]
 START_S = 1_700_000_000.0
 PUSH_S = 4.0  # each push takes this long, with its approach and rest
@@ -23,8 +24,8 @@ def one_push(start_s=START_S, offset=0.0, seed=0, rate_hz=30, rig=RIG):
     yaw = -0.5 * offset * pushed
     center = np.column_stack([0.3 + SPEED_M_S * pushed, np.full_like(t, 0.1), 0 * t])
     gap = 0.08 * np.maximum(np.abs(t - 1.5) - 0.5, 0)
-    x = -rig.box_size_m[0] / 2 - rig.marker_radius_m - gap
-    y = offset * rig.box_size_m[1] / 2
+    x = -rig.shape.size_m[0] / 2 - rig.marker_radius_m - gap
+    y = offset * rig.shape.size_m[1] / 2
     arm = np.column_stack([x * np.cos(yaw) - y * np.sin(yaw), x * np.sin(yaw) + y * np.cos(yaw)])
     tip = center + np.column_stack([arm, 0 * t])
     for points in (center, tip):
@@ -48,7 +49,7 @@ def frames(tracks):
 
 
 def make_recording(path, label="move", pushes=3, seed=0, source="camera", box_size_m=None):
-    rig = replace(RIG, box_size_m=box_size_m or RIG.box_size_m)
+    rig = replace(RIG, shape=Cuboid(box_size_m or RIG.shape.size_m))
     tracks = some_pushes(pushes, 0.9 if label == "rotate" else 0.0, seed, rig)
     record(path, ((each, rig) for each in tracks), source, label, load_settings())
     return path

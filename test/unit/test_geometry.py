@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from pushlab.geometry import pose_matrix, pose_row, table_from_source, wrap_angle
-from pushlab.motion.cuboid import body_from_upright
 from pushlab.motion.series import LineFitter, noise_of
 
 turns = st.tuples(*[st.floats(-np.pi, np.pi)] * 3).map(Rotation.from_rotvec)
@@ -26,13 +25,6 @@ def test_table_frame_is_level_with_its_origin_below_the_source(turn):
     assert np.linalg.det(matrix) == pytest.approx(1)
     assert matrix[2] == pytest.approx([*up, 0.7])
     assert not matrix[:2, 3].any()
-
-
-@given(turns)
-def test_any_resting_face_gives_a_right_handed_upright_frame(turn):
-    renaming = body_from_upright(turn.as_matrix())
-    assert np.linalg.det(renaming) == pytest.approx(1)
-    assert (turn.as_matrix() @ renaming)[2, 2] > 0.57
 
 
 def test_wrap_angle():

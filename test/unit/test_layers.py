@@ -8,6 +8,7 @@ import pytest
 from pushlab import data
 
 BELOW = {
+    "shapes": (),
     "camera": (),
     "perception": ("camera",),
     "motion": (),
@@ -34,6 +35,6 @@ def imported_by(layer):
 def test_a_layer_imports_only_those_below_it(layer):
     names = list(imported_by(layer))
     used = {name[1] for name in names if name[0] == "pushlab"}
-    assert "data" in used
-    assert used & {*BELOW, "cli", "ros", "api"} <= {layer, *BELOW[layer]}
+    assert used
+    assert used & {*BELOW, "cli", "ros", "api"} <= {layer, "shapes", *BELOW[layer]}
     assert not ROS & {name[0] for name in names}

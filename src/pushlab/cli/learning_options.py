@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pushlab.cli import options
+from pushlab.tasks import TASKS
 
 if TYPE_CHECKING:
     from pushlab.data import Dataset
@@ -23,7 +24,7 @@ def add_dataset(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--task",
-        choices=("motion", "outcome"),
+        choices=TASKS,
         help="the label of a motion (the default where there are samples), or where a push "
         "leaves the box",
     )
@@ -37,13 +38,8 @@ def add_dataset(parser: argparse.ArgumentParser) -> None:
 
 
 def dataset_from(args: argparse.Namespace, command: str, recipe: Recipe | None = None) -> Dataset:
-    from pushlab.data import Rig
     from pushlab.motion.recipes import DEFAULT
     from pushlab.storage.dataset import load_dataset
 
-    settings = options.settings_from(args)
-    rig = Rig(
-        settings.box.size_m,
-        settings.marker.radius_m,
-    )
+    rig = options.settings_from(args).rig
     return load_dataset(args.paths, recipe or DEFAULT, args.pool, rig, command)

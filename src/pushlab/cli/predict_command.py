@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pushlab import api
+    from pushlab.columns import MOTION_COLUMNS
     from pushlab.data import row_count
     from pushlab.learning.classify.model import MotionModel
-    from pushlab.learning.spaces import BASIC_COLUMNS
     from pushlab.storage.output import OutputKind
     from pushlab.storage.tables import write_table
 
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     task = model.task
     if task == "motion":  # whose other columns may have gaps
         table, files = _rows(
-            args.input, "samples", [c for c in model.columns if c in BASIC_COLUMNS]
+            args.input, "samples", [c for c in model.columns if c in MOTION_COLUMNS]
         )
     else:
         table, files = _rows(args.input, "pushes", model.columns)
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     write_table(args.output, answers, kind, files)
     print(f"Wrote {row_count(answers):,} rows to {args.output}")
     if isinstance(model, MotionModel) and (note := model.box_note(table)):
-        print(f"Note: {note}")
+        print(note.line)
 
 
 def _rows(path: Path, what: str, required: Sequence[str]) -> tuple[Table, Sequence[str | Path]]:

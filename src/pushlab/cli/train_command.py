@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     api.save_model(model, args.output)
     simulated = " from simulated pushes" * ("simulated" in dataset.sources)
     first, *more = _motion(model, dataset) if model.task == "motion" else _outcome(model)
-    notes = [f"Note: {note}" for note in dataset.notes]
+    notes = [note.line for note in dataset.notes]
     print(f"Wrote {args.output}{simulated}: {first}", *more, *notes, sep="\n")
 
 
@@ -52,4 +52,4 @@ def _motion(model: Any, dataset: Any) -> list[str]:
 
 
 def _outcome(model: Any) -> list[str]:
-    return [f"an outcome model of {model.pushes:,} pushes", *(f"Note: {n}" for n in model.notes)]
+    return [f"an outcome model of {model.pushes:,} pushes", *(note.line for note in model.notes)]

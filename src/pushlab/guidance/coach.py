@@ -36,12 +36,9 @@ class Coach:
 
 def _is_behind_box(point_in_camera: np.ndarray, state: LiveState) -> bool:
     """Whether the sight line from the camera to a point enters the box first."""
-    if state.source_from_box is None or state.box_size_m is None:
+    if state.source_from_box is None or state.shape is None:
         return False
     box_from_camera = np.linalg.inv(state.source_from_box)
     eye = box_from_camera[:3, 3]
     sight = transform_points(box_from_camera, point_in_camera) - eye
-    with np.errstate(divide="ignore"):
-        crossings = (np.outer([-0.5, 0.5], state.box_size_m) - eye) / sight
-    enters, leaves = crossings.min(axis=0).max(), crossings.max(axis=0).min()
-    return bool(0 < enters < min(leaves, 1.0))
+    return bool(state.shape.ray_cast(eye, sight) < 1)

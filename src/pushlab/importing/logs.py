@@ -17,6 +17,7 @@ from pushlab.importing.pose_topics import Choice
 from pushlab.motion.buffer import JUMP_S
 from pushlab.motion.rod import marker_offsets
 from pushlab.settings import Settings
+from pushlab.shapes.cuboid import cuboid_of
 from pushlab.storage.bag.records import is_bag
 from pushlab.storage.output import creating
 from pushlab.storage.recording.recorder import Recorder, Summary
@@ -55,7 +56,9 @@ def import_logs(
                 own = [f"skipped, as it repeats {seen[digest]}"]
             else:
                 seen[digest] = path
-                _record(recorder, path.name, tracks, Rig(size_m, radius_m, frame_id), own)
+                _record(
+                    recorder, path.name, tracks, Rig(cuboid_of(size_m), radius_m, frame_id), own
+                )
             for note in own:
                 notes[note].append(str(path))
     lines = [f"{_some(names)}: {note}" for note, names in notes.items()]

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pushlab import rigs
+from pushlab.columns import PLAN_COLUMNS, RADIUS, SIDES
 from pushlab.data import Rig
 from pushlab.geometry import transform_points
-from pushlab.learning.outcome.strokes import INPUTS, distance_to_touch_m
+from pushlab.learning.outcome.strokes import distance_to_touch_m
 from pushlab.motion.live import LiveState
 from pushlab.sizes import BOX_SIDE_M
 
@@ -48,7 +48,7 @@ class Forecaster:
         self._model, self._stroke_m = model, stroke_m
         self._ghost: Ghost | None = None
         # A stroke high up, so that every kernel is loaded before the first real one.
-        model.predict({**dict.fromkeys(INPUTS, 0.0), "tip_z0": BOX_SIDE_M[1]})
+        model.predict({**dict.fromkeys(PLAN_COLUMNS, 0.0), "tip_z0": BOX_SIDE_M[1]})
 
     def update(self, state: LiveState, rig: Rig) -> Ghost | None:
         self._model.check_frame(rig.frame_id)
@@ -57,11 +57,11 @@ class Forecaster:
         return self._ghost
 
     def _forecast(self, state: LiveState, rig: Rig) -> Ghost | None:
-        box, size_m = state.source_from_box, state.box_size_m
+        box, shape = state.source_from_box, state.shape
         marker, velocity = state.marker_in_source, state.marker_velocity_in_table
-        if box is None or size_m is None or marker is None or velocity is None:
+        if box is None or shape is None or marker is None or velocity is None:
             return None
-        table_from_source = np.linalg.inv(state.source_from_table)
+        size_m, table_from_source = np.array(shape.size_m), np.linalg.inv(state.source_from_table)
         table_from_box = table_from_source @ box
         tip = transform_points(table_from_source, marker)
         plan = self._plan(table_from_box, size_m, tip, velocity, rig.marker_radius_m or 0.0)
@@ -92,7 +92,7 @@ class Forecaster:
         def row(length_m: float) -> dict[str, Any]:
             end = tip[:2] + length_m * velocity[:2] / speed_m_s
             values = (*table_from_box[:2, 3], yaw, *tip[:2], *end, *size_m, radius_m)
-            plan = dict(zip((*INPUTS, *rigs.SIDES, rigs.RADIUS), values))
+            plan = dict(zip((*PLAN_COLUMNS, *SIDES, RADIUS), values))
             return {**plan, "tip_z0": height_m, "speed": speed_m_s}
 
         touch_m = distance_to_touch_m(self._model.strokes(row(_APPROACH_M)), radius_m)[0]

@@ -10,21 +10,16 @@ from typing import Callable, NamedTuple
 
 import numpy as np
 
+from pushlab.columns import ANGULAR, CONTACT, LINEAR, VELOCITIES
 from pushlab.data import Table
 from pushlab.errors import PushlabError
-
-CONTACT = ("x", "y", "z")
-LINEAR = ("vx", "vy", "vz")
-ANGULAR = ("wx", "wy", "wz")
-VELOCITIES = LINEAR + ANGULAR
-BASIC_COLUMNS = CONTACT + VELOCITIES
 
 MAX_MISSING = 0.2  # a share of the samples; a learner takes fewer gaps than this as average
 TURN_ARM_M = 0.05  # about a box's radius of gyration: puts rad/s on the scale of m/s
 _TRACKED = "box track"
 
 
-class Part(NamedTuple):
+class Features(NamedTuple):
     """Some columns, and the features made of them. "name_#" is name_0, name_1 and so on."""
 
     source: str  # what measures them
@@ -35,7 +30,7 @@ class Part(NamedTuple):
 
 class Space(NamedTuple):
     description: str
-    parts: tuple[Part, ...]
+    parts: tuple[Features, ...]
     predicts: bool = False  # its inputs exist before the box moves; otherwise it recognises
     original: bool = False  # the original report tried it
 
@@ -72,11 +67,11 @@ def _expand(columns: tuple[str, ...], table: Table) -> tuple[str, ...]:
     return (f"{stem}0", *takewhile(table.__contains__, (f"{stem}{n}" for n in count(1))))
 
 
-def _norms(order: float) -> tuple[Part, Part]:
+def _norms(order: float) -> tuple[Features, Features]:
     def norm(vectors: np.ndarray) -> np.ndarray:
         return np.linalg.norm(vectors, order, axis=1, keepdims=True)
 
-    return Part(_TRACKED, LINEAR, norm), Part(_TRACKED, ANGULAR, norm)
+    return Features(_TRACKED, LINEAR, norm), Features(_TRACKED, ANGULAR, norm)
 
 
 def _fold_contact(contact: np.ndarray) -> np.ndarray:
@@ -110,17 +105,21 @@ def _slip(values: np.ndarray) -> np.ndarray:
     return np.column_stack([abs(values[:, 4]), np.arctan2(box_m_s, marker_m_s)])
 
 
-_CONTACT = Part(_TRACKED, CONTACT, any_speed=True)
-_POSE = Part("box pose", ("box_x", "box_y", "box_yaw"))
-_VELOCITIES = Part(_TRACKED, VELOCITIES)
-_PLACE = Part(_TRACKED, CONTACT, _fold_contact, any_speed=True)
-_MOTION = Part(_TRACKED, VELOCITIES, _fold_motion)
-_TWIST = Part(_TRACKED, VELOCITIES, lambda twists: twist_angles(twists)[:, :2], any_speed=True)
-_SLIP = Part("marker velocity", ("vx", "vy", "tip_vx", "tip_vy", "angle"), _slip, any_speed=True)
-_FORCE = Part("force", ("force_n", "fx", "fy"), any_speed=True)
-_DEPTH = Part("depth points", ("depth_#",), any_speed=True)
-_MARKER = Part("marker velocity", ("tip_vx", "tip_vy", "tip_vz", "angle"), np.abs)
-_TOUCH = Part("first touch", ("touch_offset", "touch_height", "touch_angle", "touch_speed"), np.abs)
+_CONTACT = Features(_TRACKED, CONTACT, any_speed=True)
+_POSE = Features("box pose", ("box_x", "box_y", "box_yaw"))
+_VELOCITIES = Features(_TRACKED, VELOCITIES)
+_PLACE = Features(_TRACKED, CONTACT, _fold_contact, any_speed=True)
+_MOTION = Features(_TRACKED, VELOCITIES, _fold_motion)
+_TWIST = Features(_TRACKED, VELOCITIES, lambda twists: twist_angles(twists)[:, :2], any_speed=True)
+_SLIP = Features(
+    "marker velocity", ("vx", "vy", "tip_vx", "tip_vy", "angle"), _slip, any_speed=True
+)
+_FORCE = Features("force", ("force_n", "fx", "fy"), any_speed=True)
+_DEPTH = Features("depth points", ("depth_#",), any_speed=True)
+_MARKER = Features("marker velocity", ("tip_vx", "tip_vy", "tip_vz", "angle"), np.abs)
+_TOUCH = Features(
+    "first touch", ("touch_offset", "touch_height", "touch_angle", "touch_speed"), np.abs
+)
 
 SPACES = {
     "1": Space("contact, velocities", (_CONTACT, _VELOCITIES), original=True),

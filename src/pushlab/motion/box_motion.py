@@ -17,9 +17,9 @@ _MOST_WANDER_M = 0.002  # more is a hand, still putting the box down
 class BoxMotion:
     """Poses in the table's frame, free of symmetry flips, with stamps from the episode's start.
 
-    A pose's `state` is its position and its accumulated turn times the box's radius. That makes
-    all six numbers lengths, so one line fit gives both velocities, and one norm says how far the
-    box's surface moved. No quaternion's sign or angle's wrap is left in it.
+    A pose's `state` is its position and its accumulated turn times the radius of gyration. That
+    makes all six numbers lengths, so one line fit gives both velocities, and one norm says how
+    far the box's surface moved. No quaternion's sign or angle's wrap is left in it.
     """
 
     def __init__(
@@ -32,7 +32,7 @@ class BoxMotion:
         first_touch: int,
     ) -> None:
         self.stamps, self.positions, self.rotations = stamps, positions, rotations
-        self.radius_m = float(lengths(rules.half_size_m)) / 3**0.5
+        self.radius_m = rules.shape.gyration_m
         self.state = np.concatenate([positions, self.radius_m * _turned_rad(rotations)], 1)
         steps_s = stamps[1:] - stamps[:-1]
         self.period_s = quantile(steps_s)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.data import Tracks
-from pushlab.geometry import rotation_matrix
-from pushlab.motion import cuboid, depth
+from pushlab.geometry import rotation_matrix, unrotated
+from pushlab.motion import depth
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import between, lengths
 
@@ -89,8 +89,8 @@ class EpisodeCutter:
         if not len(poses):
             return np.full(len(marker), np.inf)
         last, age_s = _latest(poses, marker[:, 0])
-        in_box = cuboid.into_box(rotation_matrix(last[:, 4:]), marker[:, 1:] - last[:, 1:4])
-        gap_m = cuboid.distance_m(in_box, self._rules.half_size_m) - self._rules.marker_radius_m
+        in_box = unrotated(rotation_matrix(last[:, 4:]), marker[:, 1:] - last[:, 1:4])
+        gap_m = self._rules.shape.distance_m(in_box) - self._rules.marker_radius_m
         return np.where(age_s < UNSEEN_S, gap_m, np.inf)
 
     def _depth_gap_m(self, tracks: Tracks, marker: np.ndarray, first: int) -> np.ndarray:

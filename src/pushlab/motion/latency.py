@@ -13,13 +13,12 @@ import numpy as np
 
 from pushlab.data import Rig, Tracks
 from pushlab.errors import PushlabError
-from pushlab.motion import cuboid
 from pushlab.motion.buffer import TrackBuffer
+from pushlab.motion.encounter import MIN_ROWS, BoxEncounter
 from pushlab.motion.episodes import EpisodeCutter
 from pushlab.motion.recipes import DEFAULT
 from pushlab.motion.rod import lowered, rod_height_m
 from pushlab.motion.rules import Rules
-from pushlab.motion.scene import MIN_ROWS, BoxScene
 from pushlab.motion.series import runs
 from pushlab.motion.watch import InputWatch
 from pushlab.settings import Settings
@@ -46,8 +45,8 @@ class Latency(NamedTuple):
 def estimate_latency(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Latency:
     """Estimate the delay in the stamps as they are, whatever sampling.box_delay_s says."""
     gaps: list[np.ndarray] = []
-    for scene in _scenes(trials, settings):
-        gaps += _gaps_by_delay(scene)
+    for encounter in _encounters(trials, settings):
+        gaps += _gaps_by_delay(encounter)
         if len(gaps) >= _MOST_PUSHES:
             break
     if len(gaps) < MIN_PUSHES:
@@ -65,9 +64,9 @@ def estimate_latency(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -
     return Latency(float(_DELAYS_S[best]), low_s, high_s, gap_m, len(gaps))
 
 
-def _scenes(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Iterator[BoxScene]:
+def _encounters(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Iterator[BoxEncounter]:
     for tracks, rig in trials:
-        if rig.box_size_m is None or rig.marker_radius_m is None:
+        if rig.shape is None or rig.marker_radius_m is None:
             continue
         rules = Rules.checked(rig, None, settings, DEFAULT)
         for run in _runs_of_the_clock(tracks):
@@ -75,7 +74,7 @@ def _scenes(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Iterato
             for episode in EpisodeCutter(rules).cut(run, np.inf):
                 rows = episode.rows(run)
                 if min(len(rows.object), len(rows.marker)) >= MIN_ROWS:
-                    yield BoxScene(rows, episode, rules)
+                    yield BoxEncounter(rows, episode, rules)
 
 
 def _runs_of_the_clock(tracks: Tracks) -> Iterator[Tracks]:
@@ -87,22 +86,22 @@ def _runs_of_the_clock(tracks: Tracks) -> Iterator[Tracks]:
         yield buffer.tracks()
 
 
-def _gaps_by_delay(scene: BoxScene) -> Iterator[np.ndarray]:
+def _gaps_by_delay(encounter: BoxEncounter) -> Iterator[np.ndarray]:
     """For each time that the box moves: (delays, rows) gaps between it and the marker."""
-    box = scene.box
-    for start, stop in runs(box.moving & scene.owns(box.stamps)):
+    box = encounter.box
+    for start, stop in runs(box.moving & encounter.owns(box.stamps)):
         onset, halt = box.sharpened(start, stop)
         rows = np.arange(onset + 1, halt - 1)
         rows = rows[:: len(rows) // _ROWS_PER_PUSH + 1]
-        if len(rows) < MIN_ROWS or not scene.seen[rows].all():
+        if len(rows) < MIN_ROWS or not encounter.seen[rows].all():
             continue
         # Between two rows there is less noise than at one, which would attract the delay.
         at_s = (box.stamps[rows] - _DELAYS_S[:, None]).ravel()
-        blur_s = np.linspace(-0.6, 0.6, 5) * scene.marker.period_s
-        marker = np.mean([scene.marker.at(at_s + each_s) for each_s in blur_s], 0)
+        blur_s = np.linspace(-0.6, 0.6, 5) * encounter.marker.period_s
+        marker = np.mean([encounter.marker.at(at_s + each_s) for each_s in blur_s], 0)
         offsets = marker.reshape(-1, len(rows), 3) - box.positions[rows]
         in_box = np.einsum("nji,dnj->dni", box.rotations[rows], offsets)
-        yield cuboid.distance_m(in_box, scene.rules.half_size_m) - scene.rules.marker_radius_m
+        yield encounter.rules.shape.distance_m(in_box) - encounter.rules.marker_radius_m
 
 
 def _best_delay(gaps_m: np.ndarray) -> tuple[int, float]:

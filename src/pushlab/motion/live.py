@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from pushlab.columns import SIDES
 from pushlab.data import Push, Tracks
 from pushlab.geometry import pose_matrix, transform_points
-from pushlab.motion import cuboid
 from pushlab.motion.placement import placement
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import LineFitter, between
 from pushlab.motion.upward import table_frame
-from pushlab.rigs import SIDES
+from pushlab.shapes.shape import Shape
 
 FRESH_S = 0.5  # an older measurement is not shown
 
@@ -29,7 +29,7 @@ class LiveState:
     stamp_s: float
     source_from_table: np.ndarray
     source_from_box: np.ndarray | None = None  # with the box's z up
-    box_size_m: np.ndarray | None = None  # along those axes
+    shape: Shape | None = None  # along those axes
     marker_in_source: np.ndarray | None = None
     marker_velocity_in_table: np.ndarray | None = None
     gap_m: float | None = None  # from the marker's surface to the box's
@@ -58,22 +58,23 @@ def live_state(recent: Tracks, now_s: float, rules: Rules) -> LiveState | None:
     if not (len(poses) and rules.box_tracked):
         return state
     source_from_box = pose_matrix(poses[-1, 1:])
-    renaming = cuboid.body_from_upright(table_from_source[:3, :3] @ source_from_box[:3, :3])
-    source_from_box[:3, :3] = source_from_box[:3, :3] @ renaming
-    size_m = 2 * rules.half_size_m @ np.abs(renaming)
-    state = replace(state, source_from_box=source_from_box, box_size_m=size_m)
+    body_from_upright, shape = rules.shape.resting(
+        table_from_source[:3, :3] @ source_from_box[:3, :3]
+    )
+    source_from_box[:3, :3] = source_from_box[:3, :3] @ body_from_upright
+    state = replace(state, source_from_box=source_from_box, shape=shape)
     if not len(marker):
         return state
-    return replace(state, **_contact(source_from_box, size_m / 2, marker[-1, 1:], rules))
+    return replace(state, **_contact(source_from_box, shape, marker[-1, 1:], rules))
 
 
 def with_push(state: LiveState, push: Push) -> LiveState:
     """Add the newest sample of the push in progress, if it is of the present moment."""
     if not push.samples or push.samples["t"][-1] < state.stamp_s - FRESH_S / 2:
-        return replace(state, flag=push.row["flag"])
+        return replace(state, flag=push.row.flag)
     sample = {name: column[-1].item() for name, column in push.samples.items()}
-    sample.update({name: push.row[name] for name in SIDES})
-    return replace(state, touching=True, sample=sample, flag=push.row["flag"])
+    sample.update({name: getattr(push.row, name) for name in SIDES})
+    return replace(state, touching=True, sample=sample, flag=push.row.flag)
 
 
 def _velocity(marker: np.ndarray) -> np.ndarray:
@@ -83,16 +84,15 @@ def _velocity(marker: np.ndarray) -> np.ndarray:
 
 
 def _contact(
-    source_from_box: np.ndarray, half_size_m: np.ndarray, marker: np.ndarray, rules: Rules
+    source_from_box: np.ndarray, shape: Shape, marker: np.ndarray, rules: Rules
 ) -> dict[str, Any]:
     point = (marker - source_from_box[:3, 3]) @ source_from_box[:3, :3]
-    gap_m = float(cuboid.distance_m(point, half_size_m)) - rules.marker_radius_m
-    nearest = cuboid.surface_points(point[None], half_size_m)[0]
-    place = placement(point, np.zeros(3), half_size_m, rules.marker_radius_m)
+    gap_m = float(shape.distance_m(point)) - rules.marker_radius_m
+    place = placement(point, np.zeros(3), shape.footprint, rules.marker_radius_m)
     return {
         "gap_m": gap_m,
         "touching": gap_m < rules.sampling.contact_m,
-        "contact_in_source": transform_points(source_from_box, nearest),
+        "contact_in_source": transform_points(source_from_box, shape.nearest(point)),
         "offset": place.offset,
         "face": place.face,
     }

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from math import atan2, degrees
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from pushlab.columns import PushRow
 from pushlab.labels import PROTOCOLS, Band, Protocol
-from pushlab.motion import cuboid
 from pushlab.motion.series import lengths
+from pushlab.shapes.footprint import Footprint
 
 
 class Placement(NamedTuple):
@@ -20,13 +21,15 @@ class Placement(NamedTuple):
 
 
 def placement(
-    point: np.ndarray, velocity: np.ndarray, half_size_m: np.ndarray, marker_radius_m: float
+    point: np.ndarray, velocity: np.ndarray, footprint: Footprint, marker_radius_m: float
 ) -> Placement:
     """Place a marker's centre and velocity, both in the upright box's frame."""
     lean_m = velocity * (marker_radius_m / max(float(lengths(velocity)), 1e-9))
-    face = cuboid.nearest_face(point, half_size_m, lean_m)
-    face_from_upright = cuboid.FACE_FROM_UPRIGHT[face]
-    _, offset, height = face_from_upright @ point / (np.abs(face_from_upright) @ half_size_m)
+    # At a corner, the face is the one that the marker is heading into.
+    face = footprint.face_at(point - lean_m)
+    face_from_upright = footprint.face_from_upright[face]
+    _, along_m, up_m = face_from_upright @ point
+    offset, height = along_m / footprint.half_widths_m[face], 2 * up_m / footprint.height_m
     inward, along, _ = face_from_upright @ velocity
     return Placement(face, _share(offset), (1 + _share(height)) / 2, atan2(along, inward))
 
@@ -53,9 +56,9 @@ def contradiction(label: str | None, place: Placement) -> str:
     return ""
 
 
-def row_flag(row: dict[str, Any], label: str | None) -> str:
+def row_flag(row: PushRow, label: str | None) -> str:
     """The `flag` that a row of the pushes table would have under a label."""
-    place = Placement(row["face"], row["offset"], row["height_share"], row["angle"])
+    place = Placement(row.face, row.offset, row.height_share, row.angle)
     return contradiction(label, place)
 
 

@@ -35,7 +35,7 @@ def rod_height_m(tracks: Tracks, rules: Rules) -> float:
     heights_m = marker_offsets(replace(tracks, object=moving))[:, 2]
     low_m, above_m, high_m = np.percentile(heights_m, [25, 50, 75])
     is_level = up_in_box.max() > 0.99 and high_m - low_m < _LEVEL_M
-    reach_m = up_in_box @ rules.half_size_m + rules.marker_radius_m + rules.sampling.contact_m
+    reach_m = rules.shape.reach_m(up_in_box) + rules.marker_radius_m + rules.sampling.contact_m
     return float(above_m) if is_level and abs(above_m) > reach_m else 0.0
 
 

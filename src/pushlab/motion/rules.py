@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from pushlab.data import Rig
 from pushlab.errors import PushlabError
 from pushlab.labels import protocol
 from pushlab.motion.recipes import Recipe
 from pushlab.setting_sections import SamplingSettings
 from pushlab.settings import Settings
+from pushlab.shapes.shape import Shape
+
+
+def can_sample(rig: Rig, settings: Settings) -> bool:
+    """Whether the sizes that sampling needs have been given or measured."""
+    return rig.marker_radius_m is not None and (rig.shape is not None or not settings.box.tracked)
 
 
 @dataclass(frozen=True)
 class Rules:
-    half_size_m: np.ndarray  # empty with the box tracker off
+    tracked_shape: Shape | None  # None with the box tracker off
     marker_radius_m: float
     frame_id: str
     label: str | None
@@ -29,14 +33,17 @@ class Rules:
             protocol(label)
         if rig.marker_radius_m is None:
             raise PushlabError("the marker's radius is not known; give it with --marker-radius R")
-        half_size_m = np.array(() if rig.box_size_m is None else rig.box_size_m, float) / 2
-        return Rules(
-            half_size_m, rig.marker_radius_m, rig.frame_id, label, recipe, settings.sampling
-        )
+        return Rules(rig.shape, rig.marker_radius_m, rig.frame_id, label, recipe, settings.sampling)
 
     @property
     def box_tracked(self) -> bool:
-        return len(self.half_size_m) > 0
+        return self.tracked_shape is not None
+
+    @property
+    def shape(self) -> Shape:
+        """For the code that only a tracked box reaches."""
+        assert self.tracked_shape is not None
+        return self.tracked_shape
 
     @property
     def has_class(self) -> bool:

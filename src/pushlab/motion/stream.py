@@ -10,13 +10,13 @@ import numpy as np
 from pushlab.data import Push, Rig, Tracks
 from pushlab.motion.boxless import boxless_pushes
 from pushlab.motion.buffer import TrackBuffer
+from pushlab.motion.encounter import MIN_ROWS, BoxEncounter, Encounter
 from pushlab.motion.episodes import HISTORY_S, LEAD_S, Episode, EpisodeCutter
 from pushlab.motion.live import LiveState, live_state, with_push
 from pushlab.motion.pushes import box_pushes
 from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.motion.rod import lowered, rod_height_m
 from pushlab.motion.rules import Rules
-from pushlab.motion.scene import MIN_ROWS, BoxScene, Scene
 from pushlab.motion.sensor_columns import labelled
 from pushlab.motion.watch import InputWatch
 from pushlab.settings import Settings
@@ -131,9 +131,9 @@ class PushStream:
     def _numbered(self, push: Push) -> Push:
         push = labelled(push, self._count, self._rules.label)
         self._count += 1
-        if push.row["gap_s"]:
+        if push.row.gap_s:
             self._watch.notices.append(
-                f"a push has a hole of {push.row['gap_s']:.2f} s; no velocity spans it"
+                f"a push has a hole of {push.row.gap_s:.2f} s; no velocity spans it"
             )
         return push
 
@@ -150,9 +150,9 @@ def _pushes(tracks: Tracks, episode: Episode, rules: Rules) -> tuple[list[Push],
     if len(rows.marker) < MIN_ROWS:
         return [], Counter()
     if rules.box_tracked and len(rows.object) >= MIN_ROWS:
-        box_scene = BoxScene(rows, episode, rules)
-        return box_pushes(box_scene), box_scene.skipped
+        box_encounter = BoxEncounter(rows, episode, rules)
+        return box_pushes(box_encounter), box_encounter.skipped
     if not rules.box_tracked and len(rows.nearby) and len(rows.table):
-        scene = Scene(rows, episode, rules)
-        return boxless_pushes(scene), scene.skipped
+        encounter = Encounter(rows, episode, rules)
+        return boxless_pushes(encounter), encounter.skipped
     return [], Counter()

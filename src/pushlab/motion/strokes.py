@@ -6,7 +6,7 @@ from typing import Iterator, NamedTuple
 
 import numpy as np
 
-from pushlab.motion.scene import MIN_ROWS, BoxScene
+from pushlab.motion.encounter import MIN_ROWS, BoxEncounter
 from pushlab.motion.series import lengths, quantile, runs
 
 _PAUSE_S = 0.7  # a shorter halt with the marker on the box does not end the push
@@ -20,8 +20,8 @@ _FALLING_COS = np.cos(np.radians(7))
 _NEAR_MISS_M = 0.01
 
 
-class Stroke(NamedTuple):
-    """Rows of the scene's box. It moves strictly between onset and halt, if at all."""
+class StrokeRows(NamedTuple):
+    """Rows of the encounter's box. It moves strictly between onset and halt, if at all."""
 
     onset: int
     halt: int
@@ -30,119 +30,124 @@ class Stroke(NamedTuple):
     moved: bool
 
 
-def find_strokes(scene: BoxScene) -> list[Stroke]:
+def find_strokes(encounter: BoxEncounter) -> list[StrokeRows]:
     pushes = []
-    for start, stop in _bouts(scene):
-        stop = _without_handling(scene, start, stop)
-        onset, halt = scene.box.sharpened(start, stop)
-        objection = _why_no_push(scene, onset, halt)
-        scene.skip(objection, bool(objection))
+    for start, stop in _bouts(encounter):
+        stop = _without_handling(encounter, start, stop)
+        onset, halt = encounter.box.sharpened(start, stop)
+        objection = _why_no_push(encounter, onset, halt)
+        encounter.skip(objection, bool(objection))
         if not objection:
-            pushes.append(_push(scene, start, stop, onset, halt))
-    touches = list(_touches(scene))
-    if scene.rules.has_class:  # they have no samples, and must not count as pushes collected
-        scene.skip("touch that did not move the box", len(touches))
+            pushes.append(_push(encounter, start, stop, onset, halt))
+    touches = list(_touches(encounter))
+    if encounter.rules.has_class:  # they have no samples, and must not count as pushes collected
+        encounter.skip("touch that did not move the box", len(touches))
         return pushes
     return sorted(pushes + touches, key=lambda stroke: stroke.onset)
 
 
-def _bouts(scene: BoxScene) -> list[list[int]]:
+def _bouts(encounter: BoxEncounter) -> list[list[int]]:
     """Runs of moving rows, joined over short halts and holes while the marker stays."""
-    box = scene.box
+    box = encounter.box
     bouts: list[list[int]] = []
     for edge in np.unique(box.start):
         for start, stop in edge + np.array(runs(box.moving[edge : box.stop[edge]]), int):
-            if bouts and _goes_on(scene, bouts[-1][1] - 1, start):
+            if bouts and _goes_on(encounter, bouts[-1][1] - 1, start):
                 start = bouts.pop()[0]
             bouts.append([start, stop])
-    return [bout for bout in bouts if _in_episode(scene, *bout)]
+    return [bout for bout in bouts if _in_episode(encounter, *bout)]
 
 
-def _goes_on(scene: BoxScene, last: int, first: int) -> bool:
+def _goes_on(encounter: BoxEncounter, last: int, first: int) -> bool:
     """Whether the box's last moving row and its next one belong to one push."""
-    box, halt = scene.box, slice(last, first + 1)
+    box, halt = encounter.box, slice(last, first + 1)
     at_s = box.stamps[[last, first]]
-    travel = np.diff(scene.marker.at(at_s), axis=0)[0]
+    travel = np.diff(encounter.marker.at(at_s), axis=0)[0]
     halt_s = box.known[halt].sum() * box.period_s
-    if lengths(travel) < _PARKED_SHARE * scene.speed_m_s * (at_s[1] - at_s[0]):
+    if lengths(travel) < _PARKED_SHARE * encounter.speed_m_s * (at_s[1] - at_s[0]):
         halt_s += box.window_s  # a true halt, whose two ends the windows saw as motion
-    if halt_s >= _PAUSE_S or scene.away[halt].any():
+    if halt_s >= _PAUSE_S or encounter.away[halt].any():
         return False
     if box.start[first] == box.start[last]:
         return True
-    # Across a break the marker keeps its course, unless the scene was set up anew.
-    courses = scene.marker.fitted(at_s).slope * (at_s[1] - at_s[0])
+    # Across a break the marker keeps its course, unless the encounter was set up anew.
+    courses = encounter.marker.fitted(at_s).slope * (at_s[1] - at_s[0])
     shares = (courses @ travel / np.maximum(lengths(courses) ** 2, 1e-12)).clip(0, 1.5)
     astray_m = lengths(travel - shares[:, None] * courses) - 0.3 * lengths(courses)
-    return astray_m.min() < _ASTRAY_M + 2 * scene.noise_m
+    return astray_m.min() < _ASTRAY_M + 2 * encounter.noise_m
 
 
-def _in_episode(scene: BoxScene, start: int, stop: int) -> bool:
-    stamps = scene.box.stamps
-    return stamps[start] <= scene.episode.end_s and stamps[stop - 1] >= scene.episode.start_s
+def _in_episode(encounter: BoxEncounter, start: int, stop: int) -> bool:
+    stamps = encounter.box.stamps
+    return (
+        stamps[start] <= encounter.episode.end_s and stamps[stop - 1] >= encounter.episode.start_s
+    )
 
 
-def _without_handling(scene: BoxScene, start: int, stop: int) -> int:
+def _without_handling(encounter: BoxEncounter, start: int, stop: int) -> int:
     """End a bout soon after the marker leaves, unless the box is falling."""
-    released = start + np.flatnonzero(scene.touching[start:stop]).max(initial=0)
-    if not scene.away[released:stop].any() or _is_tilted(scene, start, released):
+    released = start + np.flatnonzero(encounter.touching[start:stop]).max(initial=0)
+    if not encounter.away[released:stop].any() or _is_tilted(encounter, start, released):
         return stop
-    return min(stop, released + int(_COAST_S / scene.box.period_s) + 1)
+    return min(stop, released + int(_COAST_S / encounter.box.period_s) + 1)
 
 
-def _why_no_push(scene: BoxScene, onset: int, halt: int) -> str:
-    box, span = scene.box, slice(onset, halt + 1)
-    rows = onset + np.flatnonzero(scene.touching[span])
-    if not scene.seen[span].any():
+def _why_no_push(encounter: BoxEncounter, onset: int, halt: int) -> str:
+    box, span = encounter.box, slice(onset, halt + 1)
+    rows = onset + np.flatnonzero(encounter.touching[span])
+    if not encounter.seen[span].any():
         return "box moved with the marker hidden"
-    if not len(rows) or scene.away[onset : rows[0]].sum() * box.period_s > box.window_s:
+    if not len(rows) or encounter.away[onset : rows[0]].sum() * box.period_s > box.window_s:
         return "box moved without the marker"
-    if _on_top(scene, rows[0]):
+    if _on_top(encounter, rows[0]):
         return "marker on top of the box"
-    if not _marker_follows(scene, rows):
+    if not _marker_follows(encounter, rows):
         return "box moved without the marker"
-    bottom_m = box.positions[:, 2] - np.abs(box.rotations[:, 2]) @ scene.rules.half_size_m
+    bottom_m = box.positions[:, 2] - encounter.rules.shape.reach_m(-box.rotations[:, 2])
     lift_m = quantile(bottom_m[rows], 0.8) - quantile(bottom_m[box.start[onset] : onset + 1])
-    return "box carried" if lift_m > _LIFT_M + scene.noise_m else ""
+    return "box carried" if lift_m > _LIFT_M + encounter.noise_m else ""
 
 
-def _marker_follows(scene: BoxScene, rows: np.ndarray) -> bool:
+def _marker_follows(encounter: BoxEncounter, rows: np.ndarray) -> bool:
     """Whether the marker kept up with the box while they touched, and did not just stand by."""
     rows = rows[len(rows) // 6 : len(rows) - len(rows) // 6]  # not its arrival or its leaving
-    at_s = scene.box.stamps[rows]
-    both = np.concatenate([scene.marker.at(at_s), scene.box.positions[rows]], 1)
+    at_s = encounter.box.stamps[rows]
+    both = np.concatenate([encounter.marker.at(at_s), encounter.box.positions[rows]], 1)
     marker_m, box_m = lengths(((at_s - at_s.mean()) @ both).reshape(2, 3))
-    noise_m = scene.marker.noise_m * lengths(at_s - at_s.mean())
+    noise_m = encounter.marker.noise_m * lengths(at_s - at_s.mean())
     return marker_m >= max(0.4 * box_m, 2 * noise_m)
 
 
-def _on_top(scene: BoxScene, row: int) -> bool:
+def _on_top(encounter: BoxEncounter, row: int) -> bool:
     """Whether the marker is above the box and clearly within its outline."""
-    excess_m = np.abs(scene.marker_in_body[row]) - scene.rules.half_size_m
-    vertical = np.abs(scene.box.rotations[row, 2]).argmax()
-    return excess_m[vertical] > 0 and np.delete(excess_m, vertical).max() < -scene.noise_m
+    body_from_upright, shape = encounter.rules.shape.resting(encounter.box.rotations[row])
+    point = encounter.marker_in_body[row] @ body_from_upright
+    within = shape.footprint.beyond_faces_m(point).max() < -encounter.noise_m
+    return within and abs(point[2]) > shape.footprint.height_m / 2
 
 
-def _is_tilted(scene: BoxScene, upright: int, row: int) -> bool:
-    ups = scene.box.rotations[[upright, row], 2]
+def _is_tilted(encounter: BoxEncounter, upright: int, row: int) -> bool:
+    ups = encounter.box.rotations[[upright, row], 2]
     return ups[0] @ ups[1] < _FALLING_COS
 
 
-def _push(scene: BoxScene, start: int, stop: int, onset: int, halt: int) -> Stroke:
-    box = scene.box
+def _push(encounter: BoxEncounter, start: int, stop: int, onset: int, halt: int) -> StrokeRows:
+    box = encounter.box
     ramp = int(_RAMP_S / box.period_s + 0.6)
     first = max(box.start[start], np.flatnonzero(box.moving[:start]).max(initial=-1) + 1)
     last = min(max(start, onset + 1 - ramp), onset + 1)
     before = slice(min(first, max(last - 1, box.start[start])), max(last, box.start[start] + 1))
     settled = max(min(stop, halt + ramp), halt)
-    after = _level_moment(scene, before, halt) or _rest_after(scene, onset, halt, settled, stop)
-    return Stroke(onset, halt, before, after, True)
+    after = _level_moment(encounter, before, halt) or _rest_after(
+        encounter, onset, halt, settled, stop
+    )
+    return StrokeRows(onset, halt, before, after, True)
 
 
-def _level_moment(scene: BoxScene, before: slice, halt: int) -> slice | None:
+def _level_moment(encounter: BoxEncounter, before: slice, halt: int) -> slice | None:
     """A tall box that leant and was let go rocks for seconds, through the pose it will rest in."""
-    box = scene.box
-    free = np.flatnonzero(~scene.away[: halt + 1]).max(initial=halt) + 1
+    box = encounter.box
+    free = np.flatnonzero(~encounter.away[: halt + 1]).max(initial=halt) + 1
     rows = slice(free, min(box.stop[halt], free + int(_PAUSE_S / box.period_s)))
     if rows.start >= rows.stop or not box.moving[rows].all():
         return None
@@ -151,37 +156,39 @@ def _level_moment(scene: BoxScene, before: slice, halt: int) -> slice | None:
     return slice(level, level + 1) if lean.min() < _LEVEL_RAD < lean.max() else None
 
 
-def _rest_after(scene: BoxScene, onset: int, halt: int, settled: int, stop: int) -> slice:
+def _rest_after(encounter: BoxEncounter, onset: int, halt: int, settled: int, stop: int) -> slice:
     """The rows at rest after a push. Past a hole they count only if the push can explain them."""
-    box = scene.box
+    box = encounter.box
     resting = box.known & ~box.moving
     resting[settled:stop] = True  # only their windows moved
     for start, end in runs(resting[settled:])[:1]:
         start += settled
-        falling = _is_tilted(scene, onset, halt)
+        falling = _is_tilted(encounter, onset, halt)
         cut_short = halt + 3 >= box.stop[halt]
-        if start < box.stop[halt] or (cut_short and (falling or scene.touching[start])):
+        if start < box.stop[halt] or (cut_short and (falling or encounter.touching[start])):
             return slice(start, min(settled + end, box.stop[start]))
     # Never seen at rest: the last pose and the marker at that time are still a true pair.
     return slice(halt, halt + 1)
 
 
-def _touches(scene: BoxScene) -> Iterator[Stroke]:
+def _touches(encounter: BoxEncounter) -> Iterator[StrokeRows]:
     """Strokes that reach the box's side, or pass just by it, and leave it where it is."""
-    box = scene.box
-    near = scene.gap_m < _NEAR_MISS_M + scene.noise_m
-    for start, stop in runs(scene.seen & (scene.gap_m < 2 * _NEAR_MISS_M + scene.noise_m)):
+    box = encounter.box
+    near = encounter.gap_m < _NEAR_MISS_M + encounter.noise_m
+    for start, stop in runs(
+        encounter.seen & (encounter.gap_m < 2 * _NEAR_MISS_M + encounter.noise_m)
+    ):
         # One that was there from the start is left over from a push, or parked.
-        if start == 0 or not scene.seen[start - 1] or not _in_episode(scene, start, stop):
+        if start == 0 or not encounter.seen[start - 1] or not _in_episode(encounter, start, stop):
             continue
         first, last = box.start[start], box.stop[start]
         if not first < start or stop > last or box.moving[start - 1 : stop + 1].any():
             continue
-        closest = start + int(scene.gap_m[start:stop].argmin())
-        if near[start:stop].sum() >= MIN_ROWS and not _on_top(scene, closest):
+        closest = start + int(encounter.gap_m[start:stop].argmin())
+        if near[start:stop].sum() >= MIN_ROWS and not _on_top(encounter, closest):
             moves = np.flatnonzero(box.moving)
             before = slice(max(first, moves[moves < start].max(initial=-1) + 1), start)
             after = slice(stop - 1, moves[moves > stop].min(initial=last).clip(max=last))
-            reached_m = max(scene.gap_m[closest], 0) + 0.001 + scene.noise_m
-            onset = start + int(np.argmax(scene.gap_m[start:stop] < reached_m))
-            yield Stroke(onset, stop - 1, before, after, False)
+            reached_m = max(encounter.gap_m[closest], 0) + 0.001 + encounter.noise_m
+            onset = start + int(np.argmax(encounter.gap_m[start:stop] < reached_m))
+            yield StrokeRows(onset, stop - 1, before, after, False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pushlab.data import Tracks
 from pushlab.geometry import mean_rotation, rotation_matrix, table_from_source
-from pushlab.motion.cuboid import fold_flips
+from pushlab.motion.flips import fold_flips
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import between, lengths, quantile
 
@@ -33,7 +33,7 @@ def _typical_plane(planes: np.ndarray) -> np.ndarray:
 
 def _plane_under_box(tracks: Tracks, rules: Rules) -> np.ndarray:
     poses = tracks.object
-    rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), rules.half_size_m)
+    rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), rules.shape)
     resting = len(between(poses, -np.inf, poses[0, 0] + _REST_S))
     axes, center = mean_rotation(rotations[:resting]).T, poses[:resting, 1:4].mean(0)
     # An axis is unlikely to be vertical if the box travelled along it or it swung round.
@@ -41,7 +41,8 @@ def _plane_under_box(tracks: Tracks, rules: Rules) -> np.ndarray:
     swing = lengths(rotations[-3:].mean(0).T - axes)
     against = 2 * np.minimum(travel_m / 0.03, 1) + 0.5 * np.minimum(swing / 0.2, 1)
     vertical, up = _vertical_axis(axes, center, against, rules.frame_id)
-    return np.append(up, rules.half_size_m[vertical] - up @ center)
+    down_in_body = -np.sign(axes @ up) * np.eye(3)[vertical]
+    return np.append(up, rules.shape.reach_m(down_in_body) - up @ center)
 
 
 def _vertical_axis(

@@ -14,6 +14,7 @@ from pushlab.perception.marker import MarkerTracker, draw_marker
 from pushlab.perception.nearby import nearby_points
 from pushlab.perception.table import TableTracker
 from pushlab.settings import Settings
+from pushlab.shapes.cuboid import cuboid_of
 
 
 class FrameTracker:
@@ -31,7 +32,8 @@ class FrameTracker:
     @property
     def rig(self) -> Rig:
         """The sizes given, or measured so far."""
-        return Rig(self.box.size_m if self.box else None, self.marker.radius_m, self._frame_id)
+        shape = cuboid_of(self.box.size_m) if self.box else None
+        return Rig(shape, self.marker.radius_m, self._frame_id)
 
     def update(self, frame: Frame) -> Tracks:
         self.frames += 1

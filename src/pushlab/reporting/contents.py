@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from typing import Any, Iterator
+from typing import Iterator
 
 import numpy as np
 
-from pushlab.data import Rig, Table, row_count
+from pushlab.columns import PushRow
+from pushlab.data import Rig, Table, push_rows, row_count
 from pushlab.labels import FLAGS
 from pushlab.storage.recording.layout import FORMAT_VERSION
 from pushlab.storage.recording.reader import Recording
@@ -23,7 +24,7 @@ def describe(part: Part, brief: bool = False) -> list[str]:
     recording = part.recording
     if recording is None:
         return [f"{part.path}: {_table_summary(part)}", *part.notes]
-    rows = [dict(zip(part.pushes, row)) for row in zip(*(c.tolist() for c in part.pushes.values()))]
+    rows = push_rows(part.pushes)
     lines = [*_about(part, recording), *(f"  {line}" for line in (*_totals(rows), *part.notes))]
     if rows and not brief:
         lines.append(_LINE.format(*_HEADINGS, "quality"))
@@ -31,14 +32,14 @@ def describe(part: Part, brief: bool = False) -> list[str]:
     return lines
 
 
-def _quality(row: dict[str, Any]) -> str:
-    faults = [f"flagged: {row['flag']}"] if row["flag"] else []
-    if row["gap_s"] > 0:
-        faults.append(f"hole of {row['gap_s']:.2f} s in the tracks")
-    if row["flips"] > 0:
-        faults.append(f"{row['flips']:.0f} flipped poses folded")
-    if row["label"] and row["samples"] < _FEW_SAMPLES:
-        faults.append("few samples" if row["samples"] else "no samples")
+def _quality(row: PushRow) -> str:
+    faults = [f"flagged: {row.flag}"] if row.flag else []
+    if row.gap_s > 0:
+        faults.append(f"hole of {row.gap_s:.2f} s in the tracks")
+    if row.flips > 0:
+        faults.append(f"{row.flips:.0f} flipped poses folded")
+    if row.label and row.samples < _FEW_SAMPLES:
+        faults.append("few samples" if row.samples else "no samples")
     return "; ".join(faults) or "ok"
 
 
@@ -54,36 +55,35 @@ def _about(part: Part, recording: Recording) -> Iterator[str]:
 
 
 def _rig_text(rig: Rig) -> str:
-    box = " x ".join(f"{side:.4g}" for side in rig.box_size_m) + " m" if rig.box_size_m else None
     radius = None if rig.marker_radius_m is None else f"{rig.marker_radius_m:.4g} m"
     frame = f", frame {rig.frame_id}" if rig.frame_id else ""
-    return f"box {box or 'not measured'}, marker radius {radius or 'not measured'}{frame}"
+    return f"box {rig.shape or 'not measured'}, marker radius {radius or 'not measured'}{frame}"
 
 
-def _totals(rows: list[dict[str, Any]]) -> Iterator[str]:
+def _totals(rows: list[PushRow]) -> Iterator[str]:
     if not rows:
         yield "0 pushes, 0 samples"
-    for label, count in Counter(row["label"] for row in rows).items():
-        own = [row for row in rows if row["label"] == label]
-        samples, flagged = sum(row["samples"] for row in own), sum(bool(r["flag"]) for r in own)
+    for label, count in Counter(row.label for row in rows).items():
+        own = [row for row in rows if row.label == label]
+        samples, flagged = sum(row.samples for row in own), sum(bool(r.flag) for r in own)
         yield f"{label or 'unlabelled'}: {count} pushes, {samples} samples, {flagged} flagged"
 
 
-def _push_lines(rows: list[dict[str, Any]], recording: Recording) -> Iterator[str]:
+def _push_lines(rows: list[PushRow], recording: Recording) -> Iterator[str]:
     shown_trial = None
     for row in rows:
-        if row["trial"] != shown_trial and len(recording.trials) > 1:
-            shown_trial = row["trial"]
+        if row.trial != shown_trial and len(recording.trials) > 1:
+            shown_trial = row.trial
             yield f"  trial {shown_trial}: {recording.trials[shown_trial].name}".rstrip(": ")
         numbers = (
-            f"{row['t1'] - row['t0']:.2f}",
-            f"{1000 * math.hypot(row['x1'] - row['x0'], row['y1'] - row['y0']):.0f}",
-            f"{math.degrees(row['yaw1'] - row['yaw0']):+.1f}",
-            f"{row['face']:.0f}" if row["face"] >= 0 else "-",
-            f"{row['offset']:+.2f}",
+            f"{row.t1 - row.t0:.2f}",
+            f"{1000 * math.hypot(row.x1 - row.x0, row.y1 - row.y0):.0f}",
+            f"{math.degrees(row.yaw1 - row.yaw0):+.1f}",
+            f"{row.face:.0f}" if row.face >= 0 else "-",
+            f"{row.offset:+.2f}",
         )
         cells = ("-" if "nan" in each else each for each in numbers)
-        yield _LINE.format(row["push"], row["label"] or "-", row["samples"], *cells, _quality(row))
+        yield _LINE.format(row.push, row.label or "-", row.samples, *cells, _quality(row))
 
 
 def _table_summary(part: Part) -> str:

@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
-from pushlab.data import Size
+from pushlab.columns import CONTACT
 from pushlab.learning.classify.evaluation import Evaluation, Result, learning_curve
 from pushlab.learning.classify.samples import Samples
-from pushlab.learning.spaces import CONTACT, NORM_SPACE, SPACES, stack
+from pushlab.learning.spaces import NORM_SPACE, SPACES, stack
 from pushlab.learning.splits import thin
 from pushlab.reporting.findings import describe
+from pushlab.sizes import Size
 
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")  # colour-blind safe
 MAX_POINTS = 3_000

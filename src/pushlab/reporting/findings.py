@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from pushlab.columns import VELOCITIES
 from pushlab.data import Dataset
 from pushlab.learning.classify.caveats import caveats, sitting_drop
 from pushlab.learning.classify.evaluation import Evaluation, Result
@@ -12,7 +13,7 @@ from pushlab.learning.classify.model import MotionModel
 from pushlab.learning.classify.samples import Samples
 from pushlab.learning.classify.scores import CONFIDENCE
 from pushlab.learning.classify.selection import MAX_CROSS_VALIDATION_ROWS, Candidate
-from pushlab.learning.spaces import DEFAULT_SPACES, NINE_SPACES, SPACES, VELOCITIES
+from pushlab.learning.spaces import DEFAULT_SPACES, NINE_SPACES, SPACES
 from pushlab.learning.splits import FOLDS
 
 _SOURCES = {
@@ -108,7 +109,7 @@ def best_of_kind(evaluation: Evaluation) -> dict[str, Result]:
 def notes(evaluation: Evaluation) -> Iterator[str]:
     """What was skipped or cut down, and why."""
     search = evaluation.search
-    yield from evaluation.samples.notes
+    yield from (note.line for note in evaluation.samples.notes)
     if not search.method.by_push and len(evaluation.samples) > evaluation.samples.push_count:
         yield (
             "Test samples lie next to training samples of the same push, which flatters k-NN "

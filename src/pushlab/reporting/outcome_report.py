@@ -26,7 +26,7 @@ def outcome_lines(evaluation: OutcomeEvaluation) -> list[str]:
         f"Noise floor, the scatter that the model puts down to chance: "
         f"{_errors(evaluation.noise_floor)}.",
         *others,
-        *(f"Note: {note}." for note in evaluation.notes),
+        *(note.line for note in evaluation.notes),
     ]
 
 

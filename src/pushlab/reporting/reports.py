@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Sequence
 import numpy as np
 
 from pushlab import __version__
-from pushlab.data import Dataset, Size, row_count
+from pushlab.columns import SIDES
+from pushlab.data import Dataset, row_count
 from pushlab.errors import PushlabError
 from pushlab.learning.classify.ablation import Step
 from pushlab.learning.classify.evaluation import Evaluation
@@ -18,7 +19,7 @@ from pushlab.reporting.grids import Grid, ablation_grid, result_grids
 from pushlab.reporting.html import Page
 from pushlab.reporting.summary import evaluation_json, step_json
 from pushlab.reporting.terminal import Terminal
-from pushlab.rigs import SIDES
+from pushlab.sizes import Size
 
 if TYPE_CHECKING:
     from pushlab.reporting.verdicts import Verdict
@@ -84,7 +85,7 @@ class MotionReport:
         if self.recipe == "original":
             return None
         if not all(name in pushes and np.isfinite(pushes[name]).all() for name in SIDES):
-            return self.dataset.rig.box_size_m
+            return self.dataset.rig.shape.size_m if self.dataset.rig.shape else None
         length, width, height = (float(np.median(pushes[name])) for name in SIDES)
         return length, width, height
 
@@ -92,7 +93,7 @@ class MotionReport:
         return [ablation_grid(self.steps)] if self.steps else []
 
     def _notes(self) -> list[str]:
-        lines = [*map(_sentence, self.dataset.notes), *notes(self.evaluation)]
+        lines = [*_note_lines(self.dataset), *notes(self.evaluation)]
         if self.steps and "table" in self.dataset.sources:
             lines.append("CSV tables have no tracks, so only the changes to learning are shown.")
         return lines
@@ -121,7 +122,7 @@ class OutcomeReport:
     def show(self, last_lines: Sequence[str] = ()) -> None:
         terminal = Terminal()
         terminal.heading(self._title, self._lines)
-        terminal.notes([*map(_sentence, self._dataset.notes), *last_lines])
+        terminal.notes([*_note_lines(self._dataset), *last_lines])
 
     def to_json(self) -> dict[str, Any]:
         return {**self._evaluation.to_json(), **_sources(self._dataset)}
@@ -129,7 +130,7 @@ class OutcomeReport:
     def to_html(self) -> str:
         page = Page(self._title)
         self.add_to(page)
-        _footer(page, self._dataset, list(map(_sentence, self._dataset.notes)))
+        _footer(page, self._dataset, _note_lines(self._dataset))
         return page.text()
 
     def add_to(self, page: Page) -> None:
@@ -148,7 +149,7 @@ class SavedModelReport:
         terminal = Terminal()
         terminal.cautions(self.verdict.cautions)
         terminal.heading(self._title(), self.verdict.lines)
-        terminal.notes([*map(_sentence, self.dataset.notes), *last_lines])
+        terminal.notes([*_note_lines(self.dataset), *last_lines])
 
     def to_json(self) -> dict[str, Any]:
         return {**self.verdict.figures, "cautions": self.verdict.cautions, **_sources(self.dataset)}
@@ -157,7 +158,7 @@ class SavedModelReport:
         page = Page(self._title(), self.verdict.lines)
         page.cautions(self.verdict.cautions)
         page.figures(self.verdict.draw())
-        _footer(page, self.dataset, list(map(_sentence, self.dataset.notes)))
+        _footer(page, self.dataset, _note_lines(self.dataset))
         return page.text()
 
     def _title(self) -> str:
@@ -168,8 +169,8 @@ def _sources(dataset: Dataset) -> dict[str, Any]:
     return {"sources": dataset.sources, "simulated": "simulated" in dataset.sources}
 
 
-def _sentence(note: str) -> str:
-    return f"Note: {note}"  # not capitalised, as it may begin with a path
+def _note_lines(dataset: Dataset) -> list[str]:
+    return [note.line for note in dataset.notes]
 
 
 def _footer(page: Page, dataset: Dataset, lines: list[str]) -> None:

@@ -41,7 +41,7 @@ def _of_motion(score: SavedMotionScore) -> Verdict:
         + ".",
     ]
     if note := model.box_note(score.samples.table):
-        lines.append(f"Note: {note}.")
+        lines.append(note.line)
     return Verdict(_seen(score.seen, score.samples.push_count), lines, score.to_json())
 
 
@@ -53,7 +53,7 @@ def _of_outcome(score: SavedOutcomeScore) -> Verdict:
         f"The model {'holds' if score.holds else _RETRAIN}.",
         f"{pushes:,} pushes, {score.novel_share:.0%} of them unlike any that it learnt from.",
         *score_lines(score),
-        *(f"Note: {note}." for note in score.notes),
+        *(note.line for note in score.notes),
     ]
     return Verdict(_seen(score.seen, pushes), lines, score.to_json(), lambda: score_figures(score))
 

@@ -10,13 +10,14 @@ import rospy
 from geometry_msgs.msg import PointStamped, PoseStamped, Vector3
 from std_srvs.srv import Trigger, TriggerResponse
 
-from pushlab.data import Frame, Size
+from pushlab.data import Frame
 from pushlab.geometry import pose_row
 from pushlab.perception.box import tracker
 from pushlab.ros import messages
 from pushlab.ros.node import run_node
 from pushlab.ros.tracker_node import TableOutput, TrackerNode
 from pushlab.settings import Settings
+from pushlab.sizes import Size
 
 MARKER_FRESH_S = 0.1
 

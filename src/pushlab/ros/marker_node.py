@@ -17,7 +17,7 @@ from trainer.cfg import MarkerConfig
 from pushlab.camera.registration import misregistration
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
-from pushlab.geometry import pose_matrix
+from pushlab.geometry import plane_of
 from pushlab.guidance.scene_check import SLIDERS, color_settings
 from pushlab.perception.marker import MarkerObservation, MarkerTracker, draw_marker, learn_color
 from pushlab.perception.nearby import nearby_points
@@ -82,7 +82,7 @@ class MarkerNode(TrackerNode):
 
     def _receive_table(self, table: PoseStamped) -> None:
         pose = messages.xyz_quat(table.pose.position, table.pose.orientation)
-        self._plane = messages.plane_of(pose_matrix(pose))
+        self._plane = plane_of(pose)
 
     def _reconfigure(self, config: Any, _level: int) -> Any:
         """The first call brings an earlier run's values, which must not replace the settings."""

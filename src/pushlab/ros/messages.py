@@ -21,7 +21,7 @@ from geometry_msgs.msg import (
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
-from pushlab.geometry import pose_matrix, pose_row, table_from_source
+from pushlab.geometry import pose_matrix, table_pose
 
 _XYZ_FIELDS = [PointField(name, 4 * i, PointField.FLOAT32, 1) for i, name in enumerate("xyz")]
 
@@ -47,7 +47,7 @@ def wrench_message(head: Header, force_torque: np.ndarray) -> WrenchStamped:
 
 def table_message(head: Header, plane: np.ndarray) -> PoseStamped:
     """The table's frame as a pose, z up."""
-    return pose_message(head, pose_row(0.0, np.linalg.inv(table_from_source(plane)))[1:])
+    return pose_message(head, table_pose(plane))
 
 
 def nearby_message(head: Header, points: np.ndarray) -> PointCloud2:
@@ -69,11 +69,6 @@ def xyz(vector: Any) -> tuple[float, float, float]:
 
 def xyz_quat(position: Any, rotation: Quaternion) -> np.ndarray:
     return np.array([*xyz(position), *xyz(rotation), rotation.w])
-
-
-def plane_of(source_from_table: np.ndarray) -> np.ndarray:
-    up = source_from_table[:3, 2]
-    return np.append(up, -up @ source_from_table[:3, 3])
 
 
 def transform_matrix(message: TransformStamped) -> np.ndarray:

@@ -15,11 +15,12 @@ from pushlab.errors import PushlabError
 from pushlab.geometry import pose_row
 from pushlab.learning.live_predictor import STROKE_M, Forecaster, Ghost, current_label
 from pushlab.motion.live import LiveState
+from pushlab.motion.rules import can_sample
 from pushlab.motion.stream import PushStream
 from pushlab.ros import messages
 from pushlab.ros.node import number_param, path_param, run_node
 from pushlab.ros.track_input import TrackInput
-from pushlab.ros.view import View
+from pushlab.ros.view import RvizView
 from pushlab.settings import Settings
 
 TICK_S = 1 / 15
@@ -43,7 +44,7 @@ class PredictorNode:
         self._confidence = rospy.Publisher("prediction/confidence", Float32, queue_size=10)
         self._pose = rospy.Publisher("prediction/pose", PoseStamped, queue_size=10)
         self._ghost = rospy.Publisher("prediction/ghost", Marker, queue_size=1)
-        self._view = View("free")
+        self._view = RvizView("free")
         self._status = rospy.Publisher("predictor/status", String, queue_size=1, latch=True)
         self._status.publish(f"predicting {' and '.join(models)}")
 
@@ -57,7 +58,7 @@ class PredictorNode:
 
     def _state(self) -> LiveState | None:
         tracks, rig = self._input.take(), self._input.rig
-        if rig.marker_radius_m is None or (self._settings.box.tracked and not rig.box_size_m):
+        if not can_sample(rig, self._settings):
             return None
         if self._stream is None or rig != self._rig:
             self._stream, self._rig = PushStream(rig, None, self._settings), rig

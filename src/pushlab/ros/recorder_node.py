@@ -12,20 +12,21 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger, TriggerResponse
 from trainer.msg import Sample
 
-from pushlab.data import Push
+from pushlab.columns import PushRow
+from pushlab.data import Push, push_rows
 from pushlab.errors import PushlabError
 from pushlab.guidance.coach import Coach
-from pushlab.guidance.progress import push_line, status_line
+from pushlab.guidance.progress import losses, push_line, totals
 from pushlab.labels import protocol
 from pushlab.motion.live import LiveState
 from pushlab.ros.keys import Keys
 from pushlab.ros.node import label_param, number_param, path_param, run_node, text_param
 from pushlab.ros.track_input import TrackInput
-from pushlab.ros.view import View
+from pushlab.ros.view import RvizView
 from pushlab.ros.watchdog import Watchdog
 from pushlab.settings import Settings
 from pushlab.storage.bag.reader import BagReader
-from pushlab.storage.camera_bag import SIMULATED_TOPIC
+from pushlab.storage.camera_bag import source_of
 from pushlab.storage.dataset import load_dataset
 from pushlab.storage.recording.reader import default_folder, new_recording_path
 from pushlab.storage.recording.recorder import Recorder
@@ -42,15 +43,15 @@ class RecorderNode:
         self._label = label_param()
         advice = protocol(self._label).advice
         self._wanted_pushes = number_param("~pushes", int)
-        simulated = _is_simulated()
-        folder = path_param("~output") or default_folder(simulated)
+        source = _source()
+        folder = path_param("~output") or default_folder(source == "simulated")
         self._path = new_recording_path(folder, self._label)
         self._earlier = _earlier_pushes(folder)
-        source = "simulated" if simulated else "camera"
         self._input = TrackInput(settings)
         self._recorder = Recorder(self._path, source, self._label, settings)
+        self._count()
         self._watchdog = Watchdog(_expected_streams(settings))
-        self._view = View(self._label)
+        self._view = RvizView(self._label)
         self._lock = threading.RLock()  # services arrive on threads of their own
         self._coach = Coach()
         self._paused = False
@@ -85,10 +86,10 @@ class RecorderNode:
             last += self._recorder.close()
         for push in last:
             _say(push_line(push.row))
-        summary = self._recorder.summary()
-        if not summary.rows:
-            self._path.unlink()
-        _say(f"saved {summary}" if summary.rows else "nothing was tracked, so nothing was saved")
+        if self._recorder.delete_if_empty():
+            _say("nothing was tracked, so nothing was saved")
+        else:
+            _say(f"saved {self._recorder.summary()}")
 
     def pause(self) -> tuple[bool, str]:
         self._paused = True
@@ -101,7 +102,8 @@ class RecorderNode:
 
     def discard(self) -> tuple[bool, str]:
         row = self._recorder.discard_last()
-        return (True, f"discarded push {row['push']}") if row else (False, "no push to discard")
+        self._count()
+        return (True, f"discarded push {row.push}") if row else (False, "no push to discard")
 
     def _service(self, action: Callable[[], tuple[bool, str]]) -> Callable[[Any], TriggerResponse]:
         def handle(_request: Any) -> TriggerResponse:
@@ -151,17 +153,20 @@ class RecorderNode:
         for serialised in sample_messages(push):
             self._samples.publish(Sample().deserialize(serialised))
         _say(push_line(push.row))
+        self._count()
         self._shown = (self._shown[0], 0.0)
 
+    def _count(self) -> None:
+        self._totals = totals(self._label, [*self._earlier, *self._recorder.pushes])
+
     def _status_line(self) -> str:
-        skipped = self._input.skipped + self._recorder.summary().skipped
-        line = status_line(self._label, [*self._earlier, *self._recorder.pushes], skipped)
+        lost = losses(self._input.skipped + self._recorder.skipped)
         waiting = [f"waiting for {name}" for name in self._watchdog.faults]
         if "marker" in self._input.heard and self._input.rig.marker_radius_m is None:
             waiting.append(
                 "waiting for the marker's radius: show it whole, or give marker_radius:="
             )
-        return " | ".join([*["paused"] * self._paused, *waiting, line])
+        return " | ".join(filter(None, ["paused" * self._paused, *waiting, self._totals, lost]))
 
     def _show_status(self) -> None:
         line, (last_line, printed_s) = self._status_line(), self._shown
@@ -174,12 +179,12 @@ class RecorderNode:
         self._shown = line, printed_s
 
 
-def _is_simulated() -> bool:
+def _source() -> str:
     camera, bag = text_param("~camera"), path_param("~bag")
     if camera == "bag" and bag:
         with BagReader(bag) as reader:
-            return SIMULATED_TOPIC in reader.topics
-    return camera == "sim"
+            return source_of(reader)
+    return "simulated" if camera == "sim" else "camera"
 
 
 def _expected_streams(settings: Settings) -> dict[str, tuple[str, str]]:
@@ -190,14 +195,13 @@ def _expected_streams(settings: Settings) -> dict[str, tuple[str, str]]:
     return expected
 
 
-def _earlier_pushes(folder: Path) -> list[dict[str, Any]]:
+def _earlier_pushes(folder: Path) -> list[PushRow]:
     """What the folder already holds, for the totals. A folder that cannot be pooled counts none."""
     try:
         pushes = load_dataset([folder]).pushes
     except (PushlabError, OSError):
         return []
-    rows = [dict(zip(pushes, values)) for values in zip(*pushes.values())]
-    return rows if "flag" in pushes else []
+    return push_rows(pushes) if set(PushRow._fields) <= set(pushes) else []
 
 
 def _say(text: str) -> None:

@@ -15,9 +15,10 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64
 
 from pushlab.data import NEARBY_POINTS, Rig, Tracks
-from pushlab.geometry import pose_matrix, pose_row
+from pushlab.geometry import plane_of, pose_matrix, pose_row
 from pushlab.ros import messages
 from pushlab.settings import Settings
+from pushlab.shapes.cuboid import Cuboid
 
 TOPICS = {
     "object": ("box/pose", PoseStamped),
@@ -35,7 +36,7 @@ class TrackInput:
     def __init__(self, settings: Settings) -> None:
         self.skipped: collections.Counter[str] = collections.Counter()
         self.heard: dict[str, tuple[float, float]] = {}  # stream: (monotonic time, stamp), latest
-        self._box_size_m = settings.box.size_m
+        self._shape = settings.rig.shape
         self._marker_radius_m = settings.marker.radius_m
         self._frame_id: str | None = None
         self._queue: collections.deque[tuple[str, Any, float]] = collections.deque()
@@ -47,7 +48,7 @@ class TrackInput:
 
     @property
     def rig(self) -> Rig:
-        return Rig(self._box_size_m, self._marker_radius_m, self._frame_id or "")
+        return Rig(self._shape, self._marker_radius_m, self._frame_id or "")
 
     @property
     def silent_s(self) -> float:
@@ -80,7 +81,7 @@ class TrackInput:
         self._queue.append((stream, message, now_s))
 
     def _receive_size(self, size: Vector3) -> None:
-        self._box_size_m = messages.xyz(size)
+        self._shape = Cuboid(messages.xyz(size))
 
     def _receive_radius(self, radius: Float64) -> None:
         self._marker_radius_m = radius.data
@@ -94,7 +95,7 @@ class TrackInput:
             return self._in_frame(message, np.array([*messages.xyz(message.point), 0, 0, 0, 1]))[:3]
         pose = messages.xyz_quat(message.pose.position, message.pose.orientation)
         pose = self._in_frame(message, pose)
-        return messages.plane_of(pose_matrix(pose)) if stream == "table" else pose
+        return plane_of(pose) if stream == "table" else pose
 
     def _in_frame(self, message: Any, xyz_quat: np.ndarray) -> np.ndarray:
         if _frame_of(message) == self._frame_id:

@@ -18,7 +18,7 @@ class World:
 
     def __init__(self, scene: Scene, camera: Camera) -> None:
         self._mujoco = load_mujoco()
-        self._half_m = np.array(scene.box_size_m) / 2
+        self._shape = scene.shape
         self.model = build_model(scene, camera)
         self.data = self._mujoco.MjData(self.model)
 
@@ -41,10 +41,12 @@ class World:
         """The vector to a point from the box's nearest point; zero inside the box."""
         pose = self.table_from_box
         in_box = (point - pose[:3, 3]) @ pose[:3, :3]
-        return pose[:3, :3] @ (in_box - np.clip(in_box, -self._half_m, self._half_m))
+        outside = self._shape.distance_m(in_box) > 0
+        return pose[:3, :3] @ (in_box - self._shape.nearest(in_box)) * outside
 
     def place_box(self, x: float, y: float, yaw: float) -> None:
-        self.data.qpos[_BOX] = x, y, self._half_m[2], np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)
+        z = self._shape.footprint.height_m / 2
+        self.data.qpos[_BOX] = x, y, z, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)
         self.data.qvel[_BOX_SPEED] = 0
 
     def place_marker(self, position: np.ndarray) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.labels import PROTOCOLS, Band, Protocol
+from pushlab.shapes.footprint import Footprint
 from pushlab.simulation.scene import Scene
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -41,15 +42,15 @@ def draw_push(
     """Return the box's x, y and yaw, and the stroke."""
     center = scene.middle() + (*(rng.uniform(-1, 1, 2) * _PLACEMENT_M), 0.0)
     to_camera = unit(scene.resting_camera()[:3, 3] - center)
+    footprint = scene.shape.footprint
     faces = fellable_faces(scene) if protocol.flags else []
-    yaw, face = _yaw_and_face(faces or [0, 1, 2, 3], to_camera, rng)
-    outward = _level(yaw + face * np.pi / 2)
+    yaw, face = _yaw_and_face(footprint, faces, to_camera, rng)
+    outward = _level(yaw + footprint.bearings_rad[face])
     along = np.cross(UP, outward)
-    depth_m, width_m = scene.box_size_m[face % 2], scene.box_size_m[1 - face % 2]
     stick = draw_stick(outward, to_camera, rng)
     speed_m_s, length_m = _pace(scene, protocol, rng)
-    offset_m, angle = _aim(protocol, width_m / 2, scene.marker_radius_m, rng)
-    touch = center + (depth_m / 2 + scene.marker_radius_m) * outward + offset_m * along
+    offset_m, angle = _aim(protocol, footprint.half_widths_m[face], scene.marker_radius_m, rng)
+    touch = center + (footprint.depths_m[face] + scene.marker_radius_m) * outward + offset_m * along
     touch[2] = _height_m(scene, protocol, rng)
     heading = np.sin(angle) * along - np.cos(angle) * outward
     start = touch - (_RUN_UP_S * speed_m_s + 0.003 - min(length_m, 0.0)) * heading
@@ -67,11 +68,11 @@ def draw_stick(outward: np.ndarray, to_camera: np.ndarray, rng: np.random.Genera
 
 
 def fellable_faces(scene: Scene) -> list[int]:
-    """The faces, counted from +x round to -y, where a push near the top tips the box over."""
+    """The faces where a push near the top tips the box over."""
     table, marker = scene.table_friction, scene.marker_friction
     # The marker's friction holds the rising face down, which adds to the box's steadiness.
     deepest_m = _NEAR_THE_TOP * scene.box_size_m[2] * 2 * table / (1 + table * marker)
-    return [face for face in range(4) if scene.box_size_m[face % 2] < deepest_m]
+    return np.flatnonzero(2 * scene.shape.footprint.depths_m < deepest_m).tolist()
 
 
 def low_heights_m(scene: Scene) -> Band:
@@ -91,12 +92,13 @@ def _level(bearing: float | np.ndarray) -> np.ndarray:
 
 
 def _yaw_and_face(
-    faces: list[int], to_camera: np.ndarray, rng: np.random.Generator
+    footprint: Footprint, faces: list[int], to_camera: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, int]:
-    """Turn the box so that one of these faces looks roughly towards the camera."""
-    face = int(rng.choice(faces))
+    """Turn the box so that one of these faces, or of all, looks roughly towards the camera."""
+    round_the_box = np.argsort(footprint.bearings_rad)
+    face = int(rng.choice([each for each in round_the_box if each in faces or not faces]))
     bearing = np.arctan2(to_camera[1], to_camera[0]) + rng.uniform(-_IN_VIEW_RAD, _IN_VIEW_RAD)
-    return bearing - face * np.pi / 2, face
+    return bearing - footprint.bearings_rad[face], face
 
 
 def _pace(scene: Scene, protocol: Protocol, rng: np.random.Generator) -> tuple[float, float]:
@@ -110,7 +112,7 @@ def _pace(scene: Scene, protocol: Protocol, rng: np.random.Generator) -> tuple[f
 
 def _felling_length_m(scene: Scene) -> float:
     """How far a push near the top must go to carry the box past its balance; 0 if none can."""
-    depth_m = max((scene.box_size_m[face % 2] for face in fellable_faces(scene)), default=0.0)
+    depth_m = 2 * scene.shape.footprint.depths_m[fellable_faces(scene)].max(initial=0.0)
     return min(1.05 * depth_m, 0.95 * _SPEED_M_S[1] * _LONGEST_CONTACT_S)
 
 

@@ -78,7 +78,7 @@ class SimulatedRig:
     ) -> None:
         self.scene = Scene.from_settings(settings, **changes)
         self.camera = camera or Camera()
-        self.rig = Rig(self.scene.box_size_m, self.scene.marker_radius_m, self.camera.frame_id)
+        self.rig = Rig(self.scene.shape, self.scene.marker_radius_m, self.camera.frame_id)
         self._rng = np.random.default_rng([seed, 0])
         self._sensor = KinectSensor(self.camera, np.random.default_rng([seed, 1]))
         self._tremor = hand.Tremor(self.scene.tremor_m, self._rng)

@@ -17,6 +17,8 @@ from pushlab.geometry import table_from_source
 from pushlab.setting_sections import SimulationSettings, read_by
 from pushlab.setting_values import count
 from pushlab.settings import Settings
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.shape import Shape
 
 _SWAY_RAD_S = np.array([1.3, 0.9, 1.7])
 
@@ -33,6 +35,10 @@ class Scene(SimulationSettings):
         given = {key: value for key, value in given.items() if value is not None}
         hue = middle_hue(*settings.marker.hsv_range())
         return Scene(**{**asdict(settings.simulation), **given, **changes}, marker_hue=hue)
+
+    @property
+    def shape(self) -> Shape:
+        return Cuboid(self.box_size_m)
 
     def resting_camera(self) -> np.ndarray:
         """table_from_camera, for a camera that does not sway."""

@@ -12,10 +12,11 @@ from typing import NamedTuple, Sequence
 import numpy as np
 
 from pushlab import units
+from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Table
 from pushlab.errors import PushlabError
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.strokes import INPUTS, TARGETS, between, motions_of, planar
+from pushlab.learning.outcome.strokes import between, motions_of, planar
 
 MAX_STROKE_M = 0.08
 NEAR_M, NEAR_RAD = 0.005, radians(3)  # errors that count alike, and are near enough
@@ -64,8 +65,8 @@ def suggest(model: OutcomeModel, pose: Sequence[float], goal: Sequence[float]) -
         plans = {**_plans(model, here, actions), "tip_z0": np.full(len(actions), height_m)}
         plans.update(model.predict(plans))
         best = _nearest(motions_of(plans), plans["p_toppled"] <= _MAX_TOPPLE_CHANCE, wanted)
-    chosen = {name: float(plans[name][best[0]]) for name in (*INPUTS, *TARGETS, "p_toppled")}
-    x, y, yaw = (chosen[name] for name in TARGETS)
+    chosen = {name: float(plans[name][best[0]]) for name in (*PLAN_COLUMNS, *END_POSE, "p_toppled")}
+    x, y, yaw = (chosen[name] for name in END_POSE)
     left = between(np.array([x, y, yaw]), there)
     return Suggestion(
         start=(chosen["tip_x0"], chosen["tip_y0"]),
@@ -94,11 +95,11 @@ def _with_variants(actions: np.ndarray, spread: float, rng: np.random.Generator)
 
 
 def _plans(model: OutcomeModel, pose: np.ndarray, actions: np.ndarray) -> Table:
-    """An action is a face (0 to 3), then its offset, angle and depth, each scaled to -1 to 1."""
+    """An action is a face's number, then its offset, angle and depth, each from -1 to 1."""
     face, offset, angle, depth = actions.T
-    half_m, axis, inward = np.array(model.box_size_m) / 2, face.astype(int) % 2, 1j**face
-    back_m = half_m[axis] + model.marker_radius_m
-    touch = inward * (-back_m + 1j * _MAX_OFFSET * offset * half_m[1 - axis])
+    footprint, face = model.shape.footprint, face.astype(int)
+    inward, back_m = footprint.inward[face], footprint.depths_m[face] + model.marker_radius_m
+    touch = inward * (-back_m + 1j * _MAX_OFFSET * offset * footprint.half_widths_m[face])
     direction = inward * np.exp(1j * _MAX_ANGLE_RAD * angle)
     # Squared, so that the short strokes which finish the job are sampled finely.
     depth_m = (MAX_STROKE_M - _RUN_UP_M - 1e-6) * ((depth + 1.2) / 2.2) ** 2
@@ -107,7 +108,7 @@ def _plans(model: OutcomeModel, pose: np.ndarray, actions: np.ndarray) -> Table:
         for along_m in (-_RUN_UP_M, depth_m)
     )
     poses = np.tile(pose, (len(actions), 1)).T
-    return dict(zip(INPUTS, (*poses, start.real, start.imag, end.real, end.imag)))
+    return dict(zip(PLAN_COLUMNS, (*poses, start.real, start.imag, end.real, end.imag)))
 
 
 def _checked(pose: Sequence[float], name: str) -> np.ndarray:

@@ -67,7 +67,7 @@ class CameraBag:
 
     @property
     def source(self) -> str:
-        return "simulated" if SIMULATED_TOPIC in self.reader.topics else "camera"
+        return source_of(self.reader)
 
     def describe(self) -> str:
         return ", ".join(self.topics.values())
@@ -183,3 +183,7 @@ class CameraBagWriter:
 
     def close(self) -> None:
         self._bag.close()
+
+
+def source_of(bag: BagReader) -> str:
+    return "simulated" if SIMULATED_TOPIC in bag.topics else "camera"

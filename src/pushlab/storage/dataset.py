@@ -8,10 +8,12 @@ from typing import Iterable, Iterator
 
 import numpy as np
 
-from pushlab.data import Dataset, Rig, Size, Table, join_tables, join_with_blanks, row_count
+from pushlab.data import Dataset, Rig, Table, join_tables, join_with_blanks, row_count
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, Recipe
+from pushlab.notes import Note
 from pushlab.rigs import with_given_sizes
+from pushlab.shapes.shape import Shape
 from pushlab.storage.provenance import count_once, mark_strokes
 from pushlab.storage.recording.reader import NothingToLoad, default_folder
 from pushlab.storage.sources import Part, files_in, list_files, read_part
@@ -41,7 +43,7 @@ def load_dataset(
         samples=with_given_sizes(join_tables(_numbered(part.samples for part in parts)), given),
         pushes=with_given_sizes(join_with_blanks(_numbered(part.pushes for part in parts)), given),
         rig=Rig(
-            next((each.box_size_m for each in rigs if each.box_size_m), None),
+            next((each.shape for each in rigs if each.shape), None),
             next((each.marker_radius_m for each in rigs if each.marker_radius_m is not None), None),
             next((each.frame_id for each in rigs if each.frame_id), ""),
         ),
@@ -52,24 +54,26 @@ def load_dataset(
     )
 
 
-def _load_parts(paths: Iterable[str | Path], recipe: Recipe) -> tuple[list[Part], list[str]]:
+def _load_parts(paths: Iterable[str | Path], recipe: Recipe) -> tuple[list[Part], list[Note]]:
     parts, notes = read_parts(paths, recipe)
     parts = without_superseded(parts, notes)
     empty = [f"{part.path} holds no pushes" for part in parts if part.is_empty]
     if len(empty) == len(parts):
         others = f", nor do {len(empty) - 1} more files" * (len(empty) > 1)
         raise PushlabError(f"{empty[0]}{others}; 'pushlab info' shows what was recorded")
-    notes += [f"skipped: {reason}" for reason in empty]
+    notes += [Note(f"skipped: {reason}") for reason in empty]
     notes += merge_parts(parts)
     boxless = [part.path for part in parts if row_count(part.samples) and "vx" not in part.samples]
     if boxless and any("vx" in part.samples for part in parts):
-        notes.append(f"{boxless[0]} has no box track, so no file's contact or velocity is used")
+        notes.append(
+            Note(f"{boxless[0]} has no box track, so no file's contact or velocity is used")
+        )
     if recipe != DEFAULT and any(part.recording is None and part.samples for part in parts):
-        notes.append("CSV tables have no tracks, so their samples are used as they are")
+        notes.append(Note("CSV tables have no tracks, so their samples are used as they are"))
     return [part for part in parts if not part.is_empty], notes
 
 
-def merge_parts(parts: list[Part]) -> list[str]:
+def merge_parts(parts: list[Part]) -> list[Note]:
     """Give pushes ids that are unique across the parts, remove repeats, and return notes."""
     _number_pushes(parts)
     notes = [note for part in parts for note in part.notes]
@@ -78,13 +82,13 @@ def merge_parts(parts: list[Part]) -> list[str]:
 
 def read_parts(
     paths: Iterable[str | Path], recipe: Recipe = DEFAULT
-) -> tuple[list[Part], list[str]]:
+) -> tuple[list[Part], list[Note]]:
     """Return each file as it is, and notes. A folder's empty and unrelated files are skipped."""
     paths, parts, notes, skipped = list(paths), [], [], []
     if not paths:
         paths = [_recorder_folder()]
         simulated = "; they are simulated" * (paths[0] == default_folder(simulated=True))
-        notes.append(f"reading the recordings in {paths[0]}{simulated}")
+        notes.append(Note(f"reading the recordings in {paths[0]}{simulated}"))
     for path, in_folder in list_files(paths):
         try:
             parts.append(read_part(path, recipe))
@@ -94,7 +98,7 @@ def read_parts(
             skipped.append(reason)
     if not parts:
         raise skipped[0]
-    return parts, notes + [f"skipped: {reason}" for reason in skipped]
+    return parts, notes + [Note(f"skipped: {reason}") for reason in skipped]
 
 
 def _recorder_folder() -> Path:
@@ -125,7 +129,7 @@ def _has_pushes(path: Path) -> bool:
         return False
 
 
-def without_superseded(parts: list[Part], notes: list[str]) -> list[Part]:
+def without_superseded(parts: list[Part], notes: list[Note]) -> list[Part]:
     """An edit stands for its original, or the pushes that it dropped would come back."""
     edits = {each: part for part in parts if part.recording for each in part.recording.parents}
     kept = []
@@ -134,7 +138,9 @@ def without_superseded(parts: list[Part], notes: list[str]) -> list[Part]:
         if edit is None or edit is part:
             kept.append(part)
         else:
-            notes.append(f"{part.path} is left out, since {edit.path} is an edited copy of it")
+            notes.append(
+                Note(f"{part.path} is left out, since {edit.path} is an edited copy of it")
+            )
     return kept or parts
 
 
@@ -149,11 +155,11 @@ def _number_pushes(parts: list[Part]) -> None:
 
 
 def _check_one_box(parts: list[Part], command: str) -> None:
-    groups: dict[Size, list[Part]] = {}
+    groups: dict[Shape, list[Part]] = {}
     for part in parts:
-        for size_m in dict.fromkeys(rig.box_size_m for rig in part.rigs if rig.box_size_m):
-            same = (each for each in groups if not Rig(each, None).differences(Rig(size_m, None)))
-            group = groups.setdefault(next(same, size_m), [])
+        for shape in dict.fromkeys(rig.shape for rig in part.rigs if rig.shape):
+            same = (each for each in groups if each.matches(shape))
+            group = groups.setdefault(next(same, shape), [])
             if not group or group[-1] is not part:
                 group.append(part)
     if len(groups) < 2:
@@ -164,10 +170,7 @@ def _check_one_box(parts: list[Part], command: str) -> None:
             f"{max(grouped, key=grouped.count)} holds pushes on different boxes; "
             "drop some with 'pushlab edit', or add --pool"
         )
-    commands = [
-        f"for {' x '.join(f'{side:.3f}' for side in size_m)} m run {_command(command, group)}"
-        for size_m, group in groups.items()
-    ]
+    commands = [f"for {shape} run {_command(command, group)}" for shape, group in groups.items()]
     raise PushlabError(f"the recordings are of different boxes; {'; '.join(commands)}")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pushlab.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
 from pushlab.data import Table, join_tables, join_with_blanks, row_count
+from pushlab.notes import Note
 from pushlab.storage.dataset import check_one_source, merge_parts, read_parts, without_superseded
 from pushlab.storage.output import OutputKind
 from pushlab.storage.recording.reader import read_recording
@@ -35,7 +36,7 @@ def export_kind(what: str) -> OutputKind:
 
 def export_table(
     paths: Iterable[str | Path], what: str, pool: bool = False
-) -> tuple[Table, list[Path], list[str]]:
+) -> tuple[Table, list[Path], list[Note]]:
     """Return the table, the files that were read, and notes for the user."""
     is_track = what in ("object", "marker")
     parts, notes = read_parts(paths)
@@ -53,7 +54,7 @@ def export_table(
     )
     if not row_count(table):
         hint = _HINTS.get(what, "'pushlab info' shows what they hold")
-        notes.append(f"the files hold no {what}{' track' * is_track}; {hint}")
+        notes.append(Note(f"the files hold no {what}{' track' * is_track}; {hint}"))
         table = dict.fromkeys(_COLUMNS[what], np.empty(0))
     elif what == "pushes" and np.isnan(table["x0"]).all():  # the box tracker was off
         table = {name: each for name, each in table.items() if (each == each).any()}

@@ -9,15 +9,15 @@ from typing import Any, Iterator
 
 from pushlab.errors import PushlabError
 from pushlab.storage.output import OutputKind, replacing
+from pushlab.tasks import TASKS, Task
 
 FORMAT = "pushlab-model"
 VERSION = 2
-TASKS = ("motion", "outcome")
 MAX_FILE_BYTES = 200_000_000
 MODEL = OutputKind("model", rb'\{\s*"format": *"pushlab-model"')
 
 
-def save_model(path: str | Path, task: str, payload: dict[str, Any]) -> None:
+def save_model(path: str | Path, task: Task, payload: dict[str, Any]) -> None:
     """Write a model. NumPy values in the payload become lists."""
     document = {"format": FORMAT, "version": VERSION, "task": task, "model": payload}
     text = json.dumps(document, default=lambda array: array.tolist(), allow_nan=False)
@@ -25,7 +25,7 @@ def save_model(path: str | Path, task: str, payload: dict[str, Any]) -> None:
         temporary.write_text(text + "\n", encoding="utf-8")
 
 
-def read_model(path: str | Path) -> tuple[str, int, dict[str, Any]]:
+def read_model(path: str | Path) -> tuple[Task, int, dict[str, Any]]:
     """Return a saved model's task, version and payload."""
     document = _document(Path(path))
     if document.get("version") not in range(1, VERSION + 1):

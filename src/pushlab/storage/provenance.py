@@ -16,6 +16,7 @@ import numpy as np
 from pushlab.data import Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS, label_of
+from pushlab.notes import Note
 from pushlab.storage.sources import Part
 
 TABLES = ("samples", "pushes")
@@ -34,7 +35,7 @@ class _Timed(NamedTuple):
     spans_s: np.ndarray  # (pushes, 2)
 
 
-def count_once(parts: list[Part]) -> list[str]:
+def count_once(parts: list[Part]) -> list[Note]:
     """Leave each push in one file, with every edit's drops and labels in force. Return notes."""
     notes = _empty_copied_tables(parts)
     # Where labels do not decide, the newer recording is kept, and a recording before a table.
@@ -56,9 +57,9 @@ def count_once(parts: list[Part]) -> list[str]:
                 repeated[own][name].add(timed[own].ids[index])
     for part, drops, repeats in zip(ranked, dropped, repeated):
         if count := _remove(part, dict.fromkeys(TABLES, drops)):
-            notes.append(f"{part.path}: {count} pushes are left out, as an edit dropped them")
+            notes.append(Note(f"{part.path}: {count} pushes are left out, as an edit dropped them"))
         if count := _remove(part, repeats):
-            notes.append(f"{part.path}: {count} pushes are duplicates, and count once")
+            notes.append(Note(f"{part.path}: {count} pushes are duplicates, and count once"))
     return notes
 
 
@@ -129,13 +130,15 @@ def _label_history(part: Part, row: int) -> list[str]:
     return [label for label in labels if label]
 
 
-def _empty_copied_tables(parts: list[Part]) -> list[str]:
+def _empty_copied_tables(parts: list[Part]) -> list[Note]:
     first: dict[bytes, Part] = {}
     notes = []
     for part in parts:
         if part.digest and first.setdefault(part.digest, part) is not part:
             part.samples, part.pushes = {}, {}
-            notes.append(f"{part.path} is a copy of {first[part.digest].path}, so they count once")
+            notes.append(
+                Note(f"{part.path} is a copy of {first[part.digest].path}, so they count once")
+            )
     return notes
 
 

@@ -11,9 +11,12 @@ import numpy as np
 
 from pushlab import rigs, units
 from pushlab.columns import (
+    FRAME,
     MOTION_COLUMNS,
     PUSH_COLUMNS,
+    RADIUS,
     SAMPLE_COLUMNS,
+    SIDES,
     TEXT_COLUMNS,
     WHOLE_COLUMNS,
 )
@@ -21,6 +24,7 @@ from pushlab.data import Rig, Table, join_tables, row_count
 from pushlab.errors import PushlabError, naming
 from pushlab.labels import FLAGS
 from pushlab.motion.recipes import DEFAULT, Recipe
+from pushlab.notes import Note
 from pushlab.storage.bag.records import is_bag
 from pushlab.storage.recording.reader import NothingToLoad, Recording, pushes_table, read_recording
 
@@ -35,7 +39,7 @@ class Part:
     pushes: Table
     rigs: list[Rig] = field(default_factory=list)  # of the trials with pushes
     recording: Recording | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     digest: bytes = b""  # of a table's bytes
 
     @property
@@ -82,19 +86,19 @@ def _from_recording(path: Path, recipe: Recipe) -> Part:
         samples, pushes = _derived(path, recipe)
     part = Part(path, recording.source, samples, pushes, recording=recording)
     if recording.recovered:
-        part.notes.append(f"{path} was cut short; {row_count(pushes)} whole pushes were read")
+        part.notes.append(Note(f"{path} was cut short; {row_count(pushes)} whole pushes were read"))
     if row_count(pushes):
         part.rigs = [recording.trials[number].rig for number in sorted(set(pushes["trial"]))]
         by_trial = {
             "origin": np.array([trial.origin for trial in recording.trials]),
-            rigs.RADIUS: np.array([trial.rig.marker_radius_m for trial in recording.trials], float),
-            rigs.FRAME: np.array([trial.rig.frame_id for trial in recording.trials], object),
+            RADIUS: np.array([trial.rig.marker_radius_m for trial in recording.trials], float),
+            FRAME: np.array([trial.rig.frame_id for trial in recording.trials], object),
         }
         part.pushes = {**pushes, **{name: each[pushes["trial"]] for name, each in by_trial.items()}}
         if row_count(samples):
             part.samples = {
                 **samples,
-                **_by_sample(part, ["origin", *rigs.SIDES * ("vx" in samples)]),
+                **_by_sample(part, ["origin", *SIDES * ("vx" in samples)]),
             }
     return part
 
@@ -112,7 +116,9 @@ def _derived(path: Path, recipe: Recipe) -> tuple[Table, Table]:
     recording = read_recording(path)
     by_trial = derived_pushes(recording, stored_pushes(recording), recording.settings, recipe)
     pushes = [push for trial in by_trial for push in trial]
-    return join_tables(push.samples for push in pushes), pushes_table([push.row for push in pushes])
+    return join_tables(push.samples for push in pushes), pushes_table(
+        [push.row._asdict() for push in pushes]
+    )
 
 
 def _from_csv(path: Path) -> Part:
@@ -136,9 +142,9 @@ def _from_csv(path: Path) -> Part:
         part = Part(path, source, *tables, rigs.stated_rigs(table))
     part.digest = hashlib.sha256(path.read_bytes()).digest()
     if words:
-        part.notes.append(f"{path}: ignoring {', '.join(words)}, which are not all numbers")
+        part.notes.append(Note(f"{path}: ignoring {', '.join(words)}, which are not all numbers"))
     if marks == {0, 1}:
-        part.notes.append(f"{path} was exported with simulated and real pushes pooled")
+        part.notes.append(Note(f"{path} was exported with simulated and real pushes pooled"))
     return part
 
 

@@ -65,7 +65,7 @@ def test_track_writes_the_box_without_a_marker_or_a_label(ticks, tmp_path, capsy
 def test_without_the_box_tracker_the_table_and_nearby_points_are_still_measured(ticks):
     tracker = FrameTracker(load_settings(None, {"box.tracked": False}))
     tracks = Tracks.join(tracker.update(tick.frame) for tick in ticks[:40])
-    assert tracker.rig.box_size_m is None and not len(tracks.object)
+    assert tracker.rig.shape is None and not len(tracks.object)
     assert len(tracks.table) == 40 and len(tracks.nearby) > 10
 
 

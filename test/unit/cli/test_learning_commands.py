@@ -6,8 +6,8 @@ import pytest
 from made_samples import made_samples
 
 from pushlab.cli.main import main
+from pushlab.columns import MOTION_COLUMNS
 from pushlab.data import select_rows
-from pushlab.learning.spaces import BASIC_COLUMNS
 from pushlab.storage.tables import read_table, write_table
 
 
@@ -61,7 +61,7 @@ def test_train_then_predict_answers_every_row_in_order(csv, tmp_path):
     model, out = str(tmp_path / "model"), tmp_path / "out.csv"
     new = select_rows(made_samples(seed=1), np.array([239, 0, 0, 130]))
     assert main(["train", csv(), "-o", model]) == 0
-    unlabelled = csv({name: new[name] for name in BASIC_COLUMNS}, "new.csv")
+    unlabelled = csv({name: new[name] for name in MOTION_COLUMNS}, "new.csv")
     assert main(["predict", model, unlabelled, "-o", str(out)]) == 0
     answers = read_table(out)
     assert answers["label"].tolist() == ["rotate", "move", "move", "rotate"]

@@ -9,6 +9,7 @@ from stored_pushes import RIG, RIG_FLAGS, START_S, make_recording, one_push, som
 from pushlab.cli.main import main
 from pushlab.data import Rig, Tracks, row_count
 from pushlab.settings import load_settings
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.storage.recording.reader import read_recording
 from pushlab.storage.recording.recorder import record
 from pushlab.storage.tables import read_table
@@ -47,7 +48,7 @@ def test_info_lists_each_push_with_its_quality(capsys, original):
 
 
 def test_info_prints_no_control_characters(capsys):
-    rig = Rig(RIG.box_size_m, 0.01, "\x1b[2J[bold]")
+    rig = Rig(RIG.shape, 0.01, "\x1b[2J[bold]")
     record("b.bag", [(one_push(), rig)], "camera", None, load_settings())
     assert main(["info", "b.bag"]) == 0
     assert "frame \\x1b[2J[bold]" in capsys.readouterr().out
@@ -103,7 +104,7 @@ def test_relabelling_changes_the_flags_and_survives_deriving(original):
 
 
 def test_a_label_and_the_right_sizes_can_be_given_afterwards():
-    wrong = Rig((0.05, 0.05, 0.06), None)
+    wrong = Rig(Cuboid((0.05, 0.05, 0.06)), None)
     record("raw.bag", ((each, wrong) for each in some_pushes(2)), "camera", None, load_settings())
     sized = edited(" ".join(RIG_FLAGS), "raw.bag")
     assert row_count(sized.pushes) == 2 and not sized.samples

@@ -43,7 +43,7 @@ def test_tracks_without_images_cut_into_the_pushes_made():
     settings = load_settings()
     chunks, rigs = zip(*noisy_tracks(settings, "both", 4))
     pushes = derive(Tracks.join(chunks), rigs[0], "both", settings)
-    assert [push.row["flag"] for push in pushes] == [""] * 4
+    assert [push.row.flag for push in pushes] == [""] * 4
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from pushlab.columns import MOTION_COLUMNS
+from pushlab.columns import MOTION_COLUMNS, PushRow
 from pushlab.data import NEARBY_POINTS, Push, join_tables
 from pushlab.errors import PushlabError
 from pushlab.importing import pose_messages
@@ -106,7 +106,7 @@ def test_nearby_points_are_an_ordinary_cloud():
 @given(arrays(float, (11, 4), elements=numbers))
 def test_samples_agree_with_rosbags_and_come_back(values):
     samples = {**dict(zip((*MOTION_COLUMNS, "new_a", "new_b"), values)), "t": np.arange(4.0)}
-    move, both = (Push({"push": 3, "label": label}, samples) for label in ("move", "both"))
+    move, both = (Push(PushRow(push=3, label=label), samples) for label in ("move", "both"))
     messages = sample_messages(move) + sample_messages(both)  # of equal length
     first = typestore().deserialize_ros1(messages[0], "trainer/msg/Sample")
     assert (first.push, first.label, first.names) == (3, "move", ["new_a", "new_b"])
@@ -118,7 +118,7 @@ def test_samples_agree_with_rosbags_and_come_back(values):
 
 
 def test_samples_without_a_box_come_back_without_its_columns():
-    push = Push({"push": 0, "label": "move"}, {"t": np.ones(2), "depth_0": np.ones(2)})
+    push = Push(PushRow(label="move"), {"t": np.ones(2), "depth_0": np.ones(2)})
     (table,) = decode_samples(sample_messages(push))
     assert "vx" not in table and table["depth_0"].tolist() == [1, 1]
 

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_samples import made_samples
 
-from pushlab.learning.spaces import BASIC_COLUMNS, SPACES
+from pushlab.columns import MOTION_COLUMNS
+from pushlab.learning.spaces import SPACES
 
-ROW = dict(zip(BASIC_COLUMNS, np.array([[1, 2, 3, 3, -4, 0, -1, 2, 2]], float).T))
+ROW = dict(zip(MOTION_COLUMNS, np.array([[1, 2, 3, 3, -4, 0, -1, 2, 2]], float).T))
 
 
 @pytest.mark.parametrize(

@@ -42,8 +42,8 @@ def without_box(tracks):
 def test_a_push_and_its_offset_are_found_with_no_box_pose(offset):
     tracks = with_depth(push_tracks(offset=offset, noise=(0.0003, 0)))
     (push,) = pushes_of(without_box(tracks), rig=NO_BOX)
-    assert [push.row["t0"], push.row["t1"]] == pytest.approx([TOUCH_S, TOUCH_S + 1], abs=0.15)
-    assert "x" not in push.samples and np.isnan(push.row["x0"])
+    assert [push.row.t0, push.row.t1] == pytest.approx([TOUCH_S, TOUCH_S + 1], abs=0.15)
+    assert "x" not in push.samples and np.isnan(push.row.x0)
     for samples in (push.samples, pushes_of(tracks)[0].samples):
         assert np.median(samples["depth_0"]) == pytest.approx(abs(offset), abs=0.12)
 

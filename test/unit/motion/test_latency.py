@@ -18,7 +18,7 @@ def late_session(delay_s, count=12):
 
 @pytest.mark.parametrize("delay_s", [-0.05, 0, 0.12, 0.4])
 def test_delay_is_found_despite_a_wrong_marker_radius(delay_s):
-    rig = Rig(RIG.box_size_m, RIG.marker_radius_m + 0.002)
+    rig = Rig(RIG.shape, RIG.marker_radius_m + 0.002)
     found = estimate_latency([(late_session(delay_s), rig)], SETTINGS)
     assert found.delay_s == pytest.approx(delay_s, abs=0.012)
     assert found.low_s < found.delay_s < found.high_s

@@ -26,6 +26,7 @@ from pushlab.motion.placement import Placement, contradiction, row_flag
 from pushlab.motion.recipes import ORIGINAL
 from pushlab.motion.stream import PushStream
 from pushlab.settings import load_settings
+from pushlab.shapes.cuboid import Cuboid
 
 
 @pytest.mark.parametrize("rate", [10, 30, 250])
@@ -39,29 +40,29 @@ def test_samples_have_the_known_contact_and_velocities(rate):
     assert push.samples["touch_offset"] == pytest.approx(0.8, abs=0.01)
     assert push.samples["touch_speed"] == pytest.approx(0.05, abs=0.001)
     assert push.samples["box_yaw"] == pytest.approx(0.3 - 0.4 * (push.samples["t"] - TOUCH_S))
-    assert push.row["samples"] >= rate - 2
+    assert push.row.samples >= rate - 2
 
 
 @pytest.mark.parametrize(("noise", "error_m"), [((0, 0), 1e-6), ((0.003, 0.026), 0.002)])
 def test_row_has_the_resting_poses_and_the_stroke_without_its_retreat(noise, error_m):
     row = pushes_of(push_tracks(yaw=0, spin=0.2, noise=noise), None)[0].row
-    poses = [row[name] for name in ("x0", "y0", "x1", "y1")]
+    poses = [getattr(row, name) for name in ("x0", "y0", "x1", "y1")]
     assert poses == pytest.approx([0.1, 0.5, 0.15, 0.5], abs=error_m)
-    assert [row["yaw0"], row["yaw1"]] == pytest.approx([0, 0.2], abs=10 * error_m)
-    tips = [row[name] for name in ("tip_x0", "tip_y0", "tip_x1", "tip_y1")]
+    assert [row.yaw0, row.yaw1] == pytest.approx([0, 0.2], abs=10 * error_m)
+    tips = [getattr(row, name) for name in ("tip_x0", "tip_y0", "tip_x1", "tip_y1")]
     known = [0, 0.5, 0.15 - 0.1 * np.cos(0.2), 0.5 - 0.1 * np.sin(0.2)]
     assert tips == pytest.approx(known, abs=0.002 + error_m)
 
 
 def test_a_turn_of_more_than_half_a_circle_is_kept_whole():
     row = pushes_of(push_tracks(spin=1.0, seconds=4))[0].row
-    assert row["yaw1"] - row["yaw0"] == pytest.approx(4)
+    assert row.yaw1 - row.yaw0 == pytest.approx(4)
 
 
 @pytest.mark.parametrize("noise", [(0.0002, 0.002), (0.001, 0.007), (0.003, 0.026)])
 def test_every_push_is_found_and_no_sample_is_of_a_box_at_rest(noise):
     pushes = pushes_of(session(12, noise=noise))
-    assert [push.row["push"] for push in pushes] == list(range(12))
+    assert [push.row.push for push in pushes] == list(range(12))
     pushed_s = (samples_of(pushes)["t"] - TOUCH_S + 1) % 3.5 - 1
     assert len(pushed_s) > 12 * 24
     assert pushed_s.min() > -0.15 and pushed_s.max() < 1.1
@@ -69,7 +70,7 @@ def test_every_push_is_found_and_no_sample_is_of_a_box_at_rest(noise):
 
 def test_a_slow_push_is_sampled():
     (push,) = pushes_of(push_tracks(speed=0.005, seconds=6, noise=(0.0002, 0.002)))
-    assert push.row["samples"] > 160
+    assert push.row.samples > 160
     assert np.hypot(push.samples["vx"], push.samples["vy"]) == pytest.approx(0.005, abs=0.0015)
 
 
@@ -79,7 +80,7 @@ def test_a_touch_on_a_still_box_is_an_outcome_but_no_example_of_a_class():
     assert not pushes and stream.skipped["touch that did not move the box"] == 1
     (touch,) = pushes_of(tracks, "free")
     assert not touch.samples
-    assert touch.row["x1"] == pytest.approx(touch.row["x0"], abs=0.001)
+    assert touch.row.x1 == pytest.approx(touch.row.x0, abs=0.001)
 
 
 def test_a_carried_box_is_no_push():
@@ -106,7 +107,7 @@ def test_a_long_halt_against_the_box_parts_two_pushes():
         later[:, 1] += 0.05
     halt[1][:, 1] = 0.05
     pushes = pushes_of(Tracks.join([first, Tracks(*halt), second]))
-    assert [push.row["x1"] for push in pushes] == pytest.approx([0.15, 0.2])
+    assert [push.row.x1 for push in pushes] == pytest.approx([0.15, 0.2])
 
 
 def test_a_box_lying_on_its_side_gives_the_same_samples():
@@ -115,8 +116,10 @@ def test_a_box_lying_on_its_side_gives_the_same_samples():
     poses[:, 4:] = (
         Rotation.from_quat(poses[:, 4:]) * Rotation.from_rotvec((0, np.pi / 2, 0))
     ).as_quat()
-    (push,) = pushes_of(replace(upright, object=poses), rig=Rig((0.06, 0.12, 0.18), RADIUS_M))
-    assert [push.row[name] for name in ("length", "width", "height")] == [0.12, 0.18, 0.06]
+    (push,) = pushes_of(
+        replace(upright, object=poses), rig=Rig(Cuboid((0.06, 0.12, 0.18)), RADIUS_M)
+    )
+    assert [getattr(push.row, name) for name in ("length", "width", "height")] == [0.12, 0.18, 0.06]
     for name in ("x", "y", "z", "wz", "tip_vx"):
         assert push.samples[name] == pytest.approx(pushes_of(upright)[0].samples[name], abs=1e-9)
 
@@ -124,8 +127,8 @@ def test_a_box_lying_on_its_side_gives_the_same_samples():
 def test_the_original_recipe_takes_every_frame_in_the_source_frame():
     tracks = push_tracks(yaw=0, noise=(0.001, 0.007))
     (default,), (original,) = pushes_of(tracks), pushes_of(tracks, recipe=ORIGINAL)
-    assert original.row == {**default.row, "samples": original.row["samples"]}
-    assert original.row["samples"] > 2 * default.row["samples"]
+    assert original.row == default.row._replace(samples=original.row.samples)
+    assert original.row.samples > 2 * default.row.samples
     assert original.samples["y"] == pytest.approx(0.5, abs=0.005)
     rows = tracks.object[:, 0].searchsorted(original.samples["t"])
     assert original.samples["vx"] == pytest.approx(30 * np.diff(tracks.object[:, 1])[rows - 1])
@@ -162,7 +165,7 @@ def test_only_another_labels_band_contradicts(label, offset, height, degrees, lo
 
 def test_a_flagged_push_is_kept():
     (push,) = pushes_of(push_tracks(offset=0.9), "move")
-    assert "0.90 of the way to the edge" in push.row["flag"]
+    assert "0.90 of the way to the edge" in push.row.flag
     assert push.samples["move"].all()
     assert row_flag(push.row, "rotate") == ""
 
@@ -193,7 +196,7 @@ def test_abandon_drops_only_the_push_in_progress():
     assert not stream.add(during(tracks, 0, TOUCH_S + 1))
     stream.abandon()
     (push,) = stream.add(during(tracks, TOUCH_S + 2, np.inf)) + stream.finish()
-    assert push.row["t0"] == pytest.approx(TOUCH_S + 3.5, abs=0.1)
+    assert push.row.t0 == pytest.approx(TOUCH_S + 3.5, abs=0.1)
 
 
 @pytest.mark.parametrize("setting", [{"sampling.contact_m": 5}, {"sampling.window_s": [1, 2]}])
@@ -222,10 +225,10 @@ def test_simulated_topples_and_slides_land_in_their_own_band(label):
     settings = load_settings(overrides={"box.size_m": list(TALL_BOX_M)})
     chunks, rigs = zip(*noisy_tracks(settings, label, 5, seed=0))
     pushes, _ = streamed(chunks, label, rigs[0])
-    assert [push.row["flag"] for push in pushes] == [""] * 5
+    assert [push.row.flag for push in pushes] == [""] * 5
     assert all(push.samples[label].all() for push in pushes)
     tilt_rad = np.pi / 2 if label == "topple" else 0
-    assert [push.row["tilt"] for push in pushes] == pytest.approx([tilt_rad] * 5, abs=0.05)
+    assert [push.row.tilt for push in pushes] == pytest.approx([tilt_rad] * 5, abs=0.05)
 
 
 @pytest.mark.parametrize("wait_s", [0.0, 0.3, 1.0])
@@ -236,7 +239,7 @@ def test_a_scene_set_up_anew_starts_another_push(wait_s):
         tracks = push_tracks(yaw=1.3 * number, start_s=start_s, noise=(0.0005, 0.003), seed=number)
         parts.append(during(tracks, start_s + 0.99, start_s + 1.99))
     pushes = pushes_of(Tracks.join(parts))
-    assert [push.row["yaw0"] for push in pushes] == pytest.approx([0, 1.3, 2.6], abs=0.02)
+    assert [push.row.yaw0 for push in pushes] == pytest.approx([0, 1.3, 2.6], abs=0.02)
 
 
 @pytest.mark.parametrize("column, size", [(1, 0.008), (2, 0.004), (6, 0.05)])
@@ -269,4 +272,4 @@ def test_a_near_miss_that_turns_aside_is_not_carried_on_into_the_box():
     tracks.marker[:, 2] = 0.5 + np.interp(t, [0, 1], [0, 0.04])
     tracks.marker[:, 1:] += np.random.default_rng(0).normal(0, 0.001, (len(t), 3))
     (push,) = pushes_of(tracks, "free")
-    assert push.row["tip_x0"] < push.row["tip_x1"] < -0.002
+    assert push.row.tip_x0 < push.row.tip_x1 < -0.002

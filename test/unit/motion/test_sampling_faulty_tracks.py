@@ -17,6 +17,7 @@ from scripted_pushes import (
 )
 
 from pushlab.data import Rig, Tracks
+from pushlab.shapes.cuboid import Cuboid
 
 QUIET = (0.0001, 0.0005)
 
@@ -46,7 +47,7 @@ def test_one_wild_stamp_costs_no_later_push(name, stamp_s):
     streams = tracks.streams().items()
     chunks = [Tracks(**{n: rows[i : i + 1] for n, rows in streams}) for i in range(420)]
     for pushes in (pushes_of(tracks), streamed(chunks)[0]):
-        assert [push.row["t0"] for push in pushes[-2:]] == pytest.approx([108, 111.5], abs=0.1)
+        assert [push.row.t0 for push in pushes[-2:]] == pytest.approx([108, 111.5], abs=0.1)
 
 
 def test_streams_on_different_clocks_are_named():
@@ -71,7 +72,7 @@ def test_quaternion_signs_cause_no_spike():
     tracks = push_tracks(speed=0.01, spin=1, seconds=np.radians(20), yaw=np.radians(170))
     tracks.object[::3, 4:] *= -1
     (push,) = pushes_of(tracks)
-    assert push.row["samples"] >= 9
+    assert push.row.samples >= 9
     assert push.samples["wz"] == pytest.approx(1)
 
 
@@ -84,13 +85,13 @@ def test_quaternion_signs_cause_no_spike():
     ],
 )
 def test_symmetry_flips_are_folded_and_counted(size, turn):
-    rig, clean = Rig(size, RADIUS_M), push_tracks(size=size, offset=0.05, noise=QUIET)
+    rig, clean = Rig(Cuboid(size), RADIUS_M), push_tracks(size=size, offset=0.05, noise=QUIET)
     poses = clean.object.copy()
     flip = Rotation.from_rotvec(np.radians(turn))
     poses[40:45, 4:] = (Rotation.from_quat(poses[40:45, 4:]) * flip).as_quat()
     (push,) = pushes_of(replace(clean, object=poses), rig=rig)
     assert np.abs(push.samples["wz"]).max() < 0.03
-    assert push.row["flips"] == 2
+    assert push.row.flips == 2
     assert_same([push], pushes_of(clean, rig=rig))
 
 
@@ -127,11 +128,11 @@ def test_no_velocity_crosses_a_hole():
     (push,) = pushes
     assert push.samples["vx"] == pytest.approx(0.05)
     assert push.samples["vy"] == pytest.approx(0, abs=1e-9)
-    assert push.row["gap_s"] == pytest.approx(0.4)
+    assert push.row.gap_s == pytest.approx(0.4)
     assert "hole of 0.40 s" in stream.notices()[0]
 
 
 def test_a_push_whose_end_is_not_seen_pairs_the_last_pose_with_the_marker_then():
     tracks = push_tracks(yaw=0, noise=QUIET)
     (push,) = pushes_of(replace(tracks, object=during(tracks, 0, TOUCH_S + 0.6).object))
-    assert push.row["x1"] - push.row["tip_x1"] == pytest.approx(0.1, abs=0.002)
+    assert push.row.x1 - push.row.tip_x1 == pytest.approx(0.1, abs=0.002)

@@ -30,9 +30,9 @@ FRAME_FREE = ("x", "y", "z", "vz", "wz", "t", "push", "tip_vx", "tip_vy", "touch
 def assert_same_rows(pushes, expected):
     assert len(pushes) == len(expected)
     for push, wanted in zip(pushes, expected):
-        for name, value in wanted.row.items():
+        for name, value in wanted.row._asdict().items():
             close = value if isinstance(value, str) else pytest.approx(value, rel=1e-12)
-            assert push.row[name] == close, name
+            assert getattr(push.row, name) == close, name
 
 
 def level_speeds(pushes):

@@ -23,6 +23,7 @@ from pushlab.data import Rig, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, ORIGINAL
 from pushlab.settings import load_settings
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.storage.dataset import load_dataset
 from pushlab.storage.recording.reader import default_folder
 from pushlab.storage.recording.recorder import record
@@ -109,7 +110,7 @@ def test_exported_tables_of_both_kinds_load_together(folder):
     run("export move.bag --what pushes -o pushes.csv")
     dataset = load_dataset(["samples.csv", "pushes.csv"], rig=Rig(None, 0.02))
     assert pushes_in(dataset) == row_count(dataset.pushes) == 3
-    assert dataset.rig == Rig((0.18, 0.12, 0.06), 0.02, "map")
+    assert dataset.rig == Rig(Cuboid((0.18, 0.12, 0.06)), 0.02, "map")
 
 
 def test_simulated_and_real_are_pooled_only_on_request(folder):

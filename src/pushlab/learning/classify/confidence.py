@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pushlab.columns import VELOCITIES
 from pushlab.data import Table
-from pushlab.learning.spaces import TURN_ARM_M, VELOCITIES, stack, twist_angles
+from pushlab.learning.spaces import TURN_ARM_M, stack, twist_angles
 from pushlab.rigs import stated_sides_m
 
 _INNER_SHARE = 0.95  # of a class's samples set its range, so that a few glitches do not

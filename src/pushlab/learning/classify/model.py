@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, ClassVar, Literal, Mapping
 
 import numpy as np
 
 from pushlab import units
+from pushlab.columns import MOTION_COLUMNS, SIDES, VELOCITIES
 from pushlab.data import Dataset, Table, numeric_table
 from pushlab.errors import PushlabError
 from pushlab.learning.classify.classes import Classes
@@ -15,14 +16,8 @@ from pushlab.learning.classify.confidence import Envelope, chances, fitted_sharp
 from pushlab.learning.classify.samples import check_values, labelled_samples
 from pushlab.learning.classify.scorers import Scaling, Scorer
 from pushlab.learning.fingerprints import fingerprints
-from pushlab.learning.spaces import (
-    BASIC_COLUMNS,
-    DEFAULT_SPACES,
-    SPACES,
-    VELOCITIES,
-    checked_space_name,
-)
-from pushlab.rigs import SIDES
+from pushlab.learning.spaces import DEFAULT_SPACES, SPACES, checked_space_name
+from pushlab.notes import Note
 
 UNKNOWN = "unknown"
 
@@ -44,7 +39,7 @@ class MotionModel:
     envelope: Envelope | None  # None if it learnt from no velocities, or does not look at motion
     fingerprints: np.ndarray  # of the pushes that it learnt from
 
-    task = "motion"
+    task: ClassVar[Literal["motion"]] = "motion"
 
     @classmethod
     def fit(
@@ -105,13 +100,11 @@ class MotionModel:
             "confidence": chances(support, self.sharpness).max(axis=1) * familiarity,
         }
 
-    def box_note(self, table: Mapping[str, Any]) -> str:
-        """Why some samples are unknown whatever their motion, or ""."""
-        if self.envelope and self.envelope.other_box(self._inputs(table)).any():
-            return (
-                "the model was learnt on a box of another size, so it answers unknown for this one"
-            )
-        return ""
+    def box_note(self, table: Mapping[str, Any]) -> Note | None:
+        """Why some samples are unknown whatever their motion, if they are."""
+        if not (self.envelope and self.envelope.other_box(self._inputs(table)).any()):
+            return None
+        return Note("the model was learnt on a box of another size, so it answers unknown")
 
     def scores(self, inputs: Table) -> np.ndarray:
         return self.scorer.scores(self.scaling.apply(SPACES[self.space].features(inputs)))
@@ -123,8 +116,8 @@ class MotionModel:
                 f"the model (space {self.space}) needs the columns {', '.join(missing)}; "
                 "add them, or train with another --space"
             )
-        inputs = numeric_table(table, dict.fromkeys((*self.columns, *BASIC_COLUMNS, *SIDES)))
-        check_values(inputs, [name for name in self.columns if name in BASIC_COLUMNS])
+        inputs = numeric_table(table, dict.fromkeys((*self.columns, *MOTION_COLUMNS, *SIDES)))
+        check_values(inputs, [name for name in self.columns if name in MOTION_COLUMNS])
         check_values(inputs, inputs, gaps=True)
         units.check_samples(inputs)
         return inputs

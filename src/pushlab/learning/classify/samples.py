@@ -7,11 +7,13 @@ from typing import Iterable
 
 import numpy as np
 
+from pushlab.columns import MOTION_COLUMNS
 from pushlab.data import Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS
 from pushlab.learning.classify.classes import Classes
-from pushlab.learning.spaces import BASIC_COLUMNS, stack
+from pushlab.learning.spaces import stack
+from pushlab.notes import Note
 
 MAX_VALUE = 1e9  # far beyond any SI figure here, and its square still fits a float32
 
@@ -23,7 +25,7 @@ class Samples:
     kinds: np.ndarray  # each sample's class
     pushes: np.ndarray  # each sample's push
     groups: np.ndarray  # and its group, which no split parts: see groups.py
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def __len__(self) -> int:
         return len(self.kinds)
@@ -79,11 +81,11 @@ def any_labelled_samples(table: Table) -> Samples:
     bits, notes = stack(table, flags).astype(int), []
     keep = bits.any(axis=1)
     if not keep.all():
-        notes.append(f"Skipped {np.sum(~keep):,} samples whose labels are all 0.")
+        notes.append(Note(f"skipped {np.sum(~keep):,} samples whose labels are all 0"))
     if "push" not in table:
-        notes.append("There is no push column, so each row counts as a push of its own.")
+        notes.append(Note("there is no push column, so each row counts as a push of its own"))
     pushes = table.get("push", np.arange(len(keep)))
-    check_values({**table, "push": pushes}, ("push", *filter(table.__contains__, BASIC_COLUMNS)))
+    check_values({**table, "push": pushes}, ("push", *filter(table.__contains__, MOTION_COLUMNS)))
     classes, kinds = _classes(flags, bits[keep])
     table, pushes = select_rows(table, keep), pushes[keep]
     return Samples(table, classes, kinds, pushes, sample_groups(table, pushes, kinds), tuple(notes))

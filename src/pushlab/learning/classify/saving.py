@@ -7,11 +7,11 @@ from typing import Any, Mapping
 
 import numpy as np
 
+from pushlab.columns import VELOCITIES
 from pushlab.learning.classify.classes import Classes
 from pushlab.learning.classify.confidence import Envelope
 from pushlab.learning.classify.model import MotionModel
 from pushlab.learning.classify.scorers import SCORERS, Scaling
-from pushlab.learning.spaces import VELOCITIES
 
 
 def to_data(model: MotionModel) -> dict[str, Any]:

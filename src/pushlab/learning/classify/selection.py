@@ -11,11 +11,12 @@ from typing import Callable, Iterable, NamedTuple, Sequence, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pushlab.columns import MOTION_COLUMNS
 from pushlab.errors import PushlabError
 from pushlab.learning.classify.learners import LEARNERS, LINEAR_LEARNERS, Problem, Setting
 from pushlab.learning.classify.samples import Samples, check_values
 from pushlab.learning.classify.scorers import Scaling, Scorer
-from pushlab.learning.spaces import BASIC_COLUMNS, NINE_SPACES, SPACES
+from pushlab.learning.spaces import NINE_SPACES, SPACES
 from pushlab.learning.splits import FOLDS, deal, thin
 
 MAX_CROSS_VALIDATION_ROWS = 5_000
@@ -114,7 +115,7 @@ class Search:
         grid = LEARNERS[learner].grid[: None if self.method.tuned else 1]
         scores, fits = LEARNERS[learner].sweep(grid, problem.select(self._rows), self._folds)
         whole_fits = fits if self._rows.all() else ()
-        basic = set(SPACES[space].columns(self.samples.table)) <= set(BASIC_COLUMNS)
+        basic = set(SPACES[space].columns(self.samples.table)) <= set(MOTION_COLUMNS)
         return [
             best(
                 Candidate(space, learner, joint, setting, *self._judge(each, joint), basic, fit)

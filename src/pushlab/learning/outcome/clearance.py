@@ -7,6 +7,7 @@ import numpy as np
 from pushlab.errors import PushlabError
 from pushlab.learning.outcome.results import MOVED_M
 from pushlab.learning.outcome.strokes import Strokes, planar
+from pushlab.shapes.cuboid import rectangle_distance
 
 _MEASURING_ERROR_M = 0.004  # a marker's centre may seem this far inside the box, or the table
 _OVERLAP_QUANTILE = 0.98
@@ -69,9 +70,5 @@ def _overlap(strokes: Strokes, motions: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def _signed_distance(points: np.ndarray, half_size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From a rectangle to points, negative inside; and the outward normal. All are complex."""
-    beyond_x, beyond_y = abs(points.real) - half_size.real, abs(points.imag) - half_size.imag
-    outside = np.maximum(beyond_x, 0) + 1j * np.maximum(beyond_y, 0)
-    inside_m = np.minimum(np.maximum(beyond_x, beyond_y), 0)
-    normal = np.where(outside == 0, np.where(beyond_x > beyond_y, 1, 1j), outside)
-    normal = np.copysign(normal.real, points.real) + 1j * np.copysign(normal.imag, points.imag)
-    return abs(outside) + inside_m, normal / abs(normal)
+    distance_m, x, y = rectangle_distance(points.real, points.imag, half_size.real, half_size.imag)
+    return distance_m, x + 1j * y

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Tuple
 
 import numpy as np
 
+from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
@@ -15,8 +16,9 @@ from pushlab.learning.groups import MIN_GROUPS, push_groups
 from pushlab.learning.outcome import results
 from pushlab.learning.outcome.model import MIN_PUSHES, OutcomeModel, finished
 from pushlab.learning.outcome.outline import with_rigs
-from pushlab.learning.outcome.strokes import INPUTS, TARGETS, between, numbers, planar
+from pushlab.learning.outcome.strokes import between, numbers, planar
 from pushlab.learning.splits import deal
+from pushlab.notes import Note
 
 FOLDS = 5
 _ENOUGH_TESTED = 1000  # no more folds are run once this many pushes have been tested
@@ -89,7 +91,7 @@ class OutcomeEvaluation(OutcomeScore):
     folds: int
     curve: list[CurvePoint]  # the last point is that of the folds
     noise_floor: Errors
-    notes: list[str]
+    notes: list[Note]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -111,7 +113,7 @@ class SavedOutcomeScore(OutcomeScore):
     """How a model that was trained before does on these pushes."""
 
     seen: int  # of them were among those that it learnt from
-    notes: list[str]
+    notes: list[Note]
 
     @property
     def novel_share(self) -> float:
@@ -167,24 +169,24 @@ def score_saved(
     if not results.standing(pushes).any():
         raise PushlabError("every box toppled, and errors are of those that stand; add such pushes")
     radius_m = model.marker_radius_m if rig.marker_radius_m is None else rig.marker_radius_m
-    usual = Rig(rig.box_size_m or model.box_size_m, radius_m)
+    usual = Rig(rig.shape or model.shape, radius_m)
     pushes, _, notes = with_rigs(pushes, usual, pool)
-    seen = np.isin(fingerprints(pushes, INPUTS + TARGETS), model.fingerprints)
+    seen = np.isin(fingerprints(pushes, PLAN_COLUMNS + END_POSE), model.fingerprints)
     return SavedOutcomeScore(**vars(_score([model], [pushes])), seen=int(seen.sum()), notes=notes)
 
 
 def mean_errors(predicted: Table, pushes: Table) -> Errors:
-    misses = between(numbers(predicted, TARGETS).T, numbers(pushes, TARGETS).T)
+    misses = between(numbers(predicted, END_POSE).T, numbers(pushes, END_POSE).T)
     misses = misses[results.standing(pushes)]
     return Errors(float(abs(planar(misses)).mean()), float(abs(misses[:, 2]).mean()))
 
 
 def coverage(predicted: Table, pushes: Table) -> dict[str, float]:
     """The share of the standing boxes that each 90% interval holds."""
-    misses = {name: pushes[name] - predicted[name] for name in TARGETS}
+    misses = {name: pushes[name] - predicted[name] for name in END_POSE}
     misses["yaw1"] = wrap_angle(misses["yaw1"])
     inside = {
-        name: abs(misses[name]) <= predicted[f"{name}_high"] - predicted[name] for name in TARGETS
+        name: abs(misses[name]) <= predicted[f"{name}_high"] - predicted[name] for name in END_POSE
     }
     return {name: float(each[results.standing(pushes)].mean()) for name, each in inside.items()}
 

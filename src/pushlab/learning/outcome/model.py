@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from pushlab import rigs
-from pushlab.data import Rig, Size, Table, join_tables, row_count, select_rows
+from pushlab.columns import END_POSE, PLAN_COLUMNS
+from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.fingerprints import fingerprints
 from pushlab.learning.outcome import clearance, physics, results
@@ -17,8 +19,6 @@ from pushlab.learning.outcome.effects import Effects, effects_of
 from pushlab.learning.outcome.outline import with_rigs
 from pushlab.learning.outcome.prior import Prior, yaw_as_length
 from pushlab.learning.outcome.strokes import (
-    INPUTS,
-    TARGETS,
     Rows,
     Strokes,
     motions_of,
@@ -29,6 +29,10 @@ from pushlab.learning.outcome.strokes import (
 from pushlab.learning.outcome.support import Support
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty, widened_m
+from pushlab.notes import Note
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.shape import Shape
+from pushlab.sizes import Size
 
 MIN_PUSHES = 5
 _MAX_PRIOR_PUSHES = 400
@@ -52,10 +56,10 @@ class OutcomeModel:
     support: Support | None  # None for a model of version 1
     noise_floor: np.ndarray  # the mean errors in metres and radians that are put down to chance
     fingerprints: np.ndarray  # of the pushes that it learnt from
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
-    task = "outcome"
-    columns = INPUTS
+    task: ClassVar[Literal["outcome"]] = "outcome"
+    columns = PLAN_COLUMNS
 
     @classmethod
     def fit(cls, pushes: Table, rig: Rig, seed: int = 0, pool: bool = False) -> OutcomeModel:
@@ -66,7 +70,7 @@ class OutcomeModel:
         pushes = finished(pushes)
         _need_standing(int(results.standing(pushes).sum()))
         pushes, rig, notes = with_rigs(pushes, rig, pool)
-        assert rig.box_size_m is not None and rig.marker_radius_m is not None
+        assert rig.shape is not None and rig.marker_radius_m is not None
         # Shuffled, and with repeats last: the first pushes stand for all in the costly steps.
         order, repeated = (
             np.random.default_rng(seed).permutation(row_count(pushes)),
@@ -79,7 +83,9 @@ class OutcomeModel:
 
         possible = ~clearance.starts_inside(strokes)
         if not possible.all():
-            notes.append(f"{np.sum(~possible)} strokes start inside the box, and were not learnt")
+            notes.append(
+                Note(f"{np.sum(~possible)} strokes start inside the box, and were not learnt")
+            )
         strokes, motions, repeated = strokes.take(possible), motions[possible], repeated[possible]
 
         constants, fell = Constants(), ~results.standing(pushes)[possible]
@@ -97,7 +103,7 @@ class OutcomeModel:
             effects.take(upright), errors[upright], distinct
         )
         return cls(
-            box_size_m=rig.box_size_m,
+            box_size_m=rig.shape.size_m,
             marker_radius_m=rig.marker_radius_m,
             frame_id=rig.frame_id,
             tip_height_m=_usual_height_m(strokes, tipping),
@@ -109,13 +115,17 @@ class OutcomeModel:
             uncertainty=uncertainty,
             support=Support.fit(correction.anchors, strokes, effects, constants),
             noise_floor=floor_m / scale[:, 1:].mean(axis=0),
-            fingerprints=fingerprints(pushes, INPUTS + TARGETS),
+            fingerprints=fingerprints(pushes, PLAN_COLUMNS + END_POSE),
             notes=tuple(notes),
         )
 
     @property
+    def shape(self) -> Shape:
+        return Cuboid(self.box_size_m)
+
+    @property
     def rig(self) -> Rig:
-        return Rig(self.box_size_m, self.marker_radius_m, self.frame_id)
+        return Rig(self.shape, self.marker_radius_m, self.frame_id)
 
     def predict(self, pushes: Rows, corrected: bool = True) -> Table:
         """One row per planned push; `corrected=False` gives the prior alone.
@@ -169,8 +179,8 @@ class OutcomeModel:
         travel_margin_m, *margins = self._margins_m(strokes, effects, motions, novelty)
         margins[2] /= scale[:, 2]
         place = strokes.place + planar(motions) * strokes.heading
-        table = dict(zip(TARGETS, (place.real, place.imag, strokes.yaw_rad + motions[:, 2])))
-        for name, margin in zip(TARGETS, margins):
+        table = dict(zip(END_POSE, (place.real, place.imag, strokes.yaw_rad + motions[:, 2])))
+        for name, margin in zip(END_POSE, margins):
             table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin
         falls = (effects.lean - constants.falling_lean) / constants.lean_scale
         chances = results.chances(motions, travel_margin_m, margins[2], falls)
@@ -192,7 +202,7 @@ def finished(pushes: Table) -> Table:
     """The pushes as arrays, checked to hold both poses and the stroke."""
     if not row_count(pushes):
         raise PushlabError("there are no pushes; give recordings or a pushes CSV")
-    numbers(pushes, INPUTS + TARGETS)
+    numbers(pushes, PLAN_COLUMNS + END_POSE)
     return {name: np.asarray(column) for name, column in pushes.items()}
 
 

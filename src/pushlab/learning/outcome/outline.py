@@ -9,10 +9,13 @@ from __future__ import annotations
 import numpy as np
 
 from pushlab import rigs, sizes
-from pushlab.data import Rig, Size, Table, row_count, select_rows
+from pushlab.columns import FRAME, RADIUS, SIDES
+from pushlab.data import Rig, Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.outcome.results import standing
 from pushlab.learning.outcome.strokes import motions_of, planar, stroke_ends
+from pushlab.notes import Note
+from pushlab.shapes.cuboid import Cuboid, cuboid_of
 
 ASSUMED_RADIUS_M = 0.005
 
@@ -24,7 +27,7 @@ _MISFIT = 1.5  # times as far as is near: more than a tracker's offset explains
 _ASK = "give --box L W H and --marker-radius R, in metres"
 
 
-def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> tuple[Table, Rig, list[str]]:
+def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> tuple[Table, Rig, list[Note]]:
     """Give every push its sides, radius and frame. Also return the usual rig, and notes.
 
     `rig` serves the pushes that state none. `pool` allows different frames, and lets a file
@@ -32,25 +35,26 @@ def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> tuple[Table, Rig, 
     """
     frame_id = _one_frame(pushes, rig, pool)
     sides_m = rigs.stated_sides_m(pushes)
-    radii_m = pushes.get(rigs.RADIUS, np.full(row_count(pushes), np.nan)).astype(float)
-    usual = Rig(_commonest(sides_m) or sizes.box_size_m(rig.box_size_m), rig.marker_radius_m)
-    notes: list[str] = []
+    radii_m = pushes.get(RADIUS, np.full(row_count(pushes), np.nan)).astype(float)
+    usual = Rig(_commonest(sides_m) or rig.shape, rig.marker_radius_m)
+    notes: list[Note] = []
     files = pushes.get("recording", np.zeros(len(radii_m)))
     stances = np.column_stack([files, np.nan_to_num(sides_m), np.nan_to_num(radii_m, nan=-1)])
     stance_of_row = np.unique(stances, axis=0, return_inverse=True)[1].ravel()
     parts = [np.flatnonzero(stance_of_row == each) for each in range(stance_of_row.max() + 1)]
     reaches_m = [_reach_m(select_rows(pushes, rows)) for rows in parts]
-    if usual.box_size_m is None:
+    if usual.shape is None:
         traced_m = [each for each in reaches_m if np.isfinite(each).all()] or [_reach_m(pushes)]
         usual = _estimated(traced_m[0], usual.marker_radius_m, notes)
     for rows, reach_m in zip(parts, reaches_m):
         radius_m = radii_m[rows[0]]
         stated = Rig(_commonest(sides_m[rows]), None if np.isnan(radius_m) else radius_m)
         own = _resolved(stated, usual, reach_m, pool, notes)
-        sides_m[rows], radii_m[rows] = own.box_size_m, own.marker_radius_m
+        assert own.shape is not None
+        sides_m[rows], radii_m[rows] = own.shape.size_m, own.marker_radius_m
     usual = Rig(_commonest(sides_m), float(np.sort(radii_m)[len(radii_m) // 2]), frame_id)
-    columns = {**dict(zip(rigs.SIDES, sides_m.T)), rigs.RADIUS: radii_m}
-    columns[rigs.FRAME] = np.full(len(radii_m), frame_id, object)
+    columns = {**dict(zip(SIDES, sides_m.T)), RADIUS: radii_m}
+    columns[FRAME] = np.full(len(radii_m), frame_id, object)
     return {**pushes, **columns}, usual, list(dict.fromkeys(notes))
 
 
@@ -64,30 +68,31 @@ def _one_frame(pushes: Table, rig: Rig, pool: bool) -> str:
     return frames[0] if len(frames) == 1 else ""
 
 
-def _commonest(sides_m: np.ndarray) -> Size | None:
+def _commonest(sides_m: np.ndarray) -> Cuboid | None:
     stances, counts = np.unique(sides_m[~np.isnan(sides_m[:, 0])], axis=0, return_counts=True)
-    return sizes.box_size_m(stances[counts.argmax()].tolist()) if len(counts) else None
+    return cuboid_of(sizes.box_size_m(stances[counts.argmax()].tolist()) if len(counts) else None)
 
 
-def _resolved(stated: Rig, usual: Rig, reach_m: np.ndarray, pool: bool, notes: list[str]) -> Rig:
+def _resolved(stated: Rig, usual: Rig, reach_m: np.ndarray, pool: bool, notes: list[Note]) -> Rig:
     """The rig of some pushes that all state the same, and whose strokes show `reach_m`."""
-    size_m = stated.box_size_m or usual.box_size_m
-    assert size_m is not None
+    shape = stated.shape or usual.shape
+    assert shape is not None
+    size_m = shape.size_m
     radius_m = usual.marker_radius_m if stated.marker_radius_m is None else stated.marker_radius_m
     near_m = _NEAR_SHARE * np.hypot(*size_m[:2]) / 2 + _NEAR_SHARE * (radius_m or 0)
     margin_m, swapped_m = (reach_m - np.array(sides) / 2 for sides in (size_m[:2], size_m[1::-1]))
     if np.ptp(margin_m) > _MISFIT * near_m and np.ptp(swapped_m) < near_m:
         size_m, margin_m = (size_m[1], size_m[0], size_m[2]), swapped_m
-        notes.append("the box's length and width were swapped, to agree with the pushes")
+        notes.append(Note("the box's length and width were swapped, to agree with the pushes"))
     if radius_m is None:
         if np.isnan(margin_m).all():
             raise PushlabError(f"the marker's radius is not known; {_ASK}")
         radius_m = round(float(np.clip(np.nanmean(margin_m), *sizes.MARKER_RADIUS_M)), 4)
-        notes.append(f"the marker's radius was estimated from the pushes as {radius_m:g} m")
+        notes.append(Note(f"the marker's radius was estimated from the pushes as {radius_m:g} m"))
     # A half-traced outline makes this NaN, and contradicts nothing.
     misfits = abs(margin_m - radius_m).max() > _MISFIT * near_m
-    if stated.box_size_m or not misfits:
-        return Rig(size_m, radius_m)
+    if stated.shape or not misfits:
+        return Rig(Cuboid(size_m), radius_m)
     if pool:
         return _estimated(reach_m, radius_m, notes)
     shown = " x ".join(f"{side_m:.3f}" for side_m in 2 * (reach_m - radius_m))
@@ -121,13 +126,15 @@ def _agreed_m(depths_m: np.ndarray, usual_distance_m: float) -> float:
     return middle_m if near.sum() >= max(_MIN_PER_AXIS, _AGREEING_SHARE * len(near)) else np.nan
 
 
-def _estimated(reach_m: np.ndarray, radius_m: float | None, notes: list[str]) -> Rig:
+def _estimated(reach_m: np.ndarray, radius_m: float | None, notes: list[Note]) -> Rig:
     if np.isnan(reach_m).any():
         raise PushlabError(f"these pushes do not show the box's size; {_ASK}")
     radius_m = min(ASSUMED_RADIUS_M, 0.2 * reach_m.min()) if radius_m is None else radius_m
     length, width = (2 * (reach_m - radius_m)).round(4).tolist()
     notes.append(
-        f"the box was estimated from the pushes as {length:g} x {width:g} m, "
-        f"for a marker of radius {radius_m:g} m; to set them, {_ASK}"
+        Note(
+            f"the box was estimated from the pushes as {length:g} x {width:g} m, "
+            f"for a marker of radius {radius_m:g} m; to set them, {_ASK}"
+        )
     )
-    return Rig(sizes.box_size_m((length, width, min(length, width))), radius_m)
+    return Rig(cuboid_of(sizes.box_size_m((length, width, min(length, width)))), radius_m)

@@ -7,15 +7,14 @@ from typing import Any, Mapping, NamedTuple, Sequence
 import numpy as np
 
 from pushlab import rigs, units
+from pushlab.columns import END_POSE, PLAN_COLUMNS, RADIUS, SIDES, START_POSE
 from pushlab.data import Rig, Table, numeric_table
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
+from pushlab.shapes.cuboid import box_crossings, box_entry
 from pushlab.sizes import BOX_SIDE_M, MARKER_RADIUS_M
 
 Rows = Mapping[str, Any]  # a table, or one row of plain numbers
-
-INPUTS = ("x0", "y0", "yaw0", "tip_x0", "tip_y0", "tip_x1", "tip_y1")
-TARGETS = ("x1", "y1", "yaw1")
 
 
 class Strokes(NamedTuple):
@@ -57,17 +56,17 @@ def numbers(table: Rows, names: Sequence[str]) -> np.ndarray:
 
 def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0) -> Strokes:
     """Read the inputs alone. The rig and the height stand in for what a row does not state."""
-    assert rig.box_size_m is not None and rig.marker_radius_m is not None
-    sides = rigs.SIDES if rigs.has_sides(pushes) else ()
-    table = numeric_table(pushes, (*INPUTS, *sides, rigs.RADIUS, "tip_z0", "speed"))
-    x, y, yaw, *_ = numbers(table, INPUTS)
+    assert rig.shape is not None and rig.marker_radius_m is not None
+    sides = SIDES if rigs.has_sides(pushes) else ()
+    table = numeric_table(pushes, (*PLAN_COLUMNS, *sides, RADIUS, "tip_z0", "speed"))
+    x, y, yaw, *_ = numbers(table, PLAN_COLUMNS)
     units.check_pushes(table)
     length, width, height = sides_m = np.array(
-        [_filled(table, name, side_m) for name, side_m in zip(rigs.SIDES, rig.box_size_m)]
+        [_filled(table, name, side_m) for name, side_m in zip(SIDES, rig.shape.size_m)]
     )
-    radius_m = _filled(table, rigs.RADIUS, rig.marker_radius_m)
-    _check_within(sides_m, BOX_SIDE_M, f"{', '.join(rigs.SIDES)} must be the box's sides")
-    _check_within(radius_m, MARKER_RADIUS_M, f"{rigs.RADIUS} must be the marker's radius")
+    radius_m = _filled(table, RADIUS, rig.marker_radius_m)
+    _check_within(sides_m, BOX_SIDE_M, f"{', '.join(SIDES)} must be the box's sides")
+    _check_within(radius_m, MARKER_RADIUS_M, f"{RADIUS} must be the marker's radius")
     return Strokes(
         *stroke_ends(table),
         place=x + 1j * y,
@@ -102,7 +101,7 @@ def _check_within(lengths_m: np.ndarray, limits_m: tuple[float, float], demand: 
 
 def motions_of(pushes: Rows) -> np.ndarray:
     """Return (pushes, 3): how far each box moved and turned, in the frame it started in."""
-    poses = numbers(pushes, INPUTS[:3] + TARGETS).T
+    poses = numbers(pushes, START_POSE + END_POSE).T
     return between(poses[:, :3], poses[:, 3:])
 
 
@@ -119,26 +118,22 @@ def planar(motions: np.ndarray) -> np.ndarray:
 
 def distance_to_touch_m(strokes: Strokes, margin_m: float) -> np.ndarray:
     """How far along its line each stroke meets the box grown by a margin; infinite if it misses."""
-    enters, leaves = _crossings_m(strokes, margin_m)
-    return np.where((enters <= leaves) & (enters >= 0), enters, np.inf)
+    start, direction, half_size_m = _lines(strokes)
+    return box_entry(start, direction, half_size_m + margin_m)
 
 
-def _crossings_m(strokes: Strokes, margin_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """The slab method: where a line has entered both pairs of faces, and has left either."""
+def _lines(strokes: Strokes) -> list[np.ndarray]:
+    """Each stroke's start and unit direction, and its box's half-sides, as (strokes, 2) arrays."""
     direction = np.exp(1j * np.angle(strokes.end - strokes.start))
-    start, half, slope = (
-        np.array([each.real, each.imag]) for each in (strokes.start, strokes.half_size, direction)
-    )
-    slope = np.where(slope == 0, 1e-12, slope)
-    middle, reach = -start / slope, (half + margin_m) / abs(slope)
-    return (middle - reach).max(axis=0), (middle + reach).min(axis=0)
+    each = strokes.start, direction, strokes.half_size
+    return [np.column_stack([point.real, point.imag]) for point in each]
 
 
 def approach(strokes: Strokes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each stroke's line meets the box, that face's inward normal, and the direction."""
     stroke, half = strokes.end - strokes.start, strokes.half_size
     direction = np.exp(1j * np.angle(stroke))
-    point = strokes.start + np.clip(_crossings_m(strokes, 0.0)[0], 0, abs(stroke)) * direction
+    point = strokes.start + np.clip(box_crossings(*_lines(strokes))[0], 0, abs(stroke)) * direction
     beyond_x, beyond_y = abs(point.real) - half.real, abs(point.imag) - half.imag
     inward_x, inward_y = np.copysign(1, -point.real), np.copysign(1, -point.imag)
     return point, np.where(beyond_x > beyond_y, inward_x, 1j * inward_y), direction

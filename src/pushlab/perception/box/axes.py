@@ -6,8 +6,8 @@ import itertools
 
 import numpy as np
 
-from pushlab.data import Size
 from pushlab.perception.box.fit import Box
+from pushlab.sizes import Size
 
 # Orders whose sides miss the size by this little more, in all, cannot be told apart: by a fresh
 # look, and when the box has not left its place, so that a change of axes would be a glitch.

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.data import Size
 from pushlab.geometry import table_from_source
 from pushlab.perception.box.drawing import corner_pixels
 from pushlab.perception.box.evidence import Evidence
@@ -17,6 +16,7 @@ from pushlab.perception.box.patches import find_patches
 from pushlab.perception.box.slip import Expected
 from pushlab.perception.table import Surface
 from pushlab.perception.view import View
+from pushlab.sizes import Size
 
 # To be measured, a box must be at least so much in view with at most so much doubt (px) on a side.
 MEASURABLE = ((0.75, 4.0), (0.45, 1.4))

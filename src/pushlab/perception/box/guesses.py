@@ -9,9 +9,9 @@ from typing import Iterator, NamedTuple
 import cv2
 import numpy as np
 
-from pushlab.data import Size
 from pushlab.perception.box.fit import Box
 from pushlab.perception.box.patches import Patch
+from pushlab.sizes import Size
 
 MIN_POINTS = 40
 MAX_GROUPS = 24

@@ -6,7 +6,7 @@ from typing import Iterator, NamedTuple
 
 import numpy as np
 
-from pushlab.data import Camera, Frame, Size
+from pushlab.data import Camera, Frame
 from pushlab.geometry import table_from_source
 from pushlab.perception.box.axes import FRESH_M, UNMOVED_M, ordered
 from pushlab.perception.box.drawing import draw_box
@@ -15,6 +15,7 @@ from pushlab.perception.box.follower import Sighting, Track
 from pushlab.perception.table import Surface, find_surfaces
 from pushlab.perception.view import View
 from pushlab.settings import Settings, load_settings
+from pushlab.sizes import Size
 
 __all__ = ["BoxObservation", "BoxTracker", "draw_box", "warm_up"]
 

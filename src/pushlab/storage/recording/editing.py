@@ -32,14 +32,14 @@ def write_edited(
     _check_numbers(recording, {*drop, *labels})
     trials, by_trial = [], []
     for trial, pushes in zip(recording.trials, stored_pushes(recording)):
-        spans_s = [(each.row["t0"], each.row["t1"]) for each in pushes if each.row["push"] in drop]
+        spans_s = [(each.row.t0, each.row.t1) for each in pushes if each.row.push in drop]
         rig = _resized(trial.rig, recording.settings, settings or recording.settings)
-        kept = [each for each in pushes if each.row["push"] not in drop]
-        by_trial.append([_labelled(each, labels.get(each.row["push"], label)) for each in kept])
+        kept = [each for each in pushes if each.row.push not in drop]
+        by_trial.append([_labelled(each, labels.get(each.row.push, label)) for each in kept])
         history = trial.relabelled + [
-            (old.row["t0"], old.row["t1"], old.row["label"])
+            (old.row.t0, old.row.t1, old.row.label)
             for old, new in zip(kept, by_trial[-1])
-            if old.row["label"] != new.row["label"]
+            if old.row.label != new.row.label
         ]
         dropped_s = trial.dropped_s + spans_s
         trials.append(replace(trial, rig=rig, dropped_s=dropped_s, relabelled=history))
@@ -64,7 +64,7 @@ def _labelled(push: Push, label: str | None) -> Push:
 def _resized(rig: Rig, before: Settings, after: Settings) -> Rig:
     """Only a size that the user has changed replaces the recorded one, which may be measured."""
     if after.box.size_m not in (None, before.box.size_m):
-        rig = replace(rig, box_size_m=after.box.size_m)
+        rig = replace(rig, shape=after.rig.shape)
     if after.marker.radius_m not in (None, before.marker.radius_m):
         rig = replace(rig, marker_radius_m=after.marker.radius_m)
     return rig

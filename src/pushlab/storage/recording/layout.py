@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from pushlab import sizes
 from pushlab.data import Rig
+from pushlab.shapes.cuboid import cuboid_of
 from pushlab.storage.bag.records import sized
 
 FORMAT_VERSION = 1
@@ -47,3 +49,16 @@ def encode_json(document: dict[str, Any]) -> bytes:
 
 def decode_json(messages: list[bytes]) -> list[dict[str, Any]]:
     return json.loads(b"[%s]" % b",".join([raw[4:] for raw in messages]))
+
+
+def rig_json(rig: Rig) -> dict[str, Any]:
+    return {
+        "box_size_m": rig.shape.size_m if rig.shape else None,
+        "marker_radius_m": rig.marker_radius_m,
+        "frame_id": rig.frame_id,
+    }
+
+
+def rig_from_json(data: dict[str, Any]) -> Rig:
+    shape = cuboid_of(sizes.box_size_m(data["box_size_m"]))
+    return Rig(shape, sizes.marker_radius_m(data["marker_radius_m"]), str(data["frame_id"]))

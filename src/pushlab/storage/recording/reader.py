@@ -5,15 +5,14 @@ from __future__ import annotations
 import itertools
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
 import numpy as np
 
-from pushlab import sizes
-from pushlab.columns import ROW_COLUMNS, TEXT_COLUMNS, WHOLE_COLUMNS
+from pushlab.columns import TEXT_COLUMNS, WHOLE_COLUMNS, PushRow
 from pushlab.data import Rig, Table, Tracks, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import protocol
@@ -182,11 +181,8 @@ def _check_start(start: dict[str, Any], bag: BagReader) -> None:
 
 
 def _trial(event: dict[str, Any]) -> Trial:
-    rig = Rig(**event["rig"])
-    rig = replace(rig, box_size_m=sizes.box_size_m(rig.box_size_m), frame_id=str(rig.frame_id))
-    sizes.marker_radius_m(rig.marker_radius_m)
     return Trial(
-        rig,
+        layout.rig_from_json(event["rig"]),
         str(event["name"]),
         {stream: int(count) for stream, count in event["first_rows"].items()},
         [(float(start_s), float(end_s)) for start_s, end_s in event["dropped_s"]],
@@ -196,8 +192,8 @@ def _trial(event: dict[str, Any]) -> Trial:
 
 
 def pushes_table(rows: list[dict[str, Any]]) -> Table:
-    """Stack the rows of pushes. A number that a row lacks is NaN."""
-    names = dict.fromkeys(itertools.chain(*rows, ROW_COLUMNS if rows else ()))
+    """Stack the stored rows of pushes. A number that a row lacks is NaN."""
+    names = dict.fromkeys(itertools.chain(*rows, PushRow._fields if rows else ()))
     return {name: _column(name, [row.get(name) for row in rows]) for name in names}
 
 

@@ -7,10 +7,12 @@ import itertools
 from collections import Counter, deque
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Iterable, Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
-from pushlab.data import Push, Rig, Tracks, row_count
+from pushlab.columns import PushRow
+from pushlab.data import Push, Rig, Tracks
 from pushlab.labels import protocol
+from pushlab.motion.rules import can_sample
 from pushlab.motion.stream import PushStream
 from pushlab.settings import Settings
 from pushlab.storage.recording.layout import Trial, origin_from
@@ -54,12 +56,12 @@ class Recorder:
             protocol(label)
         self.path = Path(path)
         self.stream: PushStream | None = None  # until the sizes are known
-        self.pushes: list[dict[str, Any]] = []  # the rows of those kept
+        self.pushes: list[PushRow] = []  # the rows of those kept
         self._label, self._settings = label, settings
         self._rig = Rig(None, None)
         self._backlog: deque[Tracks] = deque(maxlen=_MAX_BACKLOG)
         self._skipped: Counter[str] = Counter()
-        self._sample_counts: dict[int, int] = {}  # by push
+        self._next_push = 0
         self._open_span_s: tuple[float, float] | None = None  # the tracks since the last push
         self._writer = RecordingWriter(
             path, source, label, self._rig, settings, durable=source == "camera"
@@ -78,14 +80,13 @@ class Recorder:
     def add(self, tracks: Tracks, rig: Rig) -> list[Push]:
         """Return the pushes that these tracks finished, which are then safe on disk."""
         if not self._settings.box.tracked:
-            rig = replace(rig, box_size_m=None)
-        new_box = self.stream is not None and rig.box_size_m not in (None, self._rig.box_size_m)
+            rig = replace(rig, shape=None)
+        new_box = self.stream is not None and rig.shape not in (None, self._rig.shape)
         earlier = self._start_trial() if new_box else []
         self._backlog.append(tracks)
         if self.stream is None:
             self._rig = rig
-            box_is_known = rig.box_size_m is not None or not self._settings.box.tracked
-            if box_is_known and rig.marker_radius_m is not None:
+            if can_sample(rig, self._settings):
                 self.stream = PushStream(rig, self._label, self._settings)
         pushes: list[Push] = []
         while self.stream is not None and self._backlog:
@@ -111,11 +112,11 @@ class Recorder:
             self._writer.drop_span(*self._open_span_s)
         self._open_span_s = None
 
-    def discard_last(self) -> dict[str, Any] | None:
+    def discard_last(self) -> PushRow | None:
         """Take back the latest push that is still kept. Return its row, if there is one."""
         if not self.pushes:
             return None
-        self._writer.discard(self.pushes[-1]["push"])
+        self._writer.discard(self.pushes[-1].push)
         return self.pushes.pop()
 
     def close(self) -> list[Push]:
@@ -123,14 +124,24 @@ class Recorder:
         with self._writer:
             return self.finish()
 
+    def delete_if_empty(self) -> bool:
+        """After closing: a file without tracks would only block the corrected command."""
+        if not self._writer.rows:
+            self.path.unlink()
+        return not self._writer.rows
+
+    @property
+    def skipped(self) -> Counter[str]:
+        return self._skipped + (self.stream.skipped if self.stream else Counter())
+
     def summary(self) -> Summary:
         return Summary(
             self.path,
             len(self.pushes),
-            sum(self._sample_counts[row["push"]] for row in self.pushes),
-            sum(bool(row["flag"]) for row in self.pushes),
+            sum(row.samples for row in self.pushes),
+            sum(bool(row.flag) for row in self.pushes),
             self._writer.rows,
-            self._skipped + (self.stream.skipped if self.stream else Counter()),
+            self.skipped,
             self._rig,
         )
 
@@ -153,8 +164,8 @@ class Recorder:
         return pushes
 
     def _keep(self, tracks: Tracks, pushes: list[Push]) -> list[Push]:
-        first = len(self._sample_counts)
-        pushes = [renumbered(push, number) for number, push in enumerate(pushes, first)]
+        pushes = [renumbered(push, number) for number, push in enumerate(pushes, self._next_push)]
+        self._next_push += len(pushes)
         try:
             self._writer.append(tracks, pushes, self._rig)
         except BaseException:
@@ -162,9 +173,8 @@ class Recorder:
             raise
         for push in pushes:
             self.pushes.append(push.row)
-            self._sample_counts[push.row["push"]] = row_count(push.samples)
             if self._open_span_s:
-                self._open_span_s = push.row["t1"], self._open_span_s[1]
+                self._open_span_s = push.row.t1, self._open_span_s[1]
         return pushes
 
 
@@ -183,8 +193,7 @@ def record(
             for tracks, rig in chunks:
                 recorder.add(tracks, rig)
     except BaseException:
-        if not recorder.summary().rows:
-            recorder.path.unlink()  # an empty file would only block the corrected command
+        recorder.delete_if_empty()
         raise
     return recorder.summary()
 

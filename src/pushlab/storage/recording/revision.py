@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any, Iterator
+from typing import Iterator
 
 import numpy as np
 
-from pushlab.data import Push, Tracks, row_count, select_rows
+from pushlab.columns import PushRow
+from pushlab.data import Push, Tracks, push_rows, row_count, select_rows
 from pushlab.motion.flags import flag_columns
 from pushlab.motion.placement import row_flag
 from pushlab.motion.recipes import Recipe
+from pushlab.motion.rules import can_sample
 from pushlab.motion.stream import derive
 from pushlab.settings import Settings
 from pushlab.storage.recording.layout import Trial
@@ -20,14 +22,14 @@ from pushlab.storage.recording.reader import Recording
 def renumbered(push: Push, number: int) -> Push:
     count = row_count(push.samples)
     ids = {"push": np.full(count, number, np.int64)} if count else {}
-    return Push({**push.row, "push": number}, {**push.samples, **ids})
+    return Push(push.row._replace(push=number), {**push.samples, **ids})
 
 
 def relabelled(push: Push, label: str) -> Push:
     count = row_count(push.samples) if label else 0
     samples = {**push.samples, **flag_columns(label, count)} if count else {}
-    row = {**push.row, "label": label, "samples": count}
-    return Push({**row, "flag": row_flag(row, label)}, samples)
+    row = push.row._replace(label=label, samples=count)
+    return Push(row._replace(flag=row_flag(row, label)), samples)
 
 
 def stored_pushes(recording: Recording) -> list[list[Push]]:
@@ -37,10 +39,9 @@ def stored_pushes(recording: Recording) -> list[list[Push]]:
     starts = np.flatnonzero(np.diff(ids, prepend=-1))
     spans = {ids[start]: slice(start, end) for start, end in zip(starts, [*starts[1:], None])}
     by_trial: list[list[Push]] = [[] for _ in recording.trials]
-    for values in zip(*(column.tolist() for column in pushes.values())):
-        row = dict(zip(pushes, values))
-        own = select_rows(samples, spans[row["push"]]) if row["push"] in spans else {}
-        by_trial[row["trial"]].append(Push(row, own))
+    for row in push_rows(pushes):
+        own = select_rows(samples, spans[row.push]) if row.push in spans else {}
+        by_trial[row.trial].append(Push(row, own))
     return by_trial
 
 
@@ -55,9 +56,9 @@ def derived_pushes(
         rows = [push.row for push in stored[number]]
         pushes = []
         for push, earlier, is_first in _matches(found, rows, trial.dropped_s):
-            label = earlier["label"] if earlier else recording.label or ""
-            push = Push({**push.row, "trial": number}, push.samples)
-            push = renumbered(push, earlier["push"] if is_first else next(new_numbers))
+            label = earlier.label if earlier else recording.label or ""
+            push = Push(push.row._replace(trial=number), push.samples)
+            push = renumbered(push, earlier.push if earlier and is_first else next(new_numbers))
             pushes.append(relabelled(push, label))
         by_trial.append(pushes)
     return by_trial
@@ -66,23 +67,22 @@ def derived_pushes(
 def _derive(
     tracks: Tracks, trial: Trial, label: str, settings: Settings, recipe: Recipe
 ) -> list[Push]:
-    rig = trial.rig
-    if rig.marker_radius_m is None or (rig.box_size_m is None and settings.box.tracked):
+    if not can_sample(trial.rig, settings):
         return []
-    return derive(tracks, rig, label, settings, recipe=recipe)
+    return derive(tracks, trial.rig, label, settings, recipe=recipe)
 
 
 def _matches(
-    found: list[Push], rows: list[dict[str, Any]], dropped_s: list[tuple[float, float]]
-) -> Iterator[tuple[Push, dict[str, Any], bool]]:
+    found: list[Push], rows: list[PushRow], dropped_s: list[tuple[float, float]]
+) -> Iterator[tuple[Push, PushRow | None, bool]]:
     """Yield each push not dropped, its earlier row, and whether it is the first to match that."""
-    spans_s = np.array([(row["t0"], row["t1"]) for row in rows] + dropped_s).reshape(-1, 2)
+    spans_s = np.array([(row.t0, row.t1) for row in rows] + dropped_s).reshape(-1, 2)
     unused = np.ones(len(spans_s), bool)
     for push in found:
-        start_s, end_s = push.row["t0"], push.row["t1"]
+        start_s, end_s = push.row.t0, push.row.t1
         shared_s = np.minimum(spans_s[:, 1], end_s) - np.maximum(spans_s[:, 0], start_s)
         if not (shared_s >= 0).any():
-            yield push, {}, False
+            yield push, None, False
             continue
         # After a looped bag several spans fit alike, and they are taken in turn.
         best = int(np.argmax(np.where(shared_s >= 0, shared_s + 1e-6 * unused, -1)))

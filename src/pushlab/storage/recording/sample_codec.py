@@ -42,7 +42,7 @@ def sample_messages(push: Push) -> list[bytes]:
     return encode_stamped(
         samples["t"],
         "",
-        U32.pack(push.row["push"]) + sized(push.row["label"].encode()),
+        U32.pack(push.row.push) + sized(push.row.label.encode()),
         values[:, : len(MOTION_COLUMNS)],
         length + b"".join(sized(name.encode()) for name in names) + length,
         values[:, len(MOTION_COLUMNS) :],

@@ -7,7 +7,7 @@ import struct
 import numpy as np
 
 from pushlab.data import NEARBY_POINTS
-from pushlab.geometry import rotation_matrix
+from pushlab.geometry import plane_of, table_pose
 from pushlab.storage.bag.records import U32, sized
 from pushlab.storage.bag.serialization import encode_stamped, stamps_of
 
@@ -38,7 +38,7 @@ def encode_track(stream: str, rows: np.ndarray, frame_id: str) -> list[bytes]:
     stamps_s, values = rows[:, 0], rows[:, 1:]
     if stream == "nearby":
         return encode_stamped(stamps_s, frame_id, _CLOUD_LAYOUT, values.astype("<f4"), _NOT_DENSE)
-    values = _plane_poses(values) if stream == "table" else values
+    values = table_pose(values) if stream == "table" else values
     return encode_stamped(stamps_s, frame_id, values.astype("<f8"))
 
 
@@ -51,17 +51,4 @@ def decode_track(stream: str, messages: list[bytes]) -> np.ndarray:
         values = rows[:, 12:-1].copy().view("<f4")
     else:
         values = rows[:, 12:].copy().view("<f8")
-    return np.column_stack([stamps_of(rows), _planes(values) if stream == "table" else values])
-
-
-def _plane_poses(planes: np.ndarray) -> np.ndarray:
-    """The pose on each plane that is nearest to the origin, with z along the normal."""
-    nx, ny, nz, d = planes.T / np.linalg.norm(planes[:, :3], axis=1)
-    half_tilt, azimuth = np.arctan2(np.hypot(nx, ny), nz) / 2, np.arctan2(ny, nx)
-    qx, qy = np.sin(half_tilt) * [-np.sin(azimuth), np.cos(azimuth)]
-    return np.column_stack([-d * nx, -d * ny, -d * nz, qx, qy, np.zeros_like(d), np.cos(half_tilt)])
-
-
-def _planes(poses: np.ndarray) -> np.ndarray:
-    up = rotation_matrix(poses[:, 3:])[:, :, 2]
-    return np.column_stack([up, -(up * poses[:, :3]).sum(axis=1)])
+    return np.column_stack([stamps_of(rows), plane_of(values) if stream == "table" else values])

@@ -156,9 +156,11 @@ class RecordingWriter:
         if messages:
             times_s = self._clock.result_times(layout.SAMPLES_TOPIC, push.samples["t"])
             self._add(layout.SAMPLES_TOPIC, SAMPLE_TYPE, times_s, messages)
-        row = {name: None if value != value else value for name, value in push.row.items()}
+        row = {
+            name: None if value != value else value for name, value in push.row._asdict().items()
+        }
         row["trial"] = self._trial_number
-        times_s = self._clock.result_times(layout.PUSHES_TOPIC, np.array([row["t1"]]))
+        times_s = self._clock.result_times(layout.PUSHES_TOPIC, np.array([push.row.t1]))
         self._add(layout.PUSHES_TOPIC, layout.TEXT_TYPE, times_s, [encode_json(row)])
 
     def _add_events(self) -> None:
@@ -166,7 +168,8 @@ class RecordingWriter:
             return
         events, self._events = self._events, []
         if self._trial_changed:
-            trial = {"event": "trial", "trial": self._trial_number, **asdict(self._trial)}
+            trial = {"event": "trial", "trial": self._trial_number, **vars(self._trial)}
+            trial["rig"] = layout.rig_json(self._trial.rig)
             events.append(encode_json(trial))
             self._trial_changed = False
         times_s = np.full(len(events), self._clock.now_s)

@@ -8,10 +8,10 @@ import pytest
 from made_samples import made_samples
 
 import pushlab
+from pushlab.columns import MOTION_COLUMNS
 from pushlab.data import Dataset, Rig
 from pushlab.errors import PushlabError
 from pushlab.learning.classify.model import MotionModel
-from pushlab.learning.spaces import BASIC_COLUMNS
 from pushlab.storage.models import read_model
 
 THREE = ("move", "rotate", "both")
@@ -29,7 +29,7 @@ def model():
 
 def test_labels_new_pushes_from_the_basic_columns_alone(model):
     new = made_samples(THREE, seed=1)
-    answers = model.predict({name: new[name] for name in BASIC_COLUMNS})
+    answers = model.predict({name: new[name] for name in MOTION_COLUMNS})
     assert np.mean(answers["label"] == np.repeat(THREE, 120)) > 0.97
     assert np.array_equal(answers["move"], answers["label"] != "rotate")
 
@@ -37,7 +37,7 @@ def test_labels_new_pushes_from_the_basic_columns_alone(model):
 def test_takes_more_inputs_when_a_label_needs_them():
     table = made_samples(("move", "slide"))
     table.update(
-        {name: np.random.default_rng(0).permutation(table[name]) for name in BASIC_COLUMNS}
+        {name: np.random.default_rng(0).permutation(table[name]) for name in MOTION_COLUMNS}
     )
     assert "angle" in MotionModel.fit(dataset(table)).columns
 
@@ -45,7 +45,7 @@ def test_takes_more_inputs_when_a_label_needs_them():
 def test_answers_one_sample_given_as_numbers_and_none_at_all(model):
     row = {name: float(column[0]) for name, column in made_samples().items()}
     assert model.predict(row)["label"].tolist() == ["move"]
-    assert model.predict(dict.fromkeys(BASIC_COLUMNS, np.empty(0)))["label"].tolist() == []
+    assert model.predict(dict.fromkeys(MOTION_COLUMNS, np.empty(0)))["label"].tolist() == []
 
 
 def test_a_saved_model_answers_alike(model, tmp_path):
@@ -64,7 +64,7 @@ def test_version_1_models_still_answer(path):
         [-0.09, 0.054, -0.02, 0.0, 0.03, 0, 0.01, 0, -0.42],
         [-0.09, -0.024, -0.02, -0.045, 0, 0, 0, 0.02, 0.27],
     ]
-    answers = model.predict(dict(zip(BASIC_COLUMNS, np.transpose(rows))))
+    answers = model.predict(dict(zip(MOTION_COLUMNS, np.transpose(rows))))
     assert tuple(answers["label"]) == THREE
 
 
@@ -119,4 +119,4 @@ def test_missing_and_unusable_inputs_are_named(model):
     with pytest.raises(PushlabError, match="needs the columns"):
         model.predict({"t": np.zeros(2)})
     with pytest.raises(PushlabError, match="is nan"):
-        model.predict(dict.fromkeys(BASIC_COLUMNS, np.nan))
+        model.predict(dict.fromkeys(MOTION_COLUMNS, np.nan))

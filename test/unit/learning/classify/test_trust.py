@@ -11,10 +11,11 @@ from stored_pushes import RIG, make_recording, some_pushes
 
 import pushlab
 from pushlab.cli.main import main
+from pushlab.columns import MOTION_COLUMNS, VELOCITIES
 from pushlab.data import Dataset, Rig
 from pushlab.learning.classify.caveats import caveats
 from pushlab.learning.classify.samples import labelled_samples
-from pushlab.learning.spaces import BASIC_COLUMNS, DEFAULT_SPACES, SPACES, VELOCITIES
+from pushlab.learning.spaces import DEFAULT_SPACES, SPACES
 from pushlab.settings import load_settings
 from pushlab.simulation.equipment import TALL_BOX_M
 from pushlab.simulation.tracks import noisy_tracks
@@ -78,7 +79,7 @@ def test_toppling_is_unknown_and_a_new_sitting_is_not(tmp_path):
 
 @pytest.mark.parametrize("twist", [{}, {"vz": 0.05}], ids=["at rest", "lifted"])
 def test_what_is_no_push_is_unknown(model, twist):
-    row = {**dict.fromkeys(BASIC_COLUMNS, 0.0), "x": -0.09, **twist}
+    row = {**dict.fromkeys(MOTION_COLUMNS, 0.0), "x": -0.09, **twist}
     assert model.predict(row)["label"].tolist() == ["unknown"]
 
 
@@ -100,7 +101,7 @@ def test_confidence_falls_between_the_classes(model):
 
 
 def test_numbers_and_arrays_mix(model):
-    row = {**dict.fromkeys(BASIC_COLUMNS, 0), "x": -0.09, "vx": 0.05}
+    row = {**dict.fromkeys(MOTION_COLUMNS, 0), "x": -0.09, "vx": 0.05}
     answers = model.predict({**row, "y": [0, 0.055], "wz": np.array([0, -0.6])})
     assert answers["label"].tolist() == ["move", "rotate"]
 

@@ -10,13 +10,14 @@ from outcome_pushes import RADIUS_M, RIG, SIZE_M, made_pushes, plan, simulated_p
 
 import pushlab
 from pushlab.cli.main import main
+from pushlab.columns import END_POSE
 from pushlab.data import Rig, select_rows
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.evaluation import coverage, evaluate_outcome, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.strokes import TARGETS
 from pushlab.settings import load_settings
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.tables import write_table
 
@@ -137,7 +138,9 @@ def test_suggestions_do_not_topple_a_box_that_was_only_pushed_high():
     size_m = (0.07, 0.05, 0.16)
     with SimulatedRig(load_settings(), box_size_m=size_m) as rig:
         pushes = simulated_pushes(rig, 90)
-    model = OutcomeModel.fit(select_rows(pushes, pushes["tip_z0"] > 0.1), Rig(size_m, 0.012))
+    model = OutcomeModel.fit(
+        select_rows(pushes, pushes["tip_z0"] > 0.1), Rig(Cuboid(size_m), 0.012)
+    )
     for goal in ((0, 0.1, 0), (0.1, 0, 0), (-0.05, -0.05, 0.5)):
         push = pushlab.suggest(model, (0, 0, 0), goal)
         answer = model.predict(plan(push.start, push.end, tip_z0=push.height_m))
@@ -165,5 +168,5 @@ def test_the_learning_curve_rises_when_most_pushes_toppled():
 def test_the_noise_floor_is_never_above_the_error(model):
     pushes = made_pushes(14)
     exact = model.predict(pushes, corrected=False)
-    evaluation = evaluate_outcome({**pushes, **{name: exact[name] for name in TARGETS}}, RIG)
+    evaluation = evaluate_outcome({**pushes, **{name: exact[name] for name in END_POSE}}, RIG)
     assert (np.array(evaluation.noise_floor) <= evaluation.errors).all()

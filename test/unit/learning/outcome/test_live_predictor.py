@@ -24,7 +24,7 @@ def state(model, marker, velocity):
         1.0,
         SOURCE_FROM_TABLE,
         SOURCE_FROM_TABLE @ table_from_box,
-        np.array(model.box_size_m),
+        model.shape,
         (SOURCE_FROM_TABLE @ (*marker, 1))[:3],
         np.array(velocity),
     )

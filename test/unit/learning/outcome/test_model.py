@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from outcome_pushes import RADIUS_M, RIG, SIZE_M, made_pushes, plan
 
+from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.outcome.evaluation import coverage, evaluate_outcome, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.results import RESULTS, measured_results
-from pushlab.learning.outcome.strokes import INPUTS, TARGETS
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.storage.tables import read_table
 
 UNSEEN = made_pushes(1000, seed=99)
@@ -46,15 +47,15 @@ def test_chances_add_up_and_match_how_often_the_box_stays(model):
 
 def test_a_far_miss_leaves_the_box_exactly_where_it_is(model):
     predicted = model.predict(plan((0.5, 0.5), (0.6, 0.5), pose=(0.1, 0.2, 3.0)))
-    assert [predicted[name][0] for name in TARGETS] == [0.1, 0.2, 3.0]
+    assert [predicted[name][0] for name in END_POSE] == [0.1, 0.2, 3.0]
     assert predicted["p_still"][0] > 0.99
 
 
 def test_only_the_plan_is_read_and_batching_changes_nothing(model):
     many = model.predict(select_rows(UNSEEN, np.arange(5000) % 1000))
-    one = model.predict({name: UNSEEN[name][321] for name in INPUTS})
-    assert [many[name][4321] for name in TARGETS] == pytest.approx(
-        [one[name][0] for name in TARGETS], abs=1e-6
+    one = model.predict({name: UNSEEN[name][321] for name in PLAN_COLUMNS})
+    assert [many[name][4321] for name in END_POSE] == pytest.approx(
+        [one[name][0] for name in END_POSE], abs=1e-6
     )
     assert len(model.predict(select_rows(UNSEEN, slice(0)))["x1"]) == 0
 
@@ -82,8 +83,8 @@ def test_repeats_of_one_push_are_learnt():
     "rig, note",
     [
         (Rig(None, RADIUS_M), "box was estimated"),
-        (Rig(SIZE_M, None), "radius was estimated"),
-        (Rig((0.1, 0.16, 0.04), RADIUS_M), "swapped"),
+        (Rig(Cuboid(SIZE_M), None), "radius was estimated"),
+        (Rig(Cuboid((0.1, 0.16, 0.04)), RADIUS_M), "swapped"),
     ],
 )
 def test_the_outline_is_taken_from_the_pushes_when_it_must_be(rig, note):
@@ -100,8 +101,8 @@ def test_the_outline_is_taken_from_the_pushes_when_it_must_be(rig, note):
         ({}, RIG, "no pushes"),
         (made_pushes(4), RIG, "at least 5"),
         (made_pushes(5), Rig(None, None), "--box"),
-        (made_pushes(60), Rig((0.3, 0.2, 0.04), RADIUS_M), "show a box of about 0.1"),
-        ({name: UNSEEN[name] for name in INPUTS}, RIG, "lack x1, y1, yaw1"),
+        (made_pushes(60), Rig(Cuboid((0.3, 0.2, 0.04)), RADIUS_M), "show a box of about 0.1"),
+        ({name: UNSEEN[name] for name in PLAN_COLUMNS}, RIG, "lack x1, y1, yaw1"),
         ({name: 1000 * column for name, column in UNSEEN.items()}, RIG, "millimetres"),
         ({**UNSEEN, "y1": np.full(1000, np.nan)}, RIG, "y1 of push 1 "),
         ({**UNSEEN, "tip_z0": np.full(1000, 0.8)}, RIG, "above the table"),
@@ -139,8 +140,8 @@ def test_evaluation_scores_pushes_that_were_not_learnt():
 def test_real_pushes_beat_the_peer(real_data, name, size_m):
     pushes = read_table(real_data / "pushes" / "outcomes" / f"{name}.csv")
     held = np.arange(len(pushes["x0"])) % 4 == 0
-    train = {column: pushes[column][~held] for column in INPUTS + TARGETS}
+    train = {column: pushes[column][~held] for column in PLAN_COLUMNS + END_POSE}
     test = select_rows(pushes, held)
-    ours = mean_errors(OutcomeModel.fit(train, Rig(size_m, 0.00475)).predict(test), test)
-    peer = mean_errors({column: test[f"peer_{column}"] for column in TARGETS}, test)
+    ours = mean_errors(OutcomeModel.fit(train, Rig(Cuboid(size_m), 0.00475)).predict(test), test)
+    peer = mean_errors({column: test[f"peer_{column}"] for column in END_POSE}, test)
     assert (np.divide(ours, peer) <= 0.8).all()

@@ -10,6 +10,7 @@ from pushlab.learning.outcome.physics import PUSHED
 from pushlab.learning.outcome.prior import NAMES, Prior
 from pushlab.learning.outcome.strokes import strokes_of
 from pushlab.learning.outcome.tipping import Tipping
+from pushlab.shapes.cuboid import Cuboid
 
 UNIFORM = Prior(np.zeros(len(NAMES)), Constants())
 
@@ -20,7 +21,7 @@ def slide(start, end, height_m=0.02):
 
 def tip(height_m, length_m):
     strokes = strokes_of(
-        plan((-0.05, 0), (length_m - 0.04, 0)), Rig((0.06, 0.08, 0.2), RADIUS_M), height_m
+        plan((-0.05, 0), (length_m - 0.04, 0)), Rig(Cuboid((0.06, 0.08, 0.2)), RADIUS_M), height_m
     )
     motions, lean = Tipping(np.array([0.5, 0.2, 0.5, 0.001, 0.001]), Constants()).simulate(strokes)
     return motions[0], lean[0]

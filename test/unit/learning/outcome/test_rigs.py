@@ -14,6 +14,7 @@ from pushlab.data import Rig, row_count, select_rows
 from pushlab.learning.outcome.evaluation import mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.settings import load_settings
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.simulation.tracks import noisy_tracks
 from pushlab.storage.recording.recorder import record
 from pushlab.storage.tables import read_table, write_table
@@ -83,7 +84,7 @@ def test_pushes_on_one_face_do_not_contradict_the_given_box():
     one_face = select_rows(pushes, (start.real < -0.085) & (abs(start.imag) < 0.02))
     assert OutcomeModel.fit(one_face, RIG).box_size_m == SIZE_M
     with pytest.raises(pushlab.PushlabError, match="start inside the box"):
-        OutcomeModel.fit(one_face, Rig((0.3, 0.1, 0.04), RADIUS_M))
+        OutcomeModel.fit(one_face, Rig(Cuboid((0.3, 0.1, 0.04)), RADIUS_M))
 
 
 @pytest.mark.parametrize("sides", [(0.2, 0.14, 0.04), (0.1, 0.2, 0.05)])
@@ -105,6 +106,12 @@ def test_a_plain_table_does_not_cost_the_others_their_tilt_and_height():
 
 
 def test_rigs_differ_only_in_what_both_know():
-    rig = Rig((0.18, 0.12, 0.06), 0.012, "map")
-    assert not rig.differences(Rig((0.062, 0.177, 0.121), 0.011)) | rig.differences(Rig(None, None))
-    assert rig.differences(Rig((0.1, 0.1, 0.06), 0.025, "odom")) == {"box", "marker", "frame"}
+    rig = Rig(Cuboid((0.18, 0.12, 0.06)), 0.012, "map")
+    assert not rig.differences(Rig(Cuboid((0.062, 0.177, 0.121)), 0.011)) | rig.differences(
+        Rig(None, None)
+    )
+    assert rig.differences(Rig(Cuboid((0.1, 0.1, 0.06)), 0.025, "odom")) == {
+        "shape",
+        "marker",
+        "frame",
+    }

@@ -14,7 +14,7 @@ from outcome_pushes import RADIUS_M, SIZE_M, made_pushes, plan
 
 import pushlab
 from pushlab.cli.main import main
-from pushlab.learning.outcome.strokes import INPUTS, TARGETS
+from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.steering.planner import MAX_STROKE_M, suggest
 from pushlab.storage.tables import read_table, write_table
 
@@ -29,7 +29,7 @@ def test_a_version_1_model_still_opens_and_predicts_the_same(tall_model):
     heights_m = np.array([0.02, 0.05, 0.2])
     predicted = tall_model.predict(plan((np.full(3, 0.01), -0.06), (0.01, 0.03), tip_z0=heights_m))
     assert predicted["result"].tolist() == ["left", "left", "toppled"]
-    poses = np.array([predicted[name][:2] for name in (*TARGETS, "yaw1_high")])
+    poses = np.array([predicted[name][:2] for name in (*END_POSE, "yaw1_high")])
     when_saved = [[-0.0163, -0.0071], [0.0629, 0.0685], [0.5932, 0.2695], [0.9085, 0.4963]]
     assert poses == pytest.approx(np.array(when_saved), abs=2e-4)
 
@@ -55,7 +55,7 @@ def test_a_damaged_model_is_named(version_1_path, tmp_path, key, value):
 def test_the_commands_and_the_api_agree(pushes_csv, tmp_path, capsys):
     saved, plans, answers = (str(tmp_path / name) for name in ("m.json", "in.csv", "out.csv"))
     rig = ["--box", *map(str, SIZE_M), "--marker-radius", str(RADIUS_M)]
-    write_table(plans, {name: read_table(pushes_csv)[name] for name in INPUTS})
+    write_table(plans, {name: read_table(pushes_csv)[name] for name in PLAN_COLUMNS})
     assert main(["train", str(pushes_csv), "--task", "outcome", "-o", saved, *rig]) == 0
     assert main(["predict", saved, plans, "-o", answers]) == 0
     capsys.readouterr()
@@ -82,7 +82,7 @@ def test_the_report_has_the_plots(pushes_csv, tmp_path, capsys):
 
 def test_a_goal_that_one_push_reaches_is_reached(model):
     predicted = model.predict(plan((-0.1, 0.02), (-0.05, 0.025)))
-    suggestion = suggest(model, (0, 0, 0), [predicted[name][0] for name in TARGETS])
+    suggestion = suggest(model, (0, 0, 0), [predicted[name][0] for name in END_POSE])
     assert suggestion.arrives and suggestion.error_m < 0.001
 
 

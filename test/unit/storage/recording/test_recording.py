@@ -16,6 +16,7 @@ from pushlab.errors import PushlabError
 from pushlab.motion.recipes import ORIGINAL
 from pushlab.motion.stream import derive
 from pushlab.settings import load_settings
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.storage.bag.reader import BagReader
 from pushlab.storage.dataset import load_dataset
 from pushlab.storage.recording.reader import new_recording_path, read_recording
@@ -43,7 +44,7 @@ def test_everything_comes_back(tmp_path):
 def test_a_version_1_recording_opens_whole():
     found = read_recording(VERSION_1)
     assert (found.source, found.label) == ("simulated", "rotate")
-    assert found.rig == Rig((0.18, 0.12, 0.06), 0.012, "camera_rgb_optical_frame")
+    assert found.rig == Rig(Cuboid((0.18, 0.12, 0.06)), 0.012, "camera_rgb_optical_frame")
     assert {name: len(rows) for name, rows in found.tracks.streams().items()} == {
         "object": 148,
         "marker": 148,
@@ -103,7 +104,7 @@ def test_discarded_and_abandoned_pushes_stay_out_when_derived_again(tmp_path):
     first, second, third, fourth = some_pushes(4)
     with Recorder(tmp_path / "a.bag", "camera", "move", load_settings()) as recorder:
         recorder.add(Tracks.join([first, second]), RIG)
-        assert recorder.discard_last()["push"] == 1
+        assert recorder.discard_last().push == 1
         recorder.add(Tracks.join(list(frames(third))[:55]), RIG)
         recorder.abandon()
         recorder.add(fourth, RIG)
@@ -125,7 +126,7 @@ def test_time_jumping_back_keeps_the_order_of_arrival(tmp_path):
 
 
 def test_another_box_in_one_run_is_noticed(tmp_path):
-    other = replace(RIG, box_size_m=(0.1, 0.1, 0.06))
+    other = replace(RIG, shape=Cuboid((0.1, 0.1, 0.06)))
     chunks = [(one_push(), RIG), (one_push(START_S + 4, rig=other), other)]
     assert record(tmp_path / "a.bag", chunks, "camera", "move", load_settings()).pushes == 2
     with pytest.raises(PushlabError, match="a.bag holds pushes on different boxes"):

@@ -1,4 +1,4 @@
-"""One episode's streams, joined by time in the table's frame."""
+"""An encounter of marker and box: one episode's streams, joined by time in the table's frame."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from collections import Counter
 import numpy as np
 
 from pushlab.data import Tracks
-from pushlab.geometry import rotation_matrix, transform_points
-from pushlab.motion import cuboid, depth, series
+from pushlab.geometry import rotation_matrix, transform_points, unrotated
+from pushlab.motion import depth, series
 from pushlab.motion.box_motion import BoxMotion
 from pushlab.motion.episodes import Episode
+from pushlab.motion.flips import fold_flips
 from pushlab.motion.marker_path import MarkerPath
 from pushlab.motion.rules import Rules
 from pushlab.motion.upward import table_frame
@@ -21,7 +22,7 @@ _RELEASE_M = 0.003
 _BRIEF_REPEAT_S = 0.25
 
 
-class Scene:
+class Encounter:
     """What is known without the box. Times are seconds from origin_s, for precision."""
 
     def __init__(self, tracks: Tracks, episode: Episode, rules: Rules) -> None:
@@ -50,7 +51,7 @@ class Scene:
         return (at_s >= self.episode.from_s) & (at_s < self.episode.to_s)
 
 
-class BoxScene(Scene):
+class BoxEncounter(Encounter):
     """Adds the box's motion, and where the marker is on the box at each of the box's stamps."""
 
     def __init__(self, tracks: Tracks, episode: Episode, rules: Rules) -> None:
@@ -58,12 +59,12 @@ class BoxScene(Scene):
         poses = tracks.object
         stamps = poses[:, 0] - self.origin_s
         positions = transform_points(self.table_from_source, poses[:, 1:4])
-        rotations, flipped = cuboid.fold_flips(
-            self.table_from_source[:3, :3] @ rotation_matrix(poses[:, 4:]), rules.half_size_m
+        rotations, flipped = fold_flips(
+            self.table_from_source[:3, :3] @ rotation_matrix(poses[:, 4:]), rules.shape
         )
-        in_body = cuboid.into_box(rotations, self.marker.at(stamps) - positions)
-        gap_m = cuboid.distance_m(in_body, rules.half_size_m) - rules.marker_radius_m
-        corners = positions + rotations @ rules.half_size_m
+        in_body = unrotated(rotations, self.marker.at(stamps) - positions)
+        gap_m = rules.shape.distance_m(in_body) - rules.marker_radius_m
+        corners = positions + rotations @ np.array(rules.shape.size_m) / 2
         fresh = ~self._stale(poses, gap_m) & ~series.spikes(stamps, np.hstack([positions, corners]))
         self.source_stamps, self.flipped = poses[fresh, 0], flipped[fresh]
         self.marker_in_body, self.gap_m = in_body[fresh], gap_m[fresh]

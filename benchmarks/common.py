@@ -1,0 +1,28 @@
+"""What the outcome and steering benchmarks share."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import numpy as np
+
+from pushlab.data import Rig, Table, Tracks
+from pushlab.motion.stream import derive
+from pushlab.settings import Settings
+from pushlab.simulation.tracks import noisy_tracks
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+    print(f"\n{title}\n", *lines, sep="\n", flush=True)
+
+
+def table_pose(table_from_box: np.ndarray) -> np.ndarray:
+    return np.array([*table_from_box[:2, 3], np.arctan2(*table_from_box[1::-1, 0])])
+
+
+def recorded_pushes(settings: Settings, count: int, seed: int) -> tuple[Table, Rig]:
+    """Free pushes through the recorder's own sampling, from poses with 1 mm and 0.4° of noise."""
+    chunks, rigs = zip(*noisy_tracks(settings, "free", count, seed))
+    rows = [push.row._asdict() for push in derive(Tracks.join(chunks), rigs[0], "free", settings)]
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}, rigs[0]

@@ -1,0 +1,1 @@
+"""The geometry of what is pushed. Start at shape.py."""
