@@ -19,6 +19,7 @@ setup(
         "numba>=0.57",
         "numpy>=1.22",
         "opencv-python-headless>=4.6",
+        "pandas>=1.5",
         "pillow>=7",
         "pyyaml>=5.3",
         "rich>=13",

@@ -36,6 +36,10 @@ class Header(NamedTuple):
     scales: list[float]  # to SI units; NaN for a unit that is not known
     first_row: int  # the index of the line after it
 
+    @property
+    def named_columns(self) -> dict[int, str]:
+        return {index: name for index, name in enumerate(self.names) if name}
+
 
 def find_header(lines: list[str], expected: Sequence[str], path: Path) -> Header:
     """The header is the line, split in whichever way, that names the most known columns."""
@@ -48,7 +52,7 @@ def find_header(lines: list[str], expected: Sequence[str], path: Path) -> Header
         if not line.strip() or (best_score > 0 and not re.search("[a-df-zA-DF-Z]", line)):
             continue
         for separator in _SEPARATORS:
-            cells = split_line(line.lstrip("#% "), separator)
+            cells = _split_line(line.lstrip("#% "), separator)
             names, scales = _names_and_scales(cells, spellings)
             score = len(set(names).intersection(known))
             if score > best_score:
@@ -56,9 +60,10 @@ def find_header(lines: list[str], expected: Sequence[str], path: Path) -> Header
     return _with_units_row(best, lines)
 
 
-def split_line(line: str, separator: str) -> list[str]:
-    line = line.strip(" \r\n").replace("\0", "")
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+def _split_line(line: str, separator: str) -> list[str]:
+    if "\0" in line:  # not text, and Python's csv refuses it before 3.11
+        return []
+    return next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True), [])
 
 
 def _names_and_scales(cells: list[str], spellings: dict[str, str]) -> tuple[list[str], list[float]]:
@@ -66,7 +71,7 @@ def _names_and_scales(cells: list[str], spellings: dict[str, str]) -> tuple[list
     names, scales = [], []
     for cell in cells:
         name, *unit = re.split(r"[(\[]", cell, maxsplit=1)
-        name = re.sub(r"[\s.-]+", "_", name.strip().strip("'\ufeff").lower())
+        name = re.sub(r"[\s.-]+", "_", name.strip().strip("'").lower())
         names.append(spellings.get(name.replace("_", ""), name))
         scales.append(_scale("".join(unit)))
     return names, scales
@@ -78,7 +83,7 @@ def _scale(unit: str) -> float:
 
 def _with_units_row(header: Header, lines: list[str]) -> Header:
     line = "".join(lines[header.first_row : header.first_row + 1])
-    scales = [_scale(cell) for cell in split_line(line, header.separator)]
+    scales = [_scale(cell) for cell in _split_line(line, header.separator)]
     if len(scales) != len(header.names) or any(map(math.isnan, scales)):
         return header
     merged = [own if own != 1 else below for own, below in zip(header.scales, scales)]

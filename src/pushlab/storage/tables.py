@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import csv
+import io
 import re
-from contextlib import suppress
 from pathlib import Path
-from typing import Iterable, Iterator, Sequence
+from typing import Iterable, Sequence
 
 import numpy as np
 
 from pushlab.columns import TEXT_COLUMNS
 from pushlab.data import Table, row_count
 from pushlab.errors import PushlabError
-from pushlab.storage.csv_header import find_header, split_line
+from pushlab.storage.csv_header import find_header
+from pushlab.storage.csv_rows import checked_rows
 from pushlab.storage.output import OutputKind, replacing
 from pushlab.textfile import read_text
 
@@ -70,19 +70,57 @@ class CsvFile:
 
     def __init__(self, path: str | Path, expected: Sequence[str] = ()) -> None:
         self.path = Path(path)
-        self._lines = read_text(self.path, MAX_FILE_BYTES).splitlines(keepends=True)
+        self._lines = read_text(self.path, MAX_FILE_BYTES).splitlines()
         self._header = find_header(self._lines, expected, self.path)
         self.names = [name for name in self._header.names if name]
 
     def table(self, required: Sequence[str] = (), allow_missing: bool = False) -> Table:
         """Required columns are finite numbers, or with `allow_missing` NaN where they are empty."""
         self._check_names(required)
-        columns = self._plain_columns(required) or self._untidy_columns(required, allow_missing)
-        named = zip(self._header.names, columns, self._header.scales)
+        rows = checked_rows(self._lines, self._header, self.path)
+        columns = self._parse(rows, as_text=TEXT_COLUMNS)
+        if any(_has_comma(columns[name]) for name in required):
+            self._check_decimal_marks(rows, required)
+        table = {}
+        for index, name in self._header.named_columns.items():
+            cells = columns[name]
+            numbers = None if name in TEXT_COLUMNS else _numbers(cells)
+            if name in required and (numbers is None or not np.isfinite(numbers).all()):
+                self._check_cells(name, dict(zip(rows, map(str, cells))), allow_missing)
+            if numbers is None:
+                table[name] = np.array([str(cell).strip() for cell in cells], object)
+            else:
+                numbers *= self._header.scales[index]
+                table[name] = numbers
+        return table
+
+    def _parse(self, rows: dict[int, str], as_text: Sequence[str]) -> Table:
+        """Return the named columns. One that is not all plain numbers keeps its cells as text."""
+        import pandas as pd
+
+        separator, texts = self._header.separator, list(rows.values())
+        indexes = {name: index for index, name in self._header.named_columns.items()}
+        has_points = separator == "," or any("." in text for text in texts)
+        blocks = []
+        for start in range(0, len(texts), _BLOCK_ROWS):  # faster than copying the whole text
+            text = "\n".join(texts[start : start + _BLOCK_ROWS])
+            text = text.replace("\0", "\N{SYMBOL FOR NULL}")  # pandas would end a number there
+            block = pd.read_csv(
+                io.BytesIO(text.encode()),
+                sep=separator,
+                decimal="." if has_points else ",",
+                header=None,
+                usecols=list(indexes.values()),
+                dtype={index: object for name, index in indexes.items() if name in as_text},
+                na_filter=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+            )
+            blocks.append(block)
         return {
-            name: column * scale if is_numeric(column) else column
-            for name, column, scale in named
-            if name
+            name: np.concatenate([block[index].to_numpy() for block in blocks])
+            for name, index in indexes.items()
         }
 
     def _check_names(self, required: Sequence[str]) -> None:
@@ -100,78 +138,10 @@ class CsvFile:
             if np.isnan(self._header.scales[self._header.names.index(name)]):
                 raise PushlabError(f"{self.path}: column {name} has an unknown unit; use SI units")
 
-    def _plain_columns(self, required: Sequence[str]) -> list[np.ndarray] | None:
-        """NumPy's parser reads most files. None means that one needs reading cell by cell."""
-        separator, names = self._header.separator, self._header.names
-        lines = self._lines[self._header.first_row :]
-        first = next((line for line in lines if line.strip()), None)
-        if first is None:
-            return None
-        if separator != "," and "," in first and not any("." in line for line in lines):
-            lines = [line.replace(",", ".") for line in lines]
-        numeric = [_is_number(cell.replace(",", ".")) for cell in split_line(first, separator)]
-        kinds = [
-            float if name in required or (number and name not in TEXT_COLUMNS) else object
-            for name, number in zip(names, numeric + [False] * len(names))
-        ]
-        with suppress(ValueError):
-            rows = np.loadtxt(
-                lines,
-                [(f"c{index}", kind) for index, kind in enumerate(kinds)],
-                comments=None,
-                delimiter=separator.strip(" ") or None,
-                quotechar='"',
-                ndmin=1,
-            )
-            columns = [rows[f"c{index}"] for index in range(len(kinds))]
-            if all(np.isfinite(columns[names.index(name)]).all() for name in required):
-                return [
-                    column if is_numeric(column) else _parsed(name, column.tolist())
-                    for name, column in zip(names, columns)
-                ]
-        return None
-
-    def _untidy_columns(self, required: Sequence[str], allow_missing: bool) -> list[np.ndarray]:
-        rows = dict(self._rows())
-        if not rows:
-            raise PushlabError(f"{self.path} has a header but no rows; give a file with data")
-        self._check_decimal_marks(rows, required)
-        columns = []
-        for name, cells in zip(self._header.names, zip(*rows.values())):
-            column = _parsed(name, cells)
-            if name in required and not (is_numeric(column) and np.isfinite(column).all()):
-                self._check_cells(name, dict(zip(rows, cells)), allow_missing)
-            columns.append(column)
-        return columns
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row's line number and cells, leaving out empty rows and comments."""
-        header, width = self._header, len(self._header.names)
-        named = max(index for index, name in enumerate(header.names) if name) + 1
-        lines = self._lines[header.first_row :]
-        reader = csv.reader(
-            (line.strip() for line in lines) if header.separator == " " else lines,
-            delimiter=header.separator,
-            skipinitialspace=True,
-        )
-        try:
-            for cells in reader:
-                line = header.first_row + reader.line_num
-                if not "".join(cells).strip() or _is_comment(cells):
-                    continue
-                if len(cells) < named or "".join(cells[width:]).strip():
-                    raise PushlabError(
-                        f"{self.path} line {line} has {len(cells)} cells where the header has "
-                        f"{named}; remove the line, or if it has decimal commas, separate with ';'"
-                    )
-                yield line, (cells + [""] * width)[:width]
-        except csv.Error as error:
-            raise PushlabError(f"{self.path} is not valid CSV ({error}); save it again") from error
-
-    def _check_decimal_marks(self, rows: dict[int, list[str]], required: Sequence[str]) -> None:
+    def _check_decimal_marks(self, rows: dict[int, str], required: Sequence[str]) -> None:
         """Where points and commas both occur, one may group thousands, and 1,234 is ambiguous."""
-        indexes = [self._header.names.index(name) for name in required]
-        cells = [(line, row[index]) for line, row in rows.items() for index in indexes]
+        columns = self._parse(rows, as_text=required)
+        cells = [(line, columns[name][row]) for row, line in enumerate(rows) for name in required]
         text = " ".join(cell for _, cell in cells)
         if "." in text and "," in text:
             for line, cell in cells:
@@ -191,28 +161,20 @@ class CsvFile:
                 )
 
 
-def _parsed(name: str, cells: Sequence[str]) -> np.ndarray:
-    """Numbers where all the cells are numbers or missing, and otherwise text."""
-    values = [None] if name in TEXT_COLUMNS else list(map(_number, cells))
-    if None in values:
-        return np.array([cell.strip() for cell in cells], object)
-    return np.array(values, float)
+def _has_comma(cells: np.ndarray) -> bool:
+    return not is_numeric(cells) and any("," in str(cell) for cell in cells)
 
 
-def _is_comment(cells: list[str]) -> bool:
-    """A spreadsheet's #DIV/0! in the first cell is no comment."""
-    return cells[0].startswith("# " if len(cells) > 1 else "#")
-
-
-def _is_number(cell: str) -> bool:
-    with suppress(ValueError):
-        float(cell)
-        return True
-    return False
+def _numbers(cells: np.ndarray) -> np.ndarray | None:
+    """Return a column as floats, or None if it has a cell that is neither a number nor missing."""
+    if is_numeric(cells):
+        return cells.astype(float, copy=False)
+    values = [_number(str(cell)) for cell in cells]
+    return None if None in values else np.array(values, float)
 
 
 def _number(cell: str) -> float | None:
-    """Return a cell's value, NaN if it is missing, or None if it is text."""
+    """Read a cell such as 0,5 or 1'000.5 or yes. Return NaN if it is missing, None for text."""
     try:
         return float(cell.replace(",", "."))
     except ValueError:
@@ -222,5 +184,7 @@ def _number(cell: str) -> float | None:
     grouped = re.fullmatch(r"([-+]?\d{1,3}([,.'\s])\d{3}(?:\2\d{3})*)(?!\2)([.,]\d+|)", text)
     if grouped:
         text = grouped[1].replace(grouped[2], "") + grouped[3]
-    text = _WORDS.get(text, text).replace(",", ".")
-    return float(text) if _is_number(text) else None
+    try:
+        return float(_WORDS.get(text, text).replace(",", "."))
+    except ValueError:
+        return None

@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from pushlab.errors import PushlabError
 from pushlab.storage import tables
 from pushlab.storage.output import OutputKind, replacing
-from pushlab.storage.tables import read_table, write_table
+from pushlab.storage.tables import CsvFile, read_table, write_table
 
 NEEDED = ("t", "tip_x", "yaw")
 CLEAN = "t,tip_x,yaw\n1000.5,-0.25,0\n1001.5,1.125,0\n"
@@ -30,6 +30,11 @@ UNTIDY = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "order, case and notes": "Yaw , Note,Tip X,Time\n0,a,-0.25,1000.5\n0,,1.125,1001.5\n",
     "numpy's header and a comment": "# " + CLEAN + "# done\n",
+    "a comment among spaces": CLEAN.replace(",", " ") + '# a "long remark, of many words\n',
+    "separators after one row": CLEAN[:-1] + ",,,\n",
+    "notes with quotes and line breaks": (
+        't,note,tip_x,yaw\n1000.5,"a, ""b""\n\n# c",-0.25,0\n1001.5,5" rod,1.125,0\n'
+    ),
     "units": "t (ms),tip_x [mm],yaw (deg)\n1000500,-250,0\n1001500,1125,0\n",
     "a row of units": "t,tip_x,yaw\ns,cm,rad\n1000.5,-25,0\n1001.5,112.5,0\n",
     "thousands and minus signs": 't,tip_x,yaw\n"1,000.5",−0.25,0\n"1,001.5",1.1250,0\n',
@@ -48,7 +53,7 @@ def test_an_untidy_file_gives_the_clean_result(tmp_path, form):
     np.testing.assert_allclose(read(tmp_path, UNTIDY[form]), expected, rtol=1e-15)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_encodings(tmp_path, encoding):
     content = "t,tip_x,yaw (°)\n1,2,180\n"
     np.testing.assert_allclose(read(tmp_path, content, encoding), [[1], [2], [np.pi]])
@@ -66,6 +71,12 @@ def test_encodings(tmp_path, encoding):
         (CLEAN + "\n3,,0\n", "line 5: tip_x is ''"),
         (CLEAN + "#DIV/0!,1,0\n", "line 4: t is '#DIV/0!'"),
         (CLEAN + "3,1", "line 4 has 2 cells"),
+        (CLEAN + "3,1,0,,7\n", "line 4 has 5 cells"),
+        ('t,tip_x,yaw,note\n"0,5",2,3\n', "line 2 has 3 cells"),
+        ('t,tip_x,yaw,note\n1,2,3,"a\nb"\n# c\n1,x,3,\n', "line 5: tip_x is 'x'"),
+        ('t,tip_x,yaw,note\n1,2,3,"a\n4,5,6,b\n', 'line 2 opens a " that never ends'),
+        (CLEAN + "3,1\x005,0\n", "line 4: tip_x is '1.5'"),
+        (CLEAN + "nan,nan,nan\n", "line 4: t is 'nan'"),
         (CLEAN.replace(".", ","), "line 2 has 5 cells.*decimal commas"),
         ("t;tip_x;yaw\n1.234;0,5;0\n", "line 2: '1.234' is ambiguous"),
         ("t," * 3000 + "\n", "limit of 2000 columns"),
@@ -74,6 +85,38 @@ def test_encodings(tmp_path, encoding):
 def test_a_bad_file_names_the_cause(tmp_path, content, words):
     with pytest.raises(PushlabError, match=words):
         read(tmp_path, content)
+
+
+def test_empty_cells_can_be_allowed_but_lost_ones_cannot(tmp_path):
+    (tmp_path / "a.csv").write_text(CLEAN + "3,,n/a\n")
+    table = CsvFile(tmp_path / "a.csv").table(NEEDED, allow_missing=True)
+    np.testing.assert_array_equal([table[name][-1] for name in NEEDED], [3, np.nan, np.nan])
+    (tmp_path / "a.csv").write_text(CLEAN + "3,1\n")
+    with pytest.raises(PushlabError, match="line 4 has 2 cells"):
+        CsvFile(tmp_path / "a.csv").table(NEEDED, allow_missing=True)
+
+
+def test_a_long_file_may_change_its_spelling_late(tmp_path):
+    start = "t,tip_x,yaw\n" + "1,0.1,true\n" * 25_000
+    np.testing.assert_array_equal(
+        read(tmp_path, start + "1.5,−2,no\n")[:, -2:].T, [[1, 0.1, 1], [1.5, -2, 0]]
+    )
+    with pytest.raises(PushlabError, match="line 25002: tip_x is 'lost'"):
+        read(tmp_path, start + "1,lost,0\n")
+
+
+def test_stamps_keep_their_microseconds(tmp_path):
+    stamps = [f"{1_700_000_000 + frame / 30:.6f}" for frame in range(300)]
+    content = "t,tip_x,yaw\n" + "".join(f"{stamp},0,0\n" for stamp in stamps)
+    assert read(tmp_path, content)[0].tolist() == [float(stamp) for stamp in stamps]
+
+
+def test_columns_are_plain_writable_arrays_and_labels_stay_text(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,label,note\n1,0.5,007,NA\n2,,,b\n")
+    table = read_table(tmp_path / "a.csv")
+    assert [column.dtype for column in table.values()] == [float, float, object, object]
+    assert all(column.flags.writeable for column in table.values())
+    assert (table["label"].tolist(), table["note"].tolist()) == (["007", ""], ["NA", "b"])
 
 
 def test_a_file_over_the_limit_is_refused_unread(tmp_path):
