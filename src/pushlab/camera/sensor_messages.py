@@ -1,20 +1,16 @@
 """Camera messages to and from ROS 1's wire format, without ROS.
 
-Bags and live subscriptions both hand over bytes, so they share every decoder. The layouts are
-rosbags' built-in ones: nothing is generated from what a bag or a publisher claims.
+Bags and live subscriptions both hand over bytes, so they share every decoder.
 """
 
 from __future__ import annotations
 
-import struct
 from typing import Any, NamedTuple
 
 import numpy as np
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
 
+from pushlab import message_types
 from pushlab.data import Camera, Frame
-from pushlab.errors import PushlabError
 
 IMAGE = "sensor_msgs/Image"
 COMPRESSED = "sensor_msgs/CompressedImage"
@@ -28,8 +24,6 @@ TYPES_OF_ROLE = {
     "points": (CLOUD,),
 }
 CAMERA_TYPES = (IMAGE, COMPRESSED, CLOUD, INFO)
-
-_STORE = get_typestore(Stores.ROS1_NOETIC)
 
 
 class Packet(NamedTuple):
@@ -53,14 +47,11 @@ class Packet(NamedTuple):
 
 def parse(type_name: str, raw: bytes | memoryview) -> Packet:
     """Read a message's fields; its pixels stay a view of `raw`."""
-    try:
-        return Packet(type_name, _STORE.deserialize_ros1(raw, _store_name(type_name)))
-    except (SerdeError, struct.error, ValueError, AssertionError) as error:
-        raise PushlabError(f"a {type_name} message is damaged; record it again") from error
+    return Packet(type_name, message_types.deserialize(type_name, raw))
 
 
 def serialize(packet: Packet) -> bytes:
-    return bytes(_STORE.serialize_ros1(packet.message, _store_name(packet.type)))
+    return message_types.serialize(packet.type, packet.message)
 
 
 def build(type_name: str, stamp_s: float, frame_id: str, **fields: Any) -> Packet:
@@ -73,7 +64,7 @@ def build(type_name: str, stamp_s: float, frame_id: str, **fields: Any) -> Packe
 
 
 def part(type_name: str, **fields: Any) -> Any:
-    return _STORE.types[_store_name(type_name)](**fields)
+    return message_types.new_message(type_name, **fields)
 
 
 def image_packet(stamp_s: float, frame_id: str, pixels: np.ndarray, encoding: str) -> Packet:
@@ -116,7 +107,3 @@ def frame_packets(frame: Frame) -> dict[str, Packet]:
         "depth": image_packet(frame.depth_stamp_s, frame_id, depth_mm.astype(np.uint16), "16UC1"),
     }
     return dict(sorted(packets.items(), key=lambda item: item[1].stamp_ns))
-
-
-def _store_name(type_name: str) -> str:
-    return type_name.replace("/", "/msg/")

@@ -8,7 +8,7 @@ from pushlab.camera import sensor_messages
 from pushlab.camera.sensor_messages import Packet
 from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.data import Frame
-from pushlab.storage.bag.writer import describe
+from pushlab.message_types import describe
 
 
 class RawPublisher:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from foreign_bags import POSE, POSE_KINDS, POSE_STAMPED, STRING, TF, packed, text
+from foreign_bags import POINT, POSE, POSE_KINDS, POSE_STAMPED, STRING, TF, WRENCH, packed, text
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -16,17 +16,18 @@ from pushlab.errors import PushlabError
 from pushlab.importing import pose_messages
 from pushlab.importing.blort import BlortFilter
 from pushlab.importing.pose_messages import WirePose, decode_pose
-from pushlab.storage.bag.writer import describe, typestore
-from pushlab.storage.recording.sample_codec import (
+from pushlab.message_types import (
+    BLORT_TWO_POSES_TYPE,
+    BLORT_TYPE,
     SAMPLE_FIELDS,
-    SAMPLE_MD5,
-    decode_samples,
-    sample_messages,
+    describe,
+    deserialize,
 )
+from pushlab.storage.recording.sample_codec import SAMPLE_MD5, decode_samples, sample_messages
 from pushlab.storage.recording.track_codec import TRACK_TOPICS, decode_track, encode_track
 
 numbers = st.floats(-1e6, 1e6)
-stamps = st.integers(1, 2 * 10**15).map(lambda microseconds: microseconds / 1e6)
+stamps = st.integers(1, 4 * 10**15).map(lambda microseconds: microseconds / 1e6)
 names = st.text(max_size=12)
 
 
@@ -43,7 +44,7 @@ def test_the_published_blort_vector():
 
 
 @given(st.sampled_from(POSE_KINDS), stamps, st.tuples(*[numbers] * 7), names, names)
-def test_field_case_17_every_known_layout_decodes(kind, stamp_s, values, frame, name):
+def test_every_known_layout_decodes(kind, stamp_s, values, frame, name):
     pose = decode_pose(kind[1], packed(kind, (stamp_s, *values), frame, name))
     assert pose.xyz_quat == values
     assert pose.name == ("" if kind in (POSE, POSE_STAMPED) else name)
@@ -51,7 +52,7 @@ def test_field_case_17_every_known_layout_decodes(kind, stamp_s, values, frame, 
     assert pose.stamp_s == (None if kind == POSE else pytest.approx(stamp_s, abs=1e-7))
 
 
-def test_field_case_17_a_string_on_the_pose_topic_is_one_clear_error():
+def test_a_string_on_the_pose_topic_is_one_clear_error():
     with pytest.raises(PushlabError, match=f"{STRING[1]} are not poses"):
         decode_pose(STRING[1], text("x" * 52))  # as long as a Pose
 
@@ -67,7 +68,30 @@ def test_a_message_of_the_wrong_length_is_refused(kind, extra):
 def test_noise_is_refused_at_once(raw):
     for decode in (pose_messages.decode_transforms, lambda raw: list(decode_samples([raw]))):
         with pytest.raises(PushlabError):
-            decode(b"\xff" * 4 + raw)
+            decode(b"\x7f" * 4 + raw)
+
+
+@pytest.mark.parametrize(
+    "type_name, md5",
+    [
+        ("geometry_msgs/Pose", pose_messages.POSE),
+        ("geometry_msgs/PoseStamped", pose_messages.POSE_STAMPED),
+        ("geometry_msgs/TransformStamped", pose_messages.TRANSFORM_STAMPED),
+        ("geometry_msgs/PointStamped", pose_messages.POINT_STAMPED),
+        ("geometry_msgs/WrenchStamped", pose_messages.WRENCH_STAMPED),
+        ("tf2_msgs/TFMessage", pose_messages.TF_MESSAGE),
+        (BLORT_TYPE, pose_messages.TRACKER_RESULTS),
+        (BLORT_TWO_POSES_TYPE, pose_messages.TRACKER_RESULTS_TWO_POSES),
+    ],
+)
+def test_each_definition_has_the_md5_that_chooses_it(type_name, md5):
+    assert describe(type_name)[1] == md5
+
+
+@pytest.mark.parametrize("kind, count", [(POINT, 3), (WRENCH, 6)])
+def test_points_and_wrenches_decode_with_stamps_after_2038(kind, count):
+    raw = packed(kind, (2**31 + 0.5, *range(count)), "cam")
+    assert pose_messages.decode_stamped(raw, count) == (2**31 + 0.5, "cam", tuple(range(count)))
 
 
 def test_transforms_decode():
@@ -83,8 +107,7 @@ def test_tracks_come_back_exactly(data, stream, stamp_s, frame):
     rows = decode_track(stream, messages)
     np.testing.assert_array_equal(rows[:, 1:], values)
     np.testing.assert_allclose(rows[:, 0], stamp_s, rtol=0, atol=1e-9)
-    kind = TRACK_TOPICS[stream][1].replace("/", "/msg/")
-    assert typestore().deserialize_ros1(messages[0], kind).header.frame_id == frame
+    assert deserialize(TRACK_TOPICS[stream][1], messages[0]).header.frame_id == frame
 
 
 @given(st.tuples(*[st.integers(-3, 3)] * 3).filter(any), st.floats(-3, 3))
@@ -97,7 +120,7 @@ def test_nearby_points_are_an_ordinary_cloud():
     row = np.arange(1.0, 2 + 3 * NEARBY_POINTS)[None]
     row[0, -3:] = np.nan
     messages = encode_track("nearby", row, "cam")
-    cloud = typestore().deserialize_ros1(messages[0], "sensor_msgs/msg/PointCloud2")
+    cloud = deserialize("sensor_msgs/PointCloud2", messages[0])
     assert [(each.name, each.offset) for each in cloud.fields] == [("x", 0), ("y", 4), ("z", 8)]
     np.testing.assert_array_equal(cloud.data.view("<f4"), row[0, 1:])
     np.testing.assert_array_equal(decode_track("nearby", messages), row)
@@ -108,7 +131,7 @@ def test_samples_agree_with_rosbags_and_come_back(values):
     samples = {**dict(zip((*MOTION_COLUMNS, "new_a", "new_b"), values)), "t": np.arange(4.0)}
     move, both = (Push({"push": 3, "label": label}, samples) for label in ("move", "both"))
     messages = sample_messages(move) + sample_messages(both)  # of equal length
-    first = typestore().deserialize_ros1(messages[0], "trainer/msg/Sample")
+    first = deserialize("trainer/Sample", messages[0])
     assert (first.push, first.label, first.names) == (3, "move", ["new_a", "new_b"])
     assert (first.contact.y, first.velocity.angular.z) == (values[1, 0], values[8, 0])
     table = join_tables(decode_samples(messages))
@@ -123,6 +146,13 @@ def test_samples_without_a_box_come_back_without_its_columns():
     assert "vx" not in table and table["depth_0"].tolist() == [1, 1]
 
 
+def test_a_sample_with_more_values_than_names_is_refused():
+    (raw,) = sample_messages(Push({"push": 0, "label": "move"}, {"t": np.ones(1)}))
+    one_value = np.array(1, "<u4").tobytes() + bytes(8)
+    with pytest.raises(PushlabError, match="one value for each name"):
+        list(decode_samples([raw[:-4] + one_value]))
+
+
 def test_the_message_file_and_our_copy_agree():
     lines = (Path(__file__).parents[3] / "msg/Sample.msg").read_text().splitlines()
     fields = [line.split("#")[0].strip() for line in lines if not line.startswith("#")]
@@ -134,7 +164,7 @@ def pose(x=0.0, name="Box", stamp_s=10.0, frame="cam", quat=(0, 0, 0, 1)):
     return WirePose(name, stamp_s, frame, (x, 0, 1, *quat))
 
 
-def test_field_case_13_poses_that_blort_does_not_have_are_dropped():
+def test_poses_that_blort_does_not_have_are_dropped():
     keep = BlortFilter("Box")
     sent = [pose(math.nan), pose(0.1), *(pose(0.1, stamp_s=11 + n) for n in range(10))]
     sent += [pose(0.2, quat=(0, 0, 0, 0)), pose(0.3, name="Can"), pose(0.18)]

@@ -10,19 +10,18 @@ chunk is always an empty one, which the next commit overwrites and reindexing ma
 
 from __future__ import annotations
 
-import functools
 import os
 import struct
 from collections import defaultdict
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
 from pushlab.errors import PushlabError
+from pushlab.message_types import describe
 from pushlab.storage.bag import records
 from pushlab.storage.bag.records import U32, U64, pack_record
 from pushlab.storage.output import check_new
-from pushlab.storage.recording.sample_codec import SAMPLE_FIELDS, SAMPLE_TYPE
 
 CHUNK_BYTES = 1 << 20
 _HEADER_BYTES = 4096  # the header's fields and padding, as rosbag sizes them
@@ -231,19 +230,3 @@ def _connection(connection: int, topic: str, message_type: str) -> bytes:
         message_definition=definition.encode(),
     )
     return pack_record(records.CONNECTION, about, conn=U32.pack(connection), topic=topic.encode())
-
-
-@functools.lru_cache(maxsize=None)
-def describe(message_type: str) -> tuple[str, str]:
-    """Return a type's full definition and its md5."""
-    return typestore().generate_msgdef(message_type.replace("/", "/msg/"))
-
-
-@functools.lru_cache(maxsize=None)
-def typestore() -> Any:
-    """rosbags' store of Noetic's standard types and ours. Nothing from a bag is ever added."""
-    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-
-    store = get_typestore(Stores.ROS1_NOETIC)
-    store.register(get_types_from_msg(SAMPLE_FIELDS, SAMPLE_TYPE.replace("/", "/msg/")))
-    return store

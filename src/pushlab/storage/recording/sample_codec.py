@@ -8,23 +8,14 @@ import numpy as np
 
 from pushlab.columns import MOTION_COLUMNS
 from pushlab.data import Push, Table, row_count
+from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS
+from pushlab.message_types import SAMPLE_TYPE, deserialize
 from pushlab.motion.flags import flag_columns
 from pushlab.storage.bag.records import U32, sized
-from pushlab.storage.bag.serialization import Cursor, encode_stamped, stamps_of
+from pushlab.storage.bag.serialization import encode_stamped, stamps_of
 
-SAMPLE_TYPE = "trainer/Sample"
 SAMPLE_MD5 = "9a52a2bd6450d3faaac35706a066167b"
-# msg/Sample.msg again, for installs without ROS. A test keeps the two alike.
-SAMPLE_FIELDS = """\
-std_msgs/Header header
-uint32 push
-string label
-geometry_msgs/Point contact
-geometry_msgs/Twist velocity
-string[] names
-float64[] values
-"""
 _OWN_FIELDS = {*MOTION_COLUMNS, *FLAGS, "push", "t"}
 
 
@@ -38,13 +29,12 @@ def sample_messages(push: Push) -> list[bytes]:
     values = np.array(
         [samples.get(name, unmeasured) for name in (*MOTION_COLUMNS, *names)], "<f8"
     ).T
-    length = U32.pack(len(names))
     return encode_stamped(
         samples["t"],
         "",
         U32.pack(push.row["push"]) + sized(push.row["label"].encode()),
         values[:, : len(MOTION_COLUMNS)],
-        length + b"".join(sized(name.encode()) for name in names) + length,
+        _names_bytes(names),
         values[:, len(MOTION_COLUMNS) :],
     )
 
@@ -94,14 +84,18 @@ class _Layout(NamedTuple):
 
 
 def _layout(raw: bytes) -> _Layout:
-    cursor = Cursor(raw)
-    cursor.header()
-    cursor.count()
-    label_at, label, motion_at = cursor.offset, cursor.text(), cursor.offset
-    cursor.floats(len(MOTION_COLUMNS))
-    names_at, names = cursor.offset, [cursor.text() for _ in range(cursor.count())]
-    cursor.count()
-    names_bytes = raw[names_at : cursor.offset]
-    cursor.floats(len(names))
-    cursor.end()
-    return _Layout(len(raw), label, names, label_at, raw[label_at:motion_at], names_at, names_bytes)
+    sample = deserialize(SAMPLE_TYPE, raw)
+    if len(sample.names) != len(sample.values):
+        raise PushlabError("a sample does not have one value for each name; check its source")
+    label_bytes, names_bytes = sized(sample.label.encode()), _names_bytes(sample.names)
+    names_at = len(raw) - sample.values.nbytes - len(names_bytes)
+    label_at = names_at - 8 * len(MOTION_COLUMNS) - len(label_bytes)
+    return _Layout(
+        len(raw), sample.label, sample.names, label_at, label_bytes, names_at, names_bytes
+    )
+
+
+def _names_bytes(names: list[str]) -> bytes:
+    """The array of names, and the length of the array of values that follows it."""
+    length = U32.pack(len(names))
+    return length + b"".join(sized(name.encode()) for name in names) + length

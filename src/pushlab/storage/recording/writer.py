@@ -14,12 +14,13 @@ import numpy as np
 
 from pushlab import __version__
 from pushlab.data import Push, Rig, Tracks
+from pushlab.message_types import SAMPLE_TYPE
 from pushlab.settings import Settings
 from pushlab.storage.bag.records import MAX_STAMP_S
 from pushlab.storage.bag.writer import BagWriter
 from pushlab.storage.recording import layout
 from pushlab.storage.recording.layout import Trial, encode_json
-from pushlab.storage.recording.sample_codec import SAMPLE_TYPE, sample_messages
+from pushlab.storage.recording.sample_codec import sample_messages
 from pushlab.storage.recording.track_codec import TRACK_TOPICS, encode_track
 
 COMMIT_PERIOD_S = 2.0
