@@ -33,7 +33,9 @@ def stated_frames(table: Mapping[str, Any]) -> list[str]:
 def stated_rigs(table: Table) -> list[Rig]:
     """Each box, marker and frame that a table names, checked."""
     sides_m, radii_m = stated_sides_m(table), table.get(RADIUS, np.empty(0))
-    boxes = dict.fromkeys(map(tuple, sides_m[~np.isnan(sides_m[:, 0])].tolist()))
+    known_m = sides_m[~np.isnan(sides_m[:, 0])]
+    changes = np.diff(known_m, axis=0, prepend=np.nan).any(axis=1)  # few, in a long table
+    boxes = dict.fromkeys(map(tuple, known_m[changes].tolist()))
     return [
         *(Rig(cuboid_of(sizes.box_size_m(box)), None) for box in boxes),
         *(Rig(None, sizes.marker_radius_m(r)) for r in np.unique(radii_m[radii_m == radii_m])),

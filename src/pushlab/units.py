@@ -10,11 +10,13 @@ from typing import Sequence
 
 import numpy as np
 
+from pushlab.columns import ANGULAR, CONTACT, LINEAR, MARKER_VELOCITY, START_POSE, STROKE
 from pushlab.data import Table
 from pushlab.errors import PushlabError
 from pushlab.sizes import BOX_SIDE_M
 
 MAX_TRAVEL_M = 5.0  # of a stroke, or to a goal
+MAX_PLACE_M = 100.0  # from the frame's origin
 
 _MAX_STAMP_S = 2**32 - 1
 _MAX_SPEED_M_S = 9.0  # no hand or arm pushes so fast, and in mm/s few push slower
@@ -23,13 +25,11 @@ _FAST_SPIN_RAD_S, _TIGHT_TURN_M, _SPINNING_SHARE = 2 * np.pi, 0.005, 0.1
 
 
 def check_samples(samples: Table) -> None:
-    contacts, velocities, spins = (
-        _vectors(samples, names) for names in ("x y z", "vx vy vz", "wx wy wz")
-    )
+    contacts, velocities, spins = (_vectors(samples, names) for names in (CONTACT, LINEAR, ANGULAR))
     check_lengths(contacts, "contact points")
     check_lengths(velocities, "speeds")
-    check_lengths(_vectors(samples, "tip_vx tip_vy tip_vz"), "the marker's speeds")
-    check_angles(_vectors(samples, "angle touch_angle"), "an angle")
+    check_lengths(_vectors(samples, MARKER_VELOCITY), "the marker's speeds")
+    check_angles(_vectors(samples, ("angle", "touch_angle")), "an angle")
     if len(velocities) and len(spins):
         speed_m_s, spin_rad_s = (np.linalg.norm(each, axis=1) for each in (velocities, spins))
         tight = (speed_m_s > 0) & (speed_m_s < _TIGHT_TURN_M * spin_rad_s)
@@ -43,14 +43,14 @@ def check_samples(samples: Table) -> None:
 
 def check_pushes(pushes: Table) -> None:
     box, start, end = (
-        _vectors(pushes, names) for names in ("x0 y0", "tip_x0 tip_y0", "tip_x1 tip_y1")
+        _vectors(pushes, names) for names in (START_POSE[:2], STROKE[:2], STROKE[2:])
     )
     check_lengths(start - box, "distances from the box to the tip")
     check_travel(np.linalg.norm(end - start, axis=-1), "a stroke")
-    check_lengths(_vectors(pushes, "tip_z0"), "the marker's heights")
-    check_lengths(_vectors(pushes, "speed"), "speeds", _MAX_SPEED_M_S)
-    check_angles(_vectors(pushes, "yaw0 yaw1"))
-    check_angles(_vectors(pushes, "tilt"), "a tilt")
+    check_lengths(_vectors(pushes, ["tip_z0"]), "the marker's heights")
+    check_lengths(_vectors(pushes, ["speed"]), "speeds", _MAX_SPEED_M_S)
+    check_angles(_vectors(pushes, ("yaw0", "yaw1")))
+    check_angles(_vectors(pushes, ["tilt"]), "a tilt")
 
 
 def check_lengths(vectors: np.ndarray, what: str, most: float = BOX_SIDE_M[1]) -> None:
@@ -91,9 +91,9 @@ def check_stamps(stamps_s: np.ndarray) -> None:
         raise PushlabError("most stamps repeat; save the file with all their digits")
 
 
-def _vectors(table: Table, names: str) -> np.ndarray:
+def _vectors(table: Table, names: Sequence[str]) -> np.ndarray:
     """Return (rows, columns) of those numeric columns that the table has; with none, no rows."""
     found: Sequence[np.ndarray] = [
-        table[name] for name in names.split() if name in table and table[name].dtype.kind in "iuf"
+        table[name] for name in names if name in table and table[name].dtype.kind in "iuf"
     ]
     return np.column_stack(found) if found else np.empty((0, 1))

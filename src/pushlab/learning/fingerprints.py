@@ -8,8 +8,14 @@ from typing import Sequence
 import numpy as np
 
 from pushlab.data import Table
+from pushlab.notes import Note
 
-_DECIMALS = 6  # coarser than an export's rounding
+VERSION_1_NOTE = Note(
+    "a model of version 1 keeps no record of its pushes, so it cannot tell which of these it "
+    "learnt from, or which are unlike them"
+)
+
+_DECIMALS = 3  # so that most rows of a rounded copy are still known
 
 
 def fingerprints(table: Table, columns: Sequence[str]) -> np.ndarray:

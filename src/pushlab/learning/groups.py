@@ -15,6 +15,7 @@ from scipy.spatial import cKDTree
 
 from pushlab.columns import MOTION_COLUMNS, PUSH_COLUMNS
 from pushlab.data import Table
+from pushlab.geometry import wrap_angle
 
 MIN_GROUPS = 3  # one to test on, and two folds
 
@@ -22,6 +23,8 @@ MIN_GROUPS = 3  # one to test on, and two folds
 # millimetre. Under it a robot's pushes may all be alike, and then the second is used, which
 # covers rounding to four decimals and is below a tracker's noise.
 _TOLERANCES = ((1.001e-3, 1.001e-2), (6e-5, 6e-5))
+_CENTIMETRES = (5.001e-3, 1.001e-2)  # tried first if some rows were rounded to two decimals
+_ROUNDED_SHARE = 0.05  # of the rows; fewer are chance, or a box at rest
 _JOINT_M = 1e-4  # between the end of one piece of a stroke and the start of the next
 _PROBES = 5  # rows of each push that are looked for in the others
 _NEIGHBOURS = 24  # enough to see past a row's neighbours in its own push
@@ -79,12 +82,17 @@ def _groups(
     strokes = table.get("stroke_id", pushes)[first_rows]
     _, first_pieces, stroke_of_push = np.unique(strokes, return_index=True, return_inverse=True)
     links = np.hstack([links, [np.arange(len(strokes)), first_pieces[stroke_of_push]]])
-    for tolerance in _TOLERANCES:
+    for tolerance in _tolerances(table, columns):
         alike = _alike(_scaled(table, columns, tolerance), push_of_row) if columns else _no_links()
         groups = _components(np.hstack([links, alike]), len(strokes))[push_of_row]
         if enough(groups):
             break
     return groups
+
+
+def _tolerances(table: Table, columns: Sequence[str]) -> tuple[tuple[float, float], ...]:
+    rounded = np.logical_and.reduce([table[name] == table[name].round(2) for name in columns])
+    return (_CENTIMETRES, *_TOLERANCES) if np.mean(rounded) > _ROUNDED_SHARE else _TOLERANCES
 
 
 def _alike(points: np.ndarray, push_of_row: np.ndarray) -> np.ndarray:
@@ -111,7 +119,8 @@ def _near_pairs(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def _scaled(table: Table, columns: Sequence[str], tolerance: tuple[float, float]) -> np.ndarray:
     steps = [tolerance[name.startswith(("w", "yaw"))] for name in columns]
-    return np.nan_to_num(np.column_stack([table[name] for name in columns]) / steps)
+    values = [wrap_angle(table[name]) if "yaw" in name else table[name] for name in columns]
+    return np.nan_to_num(np.column_stack(values) / steps)
 
 
 def _no_links() -> np.ndarray:

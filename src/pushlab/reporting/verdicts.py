@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
 from pushlab.data import row_count
 from pushlab.learning.classify.scores import CONFIDENCE, SavedMotionScore
+from pushlab.learning.fingerprints import VERSION_1_NOTE
 from pushlab.reporting.findings import describe, samples_line
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def _of_motion(score: SavedMotionScore) -> Verdict:
     ]
     if note := model.box_note(score.samples.table):
         lines.append(note.line)
+    if model.envelope is None:
+        lines.append(VERSION_1_NOTE.line)
     return Verdict(_seen(score.seen, score.samples.push_count), lines, score.to_json())
 
 
@@ -49,9 +52,10 @@ def _of_outcome(score: SavedOutcomeScore) -> Verdict:
     from pushlab.reporting.outcome_report import score_figures, score_lines
 
     pushes = row_count(score.tested)
+    unlike = f", {score.novel_share:.0%} of them unlike any that it learnt from"
     lines = [
         f"The model {'holds' if score.holds else _RETRAIN}.",
-        f"{pushes:,} pushes, {score.novel_share:.0%} of them unlike any that it learnt from.",
+        f"{pushes:,} pushes{unlike * (VERSION_1_NOTE not in score.notes)}.",
         *score_lines(score),
         *(note.line for note in score.notes),
     ]

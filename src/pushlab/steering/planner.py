@@ -52,7 +52,8 @@ def suggest(model: OutcomeModel, pose: Sequence[float], goal: Sequence[float]) -
     here, there = _checked(pose, "pose"), _checked(goal, "goal")
     wanted, rng = between(here, there), np.random.default_rng(0)
     units.check_travel(abs(planar(wanted)), "the way to the goal")
-    actions = np.column_stack([np.arange(_CANDIDATES) % 4, rng.uniform(-1, 1, (_CANDIDATES, 3))])
+    faces = np.arange(_CANDIDATES) % len(model.shape.footprint.vertices)
+    actions = np.column_stack([faces, rng.uniform(-1, 1, (_CANDIDATES, 3))])
     strokes = model.strokes(_plans(model, here, actions))
     height_m = float(model.tipping.sliding_height_m(strokes)[0])
     strokes = strokes._replace(tip_height_m=np.full(_CANDIDATES, height_m))
@@ -117,5 +118,6 @@ def _checked(pose: Sequence[float], name: str) -> np.ndarray:
         raise PushlabError(
             f"the {name} must be three numbers: x and y in metres, and yaw in radians"
         )
+    units.check_lengths(values[None, :2], f"the {name}'s coordinates", units.MAX_PLACE_M)
     units.check_angles(values[2:], f"the {name}'s yaw")
     return values

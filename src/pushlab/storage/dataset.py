@@ -8,13 +8,14 @@ from typing import Iterable, Iterator
 
 import numpy as np
 
+from pushlab.columns import SIDES
 from pushlab.data import Dataset, Rig, Table, join_tables, join_with_blanks, row_count
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.notes import Note
-from pushlab.rigs import with_given_sizes
+from pushlab.rigs import has_sides, stated_sides_m, with_blanks_filled, with_given_sizes
 from pushlab.shapes.shape import Shape
-from pushlab.storage.provenance import count_once, mark_strokes
+from pushlab.storage.provenance import count_once, mark_strokes, origins_of
 from pushlab.storage.recording.reader import NothingToLoad, default_folder
 from pushlab.storage.sources import Part, files_in, list_files, read_part
 
@@ -40,8 +41,8 @@ def load_dataset(
         mark_strokes(part)
     rigs = [given, *(each for part in parts for each in part.rigs)]
     return Dataset(
-        samples=with_given_sizes(join_tables(_numbered(part.samples for part in parts)), given),
-        pushes=with_given_sizes(join_with_blanks(_numbered(part.pushes for part in parts)), given),
+        samples=with_given_sizes(_joined_samples(parts, given), given),
+        pushes=with_given_sizes(join_with_blanks(_numbered(parts, "pushes")), given),
         rig=Rig(
             next((each.shape for each in rigs if each.shape), None),
             next((each.marker_radius_m for each in rigs if each.marker_radius_m is not None), None),
@@ -178,11 +179,31 @@ def _command(command: str, parts: list[Part]) -> str:
     return f"`pushlab {command} {shlex.join(str(part.path) for part in parts)}`"
 
 
-def _numbered(tables: Iterable[Table]) -> Iterator[Table]:
-    """Add `recording`, the file's number, and `sitting`, which also parts an export of several."""
-    sittings = 0
-    for number, table in enumerate(tables):
-        own = np.zeros(row_count(table))
-        names, sitting = np.unique(table.get("recording", own), return_inverse=True)
-        yield {**table, "recording": np.full(len(own), number), "sitting": sittings + sitting}
-        sittings += len(names)
+def _joined_samples(parts: list[Part], given: Rig) -> Table:
+    """Only columns that all files have are kept, but one file's box is not lost to another."""
+    tables = list(_numbered(parts, "samples"))
+    if any(map(has_sides, tables)):
+        tables = [{**each, **dict(zip(SIDES, stated_sides_m(each).T))} for each in tables]
+    samples = join_tables(tables)
+    return with_blanks_filled(samples, Rig(given.shape, None)) if "vx" in samples else samples
+
+
+def _numbered(parts: list[Part], name: str) -> Iterator[Table]:
+    """Add `recording`, the file's number, and `sitting`.
+
+    An export of several recordings holds several sittings, and the parts of a split one share one.
+    """
+    sitting_of_origin: dict[int, int] = {}
+    count = 0
+    for number, part in enumerate(parts):
+        table: Table = getattr(part, name)
+        exported_from = table.get("recording", np.zeros(row_count(table)))
+        sittings = np.zeros(len(exported_from), int)
+        _, file_of_row = np.unique(exported_from, return_inverse=True)
+        for rows in (file_of_row == each for each in np.unique(file_of_row)):
+            origins = origins_of(part, table, rows)
+            known = (sitting_of_origin[each] for each in origins if each in sitting_of_origin)
+            sittings[rows] = sitting = min(known, default=count)
+            count += sitting == count
+            sitting_of_origin.update(dict.fromkeys(origins, sitting))
+        yield {**table, "recording": np.full(len(sittings), number), "sitting": sittings}

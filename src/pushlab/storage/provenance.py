@@ -13,6 +13,7 @@ from typing import Iterator, NamedTuple
 
 import numpy as np
 
+from pushlab.columns import STROKE
 from pushlab.data import Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS, label_of
@@ -43,11 +44,20 @@ def count_once(parts: list[Part]) -> list[Note]:
     timed = [_timed(part) for part in ranked]
     dropped: list[set[int]] = [set() for _ in ranked]
     repeated: list[dict[str, set[int]]] = [defaultdict(set) for _ in ranked]
-    for own, other in _sharing_an_origin(timed):
-        matches = list(_matches(timed[own], timed[other].origins, timed[other].spans_s))
-        # Files that share no push are the parts of a recording that was split by dropping.
+    shared = {
+        (own, other): list(_matches(timed[own], timed[other].origins, timed[other].spans_s))
+        for own, other in _sharing_an_origin(timed)
+    }
+    # Files that share no push are the parts of a recording that was split by dropping.
+    other_parts = defaultdict(list)
+    for own, other in (pair for pair, matches in shared.items() if not matches):
+        other_parts[own].append(other)
+    for (own, other), matches in shared.items():
         if matches:
-            dropped[own].update(_dropped_by(ranked[other], ranked[own], timed[own]))
+            # What one part lacks and another holds was moved, and not thrown away.
+            held = (shared.get((own, part), ()) for part in other_parts[other])
+            moved = {timed[own].ids[index] for index, _ in itertools.chain(*held)}
+            dropped[own].update(_dropped_by(ranked[other], ranked[own], timed[own]) - moved)
         for index, other_index in matches:
             copy, other_copy = (
                 _Copy(ranked[file], timed[file], row, file)
@@ -70,10 +80,13 @@ def mark_strokes(part: Part) -> None:
     """
     ids, rows, origins, spans_s = _timed(part)
     gaps_s = spans_s[1:, 0] - spans_s[:-1, 1]
+    for origin, start_s, end_s in _drops(part):  # a dropped piece still joins its neighbours
+        within_s = np.minimum(spans_s[1:, 0], end_s) - np.maximum(spans_s[:-1, 1], start_s)
+        gaps_s -= np.where((origins[1:] == origin) & (within_s > 0), within_s + _UNBROKEN_S, 0)
     follows = (origins[1:] == origins[:-1]) & (spans_s[1:, 0] > spans_s[:-1].mean(axis=1))
     longest_s = np.full(len(gaps_s), _UNBROKEN_S)
     if row_count(part.pushes):
-        tips = {name: part.pushes[name][rows] for name in ("tip_x0", "tip_y0", "tip_x1", "tip_y1")}
+        tips = {name: part.pushes[name][rows] for name in STROKE}
         away_m = np.hypot(*(tips[f"tip_{a}0"][1:] - tips[f"tip_{a}1"][:-1] for a in "xy"))
         longest_s[away_m < _STAYED_M] = _PAUSE_S
     begins = np.append(True, ~(follows & (gaps_s <= longest_s)))[: len(ids)]
@@ -82,6 +95,14 @@ def mark_strokes(part: Part) -> None:
         pushes, push_of_row = np.unique(table["push"], return_inverse=True)
         strokes = [first_piece.get(push, push) for push in pushes.tolist()]
         table["stroke_id"] = np.array(strokes)[push_of_row]
+
+
+def origins_of(part: Part, table: Table, rows: np.ndarray) -> set[int]:
+    """Those that some of a file's rows come from, with any that its edits dropped."""
+    if part.recording:
+        return {trial.origin for trial in part.recording.trials}
+    origins = np.unique(table["origin"][rows]).tolist() if "origin" in table else []
+    return {origin for origin in origins if origin >= _LEAST_ORIGIN}
 
 
 class _Copy:
@@ -148,8 +169,8 @@ def _timed(part: Part) -> _Timed:
         return _Timed(*np.empty((3, 0), int), np.empty((0, 2)))  # type: ignore[call-arg]
     ids, rows, push_of_row = np.unique(table["push"], return_index=True, return_inverse=True)
     spans_s = np.column_stack([table[begin][rows], table[end][rows]])
-    np.minimum.at(spans_s[:, 0], push_of_row, table[begin])
-    np.maximum.at(spans_s[:, 1], push_of_row, table[end])
+    np.fmin.at(spans_s[:, 0], push_of_row, table[begin])
+    np.fmax.at(spans_s[:, 1], push_of_row, table[end])
     known = (table["origin"][rows] >= _LEAST_ORIGIN) & np.isfinite(spans_s).all(axis=1)
     return _Timed(ids[known], rows[known], table["origin"][rows[known]], spans_s[known])
 
@@ -175,10 +196,10 @@ def _matches(own: _Timed, origins: np.ndarray, spans_s: np.ndarray) -> Iterator[
                 yield index, candidates[shared_s.argmax()]
 
 
-def _dropped_by(editor: Part, part: Part, timed: _Timed) -> list[int]:
+def _dropped_by(editor: Part, part: Part, timed: _Timed) -> set[int]:
     """The pushes of one file that another has dropped."""
     drops = np.array(sorted(_drops(editor) - _drops(part))).reshape(-1, 3)
-    return [timed.ids[index] for index, _ in _matches(timed, drops[:, 0], drops[:, 1:])]
+    return {timed.ids[index] for index, _ in _matches(timed, drops[:, 0], drops[:, 1:])}
 
 
 def _drops(part: Part) -> set[tuple[int, float, float]]:

@@ -147,7 +147,7 @@ def test_samples_without_a_box_come_back_without_its_columns():
 
 
 def test_a_sample_with_more_values_than_names_is_refused():
-    (raw,) = sample_messages(Push({"push": 0, "label": "move"}, {"t": np.ones(1)}))
+    (raw,) = sample_messages(Push(PushRow(push=0, label="move"), {"t": np.ones(1)}))
     one_value = np.array(1, "<u4").tobytes() + bytes(8)
     with pytest.raises(PushlabError, match="one value for each name"):
         list(decode_samples([raw[:-4] + one_value]))

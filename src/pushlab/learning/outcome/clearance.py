@@ -10,13 +10,14 @@ from pushlab.learning.outcome.strokes import Strokes, planar
 from pushlab.shapes.cuboid import rectangle_distance
 
 _MEASURING_ERROR_M = 0.004  # a marker's centre may seem this far inside the box, or the table
-_OVERLAP_QUANTILE = 0.98
-_MAX_OVERLAP_M = 0.003  # more is a fault in the data, and no error of calibration
+# A wrong size or origin shows in all the pushes on a face, and a tracker's glitch in fewer. So the
+# deepest usual overlap counts only as far as many others come near it.
+_DEEPEST_QUANTILE, _MANY_QUANTILE, _NEAR_M = 0.98, 0.85, 0.001
 
 
-def check_planned(strokes: Strokes) -> None:
+def check_planned(strokes: Strokes, sunk_m: float) -> None:
     """Refuse strokes that cannot be made."""
-    inside, under = starts_inside(strokes), strokes.tip_height_m < -_MEASURING_ERROR_M
+    inside, under = starts_inside(strokes, sunk_m), strokes.tip_height_m < -_MEASURING_ERROR_M
     faults = {
         "starts inside the box; check the box's pose and size": inside,
         "is under the table; give tip_z0 as the marker's height above it": under,
@@ -42,21 +43,26 @@ def check_recorded(strokes: Strokes, motions: np.ndarray) -> None:
 def usual_overlap_m(strokes: Strokes, motions: np.ndarray) -> float:
     """How deep recorded strokes end in the box, which is the rig's error and no push's."""
     overlaps_m = _overlap(strokes, motions)[0][~strokes.passes_over]
-    usual_m = np.quantile(overlaps_m, _OVERLAP_QUANTILE) if len(overlaps_m) else 0.0
-    return float(np.clip(usual_m, 0, _MAX_OVERLAP_M))
+    if not len(overlaps_m):
+        return 0.0
+    deepest_m, many_m = np.quantile(overlaps_m, (_DEEPEST_QUANTILE, _MANY_QUANTILE))
+    return max(float(min(deepest_m, many_m + _NEAR_M)), 0.0)
 
 
-def cleared(strokes: Strokes, motions: np.ndarray, allowed_m: float) -> np.ndarray:
-    """Slide each box off the marker, until they overlap by `allowed_m` or the radius at most."""
+def cleared(strokes: Strokes, motions: np.ndarray, allowed_m: np.ndarray) -> np.ndarray:
+    """Slide each box off the marker, until they overlap by `allowed_m` at most."""
     overlap_m, outward = _overlap(strokes, motions)
-    excess_m = np.maximum(overlap_m - np.minimum(allowed_m, strokes.marker_radius_m), 0)
+    excess_m = np.maximum(overlap_m - allowed_m, 0)
     shift = -excess_m * outward * ~strokes.passes_over
     return motions + np.column_stack([shift.real, shift.imag, np.zeros(len(shift))])
 
 
-def starts_inside(strokes: Strokes) -> np.ndarray:
+def starts_inside(strokes: Strokes, sunk_m: float = 0.0) -> np.ndarray:
+    """`sunk_m` is how far inside the rig's errors put a touching marker's centre."""
     distance_m, _ = _signed_distance(strokes.start, strokes.half_size)
-    return (distance_m < -_MEASURING_ERROR_M) & (strokes.tip_height_m < strokes.box_height_m)
+    return (distance_m < -_MEASURING_ERROR_M - sunk_m) & (
+        strokes.tip_height_m < strokes.box_height_m
+    )
 
 
 def _overlap(strokes: Strokes, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

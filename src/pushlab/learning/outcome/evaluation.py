@@ -11,7 +11,7 @@ from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
-from pushlab.learning.fingerprints import fingerprints
+from pushlab.learning.fingerprints import VERSION_1_NOTE, fingerprints
 from pushlab.learning.groups import MIN_GROUPS, push_groups
 from pushlab.learning.outcome import results
 from pushlab.learning.outcome.model import MIN_PUSHES, OutcomeModel, finished
@@ -145,6 +145,11 @@ def evaluate_outcome(
     folds = [fold_of_row == fold for fold in np.unique(fold_of_row)]
     folds = folds[: np.searchsorted(np.cumsum([fold.sum() for fold in folds]), _ENOUGH_TESTED) + 1]
     splits = [(np.flatnonzero(~fold), np.flatnonzero(fold)) for fold in folds]
+    if min(upright[train].sum() for train, _ in splits) < MIN_PUSHES:
+        raise PushlabError(
+            "too few pushes: nearly all are pieces or repeats of one, which leaves too few to "
+            "learn from when it is tested; record more, with the label 'free'"
+        )
     score, last, floor = _try(pushes, rig, seed, splits)
     most = 0.8 * min(upright[train].sum() for train, _ in splits)
     draws = (_draws(groups, upright, count, seed) for count in _CURVE_PUSHES if count < most)
@@ -171,6 +176,8 @@ def score_saved(
     radius_m = model.marker_radius_m if rig.marker_radius_m is None else rig.marker_radius_m
     usual = Rig(rig.shape or model.shape, radius_m)
     pushes, _, notes = with_rigs(pushes, usual, pool)
+    if model.support is None:
+        notes.append(VERSION_1_NOTE)
     seen = np.isin(fingerprints(pushes, PLAN_COLUMNS + END_POSE), model.fingerprints)
     return SavedOutcomeScore(**vars(_score([model], [pushes])), seen=int(seen.sum()), notes=notes)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pushlab import rigs
 from pushlab.columns import END_POSE, PLAN_COLUMNS
-from pushlab.data import Rig, Table, join_tables, row_count, select_rows
+from pushlab.data import Rig, Table, join_tables, numeric_table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.fingerprints import fingerprints
 from pushlab.learning.outcome import clearance, physics, results
@@ -81,14 +81,16 @@ class OutcomeModel:
         strokes, motions = strokes_of(pushes, rig), motions_of(pushes)
         clearance.check_recorded(strokes, motions)
 
-        possible = ~clearance.starts_inside(strokes)
+        fell = ~results.standing(pushes)
+        overlap_m = clearance.usual_overlap_m(strokes.take(~fell), motions[~fell])
+        possible = ~clearance.starts_inside(strokes, max(overlap_m - rig.marker_radius_m, 0))
         if not possible.all():
             notes.append(
                 Note(f"{np.sum(~possible)} strokes start inside the box, and were not learnt")
             )
         strokes, motions, repeated = strokes.take(possible), motions[possible], repeated[possible]
 
-        constants, fell = Constants(), ~results.standing(pushes)[possible]
+        constants, fell = Constants(), fell[possible]
         tipping = Tipping.fit(strokes, motions, fell, constants)
         strokes, motions = strokes.take(~fell), motions[~fell]
         level = np.flatnonzero(~tipping.applies(strokes))[:_MAX_PRIOR_PUSHES]
@@ -107,7 +109,7 @@ class OutcomeModel:
             marker_radius_m=rig.marker_radius_m,
             frame_id=rig.frame_id,
             tip_height_m=_usual_height_m(strokes, tipping),
-            overlap_m=clearance.usual_overlap_m(strokes.take(level), motions[level]),
+            overlap_m=overlap_m,
             pushes=row_count(pushes),
             prior=prior,
             tipping=tipping,
@@ -134,7 +136,11 @@ class OutcomeModel:
         of each result (p_still and so on), the likeliest `result`, and the stroke's `novelty`.
         """
         strokes = self.strokes(pushes)
-        clearance.check_planned(strokes)
+        made = np.isfinite([*numeric_table(pushes, END_POSE).values()])
+        if len(made) == len(END_POSE) and made.all():  # among measurements, a few are glitches
+            clearance.check_recorded(strokes, motions_of(pushes))
+        else:
+            clearance.check_planned(strokes, self._sunk_m)
         return self.predict_strokes(strokes, corrected)
 
     def strokes(self, pushes: Rows) -> Strokes:
@@ -158,6 +164,11 @@ class OutcomeModel:
     def __repr__(self) -> str:
         return f"OutcomeModel(box_size_m={self.box_size_m}, pushes={self.pushes})"
 
+    @property
+    def _sunk_m(self) -> float:
+        """How far inside the box the rig's errors put a touching marker's centre; mostly 0."""
+        return max(self.overlap_m - self.marker_radius_m, 0.0)
+
     def _predict(self, strokes: Strokes, corrected: bool) -> Table:
         constants = self.prior.constants
         effects, scale = (
@@ -167,14 +178,14 @@ class OutcomeModel:
         novelty = np.zeros(len(scale))
         if self.support:
             novelty = self.support.novelty(strokes, effects, constants)
+            novelty[clearance.starts_inside(strokes, self._sunk_m)] = 1
         motions = effects.outputs[:, :3]
         if corrected:
             motions = motions + (1 - novelty[:, None]) * self.correction.predict(effects) / scale
         # A box that leant may rock back to where the marker was.
         rocked = effects.lean > constants.resting_lean
-        motions = np.where(
-            rocked[:, None], motions, clearance.cleared(strokes, motions, self.overlap_m)
-        )
+        allowed_m = np.minimum(self.overlap_m, strokes.marker_radius_m + self._sunk_m)
+        motions = np.where(rocked[:, None], motions, clearance.cleared(strokes, motions, allowed_m))
 
         travel_margin_m, *margins = self._margins_m(strokes, effects, motions, novelty)
         margins[2] /= scale[:, 2]

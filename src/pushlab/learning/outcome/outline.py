@@ -38,14 +38,21 @@ def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> tuple[Table, Rig, 
     radii_m = pushes.get(RADIUS, np.full(row_count(pushes), np.nan)).astype(float)
     usual = Rig(_commonest(sides_m) or rig.shape, rig.marker_radius_m)
     notes: list[Note] = []
-    files = pushes.get("recording", np.zeros(len(radii_m)))
-    stances = np.column_stack([files, np.nan_to_num(sides_m), np.nan_to_num(radii_m, nan=-1)])
+    sittings = pushes.get("sitting", np.zeros(len(radii_m)))
+    stances = np.column_stack([sittings, np.nan_to_num(sides_m), np.nan_to_num(radii_m, nan=-1)])
     stance_of_row = np.unique(stances, axis=0, return_inverse=True)[1].ravel()
     parts = [np.flatnonzero(stance_of_row == each) for each in range(stance_of_row.max() + 1)]
     reaches_m = [_reach_m(select_rows(pushes, rows)) for rows in parts]
     if usual.shape is None:
-        traced_m = [each for each in reaches_m if np.isfinite(each).all()] or [_reach_m(pushes)]
-        usual = _estimated(traced_m[0], usual.marker_radius_m, notes)
+        traced_m = [each for each in reaches_m if np.isfinite(each).all()]
+        rough_m = traced_m[0] if traced_m else _reach_m(pushes, agreeing_share=0)
+        usual = _estimated(rough_m, usual.marker_radius_m, notes)
+    unstated_m = [each for rows, each in zip(parts, reaches_m) if np.isnan(radii_m[rows[0]])]
+    if usual.marker_radius_m is None and unstated_m:
+        # One radius for all, from those that fit the box best: one each would hide another box.
+        best_m = min(unstated_m, key=lambda each: _unevenness_m(each, usual))
+        own = _resolved(Rig(None, None), usual, best_m, pool, notes)
+        usual = Rig(usual.shape, own.marker_radius_m)
     for rows, reach_m in zip(parts, reaches_m):
         radius_m = radii_m[rows[0]]
         stated = Rig(_commonest(sides_m[rows]), None if np.isnan(radius_m) else radius_m)
@@ -73,6 +80,13 @@ def _commonest(sides_m: np.ndarray) -> Cuboid | None:
     return cuboid_of(sizes.box_size_m(stances[counts.argmax()].tolist()) if len(counts) else None)
 
 
+def _unevenness_m(reach_m: np.ndarray, rig: Rig) -> float:
+    """How far some strokes' ends are from lying evenly round a box; infinite if they are few."""
+    assert rig.shape is not None
+    margins_m = np.sort(reach_m) - np.sort(rig.shape.size_m[:2]) / 2
+    return float(np.nan_to_num(np.ptp(margins_m), nan=np.inf))
+
+
 def _resolved(stated: Rig, usual: Rig, reach_m: np.ndarray, pool: bool, notes: list[Note]) -> Rig:
     """The rig of some pushes that all state the same, and whose strokes show `reach_m`."""
     shape = stated.shape or usual.shape
@@ -91,18 +105,19 @@ def _resolved(stated: Rig, usual: Rig, reach_m: np.ndarray, pool: bool, notes: l
         notes.append(Note(f"the marker's radius was estimated from the pushes as {radius_m:g} m"))
     # A half-traced outline makes this NaN, and contradicts nothing.
     misfits = abs(margin_m - radius_m).max() > _MISFIT * near_m
-    if stated.shape or not misfits:
-        return Rig(Cuboid(size_m), radius_m)
-    if pool:
+    if misfits and not stated.shape and pool:
         return _estimated(reach_m, radius_m, notes)
-    shown = " x ".join(f"{side_m:.3f}" for side_m in 2 * (reach_m - radius_m))
-    raise PushlabError(
-        f"the pushes of one file show a box of about {shown} m, not {size_m[0]:g} x "
-        f"{size_m[1]:g}; take one box at a time and {_ASK}, or add --pool"
-    )
+    if misfits:
+        length, width, _ = size_m
+        shown = " x ".join(f"{side_m:.3f}" for side_m in 2 * (reach_m - radius_m))
+        doubt = f"one file's pushes show a box of about {shown} m, not {length:g} x {width:g}"
+        if not stated.shape:
+            raise PushlabError(f"{doubt}; take one box at a time and {_ASK}, or add --pool")
+        notes.append(Note(f"{doubt}; the size was used as stated, so check it"))
+    return Rig(Cuboid(size_m), radius_m)
 
 
-def _reach_m(pushes: Table) -> np.ndarray:
+def _reach_m(pushes: Table, agreeing_share: float = _AGREEING_SHARE) -> np.ndarray:
     """Half-sides of the rectangle that the strokes' ends trace; NaN for one that they do not."""
     pushes = select_rows(pushes, standing(pushes))
     (start, end), motions = stroke_ends(pushes), motions_of(pushes)
@@ -113,17 +128,16 @@ def _reach_m(pushes: Table) -> np.ndarray:
     ends = ((end - travel) / turn)[carried]
     on_x = abs(force.real) > abs(force.imag)
     depths_m = (-ends.real * np.sign(force.real))[on_x], (-ends.imag * np.sign(force.imag))[~on_x]
-    return np.array(
-        [_agreed_m(each, np.median(abs(ends)) if len(ends) else 0) for each in depths_m]
-    )
+    near_m = _NEAR_SHARE * np.median(abs(ends)) if len(ends) else 0.0
+    return np.array([_agreed_m(each, near_m, agreeing_share) for each in depths_m])
 
 
-def _agreed_m(depths_m: np.ndarray, usual_distance_m: float) -> float:
+def _agreed_m(depths_m: np.ndarray, near_m: float, agreeing_share: float) -> float:
     if len(depths_m) < _MIN_PER_AXIS:
         return np.nan
     middle_m = float(np.median(depths_m))
-    near = abs(depths_m - middle_m) < _NEAR_SHARE * usual_distance_m
-    return middle_m if near.sum() >= max(_MIN_PER_AXIS, _AGREEING_SHARE * len(near)) else np.nan
+    near = abs(depths_m - middle_m) < near_m
+    return middle_m if near.sum() >= max(_MIN_PER_AXIS, agreeing_share * len(near)) else np.nan
 
 
 def _estimated(reach_m: np.ndarray, radius_m: float | None, notes: list[Note]) -> Rig:
