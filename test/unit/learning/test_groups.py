@@ -94,7 +94,8 @@ def test_the_pieces_of_one_long_stroke_are_too_few_pushes(capsys):
         imported(label, rows + noise * (np.arange(6) > 0), label)
     assert row_count(pushlab.load_data("move.bag").pushes) >= 4
     assert main(["export", "move.bag", "rotate.bag", "-o", "samples.csv"]) == 0
-    for paths in (["move.bag", "rotate.bag"], ["samples.csv"]):
+    assert main(["edit", "move.bag", "-o", "holed.bag", "--drop", "1"]) == 0
+    for paths in (["move.bag", "rotate.bag"], ["samples.csv"], ["holed.bag", "rotate.bag"]):
         assert main(["evaluate", *paths]) == 1
         assert "too few pushes: move has 1" in capsys.readouterr().err
 
@@ -113,3 +114,17 @@ def test_the_real_tables_shared_pushes_fall_together(real_data):
     samples = labelled_samples(both)
     assert samples.push_count == 138 + 283
     assert set(samples.groups[:138]) <= set(samples.groups[138:])
+
+
+def test_a_copy_in_centimetres_or_with_yaw_wrapped_otherwise_joins_its_own_push():
+    pushes = made_pushes(40)
+    turned = {**pushes, **{name: pushes[name] % (2 * np.pi) for name in ("yaw0", "yaw1")}}
+    for copy in (rounded(pushes, 2), turned):
+        groups = push_groups(join_tables([pushes, copy]))
+        assert groups[:40].tolist() == groups[40:].tolist() and len(set(groups)) == 40
+
+
+def test_one_group_that_holds_nearly_every_push_is_too_few():
+    pushes = select_rows(made_pushes(3), np.array([0] * 20 + [1, 2]))
+    with pytest.raises(pushlab.PushlabError, match="nearly all are pieces or repeats of one"):
+        evaluate_outcome(pushes, RIG)

@@ -241,3 +241,30 @@ def test_one_camera_bag_counts_once_however_it_was_tracked(folder, other, pushes
         chunks = ((tracks, RIG) for tracks in some_pushes(3, seed=seed))
         record(f"{seed}.bag", chunks, "camera", "move", load_settings(), camera_bag)
     assert pushes_in(load_dataset(["0.bag", "1.bag"])) == pushes
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+def test_the_halves_of_a_recording_and_a_relabelled_whole_lose_no_push(folder, order):
+    edits = ["-o a.bag --drop 0", "-o b.bag --drop 1-2", "-o c.bag --relabel 1=rotate"]
+    for number in order:
+        run(f"edit move.bag {edits[number]}")
+    labels = load_dataset(["a.bag", "b.bag", "c.bag"]).pushes["label"]
+    assert sorted(labels) == ["move", "move", "rotate"]
+
+
+def test_the_halves_of_a_recording_are_one_sitting(folder):
+    make_recording(folder / "later.bag", seed=1)
+    run("edit move.bag -o a.bag --drop 0")
+    run("edit move.bag -o b.bag --drop 1-2")
+    run("export b.bag --what pushes -o b.csv")
+    for half in ("b.bag", "b.csv"):
+        sittings = load_dataset(["a.bag", "later.bag", half]).pushes["sitting"]
+        assert sittings.tolist() == [0, 0, 1, 1, 1, 0]
+
+
+def test_samples_without_sides_take_the_given_box_and_cost_no_other_file_its_own(folder):
+    samples = load_dataset([make_recording(folder / "more.bag", seed=1)]).samples
+    write_table("plain.csv", {name: samples[name] for name in SAMPLE_COLUMNS})
+    lengths_m = load_dataset(["move.bag", "plain.csv"]).samples["length"]
+    assert lengths_m[0] == 0.18 and np.isnan(lengths_m[-1])
+    assert set(pushlab.load_data("plain.csv", box=(0.1, 0.1, 0.2)).samples["height"]) == {0.2}

@@ -115,3 +115,42 @@ def test_rigs_differ_only_in_what_both_know():
         "marker",
         "frame",
     }
+
+
+@pytest.mark.parametrize(("grown_m", "radius_m"), [(0.012, RADIUS_M), (0.0, 1.6 * RADIUS_M)])
+def test_sizes_that_are_a_little_off_cost_little(grown_m, radius_m):
+    learnt, tested = made_pushes(150), made_pushes(150, 1)
+    rough = Rig(Cuboid((SIZE_M[0] + grown_m, SIZE_M[1] + grown_m, SIZE_M[2])), radius_m)
+    right_m, rough_m = (
+        mean_errors(OutcomeModel.fit(learnt, rig).predict(tested), tested).position_m
+        for rig in (RIG, rough)
+    )
+    assert rough_m < 1.5 * right_m
+
+
+def test_an_estimated_radius_does_not_hide_a_second_box_nor_does_one_export(real_data):
+    paths = [str(real_data / f"pushes/outcomes/plywood_rect{number}.csv") for number in (2, 1)]
+    assert main(["export", *paths, "--what", "pushes", "-o", "both.csv"]) == 0
+    for files in (paths, ["both.csv"]):
+        with pytest.raises(pushlab.PushlabError, match="one box at a time"):
+            pushlab.train(pushlab.load_data(files, box=(0.09, 0.09, 0.013)))
+
+
+def test_stated_sides_that_the_pushes_contradict_are_used_with_a_note():
+    model = OutcomeModel.fit(stated(made_pushes(80), length=0.1, width=0.06, height=0.04), RIG)
+    assert model.box_size_m == (0.1, 0.06, 0.04)
+    assert any("show a box of about 0.16" in note for note in model.notes)
+
+
+def test_a_model_predicts_the_measured_pushes_that_it_would_refuse_as_plans(real_data):
+    data = pushlab.load_data(real_data / "pushes/short_strokes.csv", box=(0.09, 0.09, 0.013))
+    model = pushlab.train(data)
+    assert np.sum(pushlab.predict(model, data)["novelty"] == 1) >= 5
+    with pytest.raises(pushlab.PushlabError, match="starts inside the box"):
+        model.predict({name: data.pushes[name] for name in model.columns})
+
+
+def test_what_is_no_box_is_still_learnt_from_a_rough_one(real_data):
+    data = pushlab.load_data(real_data / "pushes/outcomes/plywood_ellip2.csv")
+    evaluation = pushlab.evaluate(data)
+    assert evaluation.errors.position_m < 0.6 * evaluation.prior_errors.position_m
