@@ -10,7 +10,16 @@ from typing import Callable, NamedTuple
 
 import numpy as np
 
-from pushlab.columns import ANGULAR, CONTACT, LINEAR, VELOCITIES
+from pushlab.columns import (
+    ANGULAR,
+    BOX_POSE,
+    CONTACT,
+    FORCE,
+    LINEAR,
+    MARKER_VELOCITY,
+    TOUCH,
+    VELOCITIES,
+)
 from pushlab.data import Table
 from pushlab.errors import PushlabError
 
@@ -106,7 +115,7 @@ def _slip(values: np.ndarray) -> np.ndarray:
 
 
 _CONTACT = Features(_TRACKED, CONTACT, any_speed=True)
-_POSE = Features("box pose", ("box_x", "box_y", "box_yaw"))
+_POSE = Features("box pose", BOX_POSE)
 _VELOCITIES = Features(_TRACKED, VELOCITIES)
 _PLACE = Features(_TRACKED, CONTACT, _fold_contact, any_speed=True)
 _MOTION = Features(_TRACKED, VELOCITIES, _fold_motion)
@@ -114,12 +123,10 @@ _TWIST = Features(_TRACKED, VELOCITIES, lambda twists: twist_angles(twists)[:, :
 _SLIP = Features(
     "marker velocity", ("vx", "vy", "tip_vx", "tip_vy", "angle"), _slip, any_speed=True
 )
-_FORCE = Features("force", ("force_n", "fx", "fy"), any_speed=True)
+_FORCE = Features("force", FORCE, any_speed=True)
 _DEPTH = Features("depth points", ("depth_#",), any_speed=True)
-_MARKER = Features("marker velocity", ("tip_vx", "tip_vy", "tip_vz", "angle"), np.abs)
-_TOUCH = Features(
-    "first touch", ("touch_offset", "touch_height", "touch_angle", "touch_speed"), np.abs
-)
+_MARKER = Features("marker velocity", (*MARKER_VELOCITY, "angle"), np.abs)
+_TOUCH = Features("first touch", TOUCH, np.abs)
 
 SPACES = {
     "1": Space("contact, velocities", (_CONTACT, _VELOCITIES), original=True),

@@ -6,11 +6,11 @@ from typing import Iterator
 
 import numpy as np
 
+from pushlab.columns import TOUCH_PLACE
 from pushlab.labels import PROTOCOLS
 from pushlab.learning.classify.samples import Samples
 from pushlab.motion.placement import Placement, contradiction
 
-_TOUCH_COLUMNS = ("touch_offset", "touch_height", "touch_angle")
 _FLAGGED_SHARE = 0.1  # of a label's pushes; fewer are slips of the hand
 _SITTING_DROP = 0.05
 
@@ -29,10 +29,10 @@ def sitting_drop(accuracy: float, on_unseen_sittings: float | None) -> list[str]
 
 
 def _of_flags(samples: Samples) -> Iterator[str]:
-    if not set(_TOUCH_COLUMNS) <= set(samples.table):
+    if not set(TOUCH_PLACE) <= set(samples.table):
         return
     first = np.unique(samples.pushes, return_index=True)[1]
-    touches = np.column_stack([samples.table[name][first] for name in _TOUCH_COLUMNS])
+    touches = np.column_stack([samples.table[name][first] for name in TOUCH_PLACE])
     for kind, label in enumerate(samples.classes.names):
         own = touches[samples.kinds[first] == kind].tolist() if label in PROTOCOLS else []
         flagged = sum(bool(contradiction(label, Placement(0, *touch))) for touch in own)
