@@ -26,8 +26,8 @@ from pushlab.data import Camera, Frame
 from pushlab.geometry import pose_matrix
 from pushlab.perception.box.drawing import corner_pixels
 from pushlab.perception.box.tracker import BoxTracker, warm_up
+from pushlab.perception.frame_arrays import intrinsics_of
 from pushlab.perception.table import find_table
-from pushlab.perception.view import lens_of
 from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.camera_bag import read_frames
@@ -109,7 +109,8 @@ class Peers:
 
     def run(self, clip):
         arrays = {k: v for k, v in clip._asdict().items() if k != "frames"}
-        depth_m, lens = [frame.depth_m for frame in clip.frames], lens_of(clip.frames[0].camera)
+        depth_m = [frame.depth_m for frame in clip.frames]
+        lens = intrinsics_of(clip.frames[0].camera)
         np.savez(self._folder / "clip", depth_m=depth_m, lens=lens, **arrays)
         print(self._folder, file=self.process.stdin, flush=True)
         if "done\n" not in iter(self.process.stdout.readline, ""):
@@ -220,7 +221,7 @@ def still_frame(color_path):
         for kind in ("color", "depth", "label")
     )
     frame = Frame(Camera(), color, 0.0, depth.astype(np.float32) / 1000, 0.0)
-    lens, plane = np.array(lens_of(frame.camera)), find_table(frame)
+    lens, plane = np.array(intrinsics_of(frame.camera)), find_table(frame)
     rows, columns = np.nonzero((labels > 0) & (labels < 10) & (depth > 0))
     rays = np.column_stack([(np.column_stack([columns, rows]) - lens[2:]) / lens[:2], rows * 0 + 1])
     points = rays * frame.depth_m[rows, columns, None]

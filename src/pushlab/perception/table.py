@@ -9,7 +9,7 @@ import numpy as np
 
 from pushlab.data import Frame
 from pushlab.jit import kernel
-from pushlab.perception.view import Lens, View
+from pushlab.perception.frame_arrays import FrameArrays, Intrinsics
 
 SAMPLES = 2200
 TRIALS = 120
@@ -34,15 +34,15 @@ class Surface(NamedTuple):
     warp_m: float = 0.0  # how far from flat it looks, noise aside
     share: float = 0.0  # of the samples that lay on it
 
-    def refitted(self, view: View) -> Surface | None:
+    def refitted(self, arrays: FrameArrays) -> Surface | None:
         """The same surface in this frame, or None if it is not there."""
-        return self._fitted(_sample(view.depth_m, view.lens, _EVERYWHERE))
+        return self._fitted(_sample(arrays.depth_m, arrays.intrinsics, _EVERYWHERE))
 
-    def around(self, view: View, center: np.ndarray, radius_m: float) -> Surface | None:
+    def around(self, arrays: FrameArrays, center: np.ndarray, radius_m: float) -> Surface | None:
         """The same from a ring round an object, since depth cameras bend planes."""
         x, y, z = center.tolist()
         return self._fitted(
-            _sample(view.depth_m, view.lens, (x, y, z, radius_m, radius_m + RING_M))
+            _sample(arrays.depth_m, arrays.intrinsics, (x, y, z, radius_m, radius_m + RING_M))
         )
 
     def _fitted(self, samples: np.ndarray) -> Surface | None:
@@ -57,9 +57,9 @@ def find_table(frame: Frame) -> np.ndarray | None:
     return TableTracker().update(frame)
 
 
-def find_surfaces(view: View) -> list[Surface]:
+def find_surfaces(arrays: FrameArrays) -> list[Surface]:
     """Return the large planes in view, the one most like a table first."""
-    samples = _sample(view.depth_m, view.lens, _EVERYWHERE)
+    samples = _sample(arrays.depth_m, arrays.intrinsics, _EVERYWHERE)
     total = samples.shape[1]
     enough = max(MIN_SAMPLES, MIN_SHARE * total)
     random = np.random.default_rng(0)
@@ -86,11 +86,11 @@ class TableTracker:
         self._surface: Surface | None = None
 
     def update(self, frame: Frame) -> np.ndarray | None:
-        view, last = View.of(frame), self._surface
-        self._surface = last.refitted(view) if last else None
+        arrays, last = FrameArrays.of(frame), self._surface
+        self._surface = last.refitted(arrays) if last else None
         # Any plane cuts a band out of a new scene, so a sudden drop in support is a loss too.
         if not (last and self._surface and self._surface.share > 0.5 * last.share):
-            self._surface = next(iter(find_surfaces(view)), None)
+            self._surface = next(iter(find_surfaces(arrays)), None)
         return self._surface.plane if self._surface else None
 
 
@@ -115,9 +115,9 @@ def _uprightness(plane: np.ndarray) -> float:
 
 
 @kernel
-def _sample(depth_m: np.ndarray, lens: Lens, shell: Shell) -> np.ndarray:
+def _sample(depth_m: np.ndarray, intrinsics: Intrinsics, shell: Shell) -> np.ndarray:
     """Return rows x/z, y/z and 1/z of a grid of readings: those that lie within the shell."""
-    fx, fy, cx, cy = lens
+    fx, fy, cx, cy = intrinsics
     x0, y0, z0, inner_m, outer_m = shell
     height, width = depth_m.shape
     left, right = max(cx + fx * (x0 - outer_m) / z0, 0), min(cx + fx * (x0 + outer_m) / z0, width)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
 from pushlab.perception import table
-from pushlab.perception.box import edges, measure, patches, solver, steps
+from pushlab.perception.box import edges, normal_equations, patches, projection, solver, steps
 from pushlab.perception.box.tracker import BoxTracker, draw_box, warm_up
 from pushlab.settings import load_settings
 
@@ -266,7 +266,7 @@ def test_warm_up_leaves_nothing_to_compile():
     def signatures():
         members = [
             each
-            for m in (table, edges, measure, patches, solver, steps)
+            for m in (table, edges, normal_equations, patches, projection, solver, steps)
             for each in inspect.getmembers(m)
         ]
         return {name: len(each.signatures) for name, each in members if hasattr(each, "py_func")}

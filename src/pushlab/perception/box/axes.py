@@ -22,7 +22,10 @@ _TURNS = np.array([turn for turn in _SIGNED_ORDERS if np.linalg.det(turn) > 0])
 
 
 def ordered(box: Box, size_m: Size, like: np.ndarray, tolerance_m: float = FRESH_M) -> Box:
-    """The same box with its axes in the order of `size_m`, and turned most like a rotation."""
+    """The same box with its axes in the order of `size_m`, and turned most like `like`, (3, 3).
+
+    Of the rotations R that give the sides that order, it takes the one with most trace(like' R).
+    """
     halves_m = box.half_m @ np.abs(_TURNS)
     misfit_m = np.abs(2 * halves_m - size_m).sum(axis=1)
     rotations = box.camera_from_box[:3, :3] @ _TURNS

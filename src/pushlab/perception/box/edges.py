@@ -1,4 +1,8 @@
-"""Where the box's edges lie along the scan lines of measure.py, by depth and by colour."""
+"""Where the box's edges lie along the scan lines of projection.py, by depth and by colour.
+
+`lines` is always (n, LINE_FIELDS), and what is found is written into its peaks (layout.py). A place
+`at` on a line counts pixels outwards from the line's middle.
+"""
 
 from __future__ import annotations
 
@@ -7,35 +11,61 @@ import math
 import numpy as np
 
 from pushlab.jit import kernel
-from pushlab.perception.box.measure import (
-    AHEAD,
-    APPROACH,
-    COLUMN,
-    DEPTH,
-    DOWN,
-    EDGE,
-    FACING,
-    MIN_DEPTH_M,
-    MIN_FACING,
-    OFFSET,
+from pushlab.perception.box.layout import (
+    EDGES,
+    LINE_CAMERA_HEIGHT_M,
+    LINE_COLUMN,
+    LINE_COSINE,
+    LINE_DEPTH_M,
+    LINE_DESCENT,
+    LINE_DESCENT_PER_PX,
+    LINE_DOWN,
+    LINE_EDGE,
+    LINE_EDGE_PX,
+    LINE_FACING,
+    LINE_RIGHT,
+    LINE_ROW,
+    OFFSET_DOWN,
+    OFFSET_RIGHT,
+    PEAK_PX,
+    PEAK_WEIGHT,
     PEAKS,
-    PLACE,
-    RIGHT,
-    ROW,
-    SLANT,
-    STRENGTH,
-    TURN,
+    ROTATION,
+    TRANSLATION,
     UNKNOWNS,
 )
+from pushlab.perception.box.projection import MIN_DEPTH_M, MIN_FACING
 
+# Shadows: holes where something nearer blocks the projector. They are not the end of a face.
 BASELINE_M = 0.09  # from projector to lens, at most; it sets how wide a shadow can be
-MIN_CONTRAST = 10.0  # grey levels, over two pixels
-GOOD_CONTRAST = 40.0  # counts half as much as any
+MAX_SHADOW_RAD = 0.2  # bounds the walk across a hole
+MIN_CASTER_GAP_M = 0.03  # what is less far in front of the edge may be the box itself
+SHADOW_MARGIN_PX = 2  # a shadow's ends are ragged
+
+# Depth edges.
+EDGE_BLUR_PX = 2  # depth is unreliable this near an edge, on either side
+DROP_TOLERANCES = 1.7  # a reading less far behind the face may be noise, so the walk goes on
+GAPPED_EDGE_WEIGHT = 0.5  # the drop comes only after a gap, in which the true end may lie
+HOLE_EDGE_WEIGHT = 0.4  # the face ends in a hole, with nothing read behind it
+FULL_EDGE_FACING = 0.3  # a steeper face's plane runs on close to whatever lies past its end
+MIN_CONTRADICTING_FACING = 2 * MIN_FACING  # a steeper face is read too poorly to refute a guess
+
+# Colour edges. A sample is one stride along a line.
+OCCLUDER_SHARE, OCCLUDER_GAP_M = 0.98, 0.012  # nearer than share * depth - gap is not the box
+OCCLUDER_SAMPLES = 3  # how far to each side an occluder's own edge would disturb the box's
+MIN_CONTRAST = 10.0  # grey levels over two samples; fainter peaks are taken for noise
+HALF_WEIGHT_CONTRAST = 40.0  # weights saturate above this, so bold print cannot outvote an edge
+OFFSET_PENALTY = 0.01  # votes per line that an offset costs, at the search's standard deviation
+PEAK_SEARCH_SAMPLES = 3  # to each side of the expected place; further off lies more print
+FLANK_SHARE = 0.6  # flanks that sum to this share of a peak cost it half of what it can lose
+MIN_FLANKED_WEIGHT = 0.15  # a peak among print may still be the edge
 
 
 @kernel
 def _pixel(line: np.ndarray, at: int) -> tuple[int, int]:
-    return int(line[ROW] + at * line[DOWN]), int(line[COLUMN] + at * line[RIGHT])
+    """The row and column of a place on a line."""
+    row, column = line[LINE_ROW] + at * line[LINE_DOWN], line[LINE_COLUMN] + at * line[LINE_RIGHT]
+    return int(row), int(column)
 
 
 @kernel
@@ -48,146 +78,175 @@ def _reading(depth_m: np.ndarray, row: int, column: int) -> float:
 
 @kernel
 def _in_shadow(depth_m: np.ndarray, fx: float, line: np.ndarray, at: int) -> bool:
-    """Whether a pixel is a hole that something nearer than the edge casts along its row."""
+    """Whether a pixel is a hole that something nearer than the edge casts along its row.
+
+    A thing at depth z casts a shadow baseline * fx * (1 / z - 1 / edge's depth) pixels wide.
+    """
     row, column = _pixel(line, at)
+    edge_m, max_gap_px = line[LINE_DEPTH_M], MAX_SHADOW_RAD * fx
     for direction in (-1, 1):
         gap_px = 0
-        while _reading(depth_m, row, column + direction * gap_px) == 0 and gap_px < 0.2 * fx:
+        while _reading(depth_m, row, column + direction * gap_px) == 0 and gap_px < max_gap_px:
             gap_px += 1
         z = _reading(depth_m, row, column + direction * gap_px)
-        near = MIN_DEPTH_M < z < line[DEPTH] - 0.03
-        if near and 0 < gap_px < 2 + BASELINE_M * fx * (1 / z - 1 / line[DEPTH]):
+        nearer = MIN_DEPTH_M < z < edge_m - MIN_CASTER_GAP_M
+        if nearer and 0 < gap_px < SHADOW_MARGIN_PX + BASELINE_M * fx * (1 / z - 1 / edge_m):
             return True
     return False
 
 
 @kernel
-def depth_edges(
-    depth_m: np.ndarray,
-    fx: float,
-    lines: np.ndarray,
-    tolerance_m: float,
-    reach_px: int,
+def find_depth_edges(
+    depth_m: np.ndarray, fx: float, lines: np.ndarray, tolerance_m: float, search_px: int
 ) -> int:
-    """Find on each line where the face's plane ends and the depth falls away behind it.
+    """Give each line one peak, where the face's plane ends and the depth falls away behind it.
 
-    Returns how many lines contradict the guess, by finding no face or no end to it within reach.
-    Where something nearer cuts the face off, the line says nothing.
+    A reading within `tolerance_m` of the plane is on the face. Where something nearer cuts the face
+    off, the line says nothing. Returns how many lines contradict the guess, by finding no face or
+    no end to it within `search_px`.
     """
-    contradictions = 0
+    contradictions, no_face = 0, -search_px - 1
     for line in lines:
-        line[9] = line[10] = 0.0  # depth does not slip
-        at, last, behind, strength = -2, -reach_px - 1, False, 0.0
+        line[OFFSET_RIGHT] = line[OFFSET_DOWN] = 0.0  # the colour offset does not move depth
+        at, last_on_face, saw_behind, weight = -EDGE_BLUR_PX, no_face, False, 0.0
         # Walk inwards until the face is met, then outwards until it ends.
-        while at >= -reach_px and (last < -reach_px or at <= last + 2 * reach_px):
+        while at >= -search_px and (last_on_face == no_face or at <= last_on_face + 2 * search_px):
             row, column = _pixel(line, at)
             z = _reading(depth_m, row, column)
-            height_m = line[AHEAD] - z * (line[APPROACH] + at * line[TURN])
-            if z > 0 and height_m > tolerance_m:
-                last, behind = -reach_px - 1, False
+            descent = line[LINE_DESCENT] + at * line[LINE_DESCENT_PER_PX]
+            height_m = line[LINE_CAMERA_HEIGHT_M] - z * descent
+            if z > 0 and height_m > tolerance_m:  # hidden
+                last_on_face, saw_behind = no_face, False
                 break
             if z > 0 and height_m >= -tolerance_m:
-                last = at
-                if last >= reach_px:
+                last_on_face = at
+                if last_on_face >= search_px:
                     break
             elif z > 0:
-                behind = True
-                if last >= -reach_px and height_m < -1.7 * tolerance_m:
-                    strength = 1.0 if at - last <= 2 else 0.5
+                saw_behind = True
+                if last_on_face != no_face and height_m < -DROP_TOLERANCES * tolerance_m:
+                    weight = 1.0 if at - last_on_face <= EDGE_BLUR_PX else GAPPED_EDGE_WEIGHT
                     break
-            at += 1 if last >= -reach_px else -1
-        if last >= reach_px or (last < -reach_px and behind):
-            contradictions += line[FACING] > 2 * MIN_FACING
-        elif last >= -reach_px and not _in_shadow(depth_m, fx, line, last + 2):
-            line[OFFSET] = (last + 0.5 - line[PLACE]) * line[SLANT]
-            # A steep face's plane runs on close to whatever lies past its end.
-            line[STRENGTH] = (strength if behind else 0.4) * min(line[FACING] / 0.3, 1.0)
+            at += -1 if last_on_face == no_face else 1
+        met_face = last_on_face != no_face
+        if last_on_face >= search_px or (not met_face and saw_behind):
+            contradictions += line[LINE_FACING] > MIN_CONTRADICTING_FACING
+        elif met_face and not _in_shadow(depth_m, fx, line, last_on_face + EDGE_BLUR_PX):
+            trust = min(line[LINE_FACING] / FULL_EDGE_FACING, 1.0)
+            line[PEAK_PX] = (last_on_face + 0.5 - line[LINE_EDGE_PX]) * line[LINE_COSINE]
+            line[PEAK_WEIGHT] = (weight if saw_behind else HOLE_EDGE_WEIGHT) * trust
     return contradictions
 
 
 @kernel
-def color_changes(
-    color_bgr: np.ndarray, depth_m: np.ndarray, lines: np.ndarray, reach: int, pitch_px: int
+def color_contrasts(
+    color_bgr: np.ndarray,
+    depth_m: np.ndarray,
+    lines: np.ndarray,
+    search_samples: int,
+    stride_px: int,
 ) -> np.ndarray:
-    """How fast the colour changes along each line; zero where something nearer hides the edge."""
-    changes, end = np.zeros((len(lines), 2 * reach + 3)), (reach + 2) * pitch_px
+    """The central difference |bgr[k + 1] - bgr[k - 1]| at each sample k along each line.
+
+    Returns (n, 2 * search_samples + 3), with the line's middle in the middle column. A row is zero
+    if something nearer hides the edge, or if the line leaves the image.
+    """
+    contrasts = np.zeros((len(lines), 2 * search_samples + 3))
+    end_px = (search_samples + 2) * stride_px
     values, width = color_bgr.reshape(color_bgr.size), color_bgr.shape[1]
     for index, line in enumerate(lines):
-        hidden, limit_m = False, 0.98 * line[DEPTH] - 0.012
-        for at in (-3 * pitch_px, 0, 3 * pitch_px):
+        hidden, occluder_m = False, OCCLUDER_SHARE * line[LINE_DEPTH_M] - OCCLUDER_GAP_M
+        for at in (-OCCLUDER_SAMPLES * stride_px, 0, OCCLUDER_SAMPLES * stride_px):
             row, column = _pixel(line, at)
-            hidden |= 0 < _reading(depth_m, row, column) < limit_m
-        for at in (-end, end):
+            hidden |= 0 < _reading(depth_m, row, column) < occluder_m
+        for at in (-end_px, end_px):
             row, column = _pixel(line, at)
             hidden |= not (0 <= row < color_bgr.shape[0] and 0 <= column < color_bgr.shape[1])
         if hidden:
             continue
-        row, column = _pixel(line, -end)
-        at = 3 * (row * width + column)
-        stride = 3 * pitch_px * (int(line[DOWN]) * width + int(line[RIGHT]))
-        for n in range(changes.shape[1]):
+        # Index the flat image, at three bytes a pixel.
+        row, column = _pixel(line, -end_px)
+        start = 3 * (row * width + column)
+        stride = 3 * stride_px * (int(line[LINE_DOWN]) * width + int(line[LINE_RIGHT]))
+        for n in range(contrasts.shape[1]):
             total = 0
-            for k in range(at + n * stride, at + n * stride + 3):
+            for k in range(start + n * stride, start + n * stride + 3):
                 total += (np.int64(values[np.uint64(k + 2 * stride)]) - values[np.uint64(k)]) ** 2
-            changes[index, n] = math.sqrt(total)
-    return changes
+            contrasts[index, n] = math.sqrt(total)
+    return contrasts
 
 
 @kernel
-def vote_slip(lines: np.ndarray, changes: np.ndarray, pitch_px: int, slack_px: float) -> np.ndarray:
-    """The step whose slip lays most edges on changes of colour: print fools one edge, not all."""
-    bins = changes.shape[1]
-    votes, slopes, middle = np.zeros((12, bins)), np.zeros((12, 2)), bins // 2
+def vote_color_offset(
+    lines: np.ndarray, contrasts: np.ndarray, stride_px: int, std_px: float
+) -> np.ndarray:
+    """Return a step, (11,), with only the colour offset that lays most edges on contrast.
+
+    Print fools one edge, but not all. Each line votes c / (c + HALF_WEIGHT_CONTRAST) for each of
+    its samples. Every offset of whole samples is tried, and scores the votes where it puts the
+    edges, less OFFSET_PENALTY * lines * (offset / std_px)^2.
+    """
+    samples = contrasts.shape[1]
+    votes, middle = np.zeros((EDGES, samples)), samples // 2
+    # How far along its lines an edge moves, for each unit of offset.
+    per_right, per_down = np.zeros(EDGES), np.zeros(EDGES)
     for index, line in enumerate(lines):
-        edge = int(line[EDGE])
-        slopes[edge, 0], slopes[edge, 1] = line[9] / line[SLANT], line[10] / line[SLANT]
-        for n in range(bins):
-            votes[edge, n] += changes[index, n] / (changes[index, n] + GOOD_CONTRAST)
-    best, best_right, best_down = -math.inf, 0, 0
+        edge = int(line[LINE_EDGE])
+        per_right[edge] = line[OFFSET_RIGHT] / line[LINE_COSINE]
+        per_down[edge] = line[OFFSET_DOWN] / line[LINE_COSINE]
+        for n in range(samples):
+            votes[edge, n] += contrasts[index, n] / (contrasts[index, n] + HALF_WEIGHT_CONTRAST)
+    best_score, best_right, best_down = -math.inf, 0, 0
     for right in range(2 - middle, middle - 1):
         for down in range(2 - middle, middle - 1):
-            score = -0.01 * len(lines) * (right**2 + down**2) * (pitch_px / slack_px) ** 2
-            for edge in range(12):
-                place = middle + right * slopes[edge, 0] + down * slopes[edge, 1]
-                score += votes[edge, min(max(int(place + 0.5), 0), bins - 1)]
-            if score > best:
-                best, best_right, best_down = score, right, down
+            score = -OFFSET_PENALTY * len(lines) * (right**2 + down**2) * (stride_px / std_px) ** 2
+            for edge in range(EDGES):
+                sample = middle + right * per_right[edge] + down * per_down[edge]
+                score += votes[edge, min(max(int(sample + 0.5), 0), samples - 1)]
+            if score > best_score:
+                best_score, best_right, best_down = score, right, down
     step = np.zeros(UNKNOWNS)
-    step[9], step[10] = best_right * pitch_px, best_down * pitch_px
+    step[OFFSET_RIGHT], step[OFFSET_DOWN] = best_right * stride_px, best_down * stride_px
     return step
 
 
 @kernel
-def color_edges(
-    lines: np.ndarray, changes: np.ndarray, pitch_px: int, step: np.ndarray, gain: float
+def find_color_edges(
+    lines: np.ndarray, contrasts: np.ndarray, stride_px: int, step: np.ndarray, pose_share: float
 ) -> None:
-    """Keep on each line the strongest peaks of change near where the step's slip puts the edge.
+    """Give each line its best peaks of contrast near where the step's colour offset puts the edge.
 
-    `gain` is how much of a step in the box's pose shows at the colour image's instant.
+    A peak is placed between samples by a parabola through three. `pose_share` is how much of a step
+    in the box's pose shows at the colour image's instant, and scales that part of the Jacobian.
     """
-    middle = changes.shape[1] // 2
+    middle = contrasts.shape[1] // 2
     for index, line in enumerate(lines):
-        for k in range(6):
-            line[k] *= gain
-        near = int(
-            middle + 0.5 + (step[9] * line[9] + step[10] * line[10]) / line[SLANT] / pitch_px
-        )
-        for n in range(max(near - 3, 2), min(near + 4, 2 * middle - 1)):
-            before, peak, after = changes[index, n - 1], changes[index, n], changes[index, n + 1]
+        for k in range(3):
+            line[TRANSLATION + k] *= pose_share
+            line[ROTATION + k] *= pose_share
+        offset_px = step[OFFSET_RIGHT] * line[OFFSET_RIGHT] + step[OFFSET_DOWN] * line[OFFSET_DOWN]
+        expected = int(middle + 0.5 + offset_px / line[LINE_COSINE] / stride_px)
+        start = max(expected - PEAK_SEARCH_SAMPLES, 2)
+        stop = min(expected + PEAK_SEARCH_SAMPLES + 1, 2 * middle - 1)
+        for n in range(start, stop):
+            before, after = contrasts[index, n - 1], contrasts[index, n + 1]
+            peak = contrasts[index, n]
             if peak > MIN_CONTRAST and before < peak >= after:
-                place = n - middle + (after - before) / (2 * (2 * peak - before - after))
-                # Print next to an edge drags its peak, and shows as change on the flanks.
-                flanks = (changes[index, n - 2] + changes[index, n + 2]) / (0.6 * peak)
-                strength = peak / (peak + GOOD_CONTRAST) * (0.15 + 0.85 / (1 + flanks**4))
-                _keep(line, (place * pitch_px - line[PLACE]) * line[SLANT], strength)
+                sample = n - middle + (after - before) / (2 * (2 * peak - before - after))
+                # Print next to an edge drags its peak, and shows as contrast on the flanks.
+                flanks = (contrasts[index, n - 2] + contrasts[index, n + 2]) / (FLANK_SHARE * peak)
+                isolation = MIN_FLANKED_WEIGHT + (1 - MIN_FLANKED_WEIGHT) / (1 + flanks**4)
+                weight = peak / (peak + HALF_WEIGHT_CONTRAST) * isolation
+                peak_px = (sample * stride_px - line[LINE_EDGE_PX]) * line[LINE_COSINE]
+                _keep_peak(line, peak_px, weight)
 
 
 @kernel
-def _keep(line: np.ndarray, offset_px: float, strength: float) -> None:
-    """Put a peak in the place of the line's weakest, if it is stronger."""
+def _keep_peak(line: np.ndarray, peak_px: float, weight: float) -> None:
+    """Put a peak in the place of the line's weakest, if it has more weight."""
     weakest = 0
     for peak in range(1, PEAKS):
-        if line[STRENGTH + peak] < line[STRENGTH + weakest]:
+        if line[PEAK_WEIGHT + peak] < line[PEAK_WEIGHT + weakest]:
             weakest = peak
-    if strength > line[STRENGTH + weakest]:
-        line[OFFSET + weakest], line[STRENGTH + weakest] = offset_px, strength
+    if weight > line[PEAK_WEIGHT + weakest]:
+        line[PEAK_PX + weakest], line[PEAK_WEIGHT + weakest] = peak_px, weight

@@ -1,4 +1,4 @@
-"""Following one box from frame to frame."""
+"""Following one box from frame to frame: predict it, fit it, and update what is known of it."""
 
 from __future__ import annotations
 
@@ -8,175 +8,193 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.data import Frame
-from pushlab.perception.box import solver, steps
+from pushlab.perception.box import layout, normal_equations, steps
+from pushlab.perception.box.color_offset import OffsetModel, OffsetPrior, significant
 from pushlab.perception.box.evidence import Evidence
-from pushlab.perception.box.finder import Candidate
-from pushlab.perception.box.fit import Box, Fit, Fitter, resting_slack_m, slack
-from pushlab.perception.box.history import History, Stamped, Timing
-from pushlab.perception.box.sides import Sides
-from pushlab.perception.box.slip import Expected, SlipModel, significant
+from pushlab.perception.box.finder import BoxCandidate
+from pushlab.perception.box.fit import FIXED_HALF_STD_M, Box, Fit, Fitter, prior_stds, table_std_m
+from pushlab.perception.box.history import History, StampedPose, Timing
+from pushlab.perception.box.size_estimate import SizeEstimate
+from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.table import Surface
-from pushlab.perception.view import View
 
 JUMP_M = 0.007  # a box that misses its place by this and its last travel was put down anew
-MAX_DOUBT_M = 0.003
-MAX_DOUBT_RAD = 0.04
-MAX_SINKING_M = 0.008
-MIN_DISTANCE_M = 0.1
-REACHES_M = (0.008, 0.03)  # a wide reach catches fast motion, but a hand too, so it comes second
-MOVE_SLACK_M, TURN_SLACK_RAD = 0.01, 0.1
-RECHECK_FRAMES = 10
+MAX_POSITION_STD_M, MAX_ROTATION_STD_RAD = 0.003, 0.04  # a less certain pose is not reported
+MAX_SINKING_M = 0.008  # a fit that lies deeper in the table is not of the box
+MIN_DISTANCE_M = 0.1  # a prediction that is nearer, or behind the camera, cannot be fitted
+SEARCHES_M = (0.008, 0.03)  # a wide search catches fast motion, but a hand too, so it comes second
 
-_RIGID = slack(MOVE_SLACK_M, TURN_SLACK_RAD, 1e-6)
+# The prior on the prediction's error. It is wide, so it decides only what the images leave free.
+TRANSLATION_STD_M, ROTATION_STD_RAD = 0.01, 0.1
+_RIGID_STDS = prior_stds(TRANSLATION_STD_M, ROTATION_STD_RAD, FIXED_HALF_STD_M)
+
+# A lasting fault is no worse than in the last frame, so a face with this share of near misses is
+# checked by a search. That is slow, so it is made only once in so many frames.
+RECHECK_NEAR_MISS, RECHECK_FRAMES = 0.4, 10
 
 
 class _Attempt(NamedTuple):
+    """A fit, and what it assumed."""
+
     fit: Fit
     timing: Timing
-    slip: Expected
+    offset: OffsetPrior
     jumped: bool
 
 
 class Sighting(NamedTuple):
-    """Where one frame puts the box, and the track as it is once that is believed."""
+    """Where one frame puts the box, and the track as it is once that is accepted."""
 
-    pose: Stamped  # at the later of the frame's two stamps
-    track: Track
+    pose: StampedPose  # at the later of the frame's two stamps
+    track: BoxTrack
     jumped: bool
     doubtful: bool  # a search of the frame may do better
 
 
-class Track(NamedTuple):
+class BoxTrack(NamedTuple):
     """All that is known of one box. It is never changed, so rival tracks can be compared."""
 
     history: History
     table: Surface
     evidence: Evidence  # in the last frame
-    sides: Sides
-    slip: SlipModel
-    rests: bool = True
+    size: SizeEstimate
+    color_offset: OffsetModel
+    rests: bool = True  # flat on the table
     frames: int = 0
 
     @staticmethod
-    def start(found: Candidate, given_size_m: tuple[float, ...] | None) -> Track:
-        history, sides = (
+    def start(found: BoxCandidate, given_size_m: tuple[float, ...] | None) -> BoxTrack:
+        return BoxTrack(
             History.at(found.camera_from_box),
-            Sides.first(found.box.half_m, given_size_m),
-        )
-        return Track(
-            history, found.table, found.evidence, sides, SlipModel(significant(found.slip_px))
+            found.table,
+            found.evidence,
+            SizeEstimate.first(found.box.half_m, given_size_m),
+            OffsetModel(significant(found.color_offset_px)),
         )
 
-    def restarted(self, found: Candidate) -> Track:
+    def restarted(self, found: BoxCandidate) -> BoxTrack:
         """A track from another place, which keeps what this one learnt of box and camera."""
-        history, sides = History.at(found.camera_from_box), self.sides.checked(found.box.half_m)
-        return Track(history, found.table, found.evidence, sides, self.slip)
+        history = History.at(found.camera_from_box)
+        size = self.size.checked_against(found.box.half_m)
+        return BoxTrack(history, found.table, found.evidence, size, self.color_offset)
 
     @property
     def box(self) -> Box:
-        return Box(self.history.by_depth.camera_from_box, self.sides.half_m)
+        return Box(self.history.by_depth.camera_from_box, self.size.half_m)
 
-    def look(self, frame: Frame, view: View) -> Sighting | None:
+    def follow(self, frame: Frame, arrays: FrameArrays) -> Sighting | None:
         """Fit the box near where it should be, or return None if it is not there."""
         timing = self.history.timing(frame)
-        pose, half_m = self.history.predict(timing), self.sides.half_m
-        distance_m = pose.item(2, 3)
+        camera_from_box, half_m = self.history.predict(timing), self.size.half_m
+        distance_m = camera_from_box.item(2, 3)
         if not distance_m > MIN_DISTANCE_M:
             return None
-        table = self.table.around(view, pose[:3, 3], math.hypot(*half_m.tolist()))
+        table = self.table.around(arrays, camera_from_box[:3, 3], math.hypot(*half_m.tolist()))
         if table and self.rests:  # the table shows best how a camera has moved up or down
-            last = self.history.by_depth.camera_from_box
-            pose = steps.at_same_height(pose, table.plane, last, self.table.plane)
-        attempt = self._fit(Fitter(view, self.table.noise_m, distance_m), Box(pose, half_m), timing)
-        return self._believe(frame, attempt, table) if attempt.fit.evidence.holds else None
+            camera_from_box = steps.at_same_height(
+                camera_from_box,
+                table.plane,
+                self.history.by_depth.camera_from_box,
+                self.table.plane,
+            )
+        fitter = Fitter(arrays, self.table.noise_m, distance_m)
+        attempt = self._fit(fitter, Box(camera_from_box, half_m), timing)
+        if not attempt.fit.evidence.is_enough_to_follow:
+            return None
+        return self._accept(frame, attempt, table)
 
     def _fit(self, fitter: Fitter, guess: Box, timing: Timing) -> _Attempt:
         """Search ever more widely, until a fit is as good as the last frame's."""
-        attempt = self._settle(fitter, guess, timing, False)
-        if attempt.fit.travel_m < fitter.pixel_m and attempt.fit.evidence.is_as_sharp(
-            self.evidence
-        ):
+        attempt = self._fit_fine(fitter, guess, timing, False)
+        converged = attempt.fit.travel_m < fitter.m_per_px
+        if converged and attempt.fit.evidence.fits_edges_as_well(self.evidence):
             return attempt
         attempts = []
-        for reach_m in REACHES_M:
-            attempts.append(self._catch(fitter, guess, timing, reach_m))
-            if attempts[-1].fit.evidence.is_as_good(self.evidence):
+        for search_m in SEARCHES_M:
+            attempts.append(self._fit_coarse_to_fine(fitter, guess, timing, search_m))
+            if attempts[-1].fit.evidence.fits_faces_as_well(self.evidence):
                 return attempts[-1]
-        return max(attempts, key=lambda each: each.fit.evidence.merit)
+        return max(attempts, key=lambda each: each.fit.evidence.score)
 
-    def _catch(self, fitter: Fitter, guess: Box, timing: Timing, reach_m: float) -> _Attempt:
-        box = fitter.approach(guess, _RIGID, reach_m)
+    def _fit_coarse_to_fine(
+        self, fitter: Fitter, guess: Box, timing: Timing, search_m: float
+    ) -> _Attempt:
+        box = fitter.coarse(guess, _RIGID_STDS, search_m)
         jumped = self._is_jump(guess, box, timing)
-        timing = timing._replace(elapsed_s=0.0, lag=None) if jumped else timing
-        attempt = self._settle(fitter, box, timing, jumped)
-        if attempt.fit.travel_m < fitter.pixel_m:
+        if jumped:  # there is no path from the last pose to take a velocity from
+            timing = timing._replace(elapsed_s=0.0, color_instant=None)
+        attempt = self._fit_fine(fitter, box, timing, jumped)
+        if attempt.fit.travel_m < fitter.m_per_px:
             return attempt
-        return self._settle(
-            fitter, Box(attempt.fit.box.camera_from_box, box.half_m), timing, jumped
-        )
+        # The size starts again from its prior, so that one frame does not count twice.
+        closer = Box(attempt.fit.box.camera_from_box, box.half_m)
+        return self._fit_fine(fitter, closer, timing, jumped)
 
     def _is_jump(self, guess: Box, box: Box, timing: Timing) -> bool:
-        if self.history.rate is None:
+        if self.history.velocity is None:
             return False
-        miss = steps.step_between(guess.camera_from_box, box.camera_from_box)
-        travel_m = steps.travel_m(self.history.rate, box.half_m) * timing.elapsed_s
-        return steps.travel_m(miss, box.half_m) > JUMP_M + travel_m
+        error = steps.step_between(guess.camera_from_box, box.camera_from_box)
+        travel_m = steps.travel_m(self.history.velocity, box.half_m) * timing.elapsed_s
+        return steps.travel_m(error, box.half_m) > JUMP_M + travel_m
 
-    def _settle(self, fitter: Fitter, box: Box, timing: Timing, jumped: bool) -> _Attempt:
-        if timing.stale:
-            slip = self.slip.expect_stale(timing.elapsed_s)
+    def _fit_fine(self, fitter: Fitter, box: Box, timing: Timing, jumped: bool) -> _Attempt:
+        if timing.stale_depth:
+            offset = self.color_offset.prior_for_stale_depth(timing.elapsed_s)
         elif timing.elapsed_s:
             now, last = box.camera_from_box, self.history.by_depth.camera_from_box
             moved_m = complex(now.item(0, 3) - last.item(0, 3), now.item(1, 3) - last.item(1, 3))
-            slip = self.slip.expect(moved_m / fitter.pixel_m / timing.elapsed_s)
+            offset = self.color_offset.prior(moved_m / fitter.m_per_px / timing.elapsed_s)
         else:
-            slip = self.slip.expect(0j)
-        slacks = slack(MOVE_SLACK_M, TURN_SLACK_RAD, self.sides.slack_m, slip.slack_px)
-        return _Attempt(fitter.settle(box, slacks, timing.lag, slip), timing, slip, jumped)
+            offset = self.color_offset.prior(0j)
+        stds = prior_stds(TRANSLATION_STD_M, ROTATION_STD_RAD, self.size.std_m, offset.std_px)
+        fit = fitter.fine(box, stds, timing.color_instant, offset)
+        return _Attempt(fit, timing, offset, jumped)
 
-    def _believe(self, frame: Frame, attempt: _Attempt, table: Surface | None) -> Sighting | None:
-        """Lay the fit on the table if that is where it is; None if its pose is left in doubt."""
-        fit, timing, expected, jumped = attempt
-        plane, slack_m = (table or self.table).plane, resting_slack_m(table) if table else math.inf
-        step, covariance, sunk_m, rests = solver.lay_down(fit.normal, *fit.start, plane, slack_m)
+    def _accept(self, frame: Frame, attempt: _Attempt, table: Surface | None) -> Sighting | None:
+        """Add the table to a fit, and update the track. None if the pose is left uncertain."""
+        fit, timing, prior, jumped = attempt
+        std_m = table_std_m(table) if table else math.inf
+        step, covariance, sunk_m, rests = normal_equations.solve_on_table(
+            fit.equations, *fit.guess, (table or self.table).plane, std_m
+        )
         variances = covariance.diagonal().tolist()
         if (table and sunk_m > MAX_SINKING_M) or not _is_certain(variances):
             return None
-        surprise_px = complex(step.item(9), step.item(10))
-        slip_px = significant(expected.slip_px + surprise_px)
-        step = solver.given_slip(step, covariance, slip_px - expected.slip_px - surprise_px)
-        pose = steps.moved(fit.start.camera_from_box, step, 1.0)
-        history, (stamp_s, pose) = self.history.after(frame, timing, pose)
-        sides = self.sides.after(step[6:9].tolist(), variances[6:9])
-        slip = self.slip if timing.stale else self.slip.after(expected, surprise_px, variances[9])
-        track = Track(
-            history,
-            table or self.table,
-            fit.evidence,
-            sides,
-            slip,
-            rests,
-            self.frames + 1,
-        )
-        return Sighting(
-            Stamped(stamp_s, _slipped(pose, slip_px, frame)),
-            track,
-            jumped,
-            jumped or self._doubts(fit),
-        )
 
-    def _doubts(self, fit: Fit) -> bool:
-        if self.frames % RECHECK_FRAMES == 0 and fit.evidence.near_miss > 0.4:
+        # Keep only the significant part of the colour offset, and let the pose explain the rest.
+        innovation_px = complex(step.item(layout.OFFSET_RIGHT), step.item(layout.OFFSET_DOWN))
+        offset_px = significant(prior.mean_px + innovation_px)
+        change_px = offset_px - prior.mean_px - innovation_px
+        step = normal_equations.given_color_offset(step, covariance, change_px)
+
+        at_depth_stamp = steps.moved(fit.guess.camera_from_box, step, 1.0)
+        history, (stamp_s, camera_from_box) = self.history.after(frame, timing, at_depth_stamp)
+        size = self.size.after(step[layout.HALF_SIZE_XYZ].tolist(), variances[layout.HALF_SIZE_XYZ])
+        model = self.color_offset
+        if not timing.stale_depth:
+            model = model.after(prior, innovation_px, variances[layout.OFFSET_RIGHT])
+        track = BoxTrack(
+            history, table or self.table, fit.evidence, size, model, rests, self.frames + 1
+        )
+        pose = StampedPose(stamp_s, _as_color_shows_it(camera_from_box, offset_px, frame))
+        return Sighting(pose, track, jumped, jumped or self._is_doubtful(fit))
+
+    def _is_doubtful(self, fit: Fit) -> bool:
+        if self.frames % RECHECK_FRAMES == 0 and fit.evidence.near_miss > RECHECK_NEAR_MISS:
             return True
-        return not fit.evidence.is_as_clean(self.evidence)
+        return not fit.evidence.has_no_new_faults(self.evidence)
 
 
 def _is_certain(variances: list[float]) -> bool:
-    return max(variances[:3]) < MAX_DOUBT_M**2 and max(variances[3:6]) < MAX_DOUBT_RAD**2
+    return (
+        max(variances[layout.TRANSLATION_XYZ]) < MAX_POSITION_STD_M**2
+        and max(variances[layout.ROTATION_XYZ]) < MAX_ROTATION_STD_RAD**2
+    )
 
 
-def _slipped(pose: np.ndarray, slip_px: complex, frame: Frame) -> np.ndarray:
-    pose, distance_m = pose.copy(), pose.item(2, 3)
-    pose[0, 3] += slip_px.real * distance_m / frame.camera.fx
-    pose[1, 3] += slip_px.imag * distance_m / frame.camera.fy
-    return pose
+def _as_color_shows_it(camera_from_box: np.ndarray, offset_px: complex, frame: Frame) -> np.ndarray:
+    """The pose, moved across the image by the colour offset."""
+    shifted, distance_m = camera_from_box.copy(), camera_from_box.item(2, 3)
+    shifted[0, 3] += offset_px.real * distance_m / frame.camera.fx
+    shifted[1, 3] += offset_px.imag * distance_m / frame.camera.fy
+    return shifted

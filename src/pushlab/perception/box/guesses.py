@@ -27,7 +27,7 @@ class Block(NamedTuple):
     height_m: float
     joined: bool  # across a gap, which may be a hand or the space between two boxes
 
-    def ball(self, camera_from_table: np.ndarray) -> tuple[np.ndarray, float]:
+    def bounding_sphere(self, camera_from_table: np.ndarray) -> tuple[np.ndarray, float]:
         """The centre, in the camera's frame, and radius of the sphere round the block."""
         box = self.as_seen(camera_from_table, 0.0)
         return box.camera_from_box[:3, 3], math.hypot(*box.half_m)

@@ -9,13 +9,14 @@ import numpy as np
 
 from pushlab.data import Frame
 from pushlab.perception.box import steps
-from pushlab.perception.box.fit import Lag
+from pushlab.perception.box.fit import ColorInstant
 
 MAX_GAP_S = 0.25  # the motion before a longer gap says nothing about the motion after it
-MOMENTUM = 0.8  # the share of its speed that the box is expected to keep
+VELOCITY_KEPT = 0.8  # in a prediction; more overshoots a box that stops, and less lags behind
+MAX_COLOR_SHARE = 2.0  # extrapolating further to a late colour stamp would magnify the noise
 
 
-class Stamped(NamedTuple):
+class StampedPose(NamedTuple):
     stamp_s: float
     camera_from_box: np.ndarray
 
@@ -24,56 +25,70 @@ class Timing(NamedTuple):
     """How a frame follows the last one."""
 
     elapsed_s: float  # 0 after a gap or a jump back in time
-    lag: Lag | None
-    stale: bool  # the driver, short of a depth image, has sent the last one again
-    rows: tuple[bytes, bytes]  # one of depth and one of colour, to know them again by
+    color_instant: ColorInstant | None  # None if the box has one pose in both images
+    stale_depth: bool  # the driver, short of a depth image, has sent the last one again
+    depth_row: bytes  # the middle row of each image, to know it again by
+    color_row: bytes
 
 
 class History(NamedTuple):
-    by_depth: Stamped
-    earlier: Stamped  # at the earlier of the frame's two instants
-    rate: np.ndarray | None = None  # step per second; not known after a gap or a jump
+    """The last frame with a fresh depth image."""
+
+    by_depth: StampedPose
+    earlier: StampedPose  # at the earlier of the frame's two instants
+    velocity: np.ndarray | None = None  # a step per second; not known after a gap or a jump
     depth_m: np.ndarray = np.empty(0)
-    rows: tuple[bytes, bytes] = (b"", b"")
+    depth_row: bytes = b""
+    color_row: bytes = b""
 
     @staticmethod
     def at(camera_from_box: np.ndarray) -> History:
-        return History(Stamped(-math.inf, camera_from_box), Stamped(-math.inf, camera_from_box))
+        long_ago = StampedPose(-math.inf, camera_from_box)
+        return History(long_ago, long_ago)
 
     def timing(self, frame: Frame) -> Timing:
         row, elapsed_s = len(frame.depth_m) // 2, frame.depth_stamp_s - self.by_depth.stamp_s
-        rows = frame.depth_m[row].tobytes(), frame.color_bgr[row].tobytes()
+        depth_row, color_row = frame.depth_m[row].tobytes(), frame.color_bgr[row].tobytes()
         if not 0 < elapsed_s < MAX_GAP_S:
-            return Timing(0.0, None, False, rows)
-        only_color_is_new = rows[0] == self.rows[0] and rows[1] != self.rows[1]
+            return Timing(0.0, None, False, depth_row, color_row)
+        only_color_is_new = depth_row == self.depth_row and color_row != self.color_row
         if only_color_is_new and np.array_equal(frame.depth_m, self.depth_m):
-            return Timing(elapsed_s, None, True, rows)
-        return Timing(elapsed_s, self._lag(frame), False, rows)
+            return Timing(elapsed_s, None, True, depth_row, color_row)
+        return Timing(elapsed_s, self._color_instant(frame), False, depth_row, color_row)
 
-    def _lag(self, frame: Frame) -> Lag | None:
+    def _color_instant(self, frame: Frame) -> ColorInstant | None:
         """Interpolating from the earlier instant keeps one frame's error from feeding the next."""
         if frame.color_stamp_s == frame.depth_stamp_s:
             return None
-        stamp_s, pose = self.earlier
+        stamp_s, camera_from_box = self.earlier
         share = (frame.color_stamp_s - stamp_s) / (frame.depth_stamp_s - stamp_s)
-        return Lag(pose, min(max(share, 0.0), 2.0))
+        return ColorInstant(camera_from_box, min(max(share, 0.0), MAX_COLOR_SHARE))
 
     def predict(self, timing: Timing) -> np.ndarray:
-        pose = self.by_depth.camera_from_box
-        if self.rate is None or timing.stale:
-            return pose
-        return steps.moved(pose, self.rate, MOMENTUM * timing.elapsed_s)
+        """camera_from_box at the new depth stamp, by a damped constant velocity."""
+        camera_from_box = self.by_depth.camera_from_box
+        if self.velocity is None or timing.stale_depth:
+            return camera_from_box
+        return steps.moved(camera_from_box, self.velocity, VELOCITY_KEPT * timing.elapsed_s)
 
-    def after(self, frame: Frame, timing: Timing, pose: np.ndarray) -> tuple[History, Stamped]:
+    def after(
+        self, frame: Frame, timing: Timing, camera_from_box: np.ndarray
+    ) -> tuple[History, StampedPose]:
         """Take in the pose at a frame's depth stamp; return also the pose at its later stamp."""
-        by_depth = Stamped(frame.depth_stamp_s, pose)
-        by_color = Stamped(frame.color_stamp_s, timing.lag.color_pose(pose) if timing.lag else pose)
+        instant = timing.color_instant
+        at_color_stamp = instant.camera_from_box(camera_from_box) if instant else camera_from_box
+        by_depth = StampedPose(frame.depth_stamp_s, camera_from_box)
+        by_color = StampedPose(frame.color_stamp_s, at_color_stamp)
         earlier, later = (
             (by_color, by_depth) if by_color.stamp_s < by_depth.stamp_s else (by_depth, by_color)
         )
-        if timing.stale:
+        if timing.stale_depth:
             return self, later
-        rate = None
+        velocity = None
         if timing.elapsed_s:
-            rate = steps.step_between(self.by_depth.camera_from_box, pose) / timing.elapsed_s
-        return History(by_depth, earlier, rate, frame.depth_m, timing.rows), later
+            step = steps.step_between(self.by_depth.camera_from_box, camera_from_box)
+            velocity = step / timing.elapsed_s
+        history = History(
+            by_depth, earlier, velocity, frame.depth_m, timing.depth_row, timing.color_row
+        )
+        return history, later

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.jit import kernel
-from pushlab.perception.view import Lens, View
+from pushlab.perception.frame_arrays import FrameArrays, Intrinsics
 
 MAX_HEIGHT_M = 0.6
 MAX_DEPTH_M = 3.0
@@ -32,11 +32,11 @@ class Patch(NamedTuple):
         return bool(self.normal[2])
 
 
-def find_patches(view: View, table_from_camera: np.ndarray, noise_m: float) -> list[Patch]:
+def find_patches(arrays: FrameArrays, table_from_camera: np.ndarray, noise_m: float) -> list[Patch]:
     """Return the patches, on a grid of cells about 4 mm apart at one metre."""
-    step = max(1, round(view.lens[0] / 270))
+    step = max(1, round(arrays.fx / 270))
     tolerance_m = 0.001 + 2.2 * noise_m
-    grid = _raised_points(view.depth_m, view.lens, table_from_camera, step, tolerance_m)
+    grid = _raised_points(arrays.depth_m, arrays.intrinsics, table_from_camera, step, tolerance_m)
     normals = _normals(_smoothed(grid))
     labels, planes = _grow_cores(grid, normals, tolerance_m)
     for _ in range(RIM_CELLS):
@@ -55,10 +55,10 @@ def _patch(points: np.ndarray, plane: np.ndarray, neighbors: list[int]) -> Patch
 
 @kernel
 def _raised_points(
-    depth_m: np.ndarray, lens: Lens, pose: np.ndarray, step: int, min_height_m: float
+    depth_m: np.ndarray, intrinsics: Intrinsics, pose: np.ndarray, step: int, min_height_m: float
 ) -> np.ndarray:
     """A grid of points in the table's frame; all zero where nothing stands on it."""
-    fx, fy, cx, cy = lens
+    fx, fy, cx, cy = intrinsics
     grid = np.zeros((depth_m.shape[0] // step, depth_m.shape[1] // step, 3), np.float32)
     for row in range(1, grid.shape[0] - 1):
         for column in range(1, grid.shape[1] - 1):

@@ -11,19 +11,31 @@ from pushlab.errors import PushlabError
 from pushlab.geometry import table_from_source
 from pushlab.perception.box.axes import FRESH_M, UNMOVED_M, ordered
 from pushlab.perception.box.drawing import draw_box
-from pushlab.perception.box.finder import Candidate, find_boxes, overlap
-from pushlab.perception.box.follower import Sighting, Track
+from pushlab.perception.box.finder import BoxCandidate, find_boxes, overlap
+from pushlab.perception.box.follower import BoxTrack, Sighting
+from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.table import Surface, find_surfaces
-from pushlab.perception.view import View
 from pushlab.settings import Settings
 from pushlab.sizes import box_size_m
 
 __all__ = ["BoxObservation", "BoxTracker", "draw_box", "warm_up"]
 
 TRACKING = "tracking"
-MIN_SEEN_UNCONFIRMED = 0.4  # of a box that has jumped, and that a search does not find again
+MIN_VISIBLE_UNCONFIRMED = 0.4  # of a box that has jumped, and that a search does not find again
 PATIENCE_FRAMES = 45  # for a hand to uncover the frontmost box, before one behind it is taken
 FULL_SEARCH_PERIOD = 10  # frames between searches of every plane, while there is no box
+MAX_WAIT_AREA_RATIO = 4  # a box that looks this much larger than the covered one is taken at once
+
+# The score that a search's fit needs to replace the followed one, as a multiple of that one's.
+RIVAL_SCORE_AFTER_JUMP = 0.9  # the fresh look is the better bet: it has told similar sides apart
+RIVAL_SCORE = 1.03  # otherwise it must be clearly better, since a restart forgets the velocity
+
+# Which planes besides the best are searched for boxes. Walls are left out to save time.
+PARALLEL_COSINE = 0.95  # one that is parallel to the best,
+MIN_UPWARD = 0.2  # or whose normal points this much to the top of the image,
+SAME_PLANE = 0.01  # unless every coefficient is this near the known table's, already searched
+
+_UP_FIRST = (1, 1, 3)  # in naming a new box's axes, z being up outweighs where x and y point
 
 
 class BoxObservation(NamedTuple):
@@ -42,19 +54,19 @@ class BoxTracker:
         if self._pick < 0:
             raise PushlabError(f"setting box.pick counts from 0, so it cannot be {self._pick}")
         self.size_m: Size | None = self._given_m
-        self.candidates: list[Candidate] = []
+        self.candidates: list[BoxCandidate] = []
         self.description = "no box chosen yet"
         self._table: Surface | None = None
-        self._track: Track | None = None
-        self._bystanders: list[Candidate] = []
+        self._track: BoxTrack | None = None
+        self._bystanders: list[BoxCandidate] = []
         self._misses = self._waited = 0
 
     def update(self, frame: Frame) -> BoxObservation:
-        view = View.of(frame)
-        sighting = self._track.look(frame, view) if self._track else None
+        arrays = FrameArrays.of(frame)
+        sighting = self._track.follow(frame, arrays) if self._track else None
         if sighting and sighting.doubtful:
-            sighting = self._second_opinion(frame, view, sighting)
-        sighting = sighting or self._search(frame, view)
+            sighting = self._second_opinion(frame, arrays, sighting)
+        sighting = sighting or self._search(frame, arrays)
         if sighting:
             self._misses, self._track, self._table = 0, sighting.track, sighting.track.table
             return BoxObservation(*sighting.pose, self._table.plane, TRACKING)
@@ -67,44 +79,50 @@ class BoxTracker:
         self._pick = index % max(len(self.candidates), 1)
         self.size_m, self._track, self._misses = self._given_m, None, 0
 
-    def _search(self, frame: Frame, view: View) -> Sighting | None:
-        for table in self._tables(view):
-            found = find_boxes(view, table, self.size_m)
+    def _search(self, frame: Frame, arrays: FrameArrays) -> Sighting | None:
+        for table in self._tables(arrays):
+            found = find_boxes(arrays, table, self.size_m)
             sighting = (
-                self._resume(frame, view, found) if self._track else self._start(frame, view, found)
+                self._resume(frame, arrays, found)
+                if self._track
+                else self._start(frame, arrays, found)
             )
             if sighting:
                 return sighting
         return None
 
-    def _second_opinion(self, frame: Frame, view: View, sighting: Sighting) -> Sighting | None:
+    def _second_opinion(
+        self, frame: Frame, arrays: FrameArrays, sighting: Sighting
+    ) -> Sighting | None:
         """A box put down near its last place can half fit the old pose, so look for a better."""
         track = sighting.track
-        found = find_boxes(view, track.table, self.size_m)
+        found = find_boxes(arrays, track.table, self.size_m)
         found = [each for each in found if overlap(each.box, track.box)]
-        rival = self._resume(frame, view, found, FRESH_M if sighting.jumped else UNMOVED_M)
+        rival = self._resume(frame, arrays, found, FRESH_M if sighting.jumped else UNMOVED_M)
         if rival:
-            # After a jump the fresh look is the better bet: it has told similar sides apart.
-            needed = (0.9 if sighting.jumped else 1.03) * track.evidence.merit
-            return rival if rival.track.evidence.merit > needed else sighting
-        return sighting if track.evidence.seen > MIN_SEEN_UNCONFIRMED else None
+            ratio = RIVAL_SCORE_AFTER_JUMP if sighting.jumped else RIVAL_SCORE
+            return rival if rival.track.evidence.score > ratio * track.evidence.score else sighting
+        return sighting if track.evidence.visible_share > MIN_VISIBLE_UNCONFIRMED else None
 
-    def _tables(self, view: View) -> Iterator[Surface]:
+    def _tables(self, arrays: FrameArrays) -> Iterator[Surface]:
         """The table known so far and then, now and again, the other planes in view."""
-        known = self._table = self._table.refitted(view) if self._table else None
+        known = self._table = self._table.refitted(arrays) if self._table else None
         if known:
             yield known
             if self._misses > 1 and self._misses % FULL_SEARCH_PERIOD:
                 return
-        surfaces = find_surfaces(view)
+        surfaces = find_surfaces(arrays)
         if surfaces and not (known and self._track):
             self._table = surfaces[0]
         for surface in surfaces:
-            level = surface.plane[:3] @ surfaces[0].plane[:3] > 0.95 or surface.plane[1] < -0.2
-            if level and (not known or np.abs(surface.plane - known.plane).max() > 0.01):
+            normal, upward = surface.plane[:3], -surface.plane[1]
+            level = normal @ surfaces[0].plane[:3] > PARALLEL_COSINE or upward > MIN_UPWARD
+            if level and (not known or np.abs(surface.plane - known.plane).max() > SAME_PLANE):
                 yield surface
 
-    def _start(self, frame: Frame, view: View, found: list[Candidate]) -> Sighting | None:
+    def _start(
+        self, frame: Frame, arrays: FrameArrays, found: list[BoxCandidate]
+    ) -> Sighting | None:
         usable = [each for each in found if each.measured or self._given_m]
         self.candidates = usable or self.candidates
         if self._waits(found, usable) or self._pick >= len(usable):
@@ -112,37 +130,42 @@ class BoxTracker:
         chosen = usable[self._pick]
         length, width, height = (round(side, 4) for side in chosen.size_m)
         size_m = self._given_m or (max(length, width), min(length, width), height)
-        upright = table_from_source(chosen.table.plane)[:3, :3].T * (1, 1, 3)
+        upright = table_from_source(chosen.table.plane)[:3, :3].T * _UP_FIRST
         box = ordered(chosen.box, size_m, upright)
-        sighting = Track.start(chosen._replace(box=box), self._given_m).look(frame, view)
+        sighting = BoxTrack.start(chosen._replace(box=box), self._given_m).follow(frame, arrays)
         if sighting:
             self.size_m, self._bystanders = size_m, [each for each in found if each is not chosen]
             self.description = f"{chosen} ({self._pick + 1} of {len(usable)} from the front)"
         return sighting
 
-    def _waits(self, found: list[Candidate], usable: list[Candidate]) -> bool:
+    def _waits(self, found: list[BoxCandidate], usable: list[BoxCandidate]) -> bool:
         """Whether to give a hand time to uncover a box in front that cannot be measured yet."""
         if not found or (usable and usable[0] is found[0]) or found[0].cut_off:
             return False
-        if usable and usable[0].evidence.area_px > 4 * found[0].evidence.area_px:
+        covered_px = found[0].evidence.area_px
+        if usable and usable[0].evidence.area_px > MAX_WAIT_AREA_RATIO * covered_px:
             return False
         self._waited += 1
         return self._waited <= PATIENCE_FRAMES
 
     def _resume(
-        self, frame: Frame, view: View, found: list[Candidate], tolerance_m: float = FRESH_M
+        self,
+        frame: Frame,
+        arrays: FrameArrays,
+        found: list[BoxCandidate],
+        tolerance_m: float = FRESH_M,
     ) -> Sighting | None:
         """Take up the candidate nearest in size, but not a twin that has stood by all along."""
         assert self._track and self.size_m
-        pose, half_m = self._track.box
+        camera_from_box, half_m = self._track.box
         movers = [
-            each._replace(box=ordered(each.box, self.size_m, pose[:3, :3], tolerance_m))
+            each._replace(box=ordered(each.box, self.size_m, camera_from_box[:3, :3], tolerance_m))
             for each in found
-            if each.measures(tuple(2 * half_m))
-            and not any(each.stands_at(other) for other in self._bystanders)
+            if each.has_size(tuple(2 * half_m))
+            and not any(each.is_at(other) for other in self._bystanders)
         ]
         best = min(movers, key=lambda each: np.abs(each.box.half_m - half_m).sum(), default=None)
-        return self._track.restarted(best).look(frame, view) if best else None
+        return self._track.restarted(best).follow(frame, arrays) if best else None
 
     def _why_not(self) -> str:
         if self._track:
