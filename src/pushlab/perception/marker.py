@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from pushlab.data import Camera, Frame
-from pushlab.perception.ball.close_up import View
+from pushlab.perception.ball.close_up import CloseUp
 from pushlab.perception.ball.color import Hsv, checked_range, color_mask, hsv_range, learn_color
-from pushlab.perception.ball.depth import center_range_m, standing_out
+from pushlab.perception.ball.depth import center_range_m, shares_behind
 from pushlab.perception.ball.fit import fit_circle
 from pushlab.perception.ball.search import Seed, find_seeds
 from pushlab.settings import Settings
@@ -26,27 +26,33 @@ WRONG_SIZE = "lost: the ball in view is not of the marker's size; check the mark
 LOST = "lost"
 _BEST_FIRST = (TRACKING, NO_DEPTH, WRONG_SIZE)
 
-_MEASURABLE_RADIUS_M = (0.004, 0.05)
-_SIZE_RATIO = 1.45
-_SIGHTINGS_TO_MEASURE = 15
+_MEASURABLE_RADIUS_M = (0.004, 0.05)  # a ball outside this range is not taken for a marker
+_SIZE_RATIO = 1.45  # under 2, so that a diameter given for the radius is noticed
+_SIGHTINGS_TO_MEASURE = 15  # more steady the median, and delay the radius
 _PLAIN_VIEW_WEIGHT = 3  # sightings that a view of the whole ball counts as
-_MEMORY_S = 0.25
+_MEMORY_S = 0.25  # an older sighting does not say where to look
 _SUDDEN_RAD_S = 0.6  # a change of pace in one frame that no hand makes
-_FASTEST_RAD_S = 1.5
-_FASTEST_M_S = 0.7
+_FASTEST_RAD_S, _FASTEST_M_S = 1.5, 0.7  # anything faster is taken for a jump, not for motion
+_MAX_RANGE_GAP_S = 0.1  # ranges further apart in time give no rate to extrapolate by
+_MIN_RADIUS_PX = 1.5  # a smaller circle has no outline to judge
+_REVIEWS_PER_S = 2  # more drop a look-alike sooner, and cost more searches
+_RADIUS_IN_RANGE = 0.7  # about how much of an error in the radius goes into the centre's range
 _IDLE_AFTER_S, _IDLE_SEARCH_S = 1.0, 0.09  # with no marker in view, search every third frame
 
 
-class _Proof(NamedTuple):
+class _Thresholds(NamedTuple):
     """How much a blob must look like a ball: see _Ball."""
 
     outline: float
-    evidence: float
+    score: float
 
 
-_TO_FOLLOW, _TO_FIND, _PLAIN_VIEW = _Proof(0.33, 0.45), _Proof(0.55, 1.25), _Proof(0.75, 1.25)
-_LEAST_RELIEF = 0.35
-_CERTAIN = 1.7
+# Lower thresholds take in look-alikes, and higher ones lose a ball behind a finger.
+_TO_FOLLOW = _Thresholds(outline=0.33, score=0.45)
+_TO_FIND = _Thresholds(outline=0.55, score=1.25)
+_PLAIN_VIEW = _Thresholds(outline=0.75, score=1.25)
+_LEAST_RELIEF = 0.35  # the share of midpoints round it that lie behind it; a print has none
+_CERTAIN_SCORE = 1.7  # a ball this good ends a search
 
 
 class MarkerObservation(NamedTuple):
@@ -68,14 +74,14 @@ class _Ball(NamedTuple):
     outline: float  # the share of it that was seen
     range_stamp_s: float
     range_m: float  # to the centre; NaN for no depth
-    evidence: float = 0.0  # outline, plus the share that stands clear in depth: 2 at best
+    score: float = 0.0  # outline, plus the share that stands clear in depth: 2 at best
 
     @property
     def radius_m(self) -> float:
         return self.range_m * self.angular_radius / math.hypot(1, self.angular_radius)
 
-    def meets(self, proof: _Proof) -> bool:
-        return self.outline >= proof.outline and self.evidence >= proof.evidence
+    def meets(self, thresholds: _Thresholds) -> bool:
+        return self.outline >= thresholds.outline and self.score >= thresholds.score
 
 
 class MarkerTracker:
@@ -124,45 +130,47 @@ class MarkerTracker:
 
     def _in_doubt(self, ball: _Ball) -> bool:
         """Twice a second the bar is raised, so that a look-alike cannot hold on for long."""
-        review = self._last is None or int(2 * ball.stamp_s) != int(2 * self._last.stamp_s)
-        least = _CERTAIN if review else _TO_FIND.evidence
-        return self._status(ball) != TRACKING or ball.evidence < least
+        period = int(_REVIEWS_PER_S * ball.stamp_s)
+        review = self._last is None or period != int(_REVIEWS_PER_S * self._last.stamp_s)
+        least = _CERTAIN_SCORE if review else _TO_FIND.score
+        return self._status(ball) != TRACKING or ball.score < least
 
     def _search(self, frame: Frame, followed: _Ball | None) -> _Ball | None:
         balls = [followed] if followed else []
         for seed in find_seeds(frame, *self.hsv_range, self.radius_m, not self._seen_ball):
             ball = self._examine(frame, seed, _TO_FIND)
-            if ball and ball.evidence > _CERTAIN and self._status(ball) == TRACKING:
+            if ball and ball.score > _CERTAIN_SCORE and self._status(ball) == TRACKING:
                 return ball
             balls += [ball] if ball else []
         return min(
-            balls, key=lambda b: (_BEST_FIRST.index(self._status(b)), -b.evidence), default=None
+            balls, key=lambda b: (_BEST_FIRST.index(self._status(b)), -b.score), default=None
         )
 
-    def _examine(self, frame: Frame, seed: Seed, proof: _Proof) -> _Ball | None:
+    def _examine(self, frame: Frame, seed: Seed, thresholds: _Thresholds) -> _Ball | None:
         """Fit the outline near a seed, then read the depth inside it and round it."""
-        view = View(frame.camera, seed.direction, max(seed.angular_radii))
-        bgr = view.color_bgr(frame.color_bgr)
+        close_up = CloseUp(frame.camera, seed.direction, max(seed.angular_radii))
+        bgr = close_up.color_bgr(frame.color_bgr)
         mask = color_mask(bgr, *self.hsv_range)
-        circle, outline = fit_circle(bgr, mask, [view.focal_px * r for r in seed.angular_radii])
+        circle, outline = fit_circle(bgr, mask, [close_up.focal_px * r for r in seed.angular_radii])
         u, v, radius_px = circle.tolist()
-        if outline < proof.outline or radius_px < 1.5:
+        if outline < thresholds.outline or radius_px < _MIN_RADIUS_PX:
             return None
         stamp_s, depth_stamp_s = frame.color_stamp_s, frame.depth_stamp_s
-        direction, angular_radius = view.direction(u, v), radius_px / view.focal_px
+        direction, angular_radius = close_up.direction(u, v), radius_px / close_up.focal_px
         turn_rad_s = self._turn_rad_s(direction, stamp_s)
-        range_m = view.range_m(frame.depth_m, turn_rad_s * (depth_stamp_s - stamp_s))
-        center_m = center_range_m(range_m, mask, circle, view.focal_px, self.radius_m or 0.0)
+        range_m = close_up.range_m(frame.depth_m, turn_rad_s * (depth_stamp_s - stamp_s))
+        center_m = center_range_m(range_m, mask, circle, close_up.focal_px, self.radius_m or 0.0)
         ball = _Ball(
             stamp_s, direction, turn_rad_s, angular_radius, outline, depth_stamp_s, center_m
         )
         if math.isnan(center_m):
-            return ball._replace(evidence=outline)
+            return ball._replace(score=outline)
         # A blob of another size than the marker is judged as a ball of its own size.
-        own_center_m = center_m + 0.7 * (ball.radius_m - (self.radius_m or ball.radius_m))
-        relief, clear = standing_out(range_m, u, v, radius_px, own_center_m, ball.radius_m)
-        ball = ball._replace(evidence=outline + clear)
-        if relief >= _LEAST_RELIEF and ball.meets(proof):
+        excess_m = ball.radius_m - (self.radius_m or ball.radius_m)
+        own_center_m = center_m + _RADIUS_IN_RANGE * excess_m
+        relief, clear = shares_behind(range_m, u, v, radius_px, own_center_m, ball.radius_m)
+        ball = ball._replace(score=outline + clear)
+        if relief >= _LEAST_RELIEF and ball.meets(thresholds):
             return ball
         return ball if seed.may_be_flat else None
 
@@ -186,7 +194,11 @@ class MarkerTracker:
     def _locate(self, ball: _Ball) -> np.ndarray:
         """The centre at the colour stamp: the range is carried there from the depth stamp."""
         last, self._last_located, range_m = self._last_located, ball, ball.range_m
-        if last and ball.turn_rad_s.any() and 0 < ball.range_stamp_s - last.range_stamp_s < 0.1:
+        if (
+            last
+            and ball.turn_rad_s.any()
+            and 0 < ball.range_stamp_s - last.range_stamp_s < _MAX_RANGE_GAP_S
+        ):
             rate_m_s = (ball.range_m - last.range_m) / (ball.range_stamp_s - last.range_stamp_s)
             if abs(rate_m_s) < _FASTEST_M_S:
                 range_m += rate_m_s * (ball.stamp_s - ball.range_stamp_s)

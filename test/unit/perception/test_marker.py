@@ -117,7 +117,7 @@ def square_blob(bgr, background_m=1.1):
 
 
 @pytest.mark.parametrize("background_m", [1.1, 0.0])
-def test_field_case_6_the_near_cluster_gives_the_depth(background_m):
+def test_the_near_cluster_gives_the_depth(background_m):
     frame, blob_m = square_blob(GREEN, background_m)
     blob_m[:] = np.random.default_rng(0).choice([0.8, 1.1, 0.0], (12, 12), p=[0.45, 0.34, 0.21])
     blob_m[4:8, 4:8] = 0
@@ -126,7 +126,7 @@ def test_field_case_6_the_near_cluster_gives_the_depth(background_m):
     assert 0.80 < z <= 0.81  # the surface is at 0.80, and the centre at most a radius behind it
 
 
-def test_field_case_6_no_depth_gives_no_point():
+def test_no_depth_gives_no_point():
     frame, blob_m = square_blob(GREEN)
     blob_m[:] = 0
     seen = tracker(0.01).update(frame)
@@ -135,7 +135,7 @@ def test_field_case_6_no_depth_gives_no_point():
 
 
 @pytest.mark.parametrize("background_m", [1.1, 0.0])
-def test_field_case_6_the_background_may_show_through_the_middle(background_m):
+def test_the_background_may_show_through_the_middle(background_m):
     frame, blob_m = square_blob(GREEN, background_m)
     from_middle_px = np.hypot(*(np.indices((12, 12)) - 5.5))
     blob_m[:] = np.select([from_middle_px < 3.7, from_middle_px < 5.2], [0.0, 1.1], 0.8)
@@ -163,7 +163,7 @@ def test_the_radius_is_measured_though_the_outline_is_never_whole():
 
 @pytest.mark.parametrize("background_m", [1.1, 0.8])
 @pytest.mark.parametrize("encoding", ["bgr8", "rgb8"])
-def test_field_case_7_red_is_one_blob(encoding, background_m):
+def test_red_on_both_sides_of_hue_zero_is_one_blob(encoding, background_m):
     frame, blob_m = square_blob((20, 0, 255), background_m)
     frame.color_bgr[234:246, 320:326], blob_m[:] = (0, 20, 255), 0.8
     sent = frame.color_bgr[..., :: 1 if encoding == "bgr8" else -1].ravel()
@@ -175,13 +175,13 @@ def test_field_case_7_red_is_one_blob(encoding, background_m):
     assert seen.pixel == pytest.approx((319.5, 239.5), abs=0.2)
 
 
-def test_field_case_7_a_hue_in_degrees_is_refused():
+def test_a_hue_in_degrees_is_refused():
     with pytest.raises(PushlabError, match="ends at 179"):
         tracker(hsv_low=[340, 100, 50], hsv_high=[10, 255, 255])
 
 
 @pytest.mark.parametrize("name, bgr", [("green", GREEN), ("orange", (20, 120, 250))])
-def test_field_case_8_exposure_and_a_hand_do_not_steal_the_track(name, bgr):
+def test_exposure_and_a_hand_do_not_steal_the_track(name, bgr):
     with_hand = with_ball(WALL, (-0.06, 0.0, 0.85), 0.04, SKIN)
     marker, rng = tracker(color=name), np.random.default_rng(0)
     for index, (frame, center) in enumerate(stroke(with_hand, 6, bgr=bgr)):

@@ -13,9 +13,23 @@ from pushlab.data import Size
 from pushlab.perception.box.fit import Box
 from pushlab.perception.box.patches import Patch
 
-MIN_POINTS = 40
-MAX_GROUPS = 24
-HAND_WIDTH_M = 0.12
+MIN_POINTS = 40  # a smaller group is too little of a box to fit
+MAX_GROUPS, MAX_JOINED = 24, 8  # each block costs a fit, so these bound a cluttered frame's time
+MAX_PATCH_POINTS = 600  # enough to bound a block; more only cost time
+POINTS_PER_STRAY = 100  # one in this many at each end is ignored, or noise would stretch a block
+MIN_HALF_M = 0.002  # a block made of one face has no thickness
+
+# A block's side may miss a given one by a length plus a share. Wider bounds cost more fits.
+SIDE_ERROR_M, SIDE_ERROR_SHARE = 0.012, 0.1
+MIN_HIDDEN_M = 0.012  # with more of a side hidden, the box is tried against each end of the block
+
+# Which patches are one box. Looser bounds merge a box with its neighbours; tighter ones split it.
+PARALLEL_COSINE, SAME_PLANE_M = 0.97, 0.005  # two parts of one face
+SQUARE_COSINE, SAME_TOP_M = 0.35, 0.02  # two faces that meet at an edge
+HAND_WIDTH_M, SAME_HEIGHT_M = 0.12, 0.005  # two blocks with a hand between them
+
+MIN_SIDE_SHARE = 0.15  # of the top's points; a smaller side face's normal is too noisy for the yaw
+ALIGNED_COSINE = 0.8  # of four times the angle: edges within 9 degrees of parallel or square
 
 
 class Block(NamedTuple):
@@ -43,9 +57,11 @@ class Block(NamedTuple):
         seen_m = np.append(self.high_m - self.low_m, self.height_m - floor_m)
         for sides in sorted(set(itertools.permutations(size_m))):
             sides_m = np.array(sides)
-            allowed_m, hidden_m = 0.012 + 0.1 * sides_m, sides_m - seen_m
+            allowed_m, hidden_m = SIDE_ERROR_M + SIDE_ERROR_SHARE * sides_m, sides_m - seen_m
             if hidden_m[2] < allowed_m[2] and (hidden_m > -allowed_m).all():
-                shifts = [(-gap / 2, gap / 2) if gap > 0.012 else (0.0,) for gap in hidden_m[:2]]
+                shifts = [
+                    (-gap / 2, gap / 2) if gap > MIN_HIDDEN_M else (0.0,) for gap in hidden_m[:2]
+                ]
                 for shift_m in itertools.product(*shifts):
                     yield self._box(shift_m, sides_m, camera_from_table)
 
@@ -56,7 +72,7 @@ class Block(NamedTuple):
         table_from_box[:2, :2] = self.axes
         table_from_box[:2, 3] = self.axes @ ((self.low_m + self.high_m) / 2 + shift_m)
         table_from_box[2, 3] = self.height_m - size_m[2] / 2
-        return Box(camera_from_table @ table_from_box, np.maximum(size_m / 2, 0.002))
+        return Box(camera_from_table @ table_from_box, np.maximum(size_m / 2, MIN_HALF_M))
 
 
 def find_blocks(patches: list[Patch]) -> list[Block]:
@@ -71,7 +87,7 @@ def find_blocks(patches: list[Patch]) -> list[Block]:
         for (first, one), (second, other) in itertools.combinations(zip(kept, blocks), 2)
         if _may_join(one, other)
     ]
-    joined = [_block([patches[n] for n in sorted(pair)], True) for pair in pairs[: MAX_GROUPS // 3]]
+    joined = [_block([patches[n] for n in sorted(pair)], True) for pair in pairs[:MAX_JOINED]]
     return blocks + joined
 
 
@@ -87,38 +103,46 @@ def _with_mates(patches: list[Patch], seed: int) -> frozenset[int]:
 def _same_box(one: Patch, other: Patch) -> bool:
     """Whether two touching patches are one face, or meet as a box's faces do."""
     cosine, apart_m = one.normal @ other.normal, other.center - one.center
-    if cosine > 0.97:
-        return abs(apart_m @ one.normal) < 0.005
+    if cosine > PARALLEL_COSINE:
+        return abs(apart_m @ one.normal) < SAME_PLANE_M
     convex = apart_m @ one.normal < 0 < apart_m @ other.normal
-    return bool(convex and abs(cosine) < 0.35 and abs(one.top_m - other.top_m) < 0.02)
+    return bool(
+        convex and abs(cosine) < SQUARE_COSINE and abs(one.top_m - other.top_m) < SAME_TOP_M
+    )
 
 
 def _may_join(one: Block, other: Block) -> bool:
-    if abs(one.height_m - other.height_m) > 0.005:
+    if abs(one.height_m - other.height_m) > SAME_HEIGHT_M:
         return False
     apart_m = math.dist(*(each.axes @ (each.low_m + each.high_m) / 2 for each in (one, other)))
     return apart_m < HAND_WIDTH_M + sum(max(each.high_m - each.low_m) / 2 for each in (one, other))
 
 
 def _outline_yaw(points_xy: np.ndarray) -> float:
-    """The direction that most of the outline runs along or across; a hand may cut off a corner."""
+    """The direction that most of the outline runs along or across; a hand may cut off a corner.
+
+    Multiplying the angles of the convex hull's edges by four makes square edges agree. The result
+    is the mean, weighted by length, of the longest set that agrees. `points_xy` is (n, 2).
+    """
     hull = cv2.convexHull(points_xy.astype(np.float32))[:, 0] @ np.array([1, 1j])
     edges = hull - np.roll(hull, 1)
     turns = np.exp(4j * np.angle(edges))
-    weights = np.abs(edges) * ((turns[:, None] * turns.conj()).real > 0.8)
+    weights = np.abs(edges) * ((turns[:, None] * turns.conj()).real > ALIGNED_COSINE)
     return float(np.angle(weights[np.argmax(weights.sum(axis=1))] @ turns) / 4)
 
 
 def _block(patches: list[Patch], joined: bool) -> Block:
-    points = np.concatenate([patch.points[:: 1 + len(patch.points) // 600] for patch in patches])
+    points = np.concatenate(
+        [patch.points[:: 1 + len(patch.points) // MAX_PATCH_POINTS] for patch in patches]
+    )
     largest_first = sorted(patches, key=lambda patch: -len(patch.points))
     top = next((patch for patch in largest_first if patch.is_level), None)
     side = next((patch for patch in largest_first if not patch.is_level), None)
-    if side and (not top or len(side.points) > 0.15 * len(top.points)):
+    if side and (not top or len(side.points) > MIN_SIDE_SHARE * len(top.points)):
         yaw = math.atan2(side.normal[1], side.normal[0])
     else:
         yaw = _outline_yaw(points[:, :2])
     axes = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
-    along_m, strays = np.sort(points[:, :2] @ axes, axis=0), len(points) // 100
+    along_m, strays = np.sort(points[:, :2] @ axes, axis=0), len(points) // POINTS_PER_STRAY
     height_m = top.top_m if top else max(patch.top_m for patch in patches)
     return Block(axes, along_m[strays], along_m[-1 - strays], height_m, joined)

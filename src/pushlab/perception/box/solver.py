@@ -193,7 +193,7 @@ def _add_face(
 
 @kernel
 def _face_weight(
-    weighted_residuals: np.ndarray, sum_w: float, facing: float, std_m: float
+    weighted_residuals: np.ndarray, sum_w: np.float32, facing: float, std_m: float
 ) -> float:
     """The weight of each point on a face, 1/m^2: trust / (variance * points per independent one).
 
