@@ -64,14 +64,17 @@ class Evidence(NamedTuple):
             misses / (misses + inliers + NEAR_MISS_DAMPING_PX)
             for misses, inliers in zip(counts[COUNT_NEAR_MISSES], counts[COUNT_INLIERS])
         ]
+        area_px, near_miss = sum(counts[COUNT_AREA]), max(near_misses)
+        see_through = behind_px / max(behind_px + inlier_px, 1.0)
+        wrong_outline = edge_outliers / max(edge_outliers + edge_inliers, 1)
         return Evidence(
-            inlier_px=inlier_px,
-            area_px=sum(counts[COUNT_AREA]),
-            see_through=behind_px / max(behind_px + inlier_px, 1.0),
-            near_miss=max(near_misses),
-            edge_inliers=edge_inliers,
-            wrong_outline=edge_outliers / max(edge_outliers + edge_inliers, 1),
-            edge_residual_px=edge_residual_px,
+            inlier_px,
+            area_px,
+            see_through,
+            near_miss,
+            edge_inliers,
+            wrong_outline,
+            edge_residual_px,
         )
 
     @property

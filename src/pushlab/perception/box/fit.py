@@ -6,6 +6,7 @@ how far a reading may lie from a face and still be on it.
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -289,6 +290,7 @@ def _with_table(prior: np.ndarray, box: Box, table: Surface | None) -> np.ndarra
     return normal_equations.with_table(prior, *box, table.plane, table_std_m(table))
 
 
+@functools.lru_cache(maxsize=8)  # every frame of a camera asks for the same
 def _scaled(weighting: Weighting, scale: float) -> Weighting:
     std, first_gate, last_gate = weighting
     return Weighting(std * scale, first_gate * scale, last_gate * scale)

@@ -211,7 +211,7 @@ def _face_weight(
     modelled = (MIN_VARIANCE_SHARE * sum_w + NOISE_MODEL_POINTS) * std_m**2
     variance = min(float((TRIMMED_VARIANCE_GAIN * sum_squares + modelled) / (sum_w + 1)), std_m**2)
     trust = min(facing / FULL_FACING, 1.0) ** 2
-    return trust / (variance * per_independent)
+    return float(trust / (variance * per_independent))
 
 
 @kernel
