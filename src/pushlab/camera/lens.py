@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import functools
 from dataclasses import astuple, dataclass, replace
-from typing import Any, Tuple
+from typing import Any, Sequence
 
 import cv2
 import numpy as np
 
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
-
-Pinhole = Tuple[float, ...]  # fx, fy, cx, cy
 
 _COEFFICIENT_COUNTS = {
     "plumb_bob": (4, 5, 8),
@@ -67,7 +65,7 @@ def same_shape(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
     return abs(first[0] * second[1] - first[1] * second[0]) <= max(first[1], second[1])
 
 
-def _camera(info: Any, pinhole: Pinhole) -> Camera:
+def _camera(info: Any, pinhole: Sequence[float]) -> Camera:
     fx, fy, cx, cy = pinhole
     if not np.isfinite(pinhole).all() or min(fx, fy) < 1:
         raise PushlabError(

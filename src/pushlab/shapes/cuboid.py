@@ -13,8 +13,9 @@ from pushlab.shapes.footprint import Footprint
 from pushlab.shapes.shape import Shape, Stance
 from pushlab.sizes import Size
 
-# Two measurements of one side differ by less than the larger of these.
-_SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.05
+# Two measurements of one side differ by at most a length plus a share of it. Wider bounds take in
+# other boxes, and narrower ones refuse the right box on a poorly calibrated camera.
+_SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.025
 
 _SIGNED_ORDERS = [
     np.eye(3)[:, order] * signs
@@ -125,7 +126,7 @@ def _corner_distance(beyond_a: np.ndarray, beyond_b: np.ndarray) -> np.ndarray:
 
 
 def _same_sides(sides_m: np.ndarray, others_m: np.ndarray) -> np.ndarray:
-    tolerance_m = np.maximum(_SAME_SIDE_M, _SAME_SIDE_SHARE * sides_m)
+    tolerance_m = _SAME_SIDE_M + _SAME_SIDE_SHARE * sides_m
     return (np.abs(sides_m - others_m) <= tolerance_m).all(axis=-1)
 
 

@@ -25,6 +25,7 @@ from pushlab.perception.box.layout import OFFSET_DOWN, OFFSET_RIGHT
 from pushlab.perception.box.patches import find_patches
 from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.table import Surface
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.sizes import Size
 
 # To be measured, a box needs one of these: a least visible share, and a most standard deviation of
@@ -39,10 +40,8 @@ BORDER_PX = 4  # a box with a corner this near the image's border may go on beyo
 TYPICAL_DISTANCE_M = 0.8  # sets the depth noise for the patches, before any box is known
 MIN_NOISE_DISTANCE_M = 0.1  # keeps a pixel's size positive for a guess beside the camera
 
-# How far a fitted side may be from a given one: a length, plus a share of the side. Wider bounds
-# take in other boxes, and narrower ones refuse the right box on a poorly calibrated camera.
-SAME_SIDE_M, SAME_SIDE_SHARE = 0.005, 0.025  # to be of that size
-LOOSE_HALF_M, LOOSE_HALF_SHARE = 0.003, 0.06  # to be listed at all; these are for a half side
+# How far a fitted half side may be from a given one, for the box to be listed at all.
+LOOSE_HALF_M, LOOSE_HALF_SHARE = 0.003, 0.06
 
 MAX_GUESS_SEE_THROUGH = 0.3  # a worse guess is not worth the time of a fit
 MAX_JOINED_SEE_THROUGH = 0.02  # any more, and the gap in a joined block is between two boxes
@@ -80,11 +79,7 @@ class BoxCandidate(NamedTuple):
 
     def has_size(self, size_m: Size) -> bool:
         """Whether it is of this size, as nearly as one frame of a real camera can tell."""
-        pairs = zip(sorted(self.size_m), sorted(size_m))
-        return all(
-            abs(seen_m - side_m) < SAME_SIDE_M + SAME_SIDE_SHARE * side_m
-            for seen_m, side_m in pairs
-        )
+        return Cuboid(size_m).matches(Cuboid(self.size_m))
 
     def is_at(self, other: BoxCandidate) -> bool:
         return math.dist(self.camera_from_box[:3, 3], other.camera_from_box[:3, 3]) < SAME_PLACE_M
