@@ -5,8 +5,11 @@ import numpy as np
 from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig
 from pushlab.learning.outcome.constants import Constants
-from pushlab.learning.outcome.prior import NAMES, Prior
+from pushlab.learning.outcome.parameters import NAMES, SPREADS
+from pushlab.learning.outcome.prior import Prior
+from pushlab.learning.outcome.rigid_body import Material
 from pushlab.learning.outcome.strokes import planar, strokes_of
+from pushlab.learning.outcome.tipping import Tipping
 from pushlab.shapes.cuboid import Cuboid
 
 SIZE_M, RADIUS_M = (0.16, 0.1, 0.04), 0.01
@@ -15,6 +18,20 @@ RIG = Rig(Cuboid(SIZE_M), RADIUS_M)
 
 def plan(start, end, pose=(0.0, 0.0, 0.0), **more):
     return {**dict(zip(PLAN_COLUMNS, (*pose, *start, *end))), **more}
+
+
+def prior_with(marker_friction=0.3, **values):
+    """A planar prior with these parameters, in their own units, and the others at zero."""
+    parameters = np.zeros(len(NAMES))
+    for name, value in values.items():
+        parameters[NAMES.index(name)] = value / SPREADS[name]
+    return Prior(parameters, Constants(typical_marker_friction=marker_friction))
+
+
+def tipping_with(table_friction, marker_friction, mass_height_share=0.5):
+    """A tipping prior with Coulomb's friction, as under a hand without tremor."""
+    material = Material(table_friction, marker_friction, mass_height_share, 1e-5, 1e-5)
+    return Tipping(material, Constants())
 
 
 def made_pushes(count, seed=0):
@@ -30,9 +47,9 @@ def made_pushes(count, seed=0):
         for along_m in (-0.01, rng.uniform(-0.005, 0.06, count))
     )
     pushes = plan((start.real, start.imag), (end.real, end.imag), (x, y, yaw))
-    truth = {"spin": 0.6, "grip": -0.5, "center_x": 1.0}
+    truth = {"log_limit_radius": 0.6, "log_marker_friction": -0.5, "friction_center_x": 1.0}
     prior = Prior(np.array([truth.get(name, 0.0) for name in NAMES]), Constants())
-    motions = prior.simulate(strokes_of(pushes, RIG))[:, :3]
+    motions = prior.simulate(strokes_of(pushes, RIG)).motions
     travel_m = abs(planar(motions))[:, None]
     motions[:, 2] += 10 * y * travel_m[:, 0]
     motions += rng.standard_t(5, (count, 3)) * (0.0001 + 0.015 * travel_m) * (1, 1, 10)

@@ -57,7 +57,7 @@ def suggest(model: OutcomeModel, pose: Sequence[float], goal: Sequence[float]) -
     strokes = model.strokes(_plans(model, here, actions))
     height_m = float(model.tipping.sliding_height_m(strokes)[0])
     strokes = strokes._replace(tip_height_m=np.full(_CANDIDATES, height_m))
-    motions, leans = model.prior.simulate(strokes), np.zeros(_CANDIDATES)
+    motions, leans = model.prior.simulate(strokes).motions, np.zeros(_CANDIDATES)
     if model.tipping.applies(strokes).any():  # even the lowest stroke may tip so narrow a box
         motions, leans = model.tipping.simulate(strokes)
     best = _nearest(motions, leans < model.tipping.constants.falling_lean, wanted)

@@ -1,32 +1,51 @@
-"""Every tuned number that a prediction depends on.
+"""The tuned numbers that a prediction depends on.
 
 A model is saved with the values that it was fitted with, so changing one here changes no stored
 model. Those that only steer the fitting stay beside the code that fits.
+
+The compiled kernels read these fields by position: after adding or moving one, touch physics.py and
+rigid_body.py, so that numba drops its cached copies.
 """
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from pushlab.learning.outcome.physics import PARAMETERS
+from pushlab.learning.outcome.parameters import SPREADS
+
+# How far the first parameters typically stray from push to push, in spreads. They are the units
+# of the correction's variances, and so matter most when pushes are few.
+_DEVIATIONS = {
+    "log_limit_radius": 0.5,
+    "log_marker_friction": 0.6,
+    "friction_center_x": 1.0,
+    "friction_center_y": 1.0,
+    "box_anisotropy_cos": 1.0,
+    "box_anisotropy_sin": 1.0,
+    "table_anisotropy_cos": 1.0,
+    "table_anisotropy_sin": 1.0,
+    "marker_offset_x_m": 0.15,
+    "marker_offset_y_m": 0.15,
+}
 
 
 class Constants(NamedTuple):
     # The planar prior: see physics.py.
-    spreads: tuple[float, ...] = tuple(PARAMETERS.values())  # each parameter's unit
-    typical_grip: float = 0.3  # the marker's friction before any data
+    spreads: tuple[float, ...] = tuple(SPREADS.values())  # each parameter's unit
+    typical_marker_friction: float = 0.3  # before any data
     max_bulge: float = 1.4  # keeps the limit surface's compliance positive
     min_compliance: float = 0.1  # along the normal; below it a slipping contact would jam
     steps_per_gyration: float = 16.0  # steps of the marker for each radius of gyration
-    max_steps: float = 2000.0
+    max_steps: float = 2000.0  # bounds the time that a very long stroke takes
     catch_up: float = 4.0  # an overlap is worked off at this many times the marker's advance
 
     # The tipping prior: see tipping.py and rigid_body.py.
     steady_share: float = 0.4  # of the height that tips a box; above it the load shifts forward
     usual_speed_m_s: float = 0.06  # of a stroke that states none
-    speeds_m_s: tuple[float, ...] = (0.025, 0.2)  # any slower behaves alike, in more steps
+    min_speed_m_s: float = 0.025  # any slower behaves alike, in more steps
+    max_speed_m_s: float = 0.2  # keeps the marker's steps to 2 mm
     min_radius_m: float = 0.001  # a contact normal needs the marker's centre outside the box
-    step_s: float = 0.01
+    step_s: float = 0.01  # a box takes some tens of these to fall
     sweeps: float = 4.0  # of the contact solver in each step
     settling_steps: float = 80.0  # after the stroke, for the box to fall or rock back
     resting_lean: float = 0.02  # with less lean and speed than these, the box is at rest
@@ -35,29 +54,29 @@ class Constants(NamedTuple):
     falling_lean: float = 0.95  # a box this near to its balance may go either way
     lean_scale: float = 0.06  # over which the chance of a fall rises
 
-    # The correction: see effects.py.
-    turn_arm: float = 0.8  # makes a turn a length, in half-diagonals of the box
-    nudge: float = 0.7  # in spreads; a long step looks across the kink from sticking to slipping
-    deviations: tuple[float, ...] = (0.5, 0.6, *[1.0] * 6, 0.15, 0.15)  # typical, in spreads
-    drift_per_metre: float = 0.015
+    # The correction: see correction.py.
+    yaw_arm: float = 0.8  # makes a turn a length, in half-diagonals of the box
+    jacobian_step: float = 0.7  # in spreads; long, to span the kink from sticking to slipping
+    deviations: tuple[float, ...] = tuple(_DEVIATIONS.values())
+    drift_per_metre: float = 0.015  # a typical drift, for each metre pushed
     leaning_drift: float = 6.0  # a box that rocks is this much less predictable
     rocking_m: float = 0.02  # rocking to its balance unsettles a box as much as sliding this far
-    tracker_m: float = 0.0003
+    tracker_m: float = 0.0003  # a typical error in measuring the box
     straight_rad: float = 0.02  # a smaller turn is to neither side
-    # The kernels' correlation lengths. Those of places are in half-diagonals of the box.
-    place_length: float = 0.6
-    contact_length: float = 0.45
-    fine_angle_rad: float = 0.5
-    path_angle_rad: float = 0.7
-    broad_angle_rad: float = 0.8
+    # The correlation lengths of contexts.py. The first two are in half-diagonals of the box.
+    place_length: float = 0.6  # a box feels the table over its whole base, so no finer
+    contact_length: float = 0.45  # tells the ends of a face from its middle
+    fine_angle_rad: float = 0.5  # in contexts without the place
+    path_angle_rad: float = 0.7  # of the stroke over the table
+    broad_angle_rad: float = 0.8  # in contexts with the place, where pushes lie further apart
 
-    # Beyond the training pushes: see support.py.
+    # Beyond the training pushes: see support.py. Each fade alone makes a novelty of 0.4.
     fade_place: float = 0.5  # in correlation lengths from the nearest place that was learnt
     fade_contact: float = 1.0  # and from the nearest contact
     fade_length: float = 0.3  # the log of a stroke's length over the longest learnt
     fade_speed: float = 0.7  # the log of its speed over the fastest, or under the slowest
     fade_size: float = 0.1  # the log of the box's size over the one learnt
-    fade_radius_m: float = 0.01
+    fade_radius_m: float = 0.01  # the marker's radius less the one learnt
     novel_widening: float = 1.5  # what the intervals gain, as a share of themselves
     novel_error_per_metre: float = 0.1  # and for each metre pushed
     coasting_m_s2: float = 2.5  # how fast a table of low friction stops the box

@@ -1,40 +1,48 @@
 """The learnt correction: a Gaussian process over the prior's own parameters.
 
-Friction and support differ from place to place and from face to face, so the parameters are
-smooth fields, and the prior's slopes turn them into motion. The fields are kept at a bounded
-number of anchor pushes (subset of regressors), which makes training linear in the pushes.
+Friction and support differ from place to place and from face to face. So a push x is modelled as
+
+    motion(x) = prior(x) + J(x) (field(x) + noise).
+
+J(x) is the stroke's (3, COLUMNS) Jacobian: how each *effect*, such as a shifted centre of friction,
+would move the box (effects.py). The field says how much of each effect there is at x. It is a sum
+of smooth functions, one of each *context*, such as the box's place (contexts.py). The noise is the
+part of each effect that differs from push to push. A stroke that misses the box has no Jacobian to
+speak of, and so no correction.
+
+The field is kept at a bounded number of *anchors* a, which are training pushes:
+
+    field(x) = sum over contexts c and anchors a of similarity_c(x, a) weights[c, a].
+
+variances.py learns which effects vary with which contexts, and regression.py finds the weights.
+uncertainty.py sizes the intervals, and support.py says where the correction is not to be trusted.
 """
 
 from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
-from typing import Iterator
 
 import numpy as np
 
-from pushlab.learning.outcome.effects import Effects, Similarity
-
-_CHUNK = 64  # strokes whose kernels fit the processor's cache
+from pushlab.learning.outcome.contexts import Similarity, chunks
+from pushlab.learning.outcome.effects import COLUMNS, Linearization
 
 
 @dataclass(frozen=True)
 class Correction:
     anchors: np.ndarray  # (anchors, CONTEXTS, CONTEXT_WIDTH)
-    weights: np.ndarray  # (CONTEXTS, anchors, columns)
+    weights: np.ndarray  # (CONTEXTS, anchors, COLUMNS)
 
-    def predict(self, effects: Effects) -> np.ndarray:
-        """Return (strokes, 3) to add to the prior's motion."""
+    def predict(self, linearized: Linearization) -> np.ndarray:
+        """Return J(x) field(x) as (strokes, 3), in metres: see yaw_as_length."""
         similarity, weights = self._single_precision
-        fields = np.empty(effects.slopes.shape[::2])
-        for rows in chunks(len(fields)):
-            fields[rows] = (similarity(effects.contexts[rows]) @ weights).sum(axis=0)
-        return np.einsum("nic,nc->ni", effects.slopes, fields)
+        field = np.empty((len(linearized.jacobian), COLUMNS))
+        for rows in chunks(len(field)):
+            field[rows] = (similarity(linearized.contexts[rows]) @ weights).sum(axis=0)
+        return np.einsum("nic,nc->ni", linearized.jacobian, field)
 
     @functools.cached_property
     def _single_precision(self) -> tuple[Similarity, np.ndarray]:
+        """It is faster, and its rounding is far below a tracker's error."""
         return Similarity(self.anchors, np.float32), self.weights.astype(np.float32, "C")
-
-
-def chunks(count: int) -> Iterator[slice]:
-    return (slice(first, first + _CHUNK) for first in range(0, count, _CHUNK))

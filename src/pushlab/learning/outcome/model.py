@@ -12,10 +12,10 @@ from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig, Table, join_tables, numeric_table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.fingerprints import fingerprints
-from pushlab.learning.outcome import clearance, physics, results
+from pushlab.learning.outcome import clearance, results
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.correction import Correction
-from pushlab.learning.outcome.effects import Effects, effects_of
+from pushlab.learning.outcome.effects import Linearization, linearize
 from pushlab.learning.outcome.outline import with_rigs
 from pushlab.learning.outcome.prior import Prior, yaw_as_length
 from pushlab.learning.outcome.strokes import (
@@ -54,7 +54,7 @@ class OutcomeModel:
     correction: Correction
     uncertainty: Uncertainty
     support: Support | None  # None for a model of version 1
-    noise_floor: np.ndarray  # the mean errors in metres and radians that are put down to chance
+    noise_floor: np.ndarray  # the mean errors in metres and radians that are put down to noise
     fingerprints: np.ndarray  # of the pushes that it learnt from
     notes: tuple[Note, ...] = ()
 
@@ -93,16 +93,16 @@ class OutcomeModel:
         constants, fell = Constants(), fell[possible]
         tipping = Tipping.fit(strokes, motions, fell, constants)
         strokes, motions = strokes.take(~fell), motions[~fell]
-        level = np.flatnonzero(~tipping.applies(strokes))[:_MAX_PRIOR_PUSHES]
-        prior = Prior.fit(strokes.take(level), motions[level], constants)
+        low = np.flatnonzero(~tipping.applies(strokes))[:_MAX_PRIOR_PUSHES]
+        prior = Prior.fit(strokes.take(low), motions[low], constants)
 
-        effects, scale = effects_of(prior, tipping, strokes), yaw_as_length(strokes, constants)
-        upright = effects.lean < constants.falling_lean
+        linearized, scale = linearize(prior, tipping, strokes), yaw_as_length(strokes, constants)
+        upright = linearized.lean < constants.falling_lean
         _need_standing(int(upright.sum()))
-        errors = (motions - effects.outputs[:, :3]) * scale
+        errors_m = (motions - linearized.motions) * scale
         distinct = max(int((upright & ~repeated[~fell]).sum()), MIN_PUSHES)
         correction, uncertainty, floor_m = fit_correction(
-            effects.take(upright), errors[upright], distinct
+            linearized.take(upright), errors_m[upright], distinct
         )
         return cls(
             box_size_m=rig.shape.size_m,
@@ -115,7 +115,7 @@ class OutcomeModel:
             tipping=tipping,
             correction=correction,
             uncertainty=uncertainty,
-            support=Support.fit(correction.anchors, strokes, effects, constants),
+            support=Support.fit(correction.anchors, strokes, linearized, constants),
             noise_floor=floor_m / scale[:, 1:].mean(axis=0),
             fingerprints=fingerprints(pushes, PLAN_COLUMNS + END_POSE),
             notes=tuple(notes),
@@ -171,41 +171,39 @@ class OutcomeModel:
 
     def _predict(self, strokes: Strokes, corrected: bool) -> Table:
         constants = self.prior.constants
-        effects, scale = (
-            effects_of(self.prior, self.tipping, strokes),
-            yaw_as_length(strokes, constants),
-        )
+        linearized = linearize(self.prior, self.tipping, strokes)
+        scale = yaw_as_length(strokes, constants)
         novelty = np.zeros(len(scale))
         if self.support:
-            novelty = self.support.novelty(strokes, effects, constants)
+            novelty = self.support.novelty(strokes, linearized, constants)
             novelty[clearance.starts_inside(strokes, self._sunk_m)] = 1
-        motions = effects.outputs[:, :3]
+        motions = linearized.motions
         if corrected:
-            motions = motions + (1 - novelty[:, None]) * self.correction.predict(effects) / scale
+            motions = motions + (1 - novelty[:, None]) * self.correction.predict(linearized) / scale
         # A box that leant may rock back to where the marker was.
-        rocked = effects.lean > constants.resting_lean
+        rocked = linearized.lean > constants.resting_lean
         allowed_m = np.minimum(self.overlap_m, strokes.marker_radius_m + self._sunk_m)
         motions = np.where(rocked[:, None], motions, clearance.cleared(strokes, motions, allowed_m))
 
-        travel_margin_m, *margins = self._margins_m(strokes, effects, motions, novelty)
+        travel_margin_m, *margins = self._margins_m(strokes, linearized, motions, novelty)
         margins[2] /= scale[:, 2]
         place = strokes.place + planar(motions) * strokes.heading
         table = dict(zip(END_POSE, (place.real, place.imag, strokes.yaw_rad + motions[:, 2])))
         for name, margin in zip(END_POSE, margins):
             table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin
-        falls = (effects.lean - constants.falling_lean) / constants.lean_scale
+        falls = (linearized.lean - constants.falling_lean) / constants.lean_scale
         chances = results.chances(motions, travel_margin_m, margins[2], falls)
         table.update({f"p_{name}": chance for name, chance in zip(results.RESULTS, chances)})
         table["result"] = np.array(results.RESULTS)[chances.argmax(axis=0)]
         return {**table, "novelty": novelty}
 
     def _margins_m(
-        self, strokes: Strokes, effects: Effects, motions: np.ndarray, novelty: np.ndarray
+        self, strokes: Strokes, linearized: Linearization, motions: np.ndarray, novelty: np.ndarray
     ) -> np.ndarray:
         """Return (4, strokes) half-widths: along the box's travel, in x, in y, and in yaw."""
         table_x, travel = strokes.heading.conjugate(), np.exp(1j * np.angle(planar(motions)))
-        margins_m = self.uncertainty.margins(effects.slopes, travel, table_x, 1j * table_x)
-        pushed_m = effects.outputs[:, physics.PUSHED]
+        margins_m = self.uncertainty.margins_m(linearized.jacobian, travel, table_x, 1j * table_x)
+        pushed_m = linearized.pushed_m
         return widened_m(margins_m, novelty, pushed_m, strokes.speed_m_s, self.prior.constants)
 
 

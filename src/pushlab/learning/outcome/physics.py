@@ -1,153 +1,222 @@
 """Quasi-static pushing of a box by a round marker, with an ellipsoidal limit surface.
 
-After Lynch, Maekawa and Tanie (1992): the box's twist is a linear map of the contact wrench, and
-the marker sticks while the force stays inside its friction cone. Points are complex numbers.
+After Lynch, Maekawa and Tanie, "Manipulation and active sensing by pushing using tactile
+feedback" (IROS 1992). A force f with moment m about the centre of friction gives the box the twist
+
+    v = f,    w = m / c^2,
+
+up to a common scale, where c is the limit surface's radius. The marker sticks while the force that
+this takes lies inside its friction cone, and slips otherwise. Anisotropy and the bulge extend that
+model: see _contact_response.
+
+Points and vectors are complex numbers, x + iy. Multiplying by a unit number such as
+`box_from_start` changes their frame. The frames are:
+
+    start      the box's, before the push
+    box        the box's, as it moves
+    contact    real along the inward normal, imaginary along the face
 """
 
 from __future__ import annotations
 
 import cmath
 import math
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from pushlab.jit import kernel
+from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.strokes import Strokes
 
-if TYPE_CHECKING:
-    from pushlab.learning.outcome.constants import Constants
+_MIN_STEPS = 2
+_UNBULGED_SHARE = 1 / 3  # the value of _contact_response's moment_share at which a bulge is nil
 
-# name: the spread expected before any data. All zero is a uniform box on a uniform table.
-PARAMETERS = {
-    "spin": 0.4,  # log of the limit surface's radius, over the box's radius of gyration
-    "grip": 0.7,  # log of the marker's friction, over the typical one
-    "center_x": 0.1,  # centre of friction, in radii of gyration
-    "center_y": 0.1,
-    "box_grain_a": 0.07,  # anisotropy of the table's friction that turns with the box
-    "box_grain_b": 0.07,
-    "table_grain_a": 0.07,  # and that stays with the table
-    "table_grain_b": 0.07,
-    "tip_x": 0.002,  # metres by which the marker is mis-measured, in the table's frame
-    "tip_y": 0.002,
-    "origin_x": 0.002,  # and the box's outline, in its own frame
-    "origin_y": 0.002,
-    "origin_yaw": 0.02,
-    "length": 0.001,  # metres added to each half-side
-    "width": 0.001,
-    "bulge": 0.4,  # how far the limit surface departs from an ellipsoid
-}
 
-# Columns of the result. X, Y and YAW are the box's motion in the frame it started in.
-X, Y, YAW = range(3)
-PUSHED = 3  # metres that the contact was driven in; for a miss, minus the narrowest gap
-OUTPUTS = 4
+class Sliding(NamedTuple):
+    """What some strokes do to a box that stays flat on the table."""
+
+    motions: np.ndarray  # (..., 3): x, y and yaw, in the start frame
+    pushed_m: np.ndarray  # how far the contact was driven in; for a miss, minus the narrowest gap
+
+
+class _Outline(NamedTuple):
+    half_length_m: float
+    half_width_m: float
+    marker_radius_m: float
+
+
+class _Friction(NamedTuple):
+    """The limit surface of the box on the table, and the marker's friction cone."""
+
+    limit_radius_m: float  # c: the greatest moment over the greatest force
+    bulge: float
+    center: complex  # in the box frame
+    box_anisotropy: complex  # in the box frame
+    table_anisotropy: complex  # in the start frame
+    marker: float  # Coulomb's coefficient
+
+
+class _Contact(NamedTuple):
+    """Where the marker is nearest to the box, in the box frame."""
+
+    point: complex
+    normal: complex  # inward
+    gap_m: float  # negative for an overlap
+
+
+class _Slide(NamedTuple):
+    shift: complex
+    turn_rad: float
+    pushed_m: float
 
 
 @kernel
-def simulate(
-    start: np.ndarray,
-    end: np.ndarray,
-    heading: np.ndarray,
-    half_size: np.ndarray,
-    radius_m: np.ndarray,
-    parameter_sets: np.ndarray,
-    constants: Constants,
-) -> np.ndarray:
-    """Return (strokes, parameter sets, OUTPUTS). The first five arguments are as in Strokes."""
-    results = np.zeros((len(start), len(parameter_sets), OUTPUTS))
-    for k, values in enumerate(parameter_sets):
-        spin, grip = math.exp(values[0]), constants.typical_grip * math.exp(values[1])
-        center, box_grain, table_grain, tip, origin = values[2:12].copy().view(np.complex128)
-        skew = cmath.rect(1.0, values[12])
-        bulge = constants.max_bulge * math.tanh(values[15])
-        contact = (grip, bulge, constants.min_compliance, constants.catch_up)
-        for i in range(len(start)):
-            to_box = heading[i].conjugate()
-            gyration = abs(half_size[i]) / math.sqrt(3)
-            shift = tip * to_box - origin
-            table = (spin * gyration, center * gyration, box_grain, table_grain * to_box * to_box)
-            outline = (half_size[i].real + values[13], half_size[i].imag + values[14], radius_m[i])
-            stroke = (end[i] - start[i]) * skew.conjugate()
-            needed = abs(end[i] - start[i]) / gyration * constants.steps_per_gyration
-            steps = int(min(needed, constants.max_steps)) + 2
-            result = results[i, k]
-            first = (start[i] + shift) * skew.conjugate()
-            _follow(first, stroke * (1 / steps), steps, outline, table, contact, result)
-            moved = complex(result[X], result[Y]) * skew + origin * (
-                1 - cmath.rect(1.0, result[YAW])
+def simulate(strokes: Strokes, parameter_sets: np.ndarray, constants: Constants) -> Sliding:
+    """Make every stroke with every set of parameters.
+
+    `parameter_sets` is (sets,), from parameters.as_records. The motions are (strokes, sets, 3),
+    and the lengths pushed (strokes, sets). The marker's height and speed play no part.
+    """
+    pushed_m = np.empty((len(strokes.start), len(parameter_sets)))
+    motions = np.empty((len(strokes.start), len(parameter_sets), 3))
+    for k, parameters in enumerate(parameter_sets):
+        limit_share = math.exp(parameters["log_limit_radius"])
+        friction_ratio = math.exp(parameters["log_marker_friction"])
+        bulge = constants.max_bulge * math.tanh(parameters["bulge"])
+        center = complex(parameters["friction_center_x"], parameters["friction_center_y"])
+        of_box = complex(parameters["box_anisotropy_cos"], parameters["box_anisotropy_sin"])
+        of_table = complex(parameters["table_anisotropy_cos"], parameters["table_anisotropy_sin"])
+        marker_offset = complex(parameters["marker_offset_x_m"], parameters["marker_offset_y_m"])
+        outline_offset = complex(parameters["outline_offset_x_m"], parameters["outline_offset_y_m"])
+        measured_from_true = cmath.rect(1.0, parameters["outline_offset_rad"])
+        true_from_measured = measured_from_true.conjugate()
+
+        for i in range(len(strokes.start)):
+            start_from_table, half_size = strokes.heading[i].conjugate(), strokes.half_size[i]
+            gyration_m = abs(half_size) / math.sqrt(3)
+            friction = _Friction(
+                limit_radius_m=limit_share * gyration_m,
+                bulge=bulge,
+                center=center * gyration_m,
+                box_anisotropy=of_box,
+                table_anisotropy=_anisotropy_in(of_table, start_from_table),
+                marker=constants.typical_marker_friction * friction_ratio,
             )
-            result[X], result[Y] = moved.real, moved.imag
-    return results
+            outline = _Outline(
+                half_length_m=half_size.real + parameters["extra_half_length_m"],
+                half_width_m=half_size.imag + parameters["extra_half_width_m"],
+                marker_radius_m=strokes.marker_radius_m[i],
+            )
+            stroke = strokes.end[i] - strokes.start[i]
+            needed = abs(stroke) / gyration_m * constants.steps_per_gyration
+            steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
+
+            # The true marker pushes the true outline, but the motion is that of the measured box.
+            start = strokes.start[i] + (marker_offset * start_from_table - outline_offset)
+            step = stroke * true_from_measured * (1 / steps)
+            slide = _follow(start * true_from_measured, step, steps, outline, friction, constants)
+            swing = outline_offset * (1 - cmath.rect(1.0, slide.turn_rad))
+            shift = slide.shift * measured_from_true + swing
+            motions[i, k, 0], motions[i, k, 1] = shift.real, shift.imag
+            motions[i, k, 2], pushed_m[i, k] = slide.turn_rad, slide.pushed_m
+    return Sliding(motions, pushed_m)
 
 
 @kernel
 def _follow(
-    tip: complex,
+    marker: complex,
     step: complex,
     steps: int,
-    outline: tuple,
-    table: tuple,
-    contact: tuple,
-    result: np.ndarray,
-) -> None:
-    """Move the marker step by step, each time moving the box just out of its way."""
-    spin_m, center, box_grain, table_grain = table
-    grip, bulge, min_compliance, catch_up = contact
-    position, to_box, narrowest = 0j, 1 + 0j, math.inf
+    outline: _Outline,
+    friction: _Friction,
+    constants: Constants,
+) -> _Slide:
+    """Move the marker step by step in the start frame, each time moving the box out of its way."""
+    position, box_from_start = 0j, 1 + 0j
+    yaw_rad, pushed_m, narrowest_m = 0.0, 0.0, math.inf
     for _ in range(steps):
-        tip += step
-        point, normal, gap = _contact((tip - position) * to_box, outline)
-        narrowest = min(narrowest, gap)
-        to_contact = normal.conjugate()
-        advance = step * to_box * to_contact
-        if gap >= 0 or advance.real <= 0:
+        marker += step
+        contact = _nearest_contact((marker - position) * box_from_start, outline)
+        narrowest_m = min(narrowest_m, contact.gap_m)
+        contact_from_box = contact.normal.conjugate()
+        advance = step * box_from_start * contact_from_box
+        if contact.gap_m >= 0 or advance.real <= 0:
             continue
-        depth = min(-gap, catch_up * advance.real)
-        wanted = complex(depth, advance.imag * min(1.0, depth / advance.real))
-        grain = (box_grain + table_grain * to_box * to_box) * to_contact * to_contact
-        arm = (point - center) * to_contact
-        force, turn = _yield(wanted, arm, grain, spin_m, grip, bulge, min_compliance)
-        slide = (force + grain * force.conjugate()) * normal - 1j * turn * center
-        position += slide * to_box.conjugate() * complex(1, turn / 2)
-        to_box *= complex(1 - turn * turn / 2, -turn * (1 - turn * turn / 8))
-        result[YAW] += turn
-        result[PUSHED] += depth
-    result[X], result[Y] = position.real, position.imag
-    result[PUSHED] -= max(narrowest, 0.0)
+
+        # A marker that met the box part way through the step drags it for that part alone.
+        depth_m = min(-contact.gap_m, constants.catch_up * advance.real)
+        target = complex(depth_m, advance.imag * min(1.0, depth_m / advance.real))
+        in_box = friction.box_anisotropy + _anisotropy_in(friction.table_anisotropy, box_from_start)
+        anisotropy = _anisotropy_in(in_box, contact_from_box)
+        arm = (contact.point - friction.center) * contact_from_box
+        center_shift, turn = _contact_response(
+            target, arm, anisotropy, friction, constants.min_compliance
+        )
+
+        # The turns are small, so series stand in for exp(i turn / 2) and exp(-i turn).
+        shift = center_shift * contact.normal - 1j * turn * friction.center
+        position += shift * box_from_start.conjugate() * complex(1, turn / 2)
+        box_from_start *= complex(1 - turn * turn / 2, -turn * (1 - turn * turn / 8))
+        yaw_rad += turn
+        pushed_m += depth_m
+    return _Slide(position, yaw_rad, pushed_m - max(narrowest_m, 0.0))
 
 
 @kernel
-def _contact(tip: complex, outline: tuple) -> tuple[complex, complex, float]:
-    """The outline's point nearest to the marker, the inward normal there, and the gap."""
+def _anisotropy_in(anisotropy: complex, new_from_old: complex) -> complex:
+    """An anisotropy in another frame. It repeats every half turn, so it turns twice as fast."""
+    return anisotropy * new_from_old * new_from_old
+
+
+@kernel
+def _nearest_contact(marker: complex, outline: _Outline) -> _Contact:
+    """A marker whose centre is inside the box pushes from there, away from the nearest face.
+
+    This repeats cuboid.rectangle_distance with branches, which spare most steps a square root and
+    a division. Calling that instead makes predictions a quarter slower.
+    """
     half_x, half_y, radius_m = outline
-    point = complex(min(max(tip.real, -half_x), half_x), min(max(tip.imag, -half_y), half_y))
-    out_x, out_y = abs(tip.real) - half_x, abs(tip.imag) - half_y
-    if out_x > 0 and out_y > 0:
-        distance = math.sqrt(out_x * out_x + out_y * out_y)
-        return point, (point - tip) * (1 / distance), distance - radius_m
-    if out_x > out_y:
-        return point, complex(-math.copysign(1, tip.real), 0), out_x - radius_m
-    return point, complex(0, -math.copysign(1, tip.imag)), out_y - radius_m
+    x, y = marker.real, marker.imag
+    point = complex(min(max(x, -half_x), half_x), min(max(y, -half_y), half_y))
+    beyond_x, beyond_y = abs(x) - half_x, abs(y) - half_y
+    if beyond_x > 0 and beyond_y > 0:  # off a corner
+        distance_m = math.sqrt(beyond_x * beyond_x + beyond_y * beyond_y)
+        return _Contact(point, (point - marker) * (1 / distance_m), distance_m - radius_m)
+    if beyond_x > beyond_y:
+        return _Contact(point, complex(-math.copysign(1, x), 0), beyond_x - radius_m)
+    return _Contact(point, complex(0, -math.copysign(1, y)), beyond_y - radius_m)
 
 
 @kernel
-def _yield(
-    wanted: complex,
-    arm: complex,
-    grain: complex,
-    spin_m: float,
-    grip: float,
-    bulge: float,
-    min_compliance: float,
+def _contact_response(
+    target: complex, arm: complex, anisotropy: complex, friction: _Friction, min_compliance: float
 ) -> tuple[complex, float]:
-    """The scaled force, and the turn, that move the contact as wanted; real is the normal."""
-    lever_n, lever_t = -arm.imag, arm.real
-    ease = (1 + bulge * (lever_n**2 / (lever_n**2 + spin_m**2) - 1 / 3)) / spin_m**2
-    nn = 1 + grain.real + ease * lever_n * lever_n
-    tt = 1 - grain.real + ease * lever_t * lever_t
-    nt = grain.imag + ease * lever_n * lever_t
-    normal, tangent = tt * wanted.real - nt * wanted.imag, nn * wanted.imag - nt * wanted.real
-    sticks = abs(tangent) < grip * normal
-    slope = tangent / normal if sticks else math.copysign(grip, tangent)
-    normal = wanted.real / max(nn + nt * slope, min_compliance)
-    return complex(normal, normal * slope), ease * normal * (lever_n + lever_t * slope)
+    """The shift of the centre of friction, and the turn, as the marker advances by `target`.
+
+    All is in the contact frame, and `arm` runs from the centre of friction to the contact. A force
+    f has the moment l . f, with the levers l = (-arm_t, arm_n). It moves the contact by K f, where
+
+        K = I + A + l l^T / c^2
+
+    is the compliance, and A f = anisotropy * conj(f). A sticking marker needs f = K^-1 target. If
+    that is outside the friction cone, f lies on the cone's edge, and only the target's normal part
+    is met. The bulge scales 1 / c^2 with the share of the load that is a moment.
+    """
+    lever_n, lever_t, radius_m = -arm.imag, arm.real, friction.limit_radius_m
+    moment_share = lever_n**2 / (lever_n**2 + radius_m**2)
+    turn_compliance = (1 + friction.bulge * (moment_share - _UNBULGED_SHARE)) / radius_m**2
+    k_nn = 1 + anisotropy.real + turn_compliance * lever_n * lever_n
+    k_tt = 1 - anisotropy.real + turn_compliance * lever_t * lever_t
+    k_nt = anisotropy.imag + turn_compliance * lever_n * lever_t
+
+    # Only the sticking force's direction matters, so K's determinant is left out.
+    sticking_n = k_tt * target.real - k_nt * target.imag
+    sticking_t = k_nn * target.imag - k_nt * target.real
+    sticks = abs(sticking_t) < friction.marker * sticking_n
+    t_over_n = sticking_t / sticking_n if sticks else math.copysign(friction.marker, sticking_t)
+
+    force_n = target.real / max(k_nn + k_nt * t_over_n, min_compliance)
+    force = complex(force_n, force_n * t_over_n)
+    turn = turn_compliance * force_n * (lever_n + lever_t * t_over_n)
+    return force + anisotropy * force.conjugate(), turn

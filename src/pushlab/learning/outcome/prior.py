@@ -1,4 +1,4 @@
-"""The physical prior: fitting its parameters, and how its predictions depend on them."""
+"""The planar prior: fitting its parameters, and how its predictions depend on them."""
 
 from __future__ import annotations
 
@@ -8,73 +8,100 @@ import numpy as np
 
 from pushlab.learning.outcome import physics
 from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.parameters import NAMES, as_records
+from pushlab.learning.outcome.physics import Sliding
 from pushlab.learning.outcome.strokes import Strokes
 
-NAMES = tuple(physics.PARAMETERS)
 TAIL_DEGREES = 4  # of the Student t that stands for the heavy tails of real pushes
 
 _ITERATIONS = 8
-_CAUTION = 4.0  # errors are correlated, so each push counts for less than three measurements
+_DIFFERENCE_STEP = 0.05  # in spreads: short, for the gradient at the current parameters
+_PRIOR_WEIGHT = 4.0  # errors are correlated, so each push counts for less than three measurements
+# Where a contact changes from sticking to slipping, a whole Gauss-Newton step overshoots.
+_STEP_SHARE, _MAX_STEP_SPREADS = 0.8, 1.0
+
+_RESTING_NOISE = 0.15  # an untouched box is measured as badly as if pushed so many half-diagonals
+_MEDIAN_SIGMAS = 1.5  # the median length of a standard normal vector in three dimensions
+_MIN_NOISE_M = 1e-5  # pushes without noise must not weigh infinitely
 
 
 @dataclass(frozen=True)
 class Prior:
-    """Fitted physics. Parameters are in units of their spreads."""
-
-    parameters: np.ndarray
+    parameters: np.ndarray  # (NAMES,), each in units of its spread
     constants: Constants
 
     @classmethod
     def fit(cls, strokes: Strokes, motions: np.ndarray, constants: Constants) -> Prior:
-        """Robust Gauss-Newton for the most probable parameters."""
+        """The most probable parameters p, given (pushes, 3) measured motions.
+
+        Gauss-Newton on |W errors|^2 + _PRIOR_WEIGHT |p|^2, with the weights W set anew in each
+        iteration so that the loss is a Student t's.
+        """
         prior = cls(np.zeros(len(NAMES)), constants)
         scale = yaw_as_length(strokes, constants)
         for _ in range(_ITERATIONS):
-            outputs, slopes = prior.linearize(strokes, len(NAMES), step=0.05)
-            errors = (motions - outputs[:, :3]) * scale
-            weights = _weights(errors, outputs[:, physics.PUSHED] / abs(strokes.half_size))
-            design = (slopes * (scale * weights)[:, :, None]).reshape(-1, len(NAMES))
-            curvature = design.T @ design + _CAUTION * np.eye(len(NAMES))
-            pull = design.T @ (errors * weights).ravel() - _CAUTION * prior.parameters
-            change = np.clip(0.8 * np.linalg.solve(curvature, pull), -1, 1)
-            prior = cls(prior.parameters + change, constants)
+            sliding, jacobian = prior.linearize(strokes, len(NAMES), _DIFFERENCE_STEP)
+            errors_m = (motions - sliding.motions) * scale
+            weights = _robust_weights(errors_m, sliding.pushed_m / abs(strokes.half_size))
+            design = (jacobian * (scale * weights)[:, :, None]).reshape(-1, len(NAMES))
+            hessian = design.T @ design + _PRIOR_WEIGHT * np.eye(len(NAMES))
+            descent = design.T @ (errors_m * weights).ravel() - _PRIOR_WEIGHT * prior.parameters
+            step = _STEP_SHARE * np.linalg.solve(hessian, descent)
+            step = step.clip(-_MAX_STEP_SPREADS, _MAX_STEP_SPREADS)
+            prior = cls(prior.parameters + step, constants)
         return prior
 
-    def simulate(self, strokes: Strokes) -> np.ndarray:
-        """Return (strokes, physics.OUTPUTS)."""
-        return self._simulate(strokes, np.zeros((1, len(NAMES))))[:, 0]
+    def simulate(self, strokes: Strokes) -> Sliding:
+        """Return (strokes, 3) motions and (strokes,) lengths pushed."""
+        return _first_set(self._simulate(strokes, changes=np.zeros((1, len(NAMES)))))
 
-    def _simulate(self, strokes: Strokes, changes: np.ndarray) -> np.ndarray:
-        values = (self.parameters + changes) * self.constants.spreads
-        rig = strokes.heading, strokes.half_size, strokes.marker_radius_m
-        results = physics.simulate(strokes.start, strokes.end, *rig, values, self.constants)
-        results[strokes.passes_over] = 0
-        return results
+    def linearize(self, strokes: Strokes, count: int, step: float) -> tuple[Sliding, np.ndarray]:
+        """As simulate, with the motions' Jacobian (strokes, 3, count) in the first parameters.
 
-    def linearize(self, strokes: Strokes, count: int, step: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the outputs, and the motion's slopes (strokes, 3, count) in the first few."""
-        nudges = step * np.eye(count, len(NAMES))
-        results = self._simulate(strokes, np.vstack([np.zeros(len(NAMES)), nudges, -nudges]))
-        slopes = (results[:, 1 : count + 1, :3] - results[:, count + 1 :, :3]) / (2 * step)
-        return results[:, 0], slopes.transpose(0, 2, 1)
+        It is per spread, by central differences of `step` spreads each way.
+        """
+        changes = step * np.eye(count, len(NAMES))
+        sliding = self._simulate(strokes, np.vstack([np.zeros(len(NAMES)), changes, -changes]))
+        raised, lowered = sliding.motions[:, 1 : count + 1], sliding.motions[:, count + 1 :]
+        return _first_set(sliding), ((raised - lowered) / (2 * step)).transpose(0, 2, 1)
+
+    def _simulate(self, strokes: Strokes, changes: np.ndarray) -> Sliding:
+        """Simulate once for each of the (sets, NAMES) changes to the parameters."""
+        parameter_sets = as_records((self.parameters + changes) * self.constants.spreads)
+        sliding = physics.simulate(strokes, parameter_sets, self.constants)
+        over = strokes.passes_over
+        sliding.motions[over], sliding.pushed_m[over] = 0, 0
+        return sliding
 
 
 def yaw_as_length(strokes: Strokes, constants: Constants) -> np.ndarray:
     """Return (strokes, 3) factors that turn a motion into metres moved by the box's outline."""
     scale = np.ones((len(strokes.start), 3))
-    scale[:, 2] = constants.turn_arm * abs(strokes.half_size)
+    scale[:, 2] = constants.yaw_arm * abs(strokes.half_size)
     return scale
 
 
 def tail_factor(squared_sigmas: np.ndarray) -> np.ndarray:
-    """How much wider than usual a push's noise seems, given its three errors."""
+    """How many times the usual variance a push's noise seems to have.
+
+    `squared_sigmas` is the squared Mahalanobis length of its three errors. The factor is one over
+    the push's weight in the EM fit of a Student t (Lange, Little and Taylor, 1989).
+    """
     return (TAIL_DEGREES + squared_sigmas) / (TAIL_DEGREES + 3)
 
 
-def _weights(errors: np.ndarray, pushed_share: np.ndarray) -> np.ndarray:
-    growth = 0.15 + np.maximum(pushed_share, 0)
-    distance = np.linalg.norm(errors, axis=1)
+def _first_set(sliding: Sliding) -> Sliding:
+    return Sliding(sliding.motions[:, 0], sliding.pushed_m[:, 0])
+
+
+def _robust_weights(errors_m: np.ndarray, pushed_share: np.ndarray) -> np.ndarray:
+    """Return (pushes, 1): one over each push's noise, which grows with the length pushed.
+
+    `errors_m` is (pushes, 3), and `pushed_share` is in half-diagonals of the box.
+    """
+    growth = _RESTING_NOISE + np.maximum(pushed_share, 0)
+    distance_m = np.linalg.norm(errors_m, axis=1)
     touched = pushed_share > 0
-    typical = np.median((distance / growth)[touched]) if touched.any() else 1.0
-    sigma = max(typical / 1.5, 1e-5) * growth
-    return (1 / (sigma * np.sqrt(tail_factor((distance / sigma) ** 2))))[:, None]
+    median_m = np.median((distance_m / growth)[touched]) if touched.any() else 1.0
+    sigma_m = max(median_m / _MEDIAN_SIGMAS, _MIN_NOISE_M) * growth
+    return (1 / (sigma_m * np.sqrt(tail_factor((distance_m / sigma_m) ** 2))))[:, None]

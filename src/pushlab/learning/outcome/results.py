@@ -32,17 +32,26 @@ def measured_results(pushes: Table) -> np.ndarray:
 
 
 def chances(
-    motions: np.ndarray, travel_margin_m: np.ndarray, yaw_margin: np.ndarray, fall_logit: np.ndarray
+    motions: np.ndarray,
+    travel_margin_m: np.ndarray,
+    yaw_margin_rad: np.ndarray,
+    fall_logit: np.ndarray,
 ) -> np.ndarray:
-    """Return (RESULTS, strokes), given half the widths of the 90% intervals."""
+    """Return (RESULTS, strokes), given (strokes, 3) motions and their 90% intervals' half-widths.
+
+    The turn and the travel are taken for independent logistic variables with those intervals, and
+    a result's chance is that of passing its threshold. `fall_logit` is the log odds of toppling.
+    """
+    turn_rad = motions[:, 2]
     falls = _logistic(fall_logit)
-    left = _logistic((motions[:, 2] - TURNED_RAD) / yaw_margin * _LOGISTIC_90)
-    right = _logistic((-motions[:, 2] - TURNED_RAD) / yaw_margin * _LOGISTIC_90)
+    left = _logistic((turn_rad - TURNED_RAD) / yaw_margin_rad * _LOGISTIC_90)
+    right = _logistic((-turn_rad - TURNED_RAD) / yaw_margin_rad * _LOGISTIC_90)
     moves = _logistic((abs(planar(motions)) - MOVED_M) / travel_margin_m * _LOGISTIC_90)
     unturned = np.maximum(1 - left - right, 0)
-    stands = np.array([unturned * (1 - moves), unturned * moves, left, right]) * (1 - falls)
-    return np.vstack([stands, falls])
+    still, straight = unturned * (1 - moves), unturned * moves
+    return np.vstack([np.array([still, straight, left, right]) * (1 - falls), falls])
 
 
 def _logistic(x: np.ndarray) -> np.ndarray:
+    """1 / (1 + exp(-x)), in a form that cannot overflow."""
     return 0.5 + 0.5 * np.tanh(x / 2)

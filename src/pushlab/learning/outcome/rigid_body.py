@@ -1,238 +1,399 @@
-"""A box that can lean and fall: a rigid body on its four lower corners, pushed by a ball.
+"""A box that can lean and fall: a rigid body on its four lower corners, pushed by a round marker.
 
-Time-stepping with Coulomb friction, solved by projected Gauss-Seidel. The velocity is held as
-(v, sqrt(inertia) w) per unit mass, with w in the box's frame, so that the mass matrix is 1.
+Time-stepping with impulses and Coulomb friction, after Stewart and Trinkle, "An implicit
+time-stepping scheme for rigid body dynamics with inelastic collisions and Coulomb friction" (1996).
+Each step adds gravity to the twist u, finds the contacts' impulses p, and moves the box by
+
+    u + J^T p,
+
+where J is the contacts' Jacobian. No mass matrix appears, because all is per unit mass and the
+angular velocity is scaled by the radii of gyration (see _Twist). The gyroscopic moment is left out.
+
+The table frame is the box's before the push, with its origin on the table. The box frame moves with
+the box, and has its origin at the centre of mass.
 """
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from pushlab.jit import kernel
-
-if TYPE_CHECKING:
-    from pushlab.learning.outcome.constants import Constants
-
-# Columns of the result, after x, y and yaw. LEAN is the greatest tilt, as a share of the tilt at
-# which the box balances; past 1 it goes on growing with the stroke that was left.
-LEAN = 3
+from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.strokes import Strokes
+from pushlab.shapes.cuboid import rectangle_distance
 
 _GRAVITY_M_S2 = 9.81
-_MARKER = 4  # the contact after the four corners
+
+_CORNERS = 4  # the first contacts
+_MARKER = 4  # the last one
+_NORMAL, _TANGENT_A, _TANGENT_B = range(3)  # a contact's rows
+
+_REACH_STEPS = 2.0  # the marker is a contact from this far off, since the box may swing to meet it
+_MAX_RECOVERY_STEPS = 0.5  # of an overlap is undone in a step; all at once would kick the box away
+_OVERHEAD_M = 1e-9  # a marker this near to the outline, seen from above, has no face to push
+_TINY_IMPULSE, _TINY_SQUARE = 1e-12, 1e-30  # keep an unloaded contact from dividing by zero
+
+_rectangle_distance = kernel(rectangle_distance)
+
+
+class Material(NamedTuple):
+    """Tremor and chatter make friction fade when the slip is slower than a creep speed."""
+
+    table_friction: float
+    marker_friction: float
+    mass_height_share: float  # the centre of mass's height, over the box's
+    table_creep_m_s: float
+    marker_creep_m_s: float
+
+
+class Leaning(NamedTuple):
+    """What some strokes do to a box that is free to lean.
+
+    The lean is the tangent of the greatest tilt, over that of the tilt at which the box balances.
+    For a box that fell it goes on growing with the stroke that was left, as a measure of certainty.
+    """
+
+    motions: np.ndarray  # (strokes, 3): x, y and yaw, in the table frame
+    lean: np.ndarray  # (strokes,)
+
+
+class _Vector(NamedTuple):
+    x: float
+    y: float
+    z: float
+
+
+class _Twist(NamedTuple):
+    """A velocity in the table frame, and an angular one in the box's times the radii of gyration.
+
+    A row of the Jacobian has the same form.
+    """
+
+    vx: float
+    vy: float
+    vz: float
+    wx: float
+    wy: float
+    wz: float
+
+
+class _Pose(NamedTuple):
+    position: _Vector  # of the centre of mass
+    table_x: _Vector  # the table's axes in the box frame: the rows of the box's rotation
+    table_y: _Vector
+    table_z: _Vector
+
+
+class _Box(NamedTuple):
+    half_size_m: _Vector
+    mass_height_m: float
+    inverse_gyration: _Vector  # about each axis: the root of the inverse inertia per unit mass
+
+
+class _Marker(NamedTuple):
+    start: complex  # x + iy in the table frame
+    step: complex
+    step_m: float
+    steps: int
+    height_m: float
+    radius_m: float
+
+
+class _Contacts(NamedTuple):
+    jacobian: np.ndarray  # (contacts, rows, 6): from a twist to the box's speed along each row
+    targets_m_s: np.ndarray  # (contacts, rows): the speeds that would leave no gap and no slip
+    impulses: np.ndarray  # (contacts, rows)
 
 
 @kernel
-def simulate(
-    start: np.ndarray,
-    end: np.ndarray,
-    sizes: np.ndarray,
-    material: np.ndarray,
-    constants: Constants,
-) -> np.ndarray:
-    """Return (strokes, 4). Each row of `sizes` is the three half-sides and the marker's height,
-    speed and radius.
+def simulate(strokes: Strokes, material: Material, constants: Constants) -> Leaning:
+    """Make each stroke, and let the box settle. Every stroke needs a speed and a radius above 0."""
+    motions, lean = np.empty((len(strokes.start), 3)), np.empty(len(strokes.start))
+    for i in range(len(strokes.start)):
+        box = _box(strokes.half_size[i], strokes.box_height_m[i], material.mass_height_share)
+        stroke = strokes.end[i] - strokes.start[i]
+        steps = int(abs(stroke) / (strokes.speed_m_s[i] * constants.step_s)) + 1
+        step = stroke * (1 / steps)
+        height_m, radius_m = strokes.tip_height_m[i], strokes.marker_radius_m[i]
+        marker = _Marker(strokes.start[i], step, abs(step), steps, height_m, radius_m)
+        pose, lean[i] = _push(box, marker, material, constants)
+        motions[i, 0], motions[i, 1] = pose.position.x, pose.position.y
+        # The turn about the vertical that is nearest to the rotation, however the box is tilted.
+        sine, cosine = pose.table_y.x - pose.table_x.y, pose.table_x.x + pose.table_y.y
+        motions[i, 2] = math.atan2(sine, cosine)
+    return Leaning(motions, lean)
 
-    `material` is the table's friction, the marker's, the centre of mass as a share of the height,
-    and for each of those two contacts the speed of slip below which tremor makes friction fade.
-    """
-    results = np.zeros((len(start), 4))
-    friction, creep = np.full(5, material[0]), np.full(5, material[3])
-    friction[_MARKER], creep[_MARKER] = material[1], material[4]
-    for i in range(len(start)):
-        _push(start[i], end[i], sizes[i], friction, material[2], creep, constants, results[i])
-    return results
+
+@kernel
+def _box(half_size: complex, height_m: float, mass_height_share: float) -> _Box:
+    """It has the inertia of a uniform box, wherever its centre of mass is."""
+    x, y, z = half_size.real, half_size.imag, height_m / 2
+    inverse_gyration = _Vector(
+        math.sqrt(3 / (y * y + z * z)),
+        math.sqrt(3 / (x * x + z * z)),
+        math.sqrt(3 / (x * x + y * y)),
+    )
+    return _Box(_Vector(x, y, z), height_m * mass_height_share, inverse_gyration)
 
 
 @kernel
 def _push(
-    start: complex,
-    end: complex,
-    size: np.ndarray,
-    friction: np.ndarray,
-    mass_share: float,
-    creep: np.ndarray,
-    constants: Constants,
-    result: np.ndarray,
-) -> None:
-    hx, hy, hz, height_m, speed_m_s, radius_m = size
-    step_s, sweeps = constants.step_s, int(constants.sweeps)
-    mass_m = 2 * hz * mass_share
-    low, high = (-hx, -hy, -mass_m), (hx, hy, 2 * hz - mass_m)
-    ease = np.sqrt(3 / np.array([hy * hy + hz * hz, hx * hx + hz * hz, hx * hx + hy * hy]))
-    position, rotation, velocity = np.array([0.0, 0.0, mass_m]), np.eye(3), np.zeros(6)
-    rows, wanted, impulses = np.zeros((5, 3, 6)), np.zeros((5, 3)), np.zeros((5, 3))
-    steps = int(abs(end - start) / (speed_m_s * step_s)) + 1
-    step, moving = (end - start) * (1 / steps), False
-    for k in range(steps + int(constants.settling_steps)):
-        tip = start + k * step
-        ball = (tip.real - position[0], tip.imag - position[1], height_m - position[2])
-        near = k < steps and _marker_rows(
-            ball, radius_m, step, step_s, low, high, rotation, ease, rows, wanted
-        )
+    box: _Box, marker: _Marker, material: Material, constants: Constants
+) -> tuple[_Pose, float]:
+    """Return the box's last pose, and its lean as in Leaning."""
+    step_s, half_size_m = constants.step_s, box.half_size_m
+    pose = _Pose(
+        position=_Vector(0.0, 0.0, box.mass_height_m),
+        table_x=_Vector(1.0, 0.0, 0.0),
+        table_y=_Vector(0.0, 1.0, 0.0),
+        table_z=_Vector(0.0, 0.0, 1.0),
+    )
+    twist = _Twist(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    gravity = _Twist(0.0, 0.0, -_GRAVITY_M_S2, 0.0, 0.0, 0.0)
+    shape = (_CORNERS + 1, 3)
+    contacts = _Contacts(np.zeros((*shape, 6)), np.zeros(shape), np.zeros(shape))
+    greatest_lean, moving = 0.0, False
+    for k in range(marker.steps + int(constants.settling_steps)):
+        near = k < marker.steps and _set_marker_contact(contacts, box, pose, marker, k, step_s)
         if not (near or moving):
             continue
-        _corner_rows(low, position[2], step_s, rotation, ease, rows, wanted)
-        velocity[2] -= _GRAVITY_M_S2 * step_s
-        _solve(rows, wanted, friction, creep, 5 if near else 4, sweeps, impulses, velocity)
-        _advance(position, rotation, velocity, ease, step_s)
-        lean = max(abs(rotation[2, 0]) / hx, abs(rotation[2, 1]) / hy) * mass_m / rotation[2, 2]
-        result[LEAN] = max(result[LEAN], lean)
+        _set_corner_contacts(contacts, box, pose, step_s)
+        twist = _add_twist(twist, step_s, gravity)
+        twist = _solve(contacts, near, twist, material, int(constants.sweeps))
+        pose = _advanced(pose, twist, box, step_s)
+
+        up = pose.table_z
+        lean = max(abs(up.x) / half_size_m.x, abs(up.y) / half_size_m.y) * box.mass_height_m / up.z
         if lean > constants.fallen_lean:
-            result[LEAN] = constants.fallen_lean + max(steps - k, 0) * abs(step) / (hx + hy)
-            position += hz * rotation[:, 2] / math.hypot(rotation[0, 2], rotation[1, 2])
-            break
-        sliding = velocity[0] ** 2 + velocity[1] ** 2 + velocity[5] ** 2
-        moving = lean > constants.resting_lean or sliding > constants.resting_speed_m_s**2
-    result[0], result[1] = position[0], position[1]
-    result[2] = math.atan2(rotation[1, 0] - rotation[0, 1], rotation[0, 0] + rotation[1, 1])
+            left = max(marker.steps - k, 0) * marker.step_m / (half_size_m.x + half_size_m.y)
+            return _fallen(pose, box), constants.fallen_lean + left
+        greatest_lean = max(greatest_lean, lean)
+        squared_speed = twist.vx**2 + twist.vy**2 + twist.wz**2
+        moving = lean > constants.resting_lean or squared_speed > constants.resting_speed_m_s**2
+    return pose, greatest_lean
 
 
 @kernel
-def _to_box(rotation: np.ndarray, v: tuple) -> tuple[float, float, float]:
-    return (
-        rotation[0, 0] * v[0] + rotation[1, 0] * v[1] + rotation[2, 0] * v[2],
-        rotation[0, 1] * v[0] + rotation[1, 1] * v[1] + rotation[2, 1] * v[2],
-        rotation[0, 2] * v[0] + rotation[1, 2] * v[1] + rotation[2, 2] * v[2],
-    )
+def _fallen(pose: _Pose, box: _Box) -> _Pose:
+    """Roughly where a falling box comes to lie: half its height further, the way that it leans."""
+    box_z = _to_table(pose, _Vector(0.0, 0.0, 1.0))
+    position = _add(pose.position, box.half_size_m.z / math.hypot(box_z.x, box_z.y), box_z)
+    return _Pose(position, pose.table_x, pose.table_y, pose.table_z)
 
 
 @kernel
-def _cross(a: tuple, b: tuple) -> tuple[float, float, float]:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+def _set_corner_contacts(contacts: _Contacts, box: _Box, pose: _Pose, step_s: float) -> None:
+    """A corner may sink as far as the table in this step, and should not slip."""
+    for corner in range(_CORNERS):
+        x = box.half_size_m.x if corner % 2 else -box.half_size_m.x
+        y = box.half_size_m.y if corner // 2 else -box.half_size_m.y
+        arm = _Vector(x, y, -box.mass_height_m)
+        up = _jacobian_row(box, arm, _Vector(0.0, 0.0, 1.0), pose.table_z)
+        along_x = _jacobian_row(box, arm, _Vector(1.0, 0.0, 0.0), pose.table_x)
+        along_y = _jacobian_row(box, arm, _Vector(0.0, 1.0, 0.0), pose.table_y)
+        _store_row(contacts.jacobian, corner, _NORMAL, up)
+        _store_row(contacts.jacobian, corner, _TANGENT_A, along_x)
+        _store_row(contacts.jacobian, corner, _TANGENT_B, along_y)
+        gap_m = pose.position.z + _dot(pose.table_z, arm)
+        contacts.targets_m_s[corner, _NORMAL] = -gap_m / step_s
 
 
 @kernel
-def _corner_rows(
-    low: tuple,
-    height_m: float,
-    step_s: float,
-    rotation: np.ndarray,
-    ease: np.ndarray,
-    rows: np.ndarray,
-    wanted: np.ndarray,
-) -> None:
-    """Each contact has three rows: along its normal, then along two tangents."""
-    for corner in range(4):
-        arm = (low[0] * (1 - 2 * (corner & 1)), low[1] * (1 - (corner & 2)), low[2])
-        for row in range(3):
-            axis = (row + 2) % 3
-            lever = _cross(arm, (rotation[axis, 0], rotation[axis, 1], rotation[axis, 2]))
-            rows[corner, row, axis] = 1.0
-            for j in range(3):
-                rows[corner, row, 3 + j] = lever[j] * ease[j]
-        rise_m = rotation[2, 0] * arm[0] + rotation[2, 1] * arm[1] + rotation[2, 2] * arm[2]
-        wanted[corner, 0] = -(height_m + rise_m) / step_s
-
-
-@kernel
-def _marker_rows(
-    ball: tuple,
-    radius_m: float,
-    step: complex,
-    step_s: float,
-    low: tuple,
-    high: tuple,
-    rotation: np.ndarray,
-    ease: np.ndarray,
-    rows: np.ndarray,
-    wanted: np.ndarray,
+def _set_marker_contact(
+    contacts: _Contacts, box: _Box, pose: _Pose, marker: _Marker, k: int, step_s: float
 ) -> bool:
-    """Return whether the ball is near enough to touch within this step."""
-    x, y, z = _to_box(rotation, ball)
-    arm = (min(max(x, low[0]), high[0]), min(max(y, low[1]), high[1]), min(max(z, low[2]), high[2]))
-    x, y, z = arm[0] - x, arm[1] - y, arm[2] - z
-    distance, level = math.sqrt(x * x + y * y + z * z), math.sqrt(x * x + y * y)
-    if level < 1e-9 or distance - radius_m > 2 * abs(step):
+    """The box's nearest point should keep pace with the marker in step k, less the gap to it.
+
+    Returns False, and sets nothing, if the marker cannot push in this step.
+    """
+    place, half_size_m = marker.start + k * marker.step, box.half_size_m
+    in_table = _Vector(place.real, place.imag, marker.height_m)
+    center = _to_box(pose, _add(in_table, -1.0, pose.position))
+    beside_m, out_x, out_y = _rectangle_distance(center.x, center.y, half_size_m.x, half_size_m.y)
+    bottom_m, top_m = -box.mass_height_m, 2 * half_size_m.z - box.mass_height_m
+    above_m = center.z - min(max(center.z, bottom_m), top_m)
+    distance_m = math.sqrt(beside_m * beside_m + above_m * above_m)
+    gap_m = distance_m - marker.radius_m
+    if beside_m < _OVERHEAD_M or gap_m > _REACH_STEPS * marker.step_m:
         return False
-    normal, along = (x / distance, y / distance, z / distance), (-y / level, x / level, 0.0)
-    for row, axis in enumerate((normal, along, _cross(normal, along))):
-        lever = _cross(arm, axis)
-        for j in range(3):
-            turned = rotation[j, 0] * axis[0] + rotation[j, 1] * axis[1] + rotation[j, 2] * axis[2]
-            rows[_MARKER, row, j], rows[_MARKER, row, 3 + j] = turned, lever[j] * ease[j]
-        advance = rows[_MARKER, row, 0] * step.real + rows[_MARKER, row, 1] * step.imag
-        wanted[_MARKER, row] = advance / step_s
-    wanted[_MARKER, 0] += min(radius_m - distance, abs(step) / 2) / step_s
+
+    level_share = beside_m / distance_m
+    normal = _Vector(-out_x * level_share, -out_y * level_share, -above_m / distance_m)
+    arm, along = _add(center, distance_m, normal), _Vector(out_y, -out_x, 0.0)
+    for row, in_box in enumerate((normal, along, _cross(normal, along))):
+        direction = _to_table(pose, in_box)
+        _store_row(contacts.jacobian, _MARKER, row, _jacobian_row(box, arm, direction, in_box))
+        advance_m = direction.x * marker.step.real + direction.y * marker.step.imag
+        contacts.targets_m_s[_MARKER, row] = advance_m / step_s
+    recovery_m = min(-gap_m, _MAX_RECOVERY_STEPS * marker.step_m)
+    contacts.targets_m_s[_MARKER, _NORMAL] += recovery_m / step_s
     return True
 
 
 @kernel
+def _jacobian_row(box: _Box, arm: _Vector, in_table: _Vector, in_box: _Vector) -> _Twist:
+    """(d, arm x d), scaled as a twist is, for a direction d that is given in both frames."""
+    lever, scale = _cross(arm, in_box), box.inverse_gyration
+    wx, wy, wz = lever.x * scale.x, lever.y * scale.y, lever.z * scale.z
+    return _Twist(in_table.x, in_table.y, in_table.z, wx, wy, wz)
+
+
+@kernel
 def _solve(
-    rows: np.ndarray,
-    wanted: np.ndarray,
-    friction: np.ndarray,
-    creep: np.ndarray,
-    contacts: int,
-    sweeps: int,
-    impulses: np.ndarray,
-    velocity: np.ndarray,
-) -> None:
-    """Start from the last step's impulses, which are nearly right."""
-    u = (velocity[0], velocity[1], velocity[2], velocity[3], velocity[4], velocity[5])
-    impulses[contacts:] = 0
-    for c in range(contacts):
+    contacts: _Contacts, with_marker: bool, twist: _Twist, material: Material, sweeps: int
+) -> _Twist:
+    """Update the impulses by projected Gauss-Seidel, and return the twist with them added.
+
+    Each contact in turn takes the normal impulse that meets its target, or none if that would pull,
+    and then the friction that this load allows. Few sweeps suffice, because they start from the
+    last step's impulses, as in Catto, "Iterative dynamics with temporal coherence" (2005).
+    """
+    jacobian, targets_m_s, impulses = contacts
+    count = _CORNERS + 1 if with_marker else _CORNERS
+    impulses[count:] = 0
+    for c in range(count):
         for row in range(3):
-            u = _plus(u, impulses[c, row], _row(rows, c, row))
+            twist = _add_twist(twist, impulses[c, row], _stored_row(jacobian, c, row))
     for _ in range(sweeps):
-        for c in range(contacts):
-            n, s, t = _row(rows, c, 0), _row(rows, c, 1), _row(rows, c, 2)
-            load = max(impulses[c, 0] + (wanted[c, 0] - _dot(n, u)) * (1 / _dot(n, n)), 0.0)
-            if load == 0 and impulses[c, 0] == 0:
+        for c in range(count):
+            normal, old_load = _stored_row(jacobian, c, _NORMAL), impulses[c, _NORMAL]
+            shortfall_m_s = targets_m_s[c, _NORMAL] - _dot_twists(normal, twist)
+            load = max(old_load + shortfall_m_s * (1 / _dot_twists(normal, normal)), 0.0)
+            if load == 0 and old_load == 0:
                 continue
-            u = _plus(u, load - impulses[c, 0], n)
-            slip_s, slip_t = wanted[c, 1] - _dot(s, u), wanted[c, 2] - _dot(t, u)
-            give = math.sqrt(slip_s**2 + slip_t**2 + creep[c] ** 2) / (friction[c] * load + 1e-12)
-            # One step size for both tangents keeps friction opposite to the slip.
-            size = 1 / (max(_dot(s, s), _dot(t, t)) + give)
-            first = impulses[c, 1] + (slip_s - give * impulses[c, 1]) * size
-            second = impulses[c, 2] + (slip_t - give * impulses[c, 2]) * size
-            share = min(1.0, friction[c] * load / math.sqrt(first**2 + second**2 + 1e-30))
-            u = _plus(
-                _plus(u, share * first - impulses[c, 1], s), share * second - impulses[c, 2], t
+            twist = _add_twist(twist, load - old_load, normal)
+
+            a, b = _stored_row(jacobian, c, _TANGENT_A), _stored_row(jacobian, c, _TANGENT_B)
+            old_a, old_b = impulses[c, _TANGENT_A], impulses[c, _TANGENT_B]
+            friction = material.marker_friction if c == _MARKER else material.table_friction
+            new_a, new_b = _friction_impulse(
+                old_a,
+                old_b,
+                slip_a=targets_m_s[c, _TANGENT_A] - _dot_twists(a, twist),
+                slip_b=targets_m_s[c, _TANGENT_B] - _dot_twists(b, twist),
+                inverse_mass=max(_dot_twists(a, a), _dot_twists(b, b)),
+                limit=friction * load,
+                creep_m_s=material.marker_creep_m_s if c == _MARKER else material.table_creep_m_s,
             )
-            impulses[c, 0], impulses[c, 1], impulses[c, 2] = load, share * first, share * second
-    for j in range(6):
-        velocity[j] = u[j]
+            twist = _add_twist(_add_twist(twist, new_a - old_a, a), new_b - old_b, b)
+            impulses[c, _NORMAL] = load
+            impulses[c, _TANGENT_A], impulses[c, _TANGENT_B] = new_a, new_b
+    return twist
 
 
 @kernel
-def _row(rows: np.ndarray, c: int, r: int) -> tuple:
-    return rows[c, r, 0], rows[c, r, 1], rows[c, r, 2], rows[c, r, 3], rows[c, r, 4], rows[c, r, 5]
+def _friction_impulse(
+    old_a: float,
+    old_b: float,
+    slip_a: float,
+    slip_b: float,
+    inverse_mass: float,
+    limit: float,
+    creep_m_s: float,
+) -> tuple[float, float]:
+    """One step of an impulse along two tangents towards regularised Coulomb friction,
+
+        impulse = limit * slip / sqrt(|slip|^2 + creep^2),
+
+    where the slip is the other surface's velocity over the box. The result is within the limit.
+    """
+    compliance = math.sqrt(slip_a**2 + slip_b**2 + creep_m_s**2) / (limit + _TINY_IMPULSE)
+    # One step size for both tangents keeps the friction in line with the slip.
+    step_size = 1 / (inverse_mass + compliance)
+    new_a = old_a + (slip_a - compliance * old_a) * step_size
+    new_b = old_b + (slip_b - compliance * old_b) * step_size
+    share = min(1.0, limit / math.sqrt(new_a**2 + new_b**2 + _TINY_SQUARE))
+    return share * new_a, share * new_b
 
 
 @kernel
-def _dot(a: tuple, b: tuple) -> float:
-    return (a[0] * b[0] + a[1] * b[1]) + (a[2] * b[2] + a[3] * b[3]) + (a[4] * b[4] + a[5] * b[5])
-
-
-@kernel
-def _plus(a: tuple, k: float, b: tuple) -> tuple:
-    x, y, z = a[0] + k * b[0], a[1] + k * b[1], a[2] + k * b[2]
-    return x, y, z, a[3] + k * b[3], a[4] + k * b[4], a[5] + k * b[5]
-
-
-@kernel
-def _advance(
-    position: np.ndarray,
-    rotation: np.ndarray,
-    velocity: np.ndarray,
-    ease: np.ndarray,
-    step_s: float,
-) -> None:
-    """Move for one step. The Cayley map keeps the rotation orthonormal."""
-    half_s = step_s / 2
-    g = (
-        velocity[3] * ease[0] * half_s,
-        velocity[4] * ease[1] * half_s,
-        velocity[5] * ease[2] * half_s,
+def _advanced(pose: _Pose, twist: _Twist, box: _Box, step_s: float) -> _Pose:
+    """The pose one step later."""
+    scale, half_s = box.inverse_gyration, step_s / 2
+    half_turn = _Vector(
+        twist.wx * scale.x * half_s, twist.wy * scale.y * half_s, twist.wz * scale.z * half_s
     )
-    gain = 2 / (1 + g[0] ** 2 + g[1] ** 2 + g[2] ** 2)
-    for i in range(3):
-        position[i] += velocity[i] * step_s
-        once = _cross((rotation[i, 0], rotation[i, 1], rotation[i, 2]), g)
-        twice = _cross(once, g)
-        for j in range(3):
-            rotation[i, j] += gain * (once[j] + twice[j])
+    return _Pose(
+        _add(pose.position, step_s, _Vector(twist.vx, twist.vy, twist.vz)),
+        _seen_after_turn(pose.table_x, half_turn),
+        _seen_after_turn(pose.table_y, half_turn),
+        _seen_after_turn(pose.table_z, half_turn),
+    )
+
+
+@kernel
+def _seen_after_turn(axis: _Vector, half_turn: _Vector) -> _Vector:
+    """A fixed axis in the box frame, once the box has turned by twice the rotation vector g.
+
+    The Cayley map, a + 2 (a x g + (a x g) x g) / (1 + |g|^2), keeps the axes orthonormal.
+    """
+    once = _cross(axis, half_turn)
+    twice = _cross(once, half_turn)
+    return _add(axis, 2 / (1 + _dot(half_turn, half_turn)), _add(once, 1.0, twice))
+
+
+# Vectors are tuples, which stay in registers; small arrays would be allocated in every step.
+
+
+@kernel
+def _to_box(pose: _Pose, v: _Vector) -> _Vector:
+    x, y, z = pose.table_x, pose.table_y, pose.table_z
+    return _Vector(
+        x.x * v.x + y.x * v.y + z.x * v.z,
+        x.y * v.x + y.y * v.y + z.y * v.z,
+        x.z * v.x + y.z * v.y + z.z * v.z,
+    )
+
+
+@kernel
+def _to_table(pose: _Pose, v: _Vector) -> _Vector:
+    return _Vector(_dot(pose.table_x, v), _dot(pose.table_y, v), _dot(pose.table_z, v))
+
+
+@kernel
+def _add(a: _Vector, gain: float, b: _Vector) -> _Vector:
+    """a + gain * b."""
+    return _Vector(a.x + gain * b.x, a.y + gain * b.y, a.z + gain * b.z)
+
+
+@kernel
+def _dot(a: _Vector, b: _Vector) -> float:
+    return a.x * b.x + a.y * b.y + a.z * b.z
+
+
+@kernel
+def _cross(a: _Vector, b: _Vector) -> _Vector:
+    return _Vector(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+@kernel
+def _add_twist(a: _Twist, gain: float, b: _Twist) -> _Twist:
+    """a + gain * b."""
+    vx, vy, vz = a.vx + gain * b.vx, a.vy + gain * b.vy, a.vz + gain * b.vz
+    return _Twist(vx, vy, vz, a.wx + gain * b.wx, a.wy + gain * b.wy, a.wz + gain * b.wz)
+
+
+@kernel
+def _dot_twists(a: _Twist, b: _Twist) -> float:
+    return (a.vx * b.vx + a.vy * b.vy) + (a.vz * b.vz + a.wx * b.wx) + (a.wy * b.wy + a.wz * b.wz)
+
+
+@kernel
+def _store_row(jacobian: np.ndarray, contact: int, row: int, values: _Twist) -> None:
+    for column in range(len(values)):
+        jacobian[contact, row, column] = values[column]
+
+
+@kernel
+def _stored_row(jacobian: np.ndarray, contact: int, row: int) -> _Twist:
+    return _Twist(
+        vx=jacobian[contact, row, 0],
+        vy=jacobian[contact, row, 1],
+        vz=jacobian[contact, row, 2],
+        wx=jacobian[contact, row, 3],
+        wy=jacobian[contact, row, 4],
+        wz=jacobian[contact, row, 5],
+    )

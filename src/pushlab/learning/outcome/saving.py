@@ -9,20 +9,43 @@ import numpy as np
 
 from pushlab import sizes
 from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.contexts import CONTEXT_WIDTH, CONTEXTS
 from pushlab.learning.outcome.correction import Correction
-from pushlab.learning.outcome.effects import CONTEXT_WIDTH, CONTEXTS, EFFECT_OF_COLUMN, EFFECTS
+from pushlab.learning.outcome.effects import COLUMNS, EFFECTS
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.prior import NAMES, Prior
+from pushlab.learning.outcome.parameters import NAMES
+from pushlab.learning.outcome.prior import Prior
+from pushlab.learning.outcome.rigid_body import Material
 from pushlab.learning.outcome.support import Support
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty
 
 _SUPPORT_SHAPES = {"points": (-1, 2, CONTEXT_WIDTH), "longest_m": ()}  # the others are pairs
 
-# Those that version 1 was fitted with and did not store. They never change.
+# What version 1 called each of the prior's parameters.
+_VERSION_1_NAMES = {
+    "log_limit_radius": "spin",
+    "log_marker_friction": "grip",
+    "friction_center_x": "center_x",
+    "friction_center_y": "center_y",
+    "box_anisotropy_cos": "box_grain_a",
+    "box_anisotropy_sin": "box_grain_b",
+    "table_anisotropy_cos": "table_grain_a",
+    "table_anisotropy_sin": "table_grain_b",
+    "marker_offset_x_m": "tip_x",
+    "marker_offset_y_m": "tip_y",
+    "outline_offset_x_m": "origin_x",
+    "outline_offset_y_m": "origin_y",
+    "outline_offset_rad": "origin_yaw",
+    "extra_half_length_m": "length",
+    "extra_half_width_m": "width",
+    "bulge": "bulge",
+}
+
+# The constants that version 1 was fitted with and did not store. They never change.
 _VERSION_1_CONSTANTS = {
     "spreads": (0.4, 0.7, 0.1, 0.1, *[0.07] * 4, *[0.002] * 4, 0.02, 0.001, 0.001, 0.4),
-    "typical_grip": 0.3,
+    "typical_marker_friction": 0.3,
     "max_bulge": 1.4,
     "min_compliance": 0.1,
     "steps_per_gyration": 16,
@@ -30,7 +53,8 @@ _VERSION_1_CONSTANTS = {
     "catch_up": 4,
     "steady_share": 0.4,
     "usual_speed_m_s": 0.06,
-    "speeds_m_s": (0.025, 0.2),
+    "min_speed_m_s": 0.025,
+    "max_speed_m_s": 0.2,
     "min_radius_m": 0.001,
     "step_s": 0.01,
     "sweeps": 4,
@@ -40,8 +64,8 @@ _VERSION_1_CONSTANTS = {
     "fallen_lean": 1.15,
     "falling_lean": 0.95,
     "lean_scale": 0.06,
-    "turn_arm": 0.8,
-    "nudge": 0.7,
+    "yaw_arm": 0.8,
+    "jacobian_step": 0.7,
     "deviations": (0.5, 0.6, 1, 1, 1, 1, 1, 1, 0.15, 0.15),
     "drift_per_metre": 0.015,
     "leaning_drift": 6,
@@ -66,7 +90,7 @@ def to_data(model: OutcomeModel) -> dict[str, Any]:
         "pushes": model.pushes,
         "constants": model.prior.constants._asdict(),
         "prior": dict(zip(NAMES, model.prior.parameters)),
-        "material": model.tipping.material,
+        "material": model.tipping.material._asdict(),
         **asdict(model.correction),
         **asdict(model.uncertainty),
         "support": model.support and asdict(model.support),
@@ -80,6 +104,8 @@ def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
     return {
         **data,
         "frame_id": "",
+        "prior": {name: data["prior"][old] for name, old in _VERSION_1_NAMES.items()},
+        "material": Material(*_array(data["material"], len(Material._fields)))._asdict(),
         "overlap_m": data["marker_radius_m"],
         "constants": {**Constants()._asdict(), **_VERSION_1_CONSTANTS},
         "support": None,
@@ -94,8 +120,9 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
     if size_m is None or radius_m is None:
         raise ValueError("no size")
     constants = _constants(data["constants"])
+    material = Material(*(float(_array(data["material"][name])) for name in Material._fields))
     anchors = _array(data["anchors"], -1, CONTEXTS, CONTEXT_WIDTH)
-    weights = _array(data["weights"], CONTEXTS, len(anchors), len(EFFECT_OF_COLUMN))
+    weights = _array(data["weights"], CONTEXTS, len(anchors), COLUMNS)
     return OutcomeModel(
         box_size_m=size_m,
         marker_radius_m=radius_m,
@@ -104,9 +131,9 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
         overlap_m=float(_array(data["overlap_m"])),
         pushes=int(data["pushes"]),
         prior=Prior(_array([data["prior"][name] for name in NAMES], len(NAMES)), constants),
-        tipping=Tipping(_array(data["material"], 5), constants),
+        tipping=Tipping(material, constants),
         correction=Correction(anchors, weights),
-        uncertainty=Uncertainty(_array(data["variances"], len(EFFECTS)), _array(data["sigmas"], 2)),
+        uncertainty=Uncertainty(_array(data["variances"], EFFECTS), _array(data["sigmas"], 2)),
         support=_support(data["support"]) if data["support"] else None,
         noise_floor=_array(data["noise_floor"], 2),
         fingerprints=np.array(data["fingerprints"], np.int64),

@@ -1,4 +1,8 @@
-"""The prior for pushes high enough to make the box lean, so that it rocks back or falls."""
+"""The prior for pushes high enough to make the box lean, so that it rocks back or falls.
+
+A box of half-depth a, on a table of friction mu, tips when it is pushed above a / mu. Well below
+that the planar prior holds. The other strokes go to rigid_body, whose material is fitted here.
+"""
 
 from __future__ import annotations
 
@@ -9,59 +13,104 @@ import numpy as np
 from pushlab.learning.outcome import rigid_body
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.prior import yaw_as_length
+from pushlab.learning.outcome.rigid_body import Leaning, Material
 from pushlab.learning.outcome.strokes import Strokes
 
-_GUESS = np.array([0.4, 0.3, 0.5, 0.002, 0.015])  # rigid_body's material
-_LOG_SPREAD = np.array([0.6, 0.6, 0.12, 1.0, 1.0])
-_USUAL_FRICTION = 0.5
-_MAX_PUSHES = 300
-_EVALUATIONS = 80
+# Before any data the material is log-normal. The search is in sigmas: log(value / guess) / spread.
+_GUESS = Material(
+    table_friction=0.4,
+    marker_friction=0.3,
+    mass_height_share=0.5,
+    table_creep_m_s=0.002,
+    marker_creep_m_s=0.015,
+)
+_LOG_SPREADS = Material(
+    table_friction=0.6,
+    marker_friction=0.6,
+    mass_height_share=0.12,
+    table_creep_m_s=1.0,
+    marker_creep_m_s=1.0,
+)
+_FIRST_STEPS_SIGMAS = Material(
+    table_friction=0.2,  # half a step of the scan that has placed it
+    marker_friction=-0.5,
+    mass_height_share=-0.5,
+    table_creep_m_s=-0.8,
+    marker_creep_m_s=0.8,
+)
+_SCANNED_SIGMAS = np.arange(-2, 2, 0.4)  # table frictions from 0.12 to 1.04
+_MAX_SIGMAS = 4.0  # keeps the centre of mass inside the box
+
+_USUAL_TABLE_FRICTION = 0.5  # picks the pushes to learn from, before the friction is known
+_MAX_PUSHES, _MAX_EVALUATIONS = 300, 80  # bound the time: each evaluation simulates every push
+_USUAL_ERROR = 0.04  # in half-diagonals of the box; a push with more counts as an outlier
+_MISSED_FALL_ERROR = 1.0  # likewise: to miss a fall is as bad as to be far out
 
 
 @dataclass(frozen=True)
 class Tipping:
-    material: np.ndarray
+    material: Material
     constants: Constants
 
     @classmethod
     def fit(
         cls, strokes: Strokes, motions: np.ndarray, toppled: np.ndarray, constants: Constants
     ) -> Tipping:
-        """Search without derivatives, since a box either falls or does not."""
-        steady_m = _steady_height_m(strokes, _USUAL_FRICTION, constants)
-        high = np.flatnonzero(strokes.tip_height_m > steady_m)
+        """The most probable material, given (pushes, 3) motions and which of the boxes toppled.
+
+        The search is Nelder-Mead, without derivatives, since a box either falls or does not.
+        """
+        steady_m = _steady_height_m(strokes, _USUAL_TABLE_FRICTION, constants)
+        high = np.flatnonzero(strokes.tip_height_m > steady_m)[:_MAX_PUSHES]
         if not len(high):
             return cls(_GUESS, constants)
         from scipy.optimize import minimize  # slow to load, and a flat box never needs it
 
-        rows = high[:_MAX_PUSHES]
-        data = strokes.take(rows), motions[rows], toppled[rows], constants
+        strokes, motions, toppled = strokes.take(high), motions[high], toppled[high]
+
+        def cost(sigmas: np.ndarray) -> float:
+            """The negative log posterior."""
+            tipping = cls(_material(sigmas), constants)
+            return tipping._misfit(strokes, motions, toppled) + float(sigmas @ sigmas) / 2
+
         # The cost is flat wherever no push tips the box, so the table's friction is scanned first.
-        start = min(
-            (np.eye(len(_GUESS))[0] * each for each in np.arange(-2, 2, 0.4)),
-            key=lambda x: _cost(x, *data),
-        )
-        simplex = start + np.vstack([np.zeros(len(_GUESS)), np.diag([0.2, -0.5, -0.5, -0.8, 0.8])])
-        options = {"initial_simplex": simplex, "maxfev": _EVALUATIONS}
-        best = minimize(_cost, start, data, method="Nelder-Mead", options=options).x
+        table_friction_axis = np.array(Material._fields) == "table_friction"
+        start = min(np.outer(_SCANNED_SIGMAS, table_friction_axis), key=cost)
+        simplex = np.vstack([start, start + np.diag(_FIRST_STEPS_SIGMAS)])
+        options = {"initial_simplex": simplex, "maxfev": _MAX_EVALUATIONS}
+        best = minimize(cost, start, method="Nelder-Mead", options=options).x
         return cls(_material(best), constants)
 
     def applies(self, strokes: Strokes) -> np.ndarray:
+        """Whether each stroke is too high for the planar prior."""
         return strokes.tip_height_m > self.steady_height_m(strokes)
 
-    def simulate(self, strokes: Strokes) -> tuple[np.ndarray, np.ndarray]:
-        """Return the motions and the lean."""
-        results = _simulate(strokes, self.material, self.constants)
-        return results[:, :3], results[:, rigid_body.LEAN]
+    def simulate(self, strokes: Strokes) -> Leaning:
+        constants = self.constants
+        speed_m_s = np.nan_to_num(strokes.speed_m_s, nan=constants.usual_speed_m_s)
+        strokes = strokes._replace(
+            speed_m_s=speed_m_s.clip(constants.min_speed_m_s, constants.max_speed_m_s),
+            marker_radius_m=np.maximum(strokes.marker_radius_m, constants.min_radius_m),
+        )
+        return rigid_body.simulate(strokes, self.material, constants)
 
     def steady_height_m(self, strokes: Strokes) -> np.ndarray:
         """Below this height the planar prior holds."""
-        return _steady_height_m(strokes, self.material[0], self.constants)
+        return _steady_height_m(strokes, self.material.table_friction, self.constants)
 
     def sliding_height_m(self, strokes: Strokes) -> np.ndarray:
         """Each stroke's height, lowered to a steady one as far as the marker clears the table."""
         lowest_m = np.maximum(self.steady_height_m(strokes), strokes.marker_radius_m)
         return np.minimum(strokes.tip_height_m, lowest_m)
+
+    def _misfit(self, strokes: Strokes, motions: np.ndarray, toppled: np.ndarray) -> float:
+        """The Cauchy loss of some pushes. Of a box that toppled, only the fall itself counts."""
+        simulated = self.simulate(strokes)
+        errors_m = (simulated.motions - motions) * yaw_as_length(strokes, self.constants)
+        errors = np.linalg.norm(errors_m, axis=1) / abs(strokes.half_size)
+        missed = simulated.lean[toppled] < self.constants.falling_lean
+        errors[toppled] = _MISSED_FALL_ERROR * missed
+        return float(np.log1p((errors / _USUAL_ERROR) ** 2).sum())
 
 
 def _steady_height_m(strokes: Strokes, table_friction: float, constants: Constants) -> np.ndarray:
@@ -69,30 +118,6 @@ def _steady_height_m(strokes: Strokes, table_friction: float, constants: Constan
     return constants.steady_share * half_depth_m / table_friction
 
 
-def _material(sigmas: np.ndarray) -> np.ndarray:
-    return _GUESS * np.exp(_LOG_SPREAD * np.clip(sigmas, -4, 4))
-
-
-def _simulate(strokes: Strokes, material: np.ndarray, constants: Constants) -> np.ndarray:
-    slowest_m_s, fastest_m_s = constants.speeds_m_s
-    speed_m_s = np.nan_to_num(strokes.speed_m_s, nan=constants.usual_speed_m_s)
-    radius_m = np.maximum(strokes.marker_radius_m, constants.min_radius_m)
-    box = strokes.half_size.real, strokes.half_size.imag, strokes.box_height_m / 2
-    marker = strokes.tip_height_m, speed_m_s.clip(slowest_m_s, fastest_m_s), radius_m
-    sizes = np.column_stack([*box, *marker])
-    return rigid_body.simulate(strokes.start, strokes.end, sizes, material, constants)
-
-
-def _cost(
-    sigmas: np.ndarray,
-    strokes: Strokes,
-    motions: np.ndarray,
-    toppled: np.ndarray,
-    constants: Constants,
-) -> float:
-    """A heavy-tailed negative log likelihood, in which a wrong fall costs as much as a far miss."""
-    results = _simulate(strokes, _material(sigmas), constants)
-    error = np.linalg.norm((results[:, :3] - motions) * yaw_as_length(strokes, constants), axis=1)
-    error /= abs(strokes.half_size)
-    error[toppled] = (results[toppled, rigid_body.LEAN] < constants.falling_lean).astype(float)
-    return float(np.log1p((error / 0.04) ** 2).sum() + sigmas @ sigmas / 2)
+def _material(sigmas: np.ndarray) -> Material:
+    ratios = np.exp(np.multiply(_LOG_SPREADS, sigmas.clip(-_MAX_SIGMAS, _MAX_SIGMAS)))
+    return Material(*np.multiply(_GUESS, ratios).tolist())

@@ -1,4 +1,10 @@
-"""90% intervals: shaped by the physics of each stroke, and sized on pushes left out of the fit."""
+"""90% intervals: shaped by the physics of each stroke, and sized on pushes left out of the fit.
+
+A stroke's standard deviations come from J diag(variances) J^T, where J is its Jacobian. An interval
+spans as many of them as held 90% of the leave-one-out errors, so the errors need not be Gaussian.
+This is the jackknife interval of Lei et al., "Distribution-free predictive inference for
+regression" (2018), with locally weighted errors.
+"""
 
 from __future__ import annotations
 
@@ -7,31 +13,42 @@ from dataclasses import dataclass
 import numpy as np
 
 from pushlab.learning.outcome.constants import Constants
-from pushlab.learning.outcome.effects import chance_covariance
+from pushlab.learning.outcome.effects import motion_covariance
 
 COVERAGE = 0.9
+
+_MIN_SIGMAS = 0.5  # a few lucky pushes must not shrink the intervals to nothing
+# The prior and the variances have seen the left-out pushes, which flatters few pushes most. So
+# the intervals of n pushes gain this over sqrt(n), as a share of themselves.
+_FEW_PUSHES_WIDENING = 1.8
 
 
 @dataclass(frozen=True)
 class Uncertainty:
-    variances: np.ndarray  # one for each effect
+    variances: np.ndarray  # (EFFECTS,): of what the correction leaves unexplained
     sigmas: np.ndarray  # half an interval's width in standard deviations: position, then yaw
 
     @classmethod
     def fit(
-        cls, variances: np.ndarray, slopes: np.ndarray, unseen_errors: np.ndarray, pushes: int
+        cls, variances: np.ndarray, jacobian: np.ndarray, left_out_errors_m: np.ndarray, pushes: int
     ) -> Uncertainty:
-        spread = np.sqrt(np.einsum("nii->ni", chance_covariance(slopes, variances)))
-        scores = abs(unseen_errors) / spread
-        sigmas = [np.quantile(part, COVERAGE) for part in (scores[:, :2], scores[:, 2])]
-        # The prior and the variances have seen the left-out pushes, which flatters few pushes most.
-        return cls(variances, np.maximum(sigmas, 0.5) * (1 + 1.8 / np.sqrt(pushes)))
+        """Size the intervals on (n, 3) errors, of a correction that was learnt from `pushes`."""
+        deviations_m = np.sqrt(np.einsum("nii->ni", motion_covariance(jacobian, variances)))
+        x, y, yaw = (abs(left_out_errors_m) / deviations_m).T
+        sigmas = np.maximum(
+            [np.quantile([x, y], COVERAGE), np.quantile(yaw, COVERAGE)], _MIN_SIGMAS
+        )
+        return cls(variances, sigmas * (1 + _FEW_PUSHES_WIDENING / np.sqrt(pushes)))
 
-    def margins(self, slopes: np.ndarray, *directions: np.ndarray) -> np.ndarray:
-        """Half-widths in metres: along each complex direction in the box's frame, then in yaw."""
-        (xx, xy, _), (_, yy, _), (_, _, yaw) = chance_covariance(slopes, self.variances).T
+    def margins_m(self, jacobian: np.ndarray, *directions: np.ndarray) -> np.ndarray:
+        """Return (directions + 1, strokes) half-widths: along each direction, and then in yaw.
+
+        A direction is (strokes,) unit complex numbers in the box's frame.
+        """
+        position_sigmas, yaw_sigmas = self.sigmas
+        (xx, xy, _), (_, yy, _), (_, _, yaw) = motion_covariance(jacobian, self.variances).T
         along = [d.real**2 * xx + 2 * d.real * d.imag * xy + d.imag**2 * yy for d in directions]
-        return np.vstack([self.sigmas[0] * np.sqrt(along), self.sigmas[1] * np.sqrt(yaw)])
+        return np.vstack([position_sigmas * np.sqrt(along), yaw_sigmas * np.sqrt(yaw)])
 
 
 def widened_m(

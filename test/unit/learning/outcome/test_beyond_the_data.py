@@ -110,7 +110,7 @@ def test_a_saved_model_keeps_its_constants_when_the_defaults_change(model, tmp_p
     pushlab.save_model(model, tmp_path / "model.json")
     expected, changed = model.predict(pushes), tuple(np.multiply(v, 1.1) for v in Constants())
     monkeypatch.setattr(Constants.__new__, "__defaults__", changed)
-    assert Constants().nudge != model.prior.constants.nudge
+    assert Constants().jacobian_step != model.prior.constants.jacobian_step
     np.testing.assert_equal(pushlab.load_model(tmp_path / "model.json").predict(pushes), expected)
 
 
