@@ -11,13 +11,12 @@ from outcome_pushes import RADIUS_M, RIG, SIZE_M, made_pushes, plan, simulated_p
 import pushlab
 from pushlab.cli.main import main
 from pushlab.columns import END_POSE
-from pushlab.data import Rig, select_rows
+from pushlab.data import select_rows
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.evaluation import coverage, evaluate_outcome, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.settings import load_settings
-from pushlab.shapes.cuboid import Cuboid
 from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.tables import write_table
 
@@ -132,31 +131,6 @@ def test_a_saved_model_is_asked_whether_it_holds_on_a_new_surface(model, tmp_pat
         assert (score["holds"], score["seen"]) == (holds, seen)
         assert score["error"] == pytest.approx(mean_errors(model.predict(pushes), pushes)._asdict())
         assert ("The model holds" in capsys.readouterr().out) == holds
-
-
-def test_suggestions_do_not_topple_a_box_that_was_only_pushed_high():
-    size_m = (0.07, 0.05, 0.16)
-    with SimulatedRig(load_settings(), box_size_m=size_m) as rig:
-        pushes = simulated_pushes(rig, 90)
-    model = OutcomeModel.fit(
-        select_rows(pushes, pushes["tip_z0"] > 0.1), Rig(Cuboid(size_m), 0.012)
-    )
-    for goal in ((0, 0.1, 0), (0.1, 0, 0), (-0.05, -0.05, 0.5)):
-        push = pushlab.suggest(model, (0, 0, 0), goal)
-        answer = model.predict(plan(push.start, push.end, tip_z0=push.height_m))
-        assert answer["p_toppled"][0] < 0.1 and push.error_m < 0.06
-
-
-@pytest.mark.parametrize(
-    "goal, arrived, arrives",
-    [("0.001 0 0.01", True, True), ("0.03 0 0", False, True), ("1 0 0", False, False)],
-)
-def test_suggest_says_when_it_has_arrived(version_1_path, capsys, goal, arrived, arrives):
-    assert (
-        main(["suggest", str(version_1_path), *f"--json --pose 0 0 0 --goal {goal}".split()]) == 0
-    )
-    answer = json.loads(capsys.readouterr().out)
-    assert (answer["arrived"], answer["arrives"]) == (arrived, arrives)
 
 
 def test_the_learning_curve_rises_when_most_pushes_toppled():

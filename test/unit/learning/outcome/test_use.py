@@ -1,21 +1,17 @@
 """Saved models, the Python API and the commands."""
 
 import json
-import math
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from outcome_pushes import RADIUS_M, SIZE_M, made_pushes, plan
 
 import pushlab
 from pushlab.cli.main import main
 from pushlab.columns import END_POSE, PLAN_COLUMNS
-from pushlab.steering.planner import MAX_STROKE_M, suggest
 from pushlab.storage.tables import read_table, write_table
 
 
@@ -78,39 +74,6 @@ def test_the_report_has_the_plots(pushes_csv, tmp_path, capsys):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "predicted against true" in page and "Learning curve" in page
     assert "estimated" in capsys.readouterr().out
-
-
-def test_a_goal_that_one_push_reaches_is_reached(model):
-    predicted = model.predict(plan((-0.1, 0.02), (-0.05, 0.025)))
-    suggestion = suggest(model, (0, 0, 0), [predicted[name][0] for name in END_POSE])
-    assert suggestion.arrives and suggestion.error_m < 0.001
-
-
-@settings(max_examples=10)
-@given(st.floats(0.02, 0.1), st.floats(-math.pi, math.pi), st.floats(-0.8, 0.8))
-def test_a_suggestion_is_short_starts_clear_and_gets_nearer(model, away_m, bearing, turn):
-    goal = (away_m * math.cos(bearing), away_m * math.sin(bearing), turn)
-    push = suggest(model, (0, 0, 0), goal)
-    assert math.dist(push.start, push.end) <= MAX_STROKE_M
-    assert (np.abs(push.start) - np.array(SIZE_M[:2]) / 2).max() > RADIUS_M + 0.004
-    before, after = (away_m, turn), (push.error_m, push.error_rad)
-    assert np.hypot(*np.divide(after, (0.005, 0.052))) < np.hypot(
-        *np.divide(before, (0.005, 0.052))
-    )
-
-
-def test_suggestions_do_not_topple_a_tall_box(tall_model):
-    push = suggest(tall_model, (0, 0, 0), (0, 0.1, 0))
-    assert 0.012 < push.height_m < 0.05
-
-
-@pytest.mark.parametrize(
-    "goal, message",
-    [("nan 0 0", "three numbers"), ("80 0 0", "millimetres"), ("0.3 0 60", "degrees")],
-)
-def test_a_bad_goal_gets_one_line(version_1_path, capsys, goal, message):
-    assert main(["suggest", str(version_1_path), *f"--pose 0 0 0 --goal {goal}".split()]) == 1
-    assert message in capsys.readouterr().err
 
 
 def test_a_wrong_task_is_refused(version_1_path, pushes_csv):

@@ -1,3 +1,5 @@
+"""Outcome models, which the tests of learning and of steering share."""
+
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ def model():
 @pytest.fixture(scope="session")
 def version_1_path():
     """Learnt from simulated pushes on a 0.08 x 0.06 x 0.22 m box. It is never made again."""
-    return Path(__file__).with_name("outcome_model_v1.json")
+    return Path(__file__).parent / "learning/outcome/outcome_model_v1.json"
 
 
 @pytest.fixture(scope="session")
