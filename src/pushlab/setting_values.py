@@ -14,9 +14,9 @@ _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 
 def text(value: Any, name: str) -> str:
-    if not isinstance(value, str):
+    if type(value) not in (str, int):  # a frame may be named 0
         raise PushlabError(f"setting {name} must be text")
-    return value
+    return str(value)
 
 
 def truth(value: Any, name: str) -> bool:

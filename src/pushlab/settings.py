@@ -72,15 +72,17 @@ def load_settings(
 def stored_settings(document: Mapping[str, Any]) -> Settings:
     """A recording's settings, with the defaults for any that it lacks.
 
-    A retired key is passed over. So is a section that fails its checks, which cannot have been
-    used in making the recording.
+    A retired key is passed over. So is a value that fails its check, which cannot have been used
+    in making the recording.
     """
     settings = _defaults()
     names = settings.names()
     for section, keys in document.items():
         known = {name: value for name, value in _flatten({section: keys}) if name in names}
-        with suppress(PushlabError):
-            settings = settings.changed(known)
+        # One by one, and then together for those that are valid only as a pair.
+        for values in (*({name: value} for name, value in known.items()), known):
+            with suppress(PushlabError):
+                settings = settings.changed(values)
     return settings
 
 
@@ -113,13 +115,13 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _refuse_pitfalls(node: Any, visited: set[int]) -> None:
-    """YAML silently keeps only the last of a repeated key, and reads 010 as 8."""
+    """YAML silently keeps only the last of a repeated key, and reads 010 as 8 and 1:30 as 90."""
     if node is None or id(node) in visited:  # an alias can lead back to its own anchor
         return
     visited.add(id(node))
     if isinstance(node, yaml.ScalarNode):
-        if not node.style and re.fullmatch(r"[-+]?0\d{2,}", node.value):
-            problem = f"{node.value} is ambiguous with its leading zero"
+        if not node.style and re.fullmatch(r"[-+]?(0[\d_]{2,}|\d+(:[\d.]+)+)", node.value):
+            problem = f"{node.value} is ambiguous as a number"
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
         return
     children = node.value

@@ -73,6 +73,17 @@ def test_flags_beat_the_file_which_beats_a_recording(tmp_path):
 def test_a_recording_opens_with_a_stored_section_that_was_never_used_or_checked():
     settings = stored_settings({"marker": {"color": "mauve"}, "box": {"pick": 2}, "gone": {"a": 1}})
     assert (settings.marker.color, settings.box.pick) == ("green", 2)
+    assert not stored_settings({"box": {"pick": -1, "tracked": False}}).box.tracked
+
+
+def test_a_frame_may_be_named_by_a_number(tmp_path):
+    assert load(tmp_path, "bridge: {frame_id: 0}").bridge.frame_id == "0"
+
+
+@pytest.mark.parametrize("number", ["010", "0_10", "1:30"])
+def test_a_number_that_yaml_would_misread_is_refused(tmp_path, number):
+    with pytest.raises(PushlabError, match=f"line 2: {number} is ambiguous"):
+        load(tmp_path, f"box:\n  pick: {number}")
 
 
 def test_settings_are_frozen_and_every_copy_is_checked():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Iterable
 
@@ -17,7 +18,6 @@ from pushlab.importing.pose_topics import Choice
 from pushlab.motion.buffer import JUMP_S
 from pushlab.motion.rod import marker_offsets
 from pushlab.settings import Settings
-from pushlab.shapes.cuboid import cuboid_of
 from pushlab.storage.bag.records import is_bag
 from pushlab.storage.output import creating
 from pushlab.storage.recording.recorder import Recorder, Summary
@@ -40,9 +40,8 @@ def import_logs(
     choice: Choice,
 ) -> tuple[Summary, list[str]]:
     """Write the whole recording, or nothing if any file is bad. Return notes for the user too."""
-    size_m = settings.box.size_m
-    radius_m = settings.marker.radius_m
-    if size_m is None or radius_m is None:
+    rig = settings.rig
+    if rig.shape is None or rig.marker_radius_m is None:
         raise PushlabError("pose logs hold no sizes; add --box L W H --marker-radius R, in metres")
     files = [path for path, _ in list_files(paths, (".bag", *_READERS))]
     seen: dict[bytes, Path] = {}
@@ -56,9 +55,7 @@ def import_logs(
                 own = [f"skipped, as it repeats {seen[digest]}"]
             else:
                 seen[digest] = path
-                _record(
-                    recorder, path.name, tracks, Rig(cuboid_of(size_m), radius_m, frame_id), own
-                )
+                _record(recorder, path.name, tracks, replace(rig, frame_id=frame_id), own)
             for note in own:
                 notes[note].append(str(path))
     lines = [f"{_some(names)}: {note}" for note, names in notes.items()]

@@ -16,6 +16,7 @@ from pushlab.sizes import Size
 # Two measurements of one side differ by at most a length plus a share of it. Wider bounds take in
 # other boxes, and narrower ones refuse the right box on a poorly calibrated camera.
 _SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.025
+_SYMMETRY_SHARE = 0.05  # a tracker may take one side for another that is this near to it
 
 _SIGNED_ORDERS = [
     np.eye(3)[:, order] * signs
@@ -45,7 +46,8 @@ class Cuboid(Shape):
 
     @cached_property
     def symmetries(self) -> np.ndarray:
-        return AXIS_TURNS[_same_sides(self.size_m @ np.abs(AXIS_TURNS), np.array(self.size_m))]
+        alike = np.isclose(self.size_m @ np.abs(AXIS_TURNS), self.size_m, _SYMMETRY_SHARE)
+        return AXIS_TURNS[alike.all(axis=1)]
 
     @cached_property
     def footprint(self) -> Footprint:
@@ -78,7 +80,8 @@ class Cuboid(Shape):
 
     def matches(self, other: Shape) -> bool:
         own_m, other_m = np.sort([self.size_m, other.size_m])
-        return isinstance(other, Cuboid) and bool(_same_sides(own_m, other_m))
+        tolerance_m = _SAME_SIDE_M + _SAME_SIDE_SHARE * (own_m + other_m) / 2
+        return isinstance(other, Cuboid) and bool((abs(own_m - other_m) <= tolerance_m).all())
 
 
 def cuboid_of(size_m: Size | None) -> Cuboid | None:
@@ -123,11 +126,6 @@ def box_entry(origins: np.ndarray, directions: np.ndarray, half_size_m: np.ndarr
 def _corner_distance(beyond_a: np.ndarray, beyond_b: np.ndarray) -> np.ndarray:
     outside = np.hypot(np.maximum(beyond_a, 0), np.maximum(beyond_b, 0))
     return outside + np.minimum(np.maximum(beyond_a, beyond_b), 0)
-
-
-def _same_sides(sides_m: np.ndarray, others_m: np.ndarray) -> np.ndarray:
-    tolerance_m = _SAME_SIDE_M + _SAME_SIDE_SHARE * sides_m
-    return (np.abs(sides_m - others_m) <= tolerance_m).all(axis=-1)
 
 
 @lru_cache(maxsize=32)  # it is asked for at every live frame

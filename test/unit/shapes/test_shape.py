@@ -72,5 +72,11 @@ def test_a_box_has_more_symmetries_the_more_sides_are_alike(size_m, count):
     assert len(Cuboid(size_m).symmetries) == count
 
 
+@given(shapes, st.floats(0.8, 1.2))
+def test_matching_is_mutual(shape, scale):
+    other = Cuboid(tuple(scale * side_m for side_m in shape.size_m))
+    assert shape.matches(other) == other.matches(shape)
+
+
 def test_a_boxs_faces_are_numbered_from_minus_x_anticlockwise():
     assert Cuboid((0.2, 0.1, 0.1)).footprint.inward.tolist() == [1, 1j, -1, -1j]
