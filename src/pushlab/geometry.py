@@ -71,9 +71,10 @@ def table_from_source(plane: Any) -> np.ndarray:
 
 def table_pose(plane: Any) -> np.ndarray:
     """(..., 4) planes -> (..., 7): the table's frame in the source's, as messages carry it."""
-    source_from_table = np.linalg.inv(table_from_source(plane))
-    rotation = quaternion(source_from_table[..., :3, :3])
-    return np.concatenate([source_from_table[..., :3, 3], rotation], axis=-1)
+    matrix = table_from_source(plane)
+    # Inverted by hand, as np.linalg.inv would wake BLAS's threads and leave them spinning.
+    origin = -matrix[..., 2, :3] * matrix[..., 2, 3:]
+    return np.concatenate([origin, quaternion(matrix[..., :3, :3].swapaxes(-1, -2))], axis=-1)
 
 
 def plane_of(xyz_quat: np.ndarray) -> np.ndarray:

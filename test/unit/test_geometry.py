@@ -4,7 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from pushlab.geometry import pose_matrix, pose_row, table_from_source, wrap_angle
+from pushlab.geometry import (
+    plane_of,
+    pose_matrix,
+    pose_row,
+    table_from_source,
+    table_pose,
+    wrap_angle,
+)
 from pushlab.motion.series import LineFitter, noise_of
 
 turns = st.tuples(*[st.floats(-np.pi, np.pi)] * 3).map(Rotation.from_rotvec)
@@ -25,6 +32,9 @@ def test_table_frame_is_level_with_its_origin_below_the_source(turn):
     assert np.linalg.det(matrix) == pytest.approx(1)
     assert matrix[2] == pytest.approx([*up, 0.7])
     assert not matrix[:2, 3].any()
+    pose = table_pose([*up, 0.7])
+    assert pose_matrix(pose) @ matrix == pytest.approx(np.eye(4))
+    assert plane_of(pose) == pytest.approx([*up, 0.7])
 
 
 def test_wrap_angle():

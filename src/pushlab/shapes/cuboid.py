@@ -60,10 +60,9 @@ class Cuboid(Shape):
         return _stance(self, vertical, bool(table_from_body[2, vertical] > 0))
 
     def distance_m(self, points: np.ndarray) -> np.ndarray:
-        half_x, half_y, half_z = self.half_size_m
-        level_m, _, _ = rectangle_distance(points[..., 0], points[..., 1], half_x, half_y)
-        # A rectangle's distance again, in the plane of the level distance and the height.
-        return _corner_distance(level_m, np.abs(points[..., 2]) - half_z)
+        beyond_m = np.abs(points) - self.half_size_m
+        outside_m = np.sqrt((np.maximum(beyond_m, 0) ** 2).sum(axis=-1))
+        return outside_m + np.minimum(beyond_m.max(axis=-1), 0)
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         (x, y, z), (half_x, half_y, half_z) = np.moveaxis(points, -1, 0), self.half_size_m
@@ -121,11 +120,6 @@ def box_entry(origins: np.ndarray, directions: np.ndarray, half_size_m: np.ndarr
     """As box_crossings, for rays: where each enters; infinite if it misses or starts inside."""
     enters, leaves = box_crossings(origins, directions, half_size_m)
     return np.where((enters <= leaves) & (enters >= 0), enters, np.inf)
-
-
-def _corner_distance(beyond_a: np.ndarray, beyond_b: np.ndarray) -> np.ndarray:
-    outside = np.hypot(np.maximum(beyond_a, 0), np.maximum(beyond_b, 0))
-    return outside + np.minimum(np.maximum(beyond_a, beyond_b), 0)
 
 
 @lru_cache(maxsize=32)  # it is asked for at every live frame
