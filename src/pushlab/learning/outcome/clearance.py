@@ -15,9 +15,10 @@ _MEASURING_ERROR_M = 0.004  # a marker's centre may seem this far inside the box
 _DEEPEST_QUANTILE, _MANY_QUANTILE, _NEAR_M = 0.98, 0.85, 0.001
 
 
-def check_planned(strokes: Strokes, sunk_m: float) -> None:
-    """Refuse strokes that cannot be made."""
+def check_planned(strokes: Strokes, sunk_m: float, glitch_share: float) -> None:
+    """Refuse strokes that cannot be made, unless so few start inside that they are glitches."""
     inside, under = starts_inside(strokes, sunk_m), strokes.tip_height_m < -_MEASURING_ERROR_M
+    inside &= inside.sum() > glitch_share * len(inside)
     faults = {
         "starts inside the box; check the box's pose and size": inside,
         "is under the table; give tip_z0 as the marker's height above it": under,

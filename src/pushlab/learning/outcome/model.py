@@ -9,7 +9,7 @@ import numpy as np
 
 from pushlab import rigs
 from pushlab.columns import END_POSE, PLAN_COLUMNS
-from pushlab.data import Rig, Table, join_tables, numeric_table, row_count, select_rows
+from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.fingerprints import fingerprints
 from pushlab.learning.outcome import clearance, results
@@ -37,6 +37,7 @@ from pushlab.sizes import Size
 MIN_PUSHES = 5
 _MAX_PRIOR_PUSHES = 400
 _BATCH = 4096
+_GLITCH_SHARE = 0.1  # of measured pushes may seem to start inside the box
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,11 +137,8 @@ class OutcomeModel:
         of each result (p_still and so on), the likeliest `result`, and the stroke's `novelty`.
         """
         strokes = self.strokes(pushes)
-        made = np.isfinite([*numeric_table(pushes, END_POSE).values()])
-        if len(made) == len(END_POSE) and made.all():  # among measurements, a few are glitches
-            clearance.check_recorded(strokes, motions_of(pushes))
-        else:
-            clearance.check_planned(strokes, self._sunk_m)
+        measured = all(name in pushes for name in END_POSE)
+        clearance.check_planned(strokes, self._sunk_m, _GLITCH_SHARE if measured else 0.0)
         return self.predict_strokes(strokes, corrected)
 
     def strokes(self, pushes: Rows) -> Strokes:

@@ -150,6 +150,11 @@ def test_a_model_predicts_the_measured_pushes_that_it_would_refuse_as_plans(real
         model.predict({name: data.pushes[name] for name in model.columns})
 
 
+def test_measured_pushes_may_be_asked_about_at_another_height(model):
+    answers = model.predict(stated(made_pushes(20), tip_z0=0.2))
+    assert set(answers["result"]) == {"still"}
+
+
 def test_what_is_no_box_is_still_learnt_from_a_rough_one(real_data):
     data = pushlab.load_data(real_data / "pushes/outcomes/plywood_ellip2.csv")
     evaluation = pushlab.evaluate(data)
