@@ -43,7 +43,7 @@ def _of_motion(score: SavedMotionScore) -> Verdict:
     ]
     if note := model.box_note(score.samples.table):
         lines.append(note.line)
-    if model.envelope is None:
+    if not len(model.fingerprints):
         lines.append(VERSION_1_NOTE.line)
     return Verdict(_seen(score.seen, score.samples.push_count), lines, score.to_json())
 

@@ -1,6 +1,7 @@
 """A motion model holds at any speed and says when it does not know; a score says what else fits."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from pushlab.data import Dataset, Rig
 from pushlab.learning.classify.caveats import caveats
 from pushlab.learning.classify.samples import labelled_samples
 from pushlab.learning.spaces import DEFAULT_SPACES, SPACES
+from pushlab.reporting.verdicts import verdict
 from pushlab.settings import load_settings
 from pushlab.simulation.equipment import TALL_BOX_M
 from pushlab.simulation.tracks import noisy_tracks
@@ -149,3 +151,12 @@ def test_labels_that_share_or_repeat_their_sittings_need_no_caution():
     table = made_samples()
     for sittings, count in ((0 * table["push"], 0), (table["push"] // 6, 0), (table["rotate"], 1)):
         assert len(caveats(labelled_samples({**table, "sitting": sittings}))) == count
+
+
+def test_a_new_model_that_does_not_look_at_motion_is_not_called_version_1():
+    data = Dataset(made_samples(pushes=6), {}, Rig(None, None), ("table",), ())
+    model = pushlab.train(data, space="9")
+    assert model.envelope is None
+    assert "version 1" not in " ".join(verdict(pushlab.evaluate(data, model=model)).lines)
+    unrecorded = replace(model, fingerprints=model.fingerprints[:0])
+    assert "version 1" in " ".join(verdict(pushlab.evaluate(data, model=unrecorded)).lines)
