@@ -18,7 +18,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import pushlab
-from pushlab.columns import VELOCITIES
+from pushlab.columns import MARKER_VELOCITY, VELOCITIES
 from pushlab.importing.logs import import_logs
 from pushlab.importing.pose_topics import Choice
 from pushlab.labels import PROTOCOLS
@@ -42,7 +42,7 @@ from made_samples import with_random_labels  # noqa: E402
 
 TWO = ("move", "rotate")
 ALL = tuple(label for label, protocol in PROTOCOLS.items() if protocol.flags)
-SPEEDS = (*VELOCITIES, "tip_vx", "tip_vy", "tip_vz")
+SPEEDS = (*VELOCITIES, *MARKER_VELOCITY)
 MIT_RIG = {"box.size_m": (0.09, 0.09, 0.013), "marker.radius_m": 0.00475}
 KINDS = ("Spaces 1 to 9", "Velocity only", "Any speed", "Recognising", "Predicting")
 

@@ -1,4 +1,4 @@
-"""What the outcome and steering benchmarks share."""
+"""What several benchmarks share."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from pushlab.settings import Settings
 from pushlab.simulation.tracks import noisy_tracks
 
 
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
-    print(f"\n{title}\n", *lines, sep="\n", flush=True)
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    lines = [f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows)]
+    print(f"\n### {title}\n", *lines, sep="\n", flush=True)
 
 
-def table_pose(table_from_box: np.ndarray) -> np.ndarray:
+def planar_pose(table_from_box: np.ndarray) -> np.ndarray:
     return np.array([*table_from_box[:2, 3], np.arctan2(*table_from_box[1::-1, 0])])
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Sequence
 
 import numpy as np
-from common import print_table, recorded_pushes, table_pose
+from common import planar_pose, print_table, recorded_pushes
 from joblib import Parallel, delayed
 
 from pushlab.columns import END_POSE, PLAN_COLUMNS
@@ -50,10 +50,10 @@ def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
         for _ in range(count):
             placement, (start, end, speed_m_s, *_) = draw_push(rig.scene, protocol("free"), rng)
             rig.place_box(*placement)
-            plan = (*table_pose(measure()), *start[:2], *end[:2], start[2], speed_m_s)
+            plan = (*planar_pose(measure()), *start[:2], *end[:2], start[2], speed_m_s)
             list(rig.stroke(start[:2], end[:2], False, start[2], speed_m_s))
             after = measure()
-            rows.append((*plan, *table_pose(after), np.arccos(min(after[2, 2], 1))))
+            rows.append((*plan, *planar_pose(after), np.arccos(min(after[2, 2], 1))))
     return dict(zip((*PLAN_COLUMNS, "tip_z0", "speed", *END_POSE, "tilt"), np.array(rows).T))
 
 

@@ -8,7 +8,7 @@ from math import degrees, radians
 from typing import Iterable
 
 import numpy as np
-from common import print_table, recorded_pushes, table_pose
+from common import planar_pose, print_table, recorded_pushes
 from joblib import Parallel, delayed
 
 from pushlab.data import select_rows
@@ -31,10 +31,10 @@ def look(ticks: Iterable[Tick], tracker: BoxTracker) -> tuple[np.ndarray | None,
     """The box's x, y and yaw as tracked, if it is, and as they truly are."""
     for tick in ticks:
         seen = tracker.update(tick.frame)
-    truth = table_pose(tick.truth.table_from_box)
+    truth = planar_pose(tick.truth.table_from_box)
     if seen.camera_from_box is None:
         return None, truth
-    return table_pose(table_from_source(seen.plane) @ seen.camera_from_box), truth
+    return planar_pose(table_from_source(seen.plane) @ seen.camera_from_box), truth
 
 
 def miss(pose: np.ndarray, goal: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from common import print_table
 from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
@@ -134,12 +135,6 @@ def errors(poses, true, remove_offset=False):
 
 def rms(values):
     return np.sqrt(np.nanmean(np.square(values), axis=0))
-
-
-def print_table(title, header, rows):
-    print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 
 def score(results):

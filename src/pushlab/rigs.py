@@ -63,10 +63,8 @@ def with_given_sizes(table: Table, given: Rig) -> Table:
     """
     table = dict(table)
     if given.shape and has_sides(table):
-        orders_m, stated_m = (
-            np.array(list(itertools.permutations(given.shape.size_m))),
-            stated_sides_m(table),
-        )
+        orders_m = np.array(list(itertools.permutations(given.shape.size_m)))
+        stated_m = stated_sides_m(table)
         misfits = ((stated_m[:, None] - orders_m) ** 2).sum(axis=2).round(12)
         sides_m = np.where(np.isnan(stated_m), np.nan, orders_m[misfits.argmin(axis=1)])
         table.update(zip(SIDES, sides_m.T))

@@ -6,7 +6,7 @@ import difflib
 import functools
 import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Iterable, Mapping
 
@@ -55,7 +55,8 @@ class Settings:
         return replace(self, **sections)
 
     def names(self) -> list[str]:
-        return [name for name, _ in _flatten(asdict(self))]
+        sections = vars(self).items()
+        return [f"{section}.{key}" for section, values in sections for key in vars(values)]
 
 
 def load_settings(

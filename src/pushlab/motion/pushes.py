@@ -58,12 +58,8 @@ class _BoxPush:
         return float(encounter.box.stamps[row])
 
     def _row(self) -> PushRow:
-        encounter, stroke, box, place = (
-            self._encounter,
-            self._stroke,
-            self._encounter.box,
-            self._place,
-        )
+        encounter, stroke, place = self._encounter, self._stroke, self._place
+        box = encounter.box
         center = box.positions[stroke.after].mean(0)
         final = mean_rotation(box.rotations[stroke.after]) @ self._body_from_upright
         turn = final @ self._table_from_upright.T

@@ -72,7 +72,7 @@ def hole_s(period_s: float, max_gap_s: float) -> float:
 
 
 def jumps(steps_in_frames: np.ndarray, values: np.ndarray, noise_m: float) -> np.ndarray:
-    """Steps far longer than those around them: a tracker slipped, or the encounter was cut."""
+    """Steps far longer than those around them: a tracker slipped, or the scene was cut."""
     steps_m = lengths(values[1:] - values[:-1])
     least_m = _JUMP_M + 3 * noise_m
     jumped = steps_m > least_m

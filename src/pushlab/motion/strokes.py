@@ -70,7 +70,7 @@ def _goes_on(encounter: BoxEncounter, last: int, first: int) -> bool:
         return False
     if box.start[first] == box.start[last]:
         return True
-    # Across a break the marker keeps its course, unless the encounter was set up anew.
+    # Across a break the marker keeps its course, unless the scene was set up anew.
     courses = encounter.marker.fitted(at_s).slope * (at_s[1] - at_s[0])
     shares = (courses @ travel / np.maximum(lengths(courses) ** 2, 1e-12)).clip(0, 1.5)
     astray_m = lengths(travel - shares[:, None] * courses) - 0.3 * lengths(courses)

@@ -13,6 +13,7 @@ from visualization_msgs.msg import Marker
 from pushlab import api
 from pushlab.errors import PushlabError
 from pushlab.geometry import pose_row
+from pushlab.learning.classify.model import UNKNOWN
 from pushlab.learning.live_predictor import STROKE_M, Forecaster, Ghost, current_label
 from pushlab.motion.live import LiveState
 from pushlab.motion.rules import can_sample
@@ -77,7 +78,11 @@ class PredictorNode:
                 label, confidence = current_label(self._motion, state)
                 self._label.publish(label)
                 self._confidence.publish(confidence)
-                if state.sample and (note := self._motion.box_note(state.sample)):
+                if (
+                    label == UNKNOWN
+                    and state.sample
+                    and (note := self._motion.box_note(state.sample))
+                ):
                     rospy.logwarn_throttle(10, note)
             except PushlabError as missing_input:
                 rospy.logwarn_throttle(10, str(missing_input))

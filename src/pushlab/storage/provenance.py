@@ -109,7 +109,7 @@ class _Copy:
     """One file's copy of a push."""
 
     def __init__(self, part: Part, timed: _Timed, index: int, rank: int) -> None:
-        self.part, self.push = part, timed.ids[index]
+        self.part = part
         self.labels = _label_history(part, timed.first_rows[index])
         self._precedence = len(self.labels), -rank
 

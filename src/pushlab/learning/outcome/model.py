@@ -73,10 +73,8 @@ class OutcomeModel:
         pushes, rig, notes = with_rigs(pushes, rig, pool)
         assert rig.shape is not None and rig.marker_radius_m is not None
         # Shuffled, and with repeats last: the first pushes stand for all in the costly steps.
-        order, repeated = (
-            np.random.default_rng(seed).permutation(row_count(pushes)),
-            repeats(pushes),
-        )
+        order = np.random.default_rng(seed).permutation(row_count(pushes))
+        repeated = repeats(pushes)
         order = order[np.argsort(repeated[order], kind="stable")]
         pushes, repeated = select_rows(pushes, order), repeated[order]
         strokes, motions = strokes_of(pushes, rig), motions_of(pushes)
