@@ -35,7 +35,7 @@ OBJECT_COLUMNS = ("t", "x", "y", "z", "qx", "qy", "qz", "qw")
 MARKER_COLUMNS = ("t", "x", "y", "z")
 PLANAR_COLUMNS = ("t", "x", "y", "yaw", "tip_x", "tip_y")
 
-TEXT_COLUMNS = ("label", "flag", FRAME)
+TEXT_COLUMNS = ("label", "flag", "misfit", FRAME)
 WHOLE_COLUMNS = ("push", "samples", "trial", "origin")
 
 
@@ -72,3 +72,4 @@ class PushRow(NamedTuple):
     flips: int = 0
     flag: str = ""
     trial: int = 0
+    misfit: str = ""

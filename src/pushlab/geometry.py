@@ -98,6 +98,15 @@ def wrap_angle(angle_rad: Any) -> Any:
     return (angle_rad + np.pi) % (2 * np.pi) - np.pi
 
 
+def turns_rad(rotations: np.ndarray) -> np.ndarray:
+    """The rotation vectors from each of (n, 3, 3) rotations to the next, in the fixed frame."""
+    steps = (rotations[1:] @ rotations[:-1].transpose(0, 2, 1)).reshape(-1, 9)
+    sine_axis = (steps[:, [7, 2, 3]] - steps[:, [5, 6, 1]]) / 2
+    sine = np.sqrt(np.einsum("ni,ni->n", sine_axis, sine_axis))
+    angle = np.arctan2(sine, (steps[:, ::4].sum(1) - 1) / 2)
+    return sine_axis * (angle / np.maximum(sine, 1e-12))[:, None]
+
+
 def mean_rotation(rotations: np.ndarray) -> np.ndarray:
     """The rotation nearest to the mean of (n, 3, 3) similar ones."""
     left, _, right = np.linalg.svd(rotations.sum(0))

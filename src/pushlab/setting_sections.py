@@ -11,8 +11,22 @@ from typing import Any, ClassVar
 
 from pushlab import colors, sizes
 from pushlab.errors import PushlabError
-from pushlab.setting_values import Reader, count, number, numbers, optional, text, truth, within
+from pushlab.setting_values import (
+    Reader,
+    count,
+    frame_name,
+    number,
+    numbers,
+    one_of,
+    optional,
+    text,
+    truth,
+    within,
+)
 from pushlab.sizes import Size
+
+UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
+MARKER_SHAPES = ("ball", "rod")
 
 _SIMULATED_SIDE_M = (0.01, 0.5)
 
@@ -74,6 +88,8 @@ class MarkerSettings(Section):
     hsv_low: tuple[float, ...] | None = read_by(optional(numbers))
     hsv_high: tuple[float, ...] | None = read_by(optional(numbers))
     radius_m: float | None = read_by(optional(_marker_radius))
+    shape: str | None = read_by(optional(one_of(*MARKER_SHAPES)))
+    origin_to_center_m: tuple[float, ...] = read_by(_offset)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -99,10 +115,18 @@ class CameraSettings(Section):
 class BridgeSettings(Section):
     section = "bridge"
 
-    frame_id: str = read_by(text)
+    frame_id: str = read_by(frame_name)
     latency_s: float = read_by(within(-5, 5))
     origin_to_center_m: tuple[float, ...] = read_by(_offset)
     drop_repeats: bool = read_by(truth)
+
+
+@dataclass(frozen=True)
+class TableSettings(Section):
+    section = "table"
+
+    frame_id: str = read_by(frame_name)
+    up: str | None = read_by(optional(one_of(*UP_AXES)))
 
 
 @dataclass(frozen=True)
@@ -114,6 +138,7 @@ class SamplingSettings(Section):
     max_gap_s: float = read_by(within(0.005, 1))
     min_speed_m_s: float = read_by(within(0, 0.5))
     box_delay_s: float = read_by(within(-1, 1))
+    box_offset_m: tuple[float, ...] = read_by(_offset)
 
 
 @dataclass(frozen=True)

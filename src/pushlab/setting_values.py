@@ -77,5 +77,20 @@ def count(most: int) -> Reader:
     return read
 
 
+def one_of(*words: str) -> Reader:
+    def read(value: Any, name: str) -> str:
+        word = str(value).strip().lower().lstrip("+")
+        if word not in words:
+            raise PushlabError(f"setting {name} must be one of {', '.join(words)}, not {value!r}")
+        return word
+
+    return read
+
+
+def frame_name(value: Any, name: str) -> str:
+    """tf2 knows frames without the leading slash that older programs write."""
+    return text(value, name).strip().lstrip("/")
+
+
 def optional(reader: Reader) -> Reader:
     return lambda value, name: None if value is None else reader(value, name)

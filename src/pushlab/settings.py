@@ -22,6 +22,7 @@ from pushlab.setting_sections import (
     SamplingSettings,
     Section,
     SimulationSettings,
+    TableSettings,
 )
 from pushlab.shapes.cuboid import cuboid_of
 
@@ -36,6 +37,7 @@ class Settings:
     marker: MarkerSettings
     sampling: SamplingSettings
     simulation: SimulationSettings
+    table: TableSettings
 
     @property
     def rig(self) -> Rig:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pushlab.geometry import turns_rad
 from pushlab.motion import series
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import LineFitter, Lines, lengths, quantile
@@ -111,10 +112,4 @@ class BoxMotion:
 
 def _turned_rad(rotations: np.ndarray) -> np.ndarray:
     """The running sum of the rotation vectors from each pose to the next, in the fixed frame."""
-    steps = (rotations[1:] @ rotations[:-1].transpose(0, 2, 1)).reshape(-1, 9)
-    sine_axis = (steps[:, [7, 2, 3]] - steps[:, [5, 6, 1]]) / 2
-    sine = lengths(sine_axis)
-    angle = np.arctan2(sine, (steps[:, ::4].sum(1) - 1) / 2)
-    turned = np.zeros((len(rotations), 3))
-    (sine_axis * (angle / np.maximum(sine, 1e-12))[:, None]).cumsum(0, out=turned[1:])
-    return turned
+    return np.concatenate([np.zeros((1, 3)), turns_rad(rotations).cumsum(0)])

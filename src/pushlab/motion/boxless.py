@@ -6,7 +6,8 @@ import numpy as np
 
 from pushlab.data import Push
 from pushlab.motion.depth import gaps_ahead_m, surface_gap_m
-from pushlab.motion.encounter import MIN_ROWS, Encounter
+from pushlab.motion.encounter import Encounter
+from pushlab.motion.mending import MIN_ROWS
 from pushlab.motion.sensor_columns import shared_columns, stroke_row
 from pushlab.motion.series import Lines, lengths, quantile, runs
 

@@ -3,33 +3,35 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from pushlab.data import Tracks
 from pushlab.geometry import rotation_matrix, transform_points, unrotated
-from pushlab.motion import depth, series
+from pushlab.motion import depth, repeats, rod, series
 from pushlab.motion.box_motion import BoxMotion
 from pushlab.motion.episodes import Episode
 from pushlab.motion.flips import fold_flips
 from pushlab.motion.marker_path import MarkerPath
+from pushlab.motion.mending import Mender
 from pushlab.motion.rules import Rules
 from pushlab.motion.upward import table_frame
 
-MIN_ROWS = 3
-
 _RELEASE_M = 0.003
-_BRIEF_REPEAT_S = 0.25
+_TILTED_COS = np.cos(np.radians(5))
 
 
 class Encounter:
     """What is known without the box. Times are seconds from origin_s, for precision."""
 
-    def __init__(self, tracks: Tracks, episode: Episode, rules: Rules) -> None:
+    def __init__(
+        self, tracks: Tracks, episode: Episode, rules: Rules, table_from_source: np.ndarray
+    ) -> None:
         self.tracks, self.rules, self.origin_s = tracks, rules, episode.start_s
         self.episode = Episode(*(stamp_s - self.origin_s for stamp_s in episode))
         self.skipped: Counter[str] = Counter()
-        self.table_from_source = table_frame(tracks, rules)
+        self.table_from_source = table_from_source
         positions = transform_points(self.table_from_source, tracks.marker[:, 1:])
         self.marker = MarkerPath(
             tracks.marker[:, 0] - self.origin_s, positions, rules.sampling.max_gap_s
@@ -54,9 +56,23 @@ class Encounter:
 class BoxEncounter(Encounter):
     """Adds the box's motion, and where the marker is on the box at each of the box's stamps."""
 
-    def __init__(self, tracks: Tracks, episode: Episode, rules: Rules) -> None:
-        super().__init__(tracks, episode, rules)
-        poses = tracks.object
+    def __init__(
+        self, tracks: Tracks, episode: Episode, rules: Rules, rod_height_m: float = 0.0
+    ) -> None:
+        """`rod_height_m` is as an earlier episode showed it, for one in which the box stays."""
+        mender = Mender(episode, rules)
+        tracks = mender.mended(tracks)
+        table_from_source = table_frame(tracks, rules)
+        up = table_from_source[2, :3]
+        shown_m = rod.rod_height_m(tracks, up, rules)
+        self.rod_height_m = rod_height_m if shown_m is None else shown_m
+        tracks = rod.lowered(_without_left_behind(tracks, up, mender), up, self.rod_height_m)
+        super().__init__(tracks, episode, rules, table_from_source)
+        self.skipped = mender.skipped
+        self._join_box(mender)
+
+    def _join_box(self, mender: Mender) -> None:
+        rules, poses = self.rules, self.tracks.object
         stamps = poses[:, 0] - self.origin_s
         positions = transform_points(self.table_from_source, poses[:, 1:4])
         rotations, flipped = fold_flips(
@@ -65,7 +81,12 @@ class BoxEncounter(Encounter):
         in_body = unrotated(rotations, self.marker.at(stamps) - positions)
         gap_m = rules.shape.distance_m(in_body) - rules.marker_radius_m
         corners = positions + rotations @ np.array(rules.shape.size_m) / 2
-        fresh = ~self._stale(poses, gap_m) & ~series.spikes(stamps, np.hstack([positions, corners]))
+        sampling = rules.sampling
+        stale = repeats.run_into(
+            poses, gap_m, sampling.contact_m, self.marker.noise_m, sampling.max_gap_s
+        )
+        fresh = mender.kept(poses, stale, "repeated pose")
+        fresh &= ~series.spikes(stamps, np.hstack([positions, corners]))
         self.source_stamps, self.flipped = poses[fresh, 0], flipped[fresh]
         self.marker_in_body, self.gap_m = in_body[fresh], gap_m[fresh]
         stamps, close = stamps[fresh], self.gap_m < rules.sampling.contact_m
@@ -82,27 +103,9 @@ class BoxEncounter(Encounter):
             self.seen & self.box.known & (self.gap_m > contact_m + self.noise_m + _RELEASE_M)
         )
 
-    def _stale(self, poses: np.ndarray, gap_m: np.ndarray) -> np.ndarray:
-        """Repeats of an old pose under new stamps, as a tracker sends when it has lost the box.
 
-        A source without noise repeats itself at rest too, but not briefly between changes, nor
-        just before it falls silent, nor while the marker sinks into the box.
-        """
-        stale = np.zeros(len(poses), bool)
-        moved = (poses[1:, 1:4] != poses[:-1, 1:4]).any(1)
-        turned = (np.abs(poses[1:, 4:]) != np.abs(poses[:-1, 4:])).any(1)
-        steps_s = np.diff(poses[:, 0])
-        hole_s = series.hole_s(series.quantile(steps_s), self.rules.sampling.max_gap_s)
-        for first, last in series.runs(~(moved | turned)):
-            then_lost = last < len(steps_s) and steps_s[last] > hole_s
-            brief = poses[last, 0] - poses[first, 0] < _BRIEF_REPEAT_S and last < len(poses) - 1
-            sunk_m = min(gap_m[first], 0) - gap_m[first : last + 1].min()
-            sinking = (
-                gap_m[first] < self.rules.sampling.contact_m
-                and sunk_m > 0.002 + 3 * self.marker.noise_m
-            )
-            stale[first + 1 : last + 1] = first > 0 and (brief or then_lost or sinking)
-        if len(poses) - stale.sum() < MIN_ROWS:
-            return np.zeros(len(poses), bool)
-        self.skip("repeated pose", (stale & self.owns(poses[:, 0] - self.origin_s)).sum())
-        return stale
+def _without_left_behind(tracks: Tracks, up: np.ndarray, mender: Mender) -> Tracks:
+    tilted = np.abs(up @ rotation_matrix(tracks.object[:, 4:])).max(1) < _TILTED_COS
+    stale = repeats.left_behind(tracks.marker, tracks.object, tilted)
+    kept = mender.kept(tracks.marker, stale, "repeated marker point")
+    return replace(tracks, marker=tracks.marker[kept])

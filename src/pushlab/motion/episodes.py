@@ -13,8 +13,10 @@ import numpy as np
 from pushlab.data import Tracks
 from pushlab.geometry import rotation_matrix, unrotated
 from pushlab.motion import depth
+from pushlab.motion.rod import level_gap_m
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import between, lengths
+from pushlab.motion.upward import stated_up
 
 LEAD_S = 1.0  # kept before an episode, for the approach and the box at rest
 QUIET_S = 0.7  # this long with the marker seen idle ends an episode, and is kept after it
@@ -78,29 +80,40 @@ class EpisodeCutter:
         if fresh == len(marker):
             return np.zeros(0, bool)
         if self._rules.box_tracked:
-            gap_m = self._box_gap_m(tracks.object, marker[fresh:])
+            gap_m = self._box_gap_m(tracks, marker[fresh:])
         else:
             blocks = range(fresh, len(marker), _BLOCK_ROWS)
             gap_m = np.concatenate([self._depth_gap_m(tracks, marker, row) for row in blocks])
         near = gap_m < self._rules.sampling.contact_m + _NEAR_M
         return near & _has_moved(marker)[fresh:] if near.any() else near
 
-    def _box_gap_m(self, poses: np.ndarray, marker: np.ndarray) -> np.ndarray:
-        if not len(poses):
+    def _box_gap_m(self, tracks: Tracks, marker: np.ndarray) -> np.ndarray:
+        if not len(tracks.object):
             return np.full(len(marker), np.inf)
-        last, age_s = _latest(poses, marker[:, 0])
-        in_box = unrotated(rotation_matrix(last[:, 4:]), marker[:, 1:] - last[:, 1:4])
+        last, age_s = _latest(tracks.object, marker[:, 0])
+        offsets = marker[:, 1:] - last[:, 1:4]
+        in_box = unrotated(rotation_matrix(last[:, 4:]), offsets)
         gap_m = self._rules.shape.distance_m(in_box) - self._rules.marker_radius_m
+        if self._rules.marker_shape != "ball":
+            rod_gap_m = level_gap_m(last, offsets, self._ups(tracks, marker), self._rules)
+            gap_m = np.minimum(gap_m, rod_gap_m)
         return np.where(age_s < UNSEEN_S, gap_m, np.inf)
+
+    def _ups(self, tracks: Tracks, marker: np.ndarray) -> np.ndarray:
+        if not len(tracks.table):
+            return stated_up(self._rules)
+        planes, age_s = _latest(tracks.table, marker[:, 0])
+        measured = planes[:, 1:4] / lengths(planes[:, 1:4])[:, None]
+        return np.where(np.isfinite(age_s)[:, None], measured, stated_up(self._rules))
 
     def _depth_gap_m(self, tracks: Tracks, marker: np.ndarray, first: int) -> np.ndarray:
         block = marker[first : first + _BLOCK_ROWS]
         if not (len(tracks.nearby) and len(tracks.table)):
             return np.full(len(block), np.inf)
         nearby, age_s = _latest(tracks.nearby, block[:, 0])
-        planes, plane_age_s = _latest(tracks.table, block[:, 0])
+        _, plane_age_s = _latest(tracks.table, block[:, 0])
         earlier = marker[marker[:, 0].searchsorted(block[:, 0] - _AVERAGE_S)]
-        ups = planes[:, 1:4] / lengths(planes[:, 1:4])[:, None]
+        ups = self._ups(tracks, block)
         points = depth.around_marker(nearby, block[:, 1:], ups, (block - earlier)[:, 1:])
         gap_m = depth.surface_gap_m(points, self._rules.marker_radius_m)
         return np.where((age_s < _AVERAGE_S) & np.isfinite(plane_age_s), gap_m, np.inf)

@@ -1,16 +1,22 @@
-"""A tracker may jump between poses in which the object looks the same. That is no motion."""
+"""A tracker may jump between poses that look the same to it. That is no motion."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from pushlab.geometry import turns_rad
+from pushlab.motion.series import lengths, quantile, runs
 from pushlab.shapes.shape import Shape
 
 _MIN_FLIP_TRACE = 1 + 2 * np.cos(np.radians(30))  # a flip lands this near to a symmetry
+_LEAST_JUMP_RAD = 0.05
+_JUMP_MULTIPLE = 6  # of a quiet step, which noise alone never reaches
+_UNDONE_SHARE = 0.5
+_OPENING_S = 0.5
 
 
 def fold_flips(rotations: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-    """Undo such jumps between consecutive (n, 3, 3) rotations, and mark where they were."""
+    """Undo jumps to a symmetry between consecutive (n, 3, 3) rotations, and mark where they were."""
     traces = np.einsum("nij,nij->n", rotations[:-1], rotations[1:])
     folded, flipped = rotations.copy(), np.zeros(len(rotations), bool)
     for row in np.flatnonzero(traces < _MIN_FLIP_TRACE) + 1:
@@ -19,3 +25,39 @@ def fold_flips(rotations: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndar
             folded[row:] = folded[row:] @ shape.symmetries[fits.argmax()]
             flipped[row] = True
     return folded, flipped
+
+
+def mirrored(stamps: np.ndarray, rotations: np.ndarray, up: np.ndarray | None) -> np.ndarray:
+    """Mark the poses in which a flat tag was read as its mirror image about the line of sight.
+
+    The rotation then jumps to and fro between two branches, by the same turn each way. The true
+    branch is the one in which the box is level or, if `up` is not known, the commoner.
+    """
+    wrong = np.zeros(len(rotations), bool)
+    turns = turns_rad(rotations)
+    angles = lengths(turns)
+    jumps = np.flatnonzero(angles > max(_LEAST_JUMP_RAD, _JUMP_MULTIPLE * quantile(angles, 0.3)))
+    if not len(jumps):
+        return wrong
+    undone = lengths(turns[jumps[1:]] + turns[jumps[:-1]]) < _UNDONE_SHARE * angles[jumps[1:]]
+    edges = np.concatenate([[0], jumps + 1, [len(rotations)]])
+    for first, last in runs(undone):
+        rows = np.arange(edges[first], edges[last + 2])
+        odd = (edges.searchsorted(rows, "right") - first) % 2 == 1
+        wrong[rows] |= _wrong_branch(rotations[rows], odd, up)
+    # One jump alone says nothing of its sides, but a brief opening is the cheaper to lose.
+    landing = jumps[0] + 1
+    soon = slice(landing, stamps.searchsorted(stamps[landing] + _OPENING_S / 2))
+    turns_on = lengths(turns[soon].sum(0)) > _UNDONE_SHARE * angles[jumps[0]]
+    if not (undone[:1].any() or turns_on) and stamps[landing] - stamps[0] < _OPENING_S:
+        wrong[:landing] = True
+    return wrong
+
+
+def _wrong_branch(rotations: np.ndarray, odd: np.ndarray, up: np.ndarray | None) -> np.ndarray:
+    if up is None:
+        return odd if odd.mean() < 0.5 else ~odd
+    tilts_rad = np.arccos(np.abs(up @ rotations).max(1).clip(max=1))
+    more_rad = quantile(tilts_rad[odd]) - quantile(tilts_rad[~odd])
+    # Two level branches are a box that was turned round and back, as when a scene is set up anew.
+    return (odd == (more_rad > 0)) & (abs(more_rad) > _LEAST_JUMP_RAD / 2)

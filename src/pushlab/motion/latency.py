@@ -14,10 +14,10 @@ import numpy as np
 from pushlab.data import Rig, Tracks
 from pushlab.errors import PushlabError
 from pushlab.motion.buffer import TrackBuffer
-from pushlab.motion.encounter import MIN_ROWS, BoxEncounter
+from pushlab.motion.encounter import BoxEncounter
 from pushlab.motion.episodes import EpisodeCutter
+from pushlab.motion.mending import MIN_ROWS
 from pushlab.motion.recipes import DEFAULT
-from pushlab.motion.rod import lowered, rod_height_m
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import runs
 from pushlab.motion.watch import InputWatch
@@ -70,7 +70,6 @@ def _encounters(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Ite
             continue
         rules = Rules.checked(rig, None, settings, DEFAULT)
         for run in _runs_of_the_clock(tracks):
-            run = lowered(run, rod_height_m(run, rules))
             for episode in EpisodeCutter(rules).cut(run, np.inf):
                 rows = episode.rows(run)
                 if min(len(rows.object), len(rows.marker)) >= MIN_ROWS:

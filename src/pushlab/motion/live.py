@@ -10,6 +10,7 @@ import numpy as np
 from pushlab.columns import SIDES
 from pushlab.data import Push, Tracks
 from pushlab.geometry import pose_matrix, transform_points
+from pushlab.motion import rod
 from pushlab.motion.placement import placement
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import LineFitter, between
@@ -44,11 +45,14 @@ class LiveState:
         return self.touching or (self.gap_m is not None and self.gap_m < _NEAR_M)
 
 
-def live_state(recent: Tracks, now_s: float, rules: Rules) -> LiveState | None:
+def live_state(recent: Tracks, now_s: float, rules: Rules, rod_height_m: float) -> LiveState | None:
     """Where the box and the marker are now, or None until the table's frame is known."""
     if not len(recent.table) and not (rules.box_tracked and len(recent.object)):
         return None
     table_from_source = table_frame(recent, rules)
+    up = table_from_source[2, :3]
+    shown_m = rod.rod_height_m(recent, up, rules)
+    recent = rod.lowered(recent, up, rod_height_m if shown_m is None else shown_m)
     state = LiveState(now_s, np.linalg.inv(table_from_source))
     poses = between(recent.object, now_s - FRESH_S, np.inf)
     marker = between(recent.marker, now_s - FRESH_S, np.inf)

@@ -48,7 +48,8 @@ class MarkerPath:
         return (at_s >= self._from_s[stretch] - slack_s) & (at_s <= self._to_s[stretch] + slack_s)
 
     def longest_hole_s(self, from_s: float, to_s: float) -> float:
-        begins_s, ends_s = self._to_s[:-1], self._from_s[1:]
+        """Before the first row and after the last, a hole lasts as long as is asked about."""
+        begins_s, ends_s = np.append(from_s, self._to_s), np.append(self._from_s, to_s)
         longest_s = (ends_s - begins_s)[(begins_s < to_s) & (ends_s > from_s)].max(initial=0)
         return float(longest_s) if longest_s > self._hole_s else 0.0
 
@@ -73,20 +74,20 @@ class MarkerPath:
         speeds = np.interp(at_s, self.stamps, lengths(self.smooth.slope))
         return max(quantile(speeds[speeds > _SLOWEST_M_S / 2], 0.4), _SLOWEST_M_S)
 
-    def touch(self, at_s: float) -> Touch:
+    def touch(self, at_s: float, approach_seen: bool = True) -> Touch:
         """Position and velocity from the last centimetres up to at_s.
 
-        A marker that starts from rest against the box has no approach; its first centimetres
-        stand in for the velocity.
+        A marker that starts from rest against the box, or was hidden, has no approach; its first
+        centimetres stand in for the velocity.
         """
         stop = self.rows(-np.inf, at_s + 1e-6).stop
         away_m = lengths(self.smooth.value - self.smooth.value[stop - 1])
         far = np.flatnonzero(away_m > _APPROACH_M)
-        start = int(far[far < stop].max(initial=0))
+        start = int(far[far < stop].max(initial=0)) if approach_seen else stop - 1
         # A wait before the approach would drag the line towards it.
         start += int(np.argmax(away_m[start:stop] < away_m[start] - 2 * self.noise_m))
         after = int(far[far >= stop].min(initial=len(away_m) - 1)) + 1
-        recent = self.rows(at_s - self._window_s, at_s).start
+        recent = self.rows(at_s - self._window_s, at_s).start if approach_seen else stop
         starts, stops = np.array([start, stop - 1, min(recent, stop - 1)]), [stop, after, stop]
         lines = self._fitter.through(np.full(3, at_s), starts, np.array(stops))
         approached = away_m[start] > 0.003 + 4 * self.noise_m

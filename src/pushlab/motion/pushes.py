@@ -10,10 +10,12 @@ from pushlab.columns import ANGULAR, BOX_POSE, CONTACT, LINEAR, MARKER_VELOCITY,
 from pushlab.data import Push, Table
 from pushlab.geometry import mean_rotation, transform_points, unrotated, wrap_angle
 from pushlab.motion.encounter import BoxEncounter
+from pushlab.motion.marker_path import Touch
+from pushlab.motion.misfit import misfit
 from pushlab.motion.placement import contradiction, placement
 from pushlab.motion.sensor_columns import shared_columns, stroke_row
 from pushlab.motion.series import LineFitter, Lines, lengths
-from pushlab.motion.strokes import StrokeRows, find_strokes
+from pushlab.motion.strokes import StrokeRows, find_strokes, is_tilted
 
 _SUNK_M = 0.015  # the marker's centre this far inside a side is not touching it
 _RUN_UP_M = 0.01
@@ -37,7 +39,7 @@ class _BoxPush:
         self._center = encounter.box.positions[stroke.before].mean(0)
         self._yaw_rad = atan2(self._table_from_upright[1, 0], self._table_from_upright[0, 0])
         self._touch_s = self._first_touch_s()
-        self._touch = encounter.marker.touch(self._touch_s)
+        self._touch = self._first_touch()
         self._place = placement(
             (self._touch.position - self._center) @ self._table_from_upright,
             self._touch.velocity @ self._table_from_upright,
@@ -56,6 +58,26 @@ class _BoxPush:
         clear = np.flatnonzero(~sunk[stroke.before.start :])
         row = stroke.before.start + clear[-1] if len(clear) else stroke.onset
         return float(encounter.box.stamps[row])
+
+    def _first_touch(self) -> Touch:
+        marker, stamps = self._encounter.marker, self._encounter.box.stamps
+        if marker.seen(np.array(self._touch_s)) or not len(rows := self._touching_rows()):
+            return marker.touch(self._touch_s)
+        seen = marker.touch(stamps[rows[0]] + marker.period_s, approach_seen=False)
+        then = int(stamps.searchsorted(self._touch_s))
+        return seen._replace(position=self._carried(seen.position, seen.velocity, rows[0], then))
+
+    def _touching_rows(self) -> np.ndarray:
+        stroke = self._stroke
+        touching = self._encounter.touching[stroke.onset : stroke.halt + 1]
+        return stroke.onset + np.flatnonzero(touching & stroke.moved)
+
+    def _carried(self, point: np.ndarray, heading: np.ndarray, seen: int, row: int) -> np.ndarray:
+        """Where a hidden marker was at a row, had it kept its course and its touch on the box."""
+        box = self._encounter.box
+        in_body = (point - box.positions[seen]) @ box.rotations[seen]
+        with_box = box.positions[row] + box.rotations[row] @ in_body - point
+        return point + heading * (with_box @ heading) / max(heading @ heading, 1e-12)
 
     def _row(self) -> PushRow:
         encounter, stroke, place = self._encounter, self._stroke, self._place
@@ -88,13 +110,14 @@ class _BoxPush:
             gap_s=float(self._longest_hole_s(span)),
             flips=int(encounter.flipped[span.start : span.stop + 1].sum()),
             flag=contradiction(encounter.rules.label, place),
+            misfit=misfit(encounter, stroke, height / 2),
         )
 
     def _stroke_ends(self) -> tuple[np.ndarray, np.ndarray]:
         encounter, stroke, tip0 = self._encounter, self._stroke, self._touch.position
         # The box may rock or fall on without the marker, so only frames in touch say how far.
-        touching = np.flatnonzero(encounter.touching[stroke.onset : stroke.halt + 1]) * stroke.moved
-        at_s = encounter.box.stamps[stroke.onset + np.append(0, touching)]
+        rows = np.append(stroke.onset, self._touching_rows())
+        at_s = encounter.box.stamps[rows]
         path = encounter.marker.at(at_s)
         if not stroke.moved:  # the marker may be turning aside here, and a fitted line overshoots
             tip0 = path[0]
@@ -103,8 +126,16 @@ class _BoxPush:
             # Over a millimetre or two, the stroke's direction would be all noise.
             heading = self._touch.velocity * (1, 1, 0)
             tip0 = tip0 - _RUN_UP_M * heading / max(lengths(heading), 1e-9)
+        if self._ends_hidden(rows[-1]):
+            return tip0, self._carried(path[-1], path[-1] - tip0, rows[-1], stroke.after.start)
         until_s = encounter.box.stamps[stroke.after.stop - 1]
         return tip0, encounter.marker.stroke_end(tip0, at_s[farthest], until_s)
+
+    def _ends_hidden(self, last_touch: int) -> bool:
+        """Whether the marker vanished while it was sliding the box, and the box slid on."""
+        encounter, halt = self._encounter, self._stroke.halt
+        vanished = last_touch < halt and not encounter.seen[last_touch + 1]
+        return vanished and not is_tilted(encounter, self._stroke.onset, halt)
 
     def _turn_rad(self, turn: np.ndarray) -> float:
         """The part of a rotation that is about the vertical, with any whole turns counted."""

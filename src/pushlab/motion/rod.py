@@ -7,37 +7,49 @@ from dataclasses import replace
 import numpy as np
 
 from pushlab.data import Tracks
-from pushlab.geometry import rotation_matrix
+from pushlab.geometry import rotation_matrix, unrotated
 from pushlab.motion.rules import Rules
-from pushlab.motion.series import lengths
+from pushlab.motion.series import interpolate, lengths, quantile
 
 _LEVEL_M = 0.005  # a robot holds its pusher's height within this
 _MOVING_M, _MOVING_S = 0.004, 0.4
+_BESIDE_M = 0.01  # beyond the contact distance, for sizes that are rough
 
 
-def marker_offsets(tracks: Tracks) -> np.ndarray:
-    """From the box's centre to the marker, at about each of the box's stamps."""
-    marker = tracks.marker[np.argsort(tracks.marker[:, 0])]
-    following = np.searchsorted(marker[:-1, 0], tracks.object[:, 0])
-    return marker[following, 1:] - tracks.object[:, 1:4]
+def level_gap_m(
+    poses: np.ndarray, offsets: np.ndarray, ups: np.ndarray, rules: Rules
+) -> np.ndarray:
+    """From the box to an upright rod through each of the `offsets` from its centre."""
+    level = offsets - (offsets * ups).sum(1, keepdims=True) * ups
+    in_box = unrotated(rotation_matrix(poses[:, 4:]), level)
+    return rules.shape.distance_m(in_box) - rules.marker_radius_m
 
 
-def rod_height_m(tracks: Tracks, rules: Rules) -> float:
-    """How far a level marker stays above the moving box's centre, or 0 if it can touch a side."""
-    if len(tracks.table) or not (rules.box_tracked and len(tracks.object) and len(tracks.marker)):
+def rod_height_m(tracks: Tracks, up: np.ndarray, rules: Rules) -> float | None:
+    """How far the marker is from the box's mid-height, if it moves the box from out of reach.
+
+    That is 0 if it can touch a side from where it is, and None if the tracks do not show a push.
+    """
+    if rules.marker_shape == "ball":
         return 0.0
-    box = tracks.object[np.argsort(tracks.object[:, 0])]
-    soon = np.searchsorted(box[:-1, 0], box[:, 0] + _MOVING_S)
-    moving = box[lengths(box[soon, 1:3] - box[:, 1:3]) > _MOVING_M]
-    if not len(moving):
+    poses = tracks.object
+    if not (len(poses) and len(tracks.marker)):
+        return None
+    soon = np.searchsorted(poses[:-1, 0], poses[:, 0] + _MOVING_S)
+    poses = poses[lengths(poses[soon, 1:4] - poses[:, 1:4]) > _MOVING_M]
+    offsets = interpolate(poses[:, 0], tracks.marker[:, 0], tracks.marker[:, 1:]) - poses[:, 1:4]
+    beside = level_gap_m(poses, offsets, up, rules) < rules.sampling.contact_m + _BESIDE_M
+    if not beside.any():
+        return None
+    low_m, height_m, high_m = (quantile(offsets[beside] @ up, share) for share in (0.25, 0.5, 0.75))
+    top_m = rules.shape.reach_m(up @ rotation_matrix(poses[beside][0, 4:]))
+    if rules.marker_shape == "rod":
+        return height_m if abs(height_m) > top_m else 0.0
+    reach_m = top_m + rules.marker_radius_m + rules.sampling.contact_m
+    if abs(height_m) <= reach_m:
         return 0.0
-    up_in_box = np.median(np.abs(rotation_matrix(moving[:, 4:])[:, 2]), axis=0)
-    heights_m = marker_offsets(replace(tracks, object=moving))[:, 2]
-    low_m, above_m, high_m = np.percentile(heights_m, [25, 50, 75])
-    is_level = up_in_box.max() > 0.99 and high_m - low_m < _LEVEL_M
-    reach_m = rules.shape.reach_m(up_in_box) + rules.marker_radius_m + rules.sampling.contact_m
-    return float(above_m) if is_level and abs(above_m) > reach_m else 0.0
+    return height_m if high_m - low_m < _LEVEL_M else None
 
 
-def lowered(tracks: Tracks, height_m: float) -> Tracks:
-    return replace(tracks, marker=tracks.marker - [0, 0, 0, height_m])
+def lowered(tracks: Tracks, up: np.ndarray, height_m: float) -> Tracks:
+    return replace(tracks, marker=tracks.marker - np.append(0, height_m * up))

@@ -8,7 +8,7 @@ from pushlab.data import Rig
 from pushlab.errors import PushlabError
 from pushlab.labels import protocol
 from pushlab.motion.recipes import Recipe
-from pushlab.setting_sections import SamplingSettings
+from pushlab.setting_sections import SamplingSettings, TableSettings
 from pushlab.settings import Settings
 from pushlab.shapes.shape import Shape
 
@@ -22,10 +22,12 @@ def can_sample(rig: Rig, settings: Settings) -> bool:
 class Rules:
     tracked_shape: Shape | None  # None with the box tracker off
     marker_radius_m: float
+    marker_shape: str | None  # None is not stated
     frame_id: str
     label: str | None
     recipe: Recipe
     sampling: SamplingSettings
+    table: TableSettings
 
     @staticmethod
     def checked(rig: Rig, label: str | None, settings: Settings, recipe: Recipe) -> Rules:
@@ -33,7 +35,16 @@ class Rules:
             protocol(label)
         if rig.marker_radius_m is None:
             raise PushlabError("the marker's radius is not known; give it with --marker-radius R")
-        return Rules(rig.shape, rig.marker_radius_m, rig.frame_id, label, recipe, settings.sampling)
+        return Rules(
+            rig.shape,
+            rig.marker_radius_m,
+            settings.marker.shape,
+            rig.frame_id,
+            label,
+            recipe,
+            settings.sampling,
+            settings.table,
+        )
 
     @property
     def box_tracked(self) -> bool:

@@ -8,16 +8,18 @@ from dataclasses import replace
 import numpy as np
 
 from pushlab.data import Push, Rig, Tracks
+from pushlab.motion import misfit
 from pushlab.motion.boxless import boxless_pushes
 from pushlab.motion.buffer import TrackBuffer
-from pushlab.motion.encounter import MIN_ROWS, BoxEncounter, Encounter
+from pushlab.motion.encounter import BoxEncounter, Encounter
 from pushlab.motion.episodes import HISTORY_S, LEAD_S, Episode, EpisodeCutter
 from pushlab.motion.live import LiveState, live_state, with_push
+from pushlab.motion.mending import MIN_ROWS
 from pushlab.motion.pushes import box_pushes
 from pushlab.motion.recipes import DEFAULT, Recipe
-from pushlab.motion.rod import lowered, rod_height_m
 from pushlab.motion.rules import Rules
 from pushlab.motion.sensor_columns import labelled
+from pushlab.motion.upward import check_z_is_up, table_frame, up_note
 from pushlab.motion.watch import InputWatch
 from pushlab.settings import Settings
 
@@ -37,6 +39,9 @@ class PushStream:
         self._watch = InputWatch()
         self._buffer = TrackBuffer()
         self._count = 0
+        self._rod_height_m = 0.0  # as the last push showed it
+        sampling = self._rules.sampling
+        self._correction = np.array([-sampling.box_delay_s, *sampling.box_offset_m, 0, 0, 0, 0])
         self._start_run()
 
     @property
@@ -47,8 +52,8 @@ class PushStream:
     def add(self, tracks: Tracks) -> list[Push]:
         """Take more rows, in the order they arrived, and return the pushes that they finish."""
         streams = self._watch.usable(tracks)
-        if self._rules.sampling.box_delay_s and "object" in streams:
-            streams["object"] = streams["object"] - self._rules.sampling.box_delay_s * np.eye(8)[0]
+        if self._correction.any() and "object" in streams:
+            streams["object"] = streams["object"] + self._correction
         self._buffer.add(streams)
         if not self._buffer.has_jumped():
             self._watch.follow(streams)
@@ -61,17 +66,6 @@ class PushStream:
             pushes += self._cut(until_s)
             self._buffer.forget(self._cutter.resume_s - HISTORY_S)
         return pushes
-
-    def add_whole(self, tracks: Tracks) -> list[Push]:
-        """Take a whole trial and finish it. Only a whole one shows that the marker is on a rod."""
-        tracks = Tracks(**self._watch.usable(tracks))
-        above_m = rod_height_m(tracks, self._rules)
-        if above_m:
-            self._watch.notices.append(
-                f"the marker stays {above_m:+.2f} m in z from the moving box, so it is taken for a "
-                "point on an upright rod, which touches the box at half its height"
-            )
-        return self.add(lowered(tracks, above_m)) + self.finish()
 
     def finish(self) -> list[Push]:
         """End the input and return the pushes still open. What is added later starts afresh."""
@@ -99,12 +93,13 @@ class PushStream:
         if now_s == -np.inf or self._buffer.has_jumped():
             return None
         recent = Episode(now_s, now_s, now_s, np.inf).rows(tracks)
-        state = live_state(recent, now_s, self._rules)
+        state = live_state(recent, now_s, self._rules, self._rod_height_m)
         if state is None or (self._rules.box_tracked and not state.is_near()):
             return state
         start_s = max(min(self._cutter.resume_s, now_s), now_s - _LIVE_PUSH_S)
         rules = replace(self._rules, label=self._rules.label or "free")
-        pushes, _ = _pushes(tracks, Episode(start_s, now_s, start_s - LEAD_S, np.inf), rules)
+        episode = Episode(start_s, now_s, start_s - LEAD_S, np.inf)
+        pushes = _pushes(self._encounter(tracks, episode, rules))
         return with_push(state, labelled(pushes[-1], self._count, rules.label)) if pushes else state
 
     def _start_run(self) -> None:
@@ -123,10 +118,38 @@ class PushStream:
         self._cut_s, self._adds_since_cut = until_s, 0
         tracks, finished = self._buffer.tracks(), []
         for episode in self._cutter.cut(tracks, until_s):
-            pushes, skipped = _pushes(tracks, episode, self._rules)
-            self.skipped.update(skipped)
+            encounter = self._encounter(tracks, episode, self._rules)
+            pushes = _pushes(encounter)
+            if isinstance(encounter, BoxEncounter):
+                check_z_is_up(encounter.tracks, self._rules)
+                self._rod_height_m = encounter.rod_height_m
+            if encounter:
+                self.skipped.update(encounter.skipped)
+            if encounter and pushes:
+                self._say_guesses(encounter)
             finished += [self._numbered(push) for push in pushes]
         return finished
+
+    def _encounter(self, tracks: Tracks, episode: Episode, rules: Rules) -> Encounter | None:
+        rows = episode.rows(tracks)
+        if len(rows.marker) < MIN_ROWS:
+            return None
+        if rules.box_tracked and len(rows.object) >= MIN_ROWS:
+            return BoxEncounter(rows, episode, rules, self._rod_height_m)
+        if not rules.box_tracked and len(rows.nearby) and len(rows.table):
+            return Encounter(rows, episode, rules, table_frame(rows, rules))
+        return None
+
+    def _say_guesses(self, encounter: Encounter) -> None:
+        up = encounter.table_from_source[2, :3]
+        self._watch.say_once("up", up_note(encounter.tracks, up, self._rules))
+        if self._rod_height_m > 0 and self._rules.marker_shape is None:
+            self._watch.say_once(
+                "rod",
+                f"the marker stays {self._rod_height_m:.2f} m above the moving box's centre, so it "
+                "is taken for a point on an upright rod, which touches the box at half its height; "
+                "--marker-shape or marker_shape:= says what it is",
+            )
 
     def _numbered(self, push: Push) -> Push:
         push = labelled(push, self._count, self._rules.label)
@@ -135,6 +158,8 @@ class PushStream:
             self._watch.notices.append(
                 f"a push has a hole of {push.row.gap_s:.2f} s; no velocity spans it"
             )
+        if push.row.misfit:
+            self._watch.say_once("misfit", f"misfit: {push.row.misfit}; {misfit.ADVICE}")
         return push
 
 
@@ -142,17 +167,11 @@ def derive(
     tracks: Tracks, rig: Rig, label: str | None, settings: Settings, recipe: Recipe = DEFAULT
 ) -> list[Push]:
     """All the pushes in a recording's tracks: the same that a PushStream gave as they arrived."""
-    return PushStream(rig, label, settings, recipe).add_whole(tracks)
+    stream = PushStream(rig, label, settings, recipe)
+    return stream.add(tracks) + stream.finish()
 
 
-def _pushes(tracks: Tracks, episode: Episode, rules: Rules) -> tuple[list[Push], Counter[str]]:
-    rows = episode.rows(tracks)
-    if len(rows.marker) < MIN_ROWS:
-        return [], Counter()
-    if rules.box_tracked and len(rows.object) >= MIN_ROWS:
-        box_encounter = BoxEncounter(rows, episode, rules)
-        return box_pushes(box_encounter), box_encounter.skipped
-    if not rules.box_tracked and len(rows.nearby) and len(rows.table):
-        encounter = Encounter(rows, episode, rules)
-        return boxless_pushes(encounter), encounter.skipped
-    return [], Counter()
+def _pushes(encounter: Encounter | None) -> list[Push]:
+    if isinstance(encounter, BoxEncounter):
+        return box_pushes(encounter)
+    return boxless_pushes(encounter) if encounter else []

@@ -6,7 +6,8 @@ from typing import Iterator, NamedTuple
 
 import numpy as np
 
-from pushlab.motion.encounter import MIN_ROWS, BoxEncounter
+from pushlab.motion.encounter import BoxEncounter
+from pushlab.motion.mending import MIN_ROWS
 from pushlab.motion.series import lengths, quantile, runs
 
 _PAUSE_S = 0.7  # a shorter halt with the marker on the box does not end the push
@@ -87,7 +88,7 @@ def _in_episode(encounter: BoxEncounter, start: int, stop: int) -> bool:
 def _without_handling(encounter: BoxEncounter, start: int, stop: int) -> int:
     """End a bout soon after the marker leaves, unless the box is falling."""
     released = start + np.flatnonzero(encounter.touching[start:stop]).max(initial=0)
-    if not encounter.away[released:stop].any() or _is_tilted(encounter, start, released):
+    if not encounter.away[released:stop].any() or is_tilted(encounter, start, released):
         return stop
     return min(stop, released + int(_COAST_S / encounter.box.period_s) + 1)
 
@@ -126,7 +127,7 @@ def _on_top(encounter: BoxEncounter, row: int) -> bool:
     return within and abs(point[2]) > shape.footprint.height_m / 2
 
 
-def _is_tilted(encounter: BoxEncounter, upright: int, row: int) -> bool:
+def is_tilted(encounter: BoxEncounter, upright: int, row: int) -> bool:
     ups = encounter.box.rotations[[upright, row], 2]
     return ups[0] @ ups[1] < _FALLING_COS
 
@@ -163,7 +164,7 @@ def _rest_after(encounter: BoxEncounter, onset: int, halt: int, settled: int, st
     resting[settled:stop] = True  # only their windows moved
     for start, end in runs(resting[settled:])[:1]:
         start += settled
-        falling = _is_tilted(encounter, onset, halt)
+        falling = is_tilted(encounter, onset, halt)
         cut_short = halt + 3 >= box.stop[halt]
         if start < box.stop[halt] or (cut_short and (falling or encounter.touching[start])):
             return slice(start, min(settled + end, box.stop[start]))

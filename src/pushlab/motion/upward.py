@@ -1,4 +1,4 @@
-"""The table's frame: from the measured plane, or else from how the box rests and moves."""
+"""The table's frame: from the measured plane, the stated axis, or how the box rests and moves."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 import numpy as np
 
 from pushlab.data import Tracks
+from pushlab.errors import PushlabError
 from pushlab.geometry import mean_rotation, rotation_matrix, table_from_source
 from pushlab.motion.flips import fold_flips
 from pushlab.motion.rules import Rules
@@ -15,13 +16,85 @@ from pushlab.motion.series import between, lengths, quantile
 _REST_S = 0.5
 _CAMERA_WORDS = re.compile("optical|cam|kinect|rgb|depth", re.IGNORECASE)
 _LEVEL_COS = np.cos(np.radians(4))
+_SLID_M = 0.005
+_OFF_TABLE_M = 0.002
+_BEHIND_COS = -0.3  # between the way that the box goes and the way to the marker
 
 
 def table_frame(tracks: Tracks, rules: Rules) -> np.ndarray:
     """table_from_source for a few seconds of tracks, which hold table rows or box poses."""
     if len(tracks.table):
-        return table_from_source(_typical_plane(tracks.table[:, 1:]))
+        return table_from_source(_measured_plane(tracks, rules))
     return table_from_source(_plane_under_box(tracks, rules))
+
+
+def stated_up(rules: Rules) -> np.ndarray:
+    """The axis that the settings name, or z, which is up by ROS's convention."""
+    name = rules.table.up or "z"
+    return np.eye(3)["xyz".index(name[-1])] * (-1 if name.startswith("-") else 1)
+
+
+def known_up(tracks: Tracks, rules: Rules) -> np.ndarray | None:
+    """Up as measured or stated; None if it must be guessed."""
+    if len(tracks.table):
+        return table_frame(tracks, rules)[2, :3]
+    return stated_up(rules) if rules.table.up else None
+
+
+def up_note(tracks: Tracks, up: np.ndarray, rules: Rules) -> str:
+    """What was guessed about up, or that the stated frame's x and y are not level; or ""."""
+    frame, is_stated = rules.frame_id, up @ stated_up(rules) > 1 - 1e-9
+    if len(tracks.table) and rules.table.frame_id and not is_stated:
+        return f"the table is not level in {frame}, so pushes are along the table, not its x and y"
+    if len(tracks.table) or rules.table.up or (is_stated and not frame):
+        return ""
+    way = "z" if is_stated else "the box's axis that neither travels nor swings"
+    return f"up{f' in {frame}' * bool(frame)} is taken to be {way}; --up or up:= sets it"
+
+
+def check_z_is_up(tracks: Tracks, rules: Rules) -> None:
+    """Refuse to guess in a room's frame if the marker slides the box square to x or y instead.
+
+    Motion capture often has y up. One push may show that and the next may not, and none shows
+    which way is down, so guessing would mirror some.
+    """
+    if known_up(tracks, rules) is not None or _CAMERA_WORDS.search(rules.frame_id):
+        return
+    positions, rotations = tracks.object[:, 1:4], rotation_matrix(tracks.object[:, 4:])
+    level = np.abs(rotations[[0, -1]]).max(2) > _LEVEL_COS  # by the source's axis, first and last
+    if not level.all(0)[:2].any() or not _is_pushed(tracks):
+        return
+    undersides_m = np.sort(positions - rules.shape.reach_m(-rotations), 0)
+    strays = len(positions) // 20
+    wander_m = undersides_m[-1 - strays] - undersides_m[strays]
+    best = min(np.flatnonzero(level.all(0)[:2]), key=wander_m.__getitem__)
+    if not level[:, 2].any() or wander_m[2] > _OFF_TABLE_M + 3 * wander_m[best]:
+        axis, frame = "xy"[best], rules.frame_id or "this frame"
+        raise PushlabError(
+            f"the box slides as if {axis} were up in {frame}, not z; say which is with "
+            f"--up {axis} (or --up=-{axis}, or --up z), or with up:= when launching"
+        )
+
+
+def _is_pushed(tracks: Tracks) -> bool:
+    """Whether the box went somewhere, with the marker behind it half way."""
+    positions = tracks.object[:, 1:4]
+    travel = positions[-1] - positions[0]
+    halfway = int(((positions - positions[0]) @ travel >= travel @ travel / 2).argmax())
+    row = tracks.marker[:-1, 0].searchsorted(tracks.object[halfway, 0])
+    to_marker = tracks.marker[row, 1:] - positions[halfway]
+    behind = to_marker @ travel < _BEHIND_COS * lengths(to_marker) * lengths(travel)
+    return bool(behind and lengths(travel) > _SLID_M)
+
+
+def _measured_plane(tracks: Tracks, rules: Rules) -> np.ndarray:
+    """In a stated frame, a slight tilt is the calibration's, and would shift x and y."""
+    plane, up = _typical_plane(tracks.table[:, 1:]), stated_up(rules)
+    plane = plane / lengths(plane[:3])
+    places = tracks.object if len(tracks.object) else tracks.marker
+    if not (rules.table.frame_id and plane[:3] @ up > _LEVEL_COS and len(places)):
+        return plane
+    return np.append(up, plane[3] + (plane[:3] - up) @ places[0, 1:4])
 
 
 def _typical_plane(planes: np.ndarray) -> np.ndarray:
@@ -36,11 +109,15 @@ def _plane_under_box(tracks: Tracks, rules: Rules) -> np.ndarray:
     rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), rules.shape)
     resting = len(between(poses, -np.inf, poses[0, 0] + _REST_S))
     axes, center = mean_rotation(rotations[:resting]).T, poses[:resting, 1:4].mean(0)
-    # An axis is unlikely to be vertical if the box travelled along it or it swung round.
-    travel_m = np.abs(axes @ (poses[-3:, 1:4].mean(0) - center))
-    swing = lengths(rotations[-3:].mean(0).T - axes)
-    against = 2 * np.minimum(travel_m / 0.03, 1) + 0.5 * np.minimum(swing / 0.2, 1)
-    vertical, up = _vertical_axis(axes, center, against, rules.frame_id)
+    if rules.table.up:
+        up = stated_up(rules)
+        vertical = int(np.abs(axes @ up).argmax())
+    else:
+        # An axis is unlikely to be vertical if the box travelled along it or it swung round.
+        travel_m = np.abs(axes @ (poses[-3:, 1:4].mean(0) - center))
+        swing = lengths(rotations[-3:].mean(0).T - axes)
+        against = 2 * np.minimum(travel_m / 0.03, 1) + 0.5 * np.minimum(swing / 0.2, 1)
+        vertical, up = _vertical_axis(axes, center, against, rules.frame_id)
     down_in_body = -np.sign(axes @ up) * np.eye(3)[vertical]
     return np.append(up, rules.shape.reach_m(down_in_body) - up @ center)
 

@@ -26,7 +26,13 @@ class InputWatch:
     def __init__(self) -> None:
         self.skipped: Counter[str] = Counter()
         self.notices: deque[str] = deque(maxlen=100)  # bounded, as nobody need read them
+        self._said: set[str] = set()
         self.restart()
+
+    def say_once(self, subject: str, notice: str) -> None:
+        if notice and subject not in self._said:
+            self._said.add(subject)
+            self.notices.append(notice)
 
     def restart(self) -> None:
         self._latest_s: dict[str, float] = {}

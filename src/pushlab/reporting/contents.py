@@ -34,6 +34,8 @@ def describe(part: Part, brief: bool = False) -> list[str]:
 
 def _quality(row: PushRow) -> str:
     faults = [f"flagged: {row.flag}"] if row.flag else []
+    if row.misfit:
+        faults.append(f"misfit: {row.misfit}")
     if row.gap_s > 0:
         faults.append(f"hole of {row.gap_s:.2f} s in the tracks")
     if row.flips > 0:

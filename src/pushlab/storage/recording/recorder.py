@@ -100,7 +100,7 @@ class Recorder:
         """Add a trial that is complete. The stream that cut it says what it noticed and skipped."""
         self._start_trial(name)
         self._rig, stream = rig, PushStream(rig, self._label, self._settings)
-        pushes = self._keep(tracks, stream.add_whole(tracks))
+        pushes = self._keep(tracks, stream.add(tracks) + stream.finish())
         self._skipped.update(stream.skipped)
         return pushes, stream
 
