@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import csv
+import itertools
 import math
 import re
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Iterable, NamedTuple, Sequence
 
 from pushlab.columns import PLANAR_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
 from pushlab.errors import PushlabError
@@ -41,8 +42,9 @@ class Header(NamedTuple):
         return {index: name for index, name in enumerate(self.names) if name}
 
 
-def find_header(lines: list[str], expected: Sequence[str], path: Path) -> Header:
+def find_header(text: Iterable[str], expected: Sequence[str], path: Path) -> Header:
     """The header is the line, split in whichever way, that names the most known columns."""
+    lines = list(itertools.islice(text, _SEARCHED_LINES + 1))  # and a row of units
     known = (*SAMPLE_COLUMNS, *PUSH_COLUMNS, *PLANAR_COLUMNS, *expected)
     spellings = {**_SYNONYMS, **{name.replace("_", ""): name for name in known}}
     best, best_score = Header(",", [], [], 0), -1

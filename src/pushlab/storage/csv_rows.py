@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import re
 from pathlib import Path
+from typing import Iterable, Iterator
 
 from pushlab.errors import PushlabError
 from pushlab.storage.csv_header import Header
@@ -16,8 +17,8 @@ from pushlab.storage.csv_header import Header
 _MAX_LINES_A_ROW = 1000  # a quoted cell may hold line breaks
 
 
-def checked_rows(lines: list[str], header: Header, path: Path) -> dict[int, str]:
-    """Return each row by its line number, leaving out empty rows and comments."""
+def checked_rows(lines: Iterable[str], header: Header, path: Path) -> Iterator[tuple[int, str]]:
+    """Yield each row after its line number, leaving out empty rows and comments."""
     separator, mark = header.separator, re.escape(header.separator)
     empty = rf'(?:[\s{mark}]|"\s*")*$'
     comment = rf'\s*"?#(?: |[^{mark}]*$)'  # but not a spreadsheet's #DIV/0! in the first cell
@@ -25,10 +26,10 @@ def checked_rows(lines: list[str], header: Header, path: Path) -> dict[int, str]
     opening_quote = re.compile(f'(^|{mark}) *"')
     quoted_cell = re.compile(opening_quote.pattern + '[^"]*(?:""[^"]*)*"(?!")')
 
-    body = lines[header.first_row :]
+    body: Iterable[str] = itertools.islice(lines, header.first_row, None)
     if separator == " ":
-        body = [" ".join(line.split()) for line in body]
-    rows, numbered = {}, enumerate(body, header.first_row + 1)
+        body = (" ".join(line.split()) for line in body)
+    has_rows, numbered = False, enumerate(body, header.first_row + 1)
     for number, row in numbered:
         if ignored.match(row):
             continue
@@ -41,10 +42,10 @@ def checked_rows(lines: list[str], header: Header, path: Path) -> dict[int, str]
                 row += "\n" + more[1]
         if unquoted.count(separator) + 1 != len(header.names):
             _check_width(unquoted.split(separator), header, f"{path} line {number}")
-        rows[number] = row
-    if not rows:
+        has_rows = True
+        yield number, row
+    if not has_rows:
         raise PushlabError(f"{path} has a header but no rows; give a file with data")
-    return rows
 
 
 def _check_width(cells: list[str], header: Header, place: str) -> None:

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from pushlab import textfile
 from pushlab.errors import PushlabError
 from pushlab.storage import tables
 from pushlab.storage.output import OutputKind, replacing
@@ -103,6 +104,41 @@ def test_a_long_file_may_change_its_spelling_late(tmp_path):
     )
     with pytest.raises(PushlabError, match="line 25002: tip_x is 'lost'"):
         read(tmp_path, start + "1,lost,0\n")
+
+
+@pytest.mark.parametrize("form", UNTIDY)
+def test_blocks_join_to_the_table(tmp_path, monkeypatch, form):
+    whole = read(tmp_path, UNTIDY[form])
+    monkeypatch.setattr(tables, "_BLOCK_ROWS", 1)
+    blocks = CsvFile(tmp_path / "a.csv").blocks(NEEDED)
+    assert [[block[name].item() for name in NEEDED] for block in blocks] == whole.T.tolist()
+
+
+@pytest.mark.parametrize(
+    "rows, words",
+    [
+        ("1;2;3\n\n4;x;6\n", "line 4: tip_x is 'x'"),
+        ("1;2;3\n4;5\n", "line 3 has 2 cells"),
+        ("1,234;2;3\n4;5;6\n0.5;5;6\n", "line 2: '1,234' is ambiguous"),
+        ("0,5;2;3\n0.5;5;6\n1.234;5;6\n", "line 4: '1.234' is ambiguous"),
+        ("", "no rows"),
+    ],
+)
+def test_blocks_find_the_faults_of_the_whole_file(tmp_path, monkeypatch, rows, words):
+    monkeypatch.setattr(tables, "_BLOCK_ROWS", 1)
+    (tmp_path / "a.csv").write_text("t;tip_x;yaw\n" + rows)
+    with pytest.raises(PushlabError, match=words):
+        list(CsvFile(tmp_path / "a.csv").blocks(NEEDED))
+
+
+@pytest.mark.parametrize("note", ["plain", "über"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_long_file_keeps_its_accents(tmp_path, monkeypatch, encoding, note):
+    content = "t,note\r\n" + f"1000.25,{note}\r\n" * 400 + "2,café\r\n"
+    (tmp_path / "a.csv").write_bytes(content.encode(encoding))
+    for block in range(2000, 2030, 2):  # some end within a character, or within a line's end
+        monkeypatch.setattr(textfile, "_BLOCK", block)
+        assert read_table(tmp_path / "a.csv")["note"].tolist() == [note] * 400 + ["café"]
 
 
 def test_stamps_keep_their_microseconds(tmp_path):
