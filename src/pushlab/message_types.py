@@ -36,6 +36,7 @@ _DEFINITIONS = {
     BLORT_TWO_POSES_TYPE: _BLORT_FIELDS + "geometry_msgs/Pose poseInCamera\n",
     "tf2_msgs/TFMessage": "geometry_msgs/TransformStamped[] transforms\n",  # not in rosbags 0.9
 }
+_ROS2 = "ROS2_HUMBLE"  # the types that Pushlab reads are the same in every distribution
 
 
 def deserialize(type_name: str, raw: bytes | memoryview) -> Any:
@@ -61,11 +62,40 @@ def describe(type_name: str) -> tuple[str, str]:
 
 
 @functools.lru_cache(maxsize=None)
-def _typestore() -> Any:
+def ros1_md5(type_name: str) -> str:
+    """The md5 of a ROS 2 type's twin in ROS 1, or nothing if none has the same fields."""
+    name, stores = _store_name(type_name), (_typestore(), _typestore(_ROS2))
+    if not all(name in store.types for store in stores):
+        return ""
+    ros1, ros2 = (_fields_of(store.generate_msgdef(name)[0]) for store in stores)
+    return describe(type_name)[1] if ros1 == ros2 else ""
+
+
+def _fields_of(definition: str) -> list[str]:
+    """Without what converting mends or ignores: the header's seq, constants, and capitals."""
+    lines = definition.lower().splitlines()
+    return [line for line in lines if line != "uint32 seq" and "=" not in line]
+
+
+def from_ros2(type_name: str, cdr: bytes) -> bytes:
+    """Convert a message of a type that has a ros1_md5. A damaged one comes out empty, so that
+    whoever decodes it can skip it, as in a ROS 1 bag.
+    """
+    store, name = _typestore(_ROS2), _store_name(type_name)
+    try:
+        if not hasattr(store, "max_sequence_length"):  # older rosbags allocate any stated length
+            store.deserialize_cdr(cdr, name)
+        return bytes(store.cdr_to_ros1(cdr, name))
+    except _decoding_errors():
+        return b""
+
+
+@functools.lru_cache(maxsize=None)
+def _typestore(distribution: str = "ROS1_NOETIC") -> Any:
     """Built on first use, so that commands without messages start sooner."""
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-    store = get_typestore(Stores.ROS1_NOETIC)
+    store = get_typestore(Stores[distribution])
     for type_name, fields in _DEFINITIONS.items():
         store.register(get_types_from_msg(fields, _store_name(type_name)))
     return store
@@ -74,7 +104,7 @@ def _typestore() -> Any:
 def _decoding_errors() -> tuple[type[Exception], ...]:
     from rosbags.serde import SerdeError
 
-    return SerdeError, struct.error, ValueError, AssertionError  # older rosbags raise them all
+    return SerdeError, struct.error, ValueError, AssertionError, IndexError  # of older rosbags
 
 
 def _store_name(type_name: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterable, Sequence
@@ -25,8 +26,15 @@ from pushlab.errors import PushlabError, naming
 from pushlab.labels import FLAGS
 from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.notes import Note
+from pushlab.storage.bag.opening import is_ros2_bag
 from pushlab.storage.bag.records import is_bag
-from pushlab.storage.recording.reader import NothingToLoad, Recording, pushes_table, read_recording
+from pushlab.storage.recording.reader import (
+    NothingToLoad,
+    Recording,
+    check_not_ros2,
+    pushes_table,
+    read_recording,
+)
 
 SUFFIXES = (".bag", ".csv", ".tsv")
 
@@ -50,26 +58,38 @@ class Part:
 def list_files(
     paths: Iterable[str | Path], suffixes: Sequence[str] = SUFFIXES
 ) -> list[tuple[Path, bool]]:
-    """Return each file, and whether it was only found in a folder. Subfolders are not searched."""
+    """Return each file, and whether it was only found in a folder. Subfolders are not searched.
+
+    A ROS 2 bag is one file, though it be a folder, and is found wherever a .bag would be.
+    """
     files = []
     for path in (Path(each).expanduser() for each in paths):
         if not path.exists():
             raise PushlabError(f"{path} does not exist; check the path")
-        found = files_in(path, suffixes) if path.is_dir() else [path]
+        is_folder = path.is_dir() and not is_ros2_bag(path)
+        found = files_in(path, suffixes) if is_folder else [path]
         if not found:
             raise PushlabError(
                 f"{path} holds no {' or '.join(suffixes)} file; name the files or their own folder"
             )
-        files += [(file, path.is_dir()) for file in found]
+        files += [(file, is_folder) for file in found]
     return files
 
 
 def files_in(folder: Path, suffixes: Sequence[str] = SUFFIXES) -> list[Path]:
     visible = (path for path in folder.glob("*") if not path.name.startswith((".", "~$")))
-    return sorted(path for path in visible if path.suffix.lower() in suffixes and path.is_file())
+    return sorted(path for path in visible if _is_of_kind(path, suffixes))
+
+
+def _is_of_kind(path: Path, suffixes: Sequence[str]) -> bool:
+    with suppress(PermissionError):  # a subfolder such as lost+found
+        if ".bag" in suffixes and is_ros2_bag(path):
+            return True
+    return path.suffix.lower() in suffixes and path.is_file()
 
 
 def read_part(path: Path, recipe: Recipe = DEFAULT) -> Part:
+    check_not_ros2(path)
     if not path.is_file():
         raise PushlabError(f"{path} is not an ordinary file; save the data to one first")
     if not path.stat().st_size:

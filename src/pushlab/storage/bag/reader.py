@@ -10,13 +10,16 @@ import functools
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterable, Iterator, NamedTuple
+from typing import Iterable, Iterator
 
 import numpy as np
 
 from pushlab.errors import PushlabError
 from pushlab.storage.bag import records
+from pushlab.storage.bag.base import Bag, Message, Topic, topic_name
 from pushlab.storage.bag.index import DAMAGE, BagIndex, index_entries
+
+__all__ = ["BagReader", "Message", "Topic", "topic_name"]
 
 MAX_MESSAGES = 50_000_000  # on the topics read at once
 
@@ -24,29 +27,14 @@ _MESSAGE_OP = records.pack_fields(op=records.MESSAGE)
 _BLOCK = 4096
 
 
-class Topic(NamedTuple):
-    name: str  # always with one leading slash
-    type: str  # as ROS 1 spells it: geometry_msgs/Pose
-    md5: str
-    messages: int
-
-
-class Message(NamedTuple):
-    topic: str
-    type: str
-    md5: str
-    time_s: float  # when it was recorded, which is not its header's stamp
-    raw: bytes
-
-
-class BagReader:
+class BagReader(Bag):
     """A plain, lz4 or bz2 bag, whole or cut short by a crash. The file is never changed."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         if not self.path.is_file():
             problem = "is not a file" if self.path.exists() else "does not exist"
-            raise PushlabError(f"{path} {problem}; give the path of a ROS 1 bag")
+            raise PushlabError(f"{path} {problem}; give the path of a bag")
         self._file = self.path.open("rb")
         try:
             with self._naming_damage():
@@ -54,14 +42,8 @@ class BagReader:
         except BaseException:
             self.close()
             raise
-        self.recovered = self._index.recovered  # it had no index, so its end may be missing
-        self.topics = self._list_topics()  # those with any message, by name
-
-    def __enter__(self) -> BagReader:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        self.recovered = self._index.recovered
+        self.topics = self._list_topics()
 
     def close(self) -> None:
         self._file.close()
@@ -69,8 +51,7 @@ class BagReader:
     def messages(
         self, topics: Iterable[str] | None = None, as_written: bool = False
     ) -> Iterator[Message]:
-        """Yield the messages of some topics, or of all, by record time or `as_written`."""
-        names = set(self.topics if topics is None else map(topic_name, topics)) & set(self.topics)
+        names = self._present(topics)
         if sum(self.topics[name].messages for name in names) > MAX_MESSAGES:
             raise PushlabError(f"{self.path} has over {MAX_MESSAGES:,} messages; split the bag")
         connections = self._index.connections
@@ -88,11 +69,6 @@ class BagReader:
     def chunks(self) -> list[tuple[int, dict[int, int]]]:
         """Each chunk's position in the file, and its count of messages by connection."""
         return sorted(self._index.counts.items())
-
-    def contents(self) -> str:
-        """Name the topics, for error messages."""
-        names = list(self.topics)
-        return ", ".join(names[:12]) + ", ..." * (len(names) > 12) or "no messages"
 
     def _read_header(self) -> records.Fields:
         magic = self._file.read(len(records.MAGIC))
@@ -123,10 +99,6 @@ class BagReader:
             yield
         except DAMAGE as error:
             raise PushlabError(f"{self.path} is damaged ({error}); copy it again") from error
-
-
-def topic_name(name: str) -> str:
-    return "/" + name.lstrip("/")
 
 
 def _message_at(chunk: bytes, offset: int) -> bytes:

@@ -18,6 +18,7 @@ from pushlab.errors import PushlabError
 from pushlab.labels import protocol
 from pushlab.settings import Settings, stored_settings
 from pushlab.storage.bag.reader import BagReader
+from pushlab.storage.bag.ros2_files import is_ros2_bag
 from pushlab.storage.recording import layout
 from pushlab.storage.recording.layout import Trial, decode_json
 from pushlab.storage.recording.sample_codec import SAMPLE_MD5, decode_samples
@@ -79,6 +80,7 @@ def new_recording_path(folder: str | Path, label: str | None) -> Path:
 
 def read_recording(path: str | Path, streams: Iterable[str] = tuple(TRACK_TOPICS)) -> Recording:
     """Read a recording. Naming fewer streams of the tracks, or none, is much faster."""
+    check_not_ros2(path)
     topics = {stream: TRACK_TOPICS[stream][0] for stream in streams}
     wanted = [layout.EVENTS_TOPIC, layout.PUSHES_TOPIC, layout.SAMPLES_TOPIC, *topics.values()]
     with BagReader(_whole_copy(Path(path))) as bag:
@@ -92,6 +94,14 @@ def read_recording(path: str | Path, streams: Iterable[str] = tuple(TRACK_TOPICS
         raise PushlabError(f"{path} is a damaged recording ({e!r:.80}); copy it again") from e
     except PushlabError as error:
         raise PushlabError(f"{path}: {error}") from error
+
+
+def check_not_ros2(path: str | Path) -> None:
+    if is_ros2_bag(path):
+        raise NothingToLoad(
+            f"{path} is a ROS 2 bag, not a recording; make one from its poses with "
+            "'pushlab import', or from its images with 'pushlab track'"
+        )
 
 
 def _whole_copy(path: Path) -> Path:
