@@ -49,6 +49,14 @@ def pose_matrix(xyz_quat: Any) -> np.ndarray:
     return matrix
 
 
+def inverted(a_from_b: np.ndarray) -> np.ndarray:
+    """b_from_a of (..., 4, 4) poses. np.linalg.inv would wake BLAS's threads and leave them spinning."""
+    b_from_a = a_from_b.copy()
+    b_from_a[..., :3, :3] = a_from_b[..., :3, :3].swapaxes(-1, -2)
+    b_from_a[..., :3, 3:] = -b_from_a[..., :3, :3] @ a_from_b[..., :3, 3:]
+    return b_from_a
+
+
 def pose_row(stamp_s: float, matrix: np.ndarray) -> np.ndarray:
     """A row of Tracks.object: t, x, y, z, qx, qy, qz, qw."""
     return np.concatenate([[stamp_s], matrix[:3, 3], quaternion(matrix[:3, :3])])
@@ -71,10 +79,8 @@ def table_from_source(plane: Any) -> np.ndarray:
 
 def table_pose(plane: Any) -> np.ndarray:
     """(..., 4) planes -> (..., 7): the table's frame in the source's, as messages carry it."""
-    matrix = table_from_source(plane)
-    # Inverted by hand, as np.linalg.inv would wake BLAS's threads and leave them spinning.
-    origin = -matrix[..., 2, :3] * matrix[..., 2, 3:]
-    return np.concatenate([origin, quaternion(matrix[..., :3, :3].swapaxes(-1, -2))], axis=-1)
+    matrix = inverted(table_from_source(plane))
+    return np.concatenate([matrix[..., :3, 3], quaternion(matrix[..., :3, :3])], axis=-1)
 
 
 def plane_of(xyz_quat: np.ndarray) -> np.ndarray:

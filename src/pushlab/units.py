@@ -6,11 +6,12 @@ table has, and at what is typical of them, so that one wild row is not taken for
 
 from __future__ import annotations
 
+from pushlab.geometry import wrap_angle
 from typing import Sequence
 
 import numpy as np
 
-from pushlab.columns import ANGULAR, CONTACT, LINEAR, MARKER_VELOCITY, START_POSE, STROKE
+from pushlab.columns import ANGULAR, CONTACT, LINEAR, MARKER_VELOCITY, PUSH_COLUMNS, START_POSE, STROKE
 from pushlab.data import Table
 from pushlab.errors import PushlabError
 from pushlab.sizes import BOX_SIDE_M
@@ -22,6 +23,8 @@ _MAX_STAMP_S = 2**32 - 1
 _MAX_SPEED_M_S = 9.0  # no hand or arm pushes so fast, and in mm/s few push slower
 # Degrees a second show as a fast spin round a point within millimetres of the box's centre.
 _FAST_SPIN_RAD_S, _TIGHT_TURN_M, _SPINNING_SHARE = 2 * np.pi, 0.005, 0.1
+# A push swings the point that it touches round the box's centre by about its own length, at most.
+_MOST_SWING, _SWING_NOISE_M, _WILD_SHARE = 3.0, 0.02, 0.1
 
 
 def check_samples(samples: Table) -> None:
@@ -51,6 +54,29 @@ def check_pushes(pushes: Table) -> None:
     check_lengths(_vectors(pushes, ["speed"]), "speeds", _MAX_SPEED_M_S)
     check_angles(_vectors(pushes, ("yaw0", "yaw1")))
     check_angles(_vectors(pushes, ["tilt"]), "a tilt")
+    check_turns(pushes)
+
+
+def check_turns(pushes: Table) -> None:
+    """Small angles in degrees show as a box that swings much further than it was pushed."""
+    columns = _vectors(pushes, PUSH_COLUMNS)
+    if columns.shape[1] < len(PUSH_COLUMNS):
+        return
+    start, end, tip0, tip1 = np.split(columns, [3, 6, 8], axis=1)
+    lever_m, stroke_m, moved_m = (
+        np.linalg.norm(each, axis=1) for each in (tip0 - start[:, :2], tip1 - tip0, (end - start)[:, :2])
+    )
+    way_m = np.maximum(stroke_m, moved_m)
+    turn_rad = np.abs(end - start)[:, 2]
+    # A table's yaws may be wrapped, so there a whole turn is none. A recorded push's never are.
+    turn_rad = turn_rad if "t0" in pushes else np.abs(wrap_angle(turn_rad))
+    wild = turn_rad * lever_m > _MOST_SWING * way_m + _SWING_NOISE_M
+    if wild.mean() > _WILD_SHARE:
+        row = int(wild.argmax())
+        raise PushlabError(
+            f"the box turns by {turn_rad[row]:.3g} in {1000 * way_m[row]:.0f} mm, as no push can in "
+            "radians; the yaw looks like degrees, so convert it"
+        )
 
 
 def check_lengths(vectors: np.ndarray, what: str, most: float = BOX_SIDE_M[1]) -> None:
@@ -80,9 +106,10 @@ def check_angles(angles_rad: np.ndarray, what: str = "a yaw") -> None:
         )
 
 
-def check_stamps(stamps_s: np.ndarray) -> None:
+def check_stamps(stamps_s: np.ndarray, last_s: float) -> None:
+    """Judge a log by its first stamps and its last."""
     step_s = np.median(np.diff(np.unique(stamps_s))) if np.ptp(stamps_s) else 0.5
-    if step_s >= 1 or np.abs(stamps_s).max() >= _MAX_STAMP_S:
+    if step_s >= 1 or max(-stamps_s.min(), last_s) >= _MAX_STAMP_S:
         raise PushlabError(
             f"stamps such as {stamps_s[-1]:.6g}, {step_s:.4g} apart, do not look like seconds; "
             "convert them"

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from pushlab.importing.log import Log
+from pushlab.importing.pose_filter import PoseFilter
+from pushlab.settings import Settings
+from pushlab.storage.spool import Spool
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Iterable, Iterator, NamedTuple
 
 import numpy as np
 
@@ -18,53 +23,88 @@ from pushlab.units import check_angles, check_stamps
 _ARRAYS = ("object_pose", "tip_pose", "ft_wrench")
 
 
-class PlanarLog(NamedTuple):
+class PlanarRows(NamedTuple):
     box: np.ndarray  # t, x, y, yaw
     tip: np.ndarray  # t, x, y
     wrench: np.ndarray  # t, Fx, Fy, Mz
 
 
-def tracks_of(log: PlanarLog, path: Path, notes: list[str]) -> Tracks:
+def read_planar_log(path: Path, frame_id: str, settings: Settings, notes: list[str]) -> Log:
     """Put the box's centre and the tip in the plane z = 0, with z up."""
-    box, tip, wrench = (_finite(rows, name, notes) for name, rows in log._asdict().items())
-    if not len(box) or not len(tip):
+    frame_id = _one_frame(path, frame_id.lstrip("/"), settings)
+    box, tip, wrench = _spooled(READERS.get(path.suffix.lower(), read_csv)(path), notes)
+    if not (box.count and tip.count):
         raise PushlabError(f"{path} has no finite row for the box or for the tip; check its source")
     with naming(path):
-        check_angles(box[:, 3])
-        for rows in (box, tip):
-            check_stamps(rows[:, 0])
-    early_s = np.ceil(-min(rows[:, 0].min(initial=0) for rows in (box, tip, wrench)))
-    if early_s:
+        for rows in box.blocks():
+            check_angles(rows[:, 3])
+        for spool in (box, tip):
+            check_stamps(next(spool.sorted_blocks())[:, 0], spool.last_s)
+    if early_s := np.ceil(-min(0, box.first_s, tip.first_s, wrench.first_s)):
         notes.append(f"a bag cannot hold negative stamps, so {early_s:.0f} s was added to all")
-        for rows in (box, tip, wrench):
-            rows[:, 0] += early_s
-    half_yaw = box[:, 3] / 2
-    quat = np.column_stack([np.zeros((len(box), 2)), np.sin(half_yaw), np.cos(half_yaw)])
-    return Tracks(
-        object=np.column_stack([box[:, :3], np.zeros(len(box)), quat]),
-        marker=np.column_stack([tip, np.zeros(len(tip))]),
-        wrench=np.column_stack([wrench[:, :3], np.zeros((len(wrench), 3)), wrench[:, 3]]),
-    )
+    origin_m = (*settings.bridge.origin_to_center_m[:2], 0)
+    keep_box, keep_tip = PoseFilter("", settings.bridge.latency_s, origin_m), PoseFilter()
+    streams = {
+        "object": Spool(8, (keep_box.accept_rows(_poses(r, early_s)).rows for r in box.blocks())),
+        "marker": Spool(4, (keep_tip.accept_rows(_poses(r, early_s)).rows[:, :4] for r in tip.blocks())),
+        "wrench": Spool(7, (_wrenches(rows, early_s) for rows in wrench.blocks())),
+    }
+    for name, keep in (("box", keep_box), ("tip", keep_tip)):
+        notes += [f"skipped {n} rows of the {name}: {why}" for why, n in keep.skipped.items()]
+    return Log(streams, frame_id)
 
 
-def read_planar_csv(path: Path) -> PlanarLog:
+def _one_frame(path: Path, own: str, settings: Settings) -> str:
+    stated = settings.table.frame_id
+    if settings.table.up not in (None, "z"):
+        raise PushlabError(f"{path} is a planar log, whose x and y are level; leave out --up")
+    if own and stated and own != stated:
+        raise PushlabError(f"{path} holds no transform from {own!r} to {stated!r}; name one frame")
+    return own or stated
+
+
+def _spooled(pieces: Iterable[PlanarRows], notes: list[str]) -> list[Spool]:
+    spools = [Spool(4), Spool(3), Spool(4)]
+    skipped: Counter[str] = Counter()
+    for piece in pieces:
+        for spool, (name, rows) in zip(spools, piece._asdict().items()):
+            finite = np.isfinite(rows).all(axis=1)
+            skipped[name] += int((~finite).sum())
+            spool.append(rows[finite])
+    notes += [f"skipped {n} rows of the {name} that are empty or NaN" for name, n in (+skipped).items()]
+    return spools
+
+
+def _poses(planar: np.ndarray, later_s: float) -> np.ndarray:
+    """From rows of t, x, y and, if they have it, yaw."""
+    half_yaw = planar[:, 3:].sum(1) / 2
+    level = np.zeros((len(planar), 3))  # z, qx, qy
+    return np.column_stack([planar[:, 0] + later_s, planar[:, 1:3], level, np.sin(half_yaw), np.cos(half_yaw)])
+
+
+def _wrenches(planar: np.ndarray, later_s: float) -> np.ndarray:
+    unmeasured = np.zeros((len(planar), 3))  # Fz, Mx, My
+    return np.column_stack([planar[:, 0] + later_s, planar[:, 1:3], unmeasured, planar[:, 3]])
+
+
+def read_csv(path: Path) -> Iterator[PlanarRows]:
     file = CsvFile(path)
     forces = ("fx", "fy") if {"fx", "fy"} <= set(file.names) else ()
-    table = file.table((*PLANAR_COLUMNS, *forces), allow_missing=True)
-    t, x, y, yaw, tip_x, tip_y = (table[name] for name in PLANAR_COLUMNS)
-    wrench = np.column_stack([t, table["fx"], table["fy"], 0 * t]) if forces else np.empty((0, 4))
-    return PlanarLog(np.column_stack([t, x, y, yaw]), np.column_stack([t, tip_x, tip_y]), wrench)
+    for table in file.blocks((*PLANAR_COLUMNS, *forces), allow_missing=True):
+        t, x, y, yaw, tip_x, tip_y = (table[name] for name in PLANAR_COLUMNS)
+        wrench = np.column_stack([t, table["fx"], table["fy"], 0 * t]) if forces else np.empty((0, 4))
+        yield PlanarRows(np.column_stack([t, x, y, yaw]), np.column_stack([t, tip_x, tip_y]), wrench)
 
 
-def read_mit_json(path: Path) -> PlanarLog:
+def read_mit_json(path: Path) -> Iterator[PlanarRows]:
     try:
         document = json.loads(read_text(path, MAX_FILE_BYTES))
     except (ValueError, RecursionError) as error:
         raise PushlabError(f"{path} is not valid JSON ({error}); correct that place") from error
-    return _from_arrays(document if isinstance(document, dict) else {}, path)
+    yield _from_arrays(document if isinstance(document, dict) else {}, path)
 
 
-def read_mit_hdf5(path: Path) -> PlanarLog:
+def read_mit_hdf5(path: Path) -> Iterator[PlanarRows]:
     try:
         import h5py
     except ImportError as error:
@@ -76,7 +116,7 @@ def read_mit_hdf5(path: Path) -> PlanarLog:
             arrays = {name: _stored_array(file[name], path) for name in own}
     except (OSError, KeyError, ValueError, RuntimeError, TypeError, AttributeError) as error:
         raise PushlabError(f"{path} is not a readable HDF5 push log; copy it again") from error
-    return _from_arrays(arrays, path)
+    yield _from_arrays(arrays, path)
 
 
 def _stored_array(dataset: Any, path: Path) -> np.ndarray:
@@ -87,11 +127,11 @@ def _stored_array(dataset: Any, path: Path) -> np.ndarray:
     return dataset[()]
 
 
-def _from_arrays(arrays: dict[str, Any], path: Path) -> PlanarLog:
+def _from_arrays(arrays: dict[str, Any], path: Path) -> PlanarRows:
     box, tip, wrench = (_rows(arrays.get(name, []), name, path) for name in _ARRAYS)
     if not len(box) or not len(tip):
         raise PushlabError(f"{path} is not an MIT push log; it needs object_pose and tip_pose rows")
-    return PlanarLog(box, tip[:, :3], wrench)
+    return PlanarRows(box, tip[:, :3], wrench)
 
 
 def _rows(array: Any, name: str, path: Path) -> np.ndarray:
@@ -101,8 +141,8 @@ def _rows(array: Any, name: str, path: Path) -> np.ndarray:
         raise PushlabError(f"{path}: {name} must be rows of a stamp and three numbers") from error
 
 
-def _finite(rows: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
-    finite = np.isfinite(rows).all(axis=1)
-    if not finite.all():
-        notes.append(f"skipped {(~finite).sum()} rows of the {name} that are empty or NaN")
-    return rows[finite]
+READERS = {
+    ".json": read_mit_json,
+    **dict.fromkeys((".h5", ".hdf5"), read_mit_hdf5),
+    **dict.fromkeys((".csv", ".tsv"), read_csv),
+}

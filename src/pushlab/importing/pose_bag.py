@@ -1,121 +1,106 @@
-"""Someone else's bag of poses, points and forces -> tracks on one clock, in one frame."""
+"""Someone else's bag of poses, points and forces -> streams on one clock, in one frame."""
 
 from __future__ import annotations
 
-from pathlib import Path
-
-import numpy as np
-
-from pushlab.data import Tracks
 from pushlab.errors import PushlabError
-from pushlab.geometry import pose_matrix, quaternion
-from pushlab.importing import pose_messages
-from pushlab.importing.pose_topics import Choice, Series, choose_topics, read_box, read_vectors
+from pushlab.importing import pose_messages, sources
+from pushlab.importing.log import Log
+from pushlab.importing.pose_filter import PoseFilter
+from pushlab.importing.series import Series, read_frame, read_poses, read_wrenches
+from pushlab.importing.sources import Choice
 from pushlab.importing.transform_tree import TransformTree
 from pushlab.settings import Settings
-from pushlab.storage.bag.reader import BagReader
-
-_OTHER_CLOCK_S = 1.0
-_STILL = 0.005  # in metres and radians, for a frame that counts as fixed
+from pushlab.storage.bag.base import Bag
 
 
-def read_pose_bag(
-    path: Path, choice: Choice, settings: Settings, notes: list[str]
-) -> tuple[Tracks, str]:
-    """Return the tracks and their frame. What was assumed or skipped is added to `notes`."""
-    with BagReader(path) as bag:
-        choice = choose_topics(bag, choice, notes)
-        box = read_box(bag, choice, settings)
-        marker = read_vectors(bag, choice.marker_topic, 3)
-        wrench = read_vectors(bag, choice.wrench_topic, 6)
-        tree = TransformTree(bag)
-    if bag.recovered:
-        notes.append("it has no index, so it was read as far as it goes")
-    frame_id = choice.frame_id.lstrip("/") or settings.bridge.frame_id.lstrip("/")
-    from_camera = bag.topics[box.topic].md5 in pose_messages.BLORT_MD5S
-    unnamed = frame_id or _likely_frame(box, marker, tree, from_camera)
-    box, marker = (_named(each, unnamed, notes) for each in (box, marker))
-    box, wrench = (_on_clock_of(marker, each, notes) for each in (box, wrench))
-    target = _fixed_frame(box, tree)
-    tracks = Tracks(
-        object=_poses_in(target, box, tree),
-        marker=_points_in(target, marker, tree),
-        wrench=wrench.rows,
-    )
-    for series in (box, marker, wrench):
-        skipped = (+series.skipped).items()
-        notes += [f"skipped {count} on {series.topic}: {reason}" for reason, count in skipped]
-    return tracks, target
+class PoseBag:
+    """What was assumed or skipped is added to `notes`."""
 
+    def __init__(self, bag: Bag, given: Choice, settings: Settings, notes: list[str]) -> None:
+        self.tree = TransformTree.of_bag(bag)
+        self.choice = sources.checked(given, bag, self.tree)
+        self._bag, self._settings, self._notes = bag, settings, notes
 
-def _likely_frame(box: Series, marker: Series, tree: TransformTree, from_camera: bool) -> str:
-    """BLORT's unnamed frame is the camera's, like the marker's. Anyone else's is the map."""
-    named = next((str(frame) for frame in (*box.frames, *marker.frames) if frame), "")
-    return "map" if not from_camera and tree.are_joined("map", named) else named
+    def read_all(self) -> Log:
+        """Find the box, the marker and the force, where they were not chosen, and read them."""
+        self.choice = sources.completed(self.choice, self._bag, self.tree, self._notes)
+        if self._bag.recovered:
+            self._notes.append("it has no index, so it was read as far as it goes")
+        return self.read_chosen()
 
+    def read_chosen(self, camera_frame: str = "") -> Log:
+        """With a camera, its frame takes the place of the box's in every default."""
+        found = self._series()
+        placed = [found[name] for name in ("object", "marker") if name in found]
+        self._name_frames(placed, camera_frame)
+        if "marker" in found:
+            self._join_clocks(found)
+        target = self._target(camera_frame or placed[0].frames[0])
+        streams = {name: series.in_frame(target, self.tree) for name, series in found.items()}
+        for series in found.values():
+            skipped = (+series.skipped).items()
+            self._notes += [f"skipped {count} on {series.source}: {why}" for why, count in skipped]
+        return Log(streams, target)
 
-def _named(series: Series, frame_id: str, notes: list[str]) -> Series:
-    unnamed = series.frames == ""
-    if frame_id and unnamed.any():
-        notes.append(f"{series.topic} names no frame, so {frame_id!r} is used; --frame sets it")
-    return series._replace(frames=np.where(unnamed, frame_id, series.frames))
+    def _series(self) -> dict[str, Series]:
+        choice, found = self.choice, {}
+        if choice.box:
+            found["object"] = self._box()
+        if choice.marker:
+            keep = PoseFilter.for_marker(self._settings)
+            found["marker"] = self._body("marker", choice.marker_topic, choice.marker_frame, keep)
+            if len(keep.names) > 1:
+                raise PushlabError(f"{choice.marker} tracks {list(keep.names)[:12]}, not one marker")
+        if choice.wrench_topic:
+            found["wrench"] = read_wrenches(self._bag, choice.wrench_topic)
+        return found
 
+    def _box(self) -> Series:
+        choice = self.choice
+        keep = PoseFilter.for_box(self._settings, choice.object_name, self._is_from_blort())
+        box = self._body("object", choice.object_topic, choice.object_frame, keep)
+        names = list(keep.names)
+        if names and (keep.name not in names or (len(names) > 1 and not choice.object_name)):
+            raise PushlabError(f"{choice.box} tracks {names[:12]}; choose one with --object-name")
+        if not box.rows.count:
+            raise PushlabError(f"{choice.box} has no valid pose; choose another with --object-topic")
+        return box
 
-def _on_clock_of(marker: Series, series: Series, notes: list[str]) -> Series:
-    """A bag replayed without --clock mixes two clocks. The order of recording joins them again."""
-    if len(marker.rows) < 2 or not len(series.rows):
-        return series
-    order = np.argsort(marker.recorded_s, kind="stable")
-    own_s, marker_s, recorded_s = series.rows[:, 0], marker.rows[order, 0], marker.recorded_s[order]
-    same_instants_s = np.interp(series.recorded_s, recorded_s, marker_s, np.nan, np.nan)
-    known = np.isfinite(same_instants_s)
-    apart_s = np.median((own_s - same_instants_s)[known]) if known.any() else 0.0
-    overlap = own_s.min() <= marker_s.max() and marker_s.min() <= own_s.max()
-    if abs(apart_s) <= _OTHER_CLOCK_S or (overlap and series.stamped and marker.stamped):
-        return series
-    notes.append(
-        f"{series.topic} is {apart_s:+.1f} s from the marker's clock, so it was stamped again by "
-        "its record times; replay bags with --clock and use_sim_time"
-    )
-    series.skipped["outside the marker's time"] += int((~known).sum())
-    rows = np.column_stack([same_instants_s, series.rows[:, 1:]])[known]
-    return series._replace(rows=rows, frames=series.frames[known])
+    def _body(self, stream: str, topic: str, frame: str, keep: PoseFilter) -> Series:
+        if topic:
+            return read_poses(self._bag, topic, stream, keep)
+        return read_frame(self.tree, frame, stream, keep, self._settings.table.frame_id)
 
+    def _is_from_blort(self) -> bool:
+        topic = self._bag.topics.get(self.choice.object_topic)
+        return topic is not None and topic.md5 in pose_messages.BLORT_MD5S
 
-def _fixed_frame(box: Series, tree: TransformTree) -> str:
-    """The box's own frame, unless that moves: then the camera's motion would pass for a push."""
-    frame = str(box.frames[0])
-    root = tree.ancestry(frame)[-1]
-    root_from_frame = tree.lookup(root, frame, box.rows[:, 0])
-    known = root_from_frame[np.isfinite(root_from_frame).all(axis=(1, 2))]
-    return root if len(known) and np.ptp(known, axis=0).max() > _STILL else frame
+    def _name_frames(self, placed: list[Series], camera_frame: str) -> None:
+        """BLORT's unnamed frame is the camera's, like the marker's. Anyone else's is the map."""
+        named = [frame for series in placed for frame in series.frames]
+        likely = next(filter(None, [camera_frame, *named, self._settings.table.frame_id]), "")
+        if not self._is_from_blort() and self.tree.are_joined("map", likely):
+            likely = "map"
+        frame = self.choice.frame_id or self._settings.bridge.frame_id or likely
+        for series in placed:
+            if frame and "" in series.frames:
+                series.frames[series.frames.index("")] = frame
+                self._notes.append(f"{series.source} names no frame, so {frame!r} is used; --frame sets it")
 
+    def _join_clocks(self, found: dict[str, Series]) -> None:
+        for name, series in found.items():
+            if name != "marker" and (ahead_s := series.put_on_clock_of(found["marker"])):
+                self._notes.append(
+                    f"{series.source} is {ahead_s:+.1f} s from the marker's clock, so it was stamped "
+                    "again by its record times; replay bags with --clock and use_sim_time"
+                )
 
-def _transforms(target: str, series: Series, tree: TransformTree) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows for which tf has an answer, and target_from_frame for each."""
-    matrices = np.empty((len(series.rows), 4, 4))
-    for frame in np.unique(series.frames).tolist():
-        if not tree.are_joined(target, frame):
-            raise PushlabError(
-                f"{series.topic} is in frame {frame!r}, and no transform joins that to "
-                f"{target!r}; record /tf and /tf_static too"
-            )
-        own = series.frames == frame
-        matrices[own] = tree.lookup(target, frame, series.rows[own, 0])
-    known = np.isfinite(matrices).all(axis=(1, 2))
-    series.skipped["no transform at its stamp"] += int((~known).sum())
-    return series.rows[known], matrices[known]
-
-
-def _poses_in(target: str, series: Series, tree: TransformTree) -> np.ndarray:
-    if (series.frames == target).all():
-        return series.rows
-    rows, target_from_frame = _transforms(target, series, tree)
-    poses = target_from_frame @ pose_matrix(rows[:, 1:])
-    return np.column_stack([rows[:, 0], poses[:, :3, 3], quaternion(poses[:, :3, :3])])
-
-
-def _points_in(target: str, series: Series, tree: TransformTree) -> np.ndarray:
-    rows, target_from_frame = _transforms(target, series, tree)
-    turned = np.einsum("nij,nj->ni", target_from_frame[:, :3, :3], rows[:, 1:])
-    return np.column_stack([rows[:, 0], turned + target_from_frame[:, :3, 3]])
+    def _target(self, measured_in: str) -> str:
+        """Unless it is stated, the box's own frame. If that moves, its motion would pass for a push."""
+        if self._settings.table.frame_id:
+            return self._settings.table.frame_id
+        is_fixed = self.tree.is_fixed(measured_in)
+        target = measured_in if is_fixed else self.tree.ancestry(measured_in)[-1]
+        if self.tree.frames:
+            self._notes.append(f"the pushes are in frame {target!r}; --table-frame chooses another")
+        return target

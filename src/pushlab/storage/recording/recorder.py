@@ -96,13 +96,15 @@ class Recorder:
             self._open_span_s = min(start_s, tracks.marker[0, 0]), tracks.marker[-1, 0]
         return earlier + self._keep(tracks, pushes)
 
-    def add_whole(self, name: str, tracks: Tracks, rig: Rig) -> tuple[list[Push], PushStream]:
-        """Add a trial that is complete. The stream that cut it says what it noticed and skipped."""
+    def add_whole(self, name: str, chunks: Iterable[Tracks], rig: Rig) -> PushStream:
+        """Add a trial to its end. The stream that cut it says what it noticed and skipped."""
         self._start_trial(name)
-        self._rig, stream = rig, PushStream(rig, self._label, self._settings)
-        pushes = self._keep(tracks, stream.add(tracks) + stream.finish())
-        self._skipped.update(stream.skipped)
-        return pushes, stream
+        self._rig = rig
+        self.stream = stream = PushStream(rig, self._label, self._settings)
+        for tracks in chunks:
+            self._keep(tracks, stream.add(tracks))
+        self.finish()
+        return stream
 
     def abandon(self) -> None:
         """Drop the push in progress, also for whoever derives pushes from the tracks later."""
