@@ -49,13 +49,13 @@ def run(args: argparse.Namespace) -> None:
     from pushlab.settings import load_settings
     from pushlab.storage.output import check_new
     from pushlab.storage.recording.editing import write_edited
-    from pushlab.storage.recording.reader import read_recording
+    from pushlab.storage.recording.reader import read_outline
 
     derive = args.derive or args.config or args.box or args.marker_radius is not None
     if not (derive or args.drop or args.drop_flagged or args.relabel or args.label):
         raise PushlabError("nothing to change; add --drop, --relabel, --label or --derive")
     check_new(args.output)
-    recording = read_recording(args.recording)
+    recording = read_outline(args.recording)
     pushes = recording.pushes
     labels = {number: label for numbers, label in args.relabel for number in numbers}
     drop = {number for numbers in args.drop for number in numbers}
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
     lacks_samples = recording.label is None and (labels or args.label)
     flags = {"box.size_m": args.box, "marker.radius_m": args.marker_radius}
     settings = load_settings(args.config, flags, base=recording.settings)
-    kept = write_edited(
+    kept, samples = write_edited(
         recording,
         args.output,
         drop,
@@ -72,10 +72,9 @@ def run(args: argparse.Namespace) -> None:
         args.label,
         settings if derive or lacks_samples else None,
     )
-    samples = sum(row_count(push.samples) for push in kept)
     print(
-        f"{args.output}: {len(kept)} pushes, {samples} samples "
-        f"(before: {row_count(pushes)} pushes, {row_count(recording.samples)} samples)"
+        f"{args.output}: {kept} pushes, {samples} samples "
+        f"(before: {row_count(pushes)} pushes, {sum(pushes.get('samples', ()))} samples)"
     )
 
 

@@ -23,14 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pushlab.data import row_count
-    from pushlab.storage.exporting import export_kind, export_table
+    from pushlab.storage.exporting import export, export_kind
     from pushlab.storage.output import check_replaceable
-    from pushlab.storage.tables import write_table
+    from pushlab.storage.tables import write_blocks
 
     kind = export_kind(args.what)
     check_replaceable(args.output, kind, args.paths)
-    table, inputs, notes = export_table(args.paths, args.what, args.pool)
-    write_table(args.output, table, kind, inputs)
-    for line in (*notes, f"{args.output}: {row_count(table)} rows"):
+    table = export(args.paths, args.what, args.pool)
+    count = write_blocks(args.output, table.names, table.blocks, kind, table.files)
+    for line in (*table.notes, f"{args.output}: {count} rows"):
         print(printable(line), file=sys.stderr)  # the table itself may be going to /dev/stdout

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 from pathlib import Path
-from typing import Iterable
+from typing import Iterable, Iterator, NamedTuple
 
 import numpy as np
 
 from pushlab.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
-from pushlab.data import Table, join_tables, join_with_blanks, row_count
+from pushlab.data import Table, join_tables, join_with_blanks, row_count, select_rows
 from pushlab.notes import Note
-from pushlab.storage.dataset import check_one_source, merge_parts, read_parts, without_superseded
+from pushlab.storage.dataset import check_one_source, merge_parts, without_superseded
 from pushlab.storage.output import OutputKind
-from pushlab.storage.recording.reader import read_recording
-from pushlab.storage.sources import Part
+from pushlab.storage.recording.reader import Recording
+from pushlab.storage.recording.streaming import sample_blocks, trial_blocks
+from pushlab.storage.sources import Part, read_files
 
 _COLUMNS = {
     "samples": SAMPLE_COLUMNS,
@@ -21,7 +23,15 @@ _COLUMNS = {
     "object": OBJECT_COLUMNS,
     "marker": MARKER_COLUMNS,
 }
+_STORED_NUMBER = "stored push"  # merging renumbers `push`; no column's name has a space
 _HINTS = {"samples": "'pushlab info' shows why, and 'pushlab edit --label' gives a label"}
+
+
+class Export(NamedTuple):
+    names: list[str]  # of the columns
+    blocks: Iterable[Table]  # read as they are asked for
+    files: list[Path]  # that were read
+    notes: list[Note]
 
 
 def export_kind(what: str) -> OutputKind:
@@ -34,50 +44,82 @@ def export_kind(what: str) -> OutputKind:
     return OutputKind(f"export of {what}", rf"{with_rows}|{header}\n\Z".encode())
 
 
-def export_table(
-    paths: Iterable[str | Path], what: str, pool: bool = False
-) -> tuple[Table, list[Path], list[Note]]:
-    """Return the table, the files that were read, and notes for the user."""
+def export(paths: Iterable[str | Path], what: str, pool: bool = False) -> Export:
+    """What to write is settled on the recordings' outlines, so no recording is ever held whole."""
     is_track = what in ("object", "marker")
-    parts, notes = read_parts(paths)
+    parts, notes = read_files(paths, outline=True)
     files = [part.path for part in parts]
     if not is_track:
-        parts = without_superseded(parts, notes)
-        notes += merge_parts(parts)
-        parts = [part for part in parts if not part.is_empty]
+        parts = _merged(parts, notes)
     if not pool:
         check_one_source(parts, f"export --what {what} -o OUT.csv")
-    seen: set[int] = set()
-    table = (join_with_blanks if what == "pushes" else join_tables)(
-        _track(part, what, seen) if is_track else _results(part, what, number)
-        for number, part in enumerate(parts)
-    )
-    if not row_count(table):
+    names, blocks = _TABLES[what](parts, what)
+    if not names:
         hint = _HINTS.get(what, "'pushlab info' shows what they hold")
         notes.append(Note(f"the files hold no {what}{' track' * is_track}; {hint}"))
-        table = dict.fromkeys(_COLUMNS[what], np.empty(0))
-    elif what == "pushes" and np.isnan(table["x0"]).all():  # the box tracker was off
+    first = [name for name in _COLUMNS[what] if name in names or not names]
+    return Export(list(dict.fromkeys([*first, *names])), blocks, files, notes)
+
+
+def _merged(parts: list[Part], notes: list[Note]) -> list[Part]:
+    parts = without_superseded(parts, notes)
+    for part in parts:
+        if part.recording and part.samples:
+            part.samples = {**part.samples, _STORED_NUMBER: part.samples["push"]}
+    notes += merge_parts(parts)
+    return [part for part in parts if not part.is_empty]
+
+
+def _pushes(parts: list[Part], _: str) -> tuple[list[str], Iterable[Table]]:
+    table = join_with_blanks(_marked(part.pushes, part, n) for n, part in enumerate(parts))
+    if table and np.isnan(table["x0"]).all():  # the box tracker was off
         table = {name: each for name, each in table.items() if (each == each).any()}
-    first = {name: table[name] for name in _COLUMNS[what] if name in table}
-    return {**first, **table}, files, notes
+    return list(table), [table] if table else []
 
 
-def _results(part: Part, what: str, number: int) -> Table:
+def _samples(parts: list[Part], _: str) -> tuple[list[str], Iterable[Table]]:
+    filled = [(n, part) for n, part in enumerate(parts) if row_count(part.samples)]
+    tables = [_marked(part.samples, part, number) for number, part in filled]
+    shared = join_tables(select_rows(table, np.s_[:1]) for table in tables)
+    blocks = (
+        _filled_in(table, part.recording) if part.recording else [table]
+        for table, (_, part) in zip(tables, filled)
+    )
+    return [name for name in shared if name != _STORED_NUMBER], itertools.chain.from_iterable(
+        blocks
+    )
+
+
+def _filled_in(outline: Table, recording: Recording) -> Iterator[Table]:
+    """All the samples of an outline's pushes, with its numbers and the columns added to it."""
+    stored = outline[_STORED_NUMBER]  # ascending
+    added = [name for name in outline if name == "push" or name not in recording.samples]
+    for block in sample_blocks(recording, stored):
+        rows = stored.searchsorted(block["push"])
+        yield {**block, **{name: outline[name][rows] for name in added}}
+
+
+def _marked(table: Table, part: Part, number: int) -> Table:
     """With the columns by which the table is known for what it is when it is read again."""
-    table = part.samples if what == "samples" else part.pushes
-    count = row_count(table)
     more = {"recording": number, "simulated": int(part.source == "simulated")}
-    return {**table, **{name: np.full(count, value) for name, value in more.items()}}
+    return {**table, **{name: np.full(row_count(table), value) for name, value in more.items()}}
 
 
-def _track(part: Part, stream: str, seen: set[int]) -> Table:
+def _track(parts: list[Part], stream: str) -> tuple[list[str], Iterable[Table]]:
+    recordings = [part.recording for part in parts if part.recording]
+    has_rows = any(rows[stream] for each in recordings for rows in each.trial_rows())
+    return [*_COLUMNS[stream], "trial"] if has_rows else [], _track_blocks(recordings, stream)
+
+
+def _track_blocks(recordings: list[Recording], stream: str) -> Iterator[Table]:
     """`trial` tells apart stretches whose stamps may overlap. It is unique across the files."""
-    tables = []
-    if part.recording:
-        for trial, tracks in read_recording(part.path, [stream]).trial_tracks():
-            rows = tracks.streams()[stream]
-            if len(rows) and trial.origin not in seen:
-                numbers = np.full(len(rows), len(seen))
-                tables.append({**dict(zip(_COLUMNS[stream], rows.T)), "trial": numbers})
+    seen: set[int] = set()
+    for recording in recordings:
+        for trial, blocks in zip(recording.trials, trial_blocks(recording, [stream])):
+            number = len(seen)
+            for rows in () if trial.origin in seen else blocks[stream]:
                 seen.add(trial.origin)
-    return join_tables(tables)
+                yield {**dict(zip(_COLUMNS[stream], rows.T)), "trial": np.full(len(rows), number)}
+
+
+_TABLES = {"samples": _samples, "pushes": _pushes, "object": _track, "marker": _track}

@@ -33,6 +33,7 @@ from pushlab.storage.recording.reader import (
     Recording,
     check_not_ros2,
     pushes_table,
+    read_outline,
     read_recording,
 )
 
@@ -88,22 +89,40 @@ def _is_of_kind(path: Path, suffixes: Sequence[str]) -> bool:
     return path.suffix.lower() in suffixes and path.is_file()
 
 
-def read_part(path: Path, recipe: Recipe = DEFAULT) -> Part:
+def read_files(
+    paths: Iterable[str | Path], recipe: Recipe = DEFAULT, outline: bool = False
+) -> tuple[list[Part], list[Note]]:
+    """Return each file as it is, and notes. A folder's empty and unrelated files are skipped."""
+    parts, skipped = [], []
+    for path, in_folder in list_files(paths):
+        try:
+            parts.append(read_part(path, recipe, outline))
+        except NothingToLoad as reason:
+            if not in_folder:
+                raise
+            skipped.append(reason)
+    if not parts:
+        raise skipped[0]
+    return parts, [Note(f"skipped: {reason}") for reason in skipped]
+
+
+def read_part(path: Path, recipe: Recipe = DEFAULT, outline: bool = False) -> Part:
+    """With `outline`, a recording gives only the first sample of each push."""
     check_not_ros2(path)
     if not path.is_file():
         raise PushlabError(f"{path} is not an ordinary file; save the data to one first")
     if not path.stat().st_size:
         raise NothingToLoad(f"{path} is empty; give a recording or a CSV table")
     if path.suffix.lower() == ".bag" or is_bag(path):
-        return _from_recording(path, recipe)
+        return _from_recording(path, recipe, outline)
     return _from_csv(path)
 
 
-def _from_recording(path: Path, recipe: Recipe) -> Part:
-    recording = read_recording(path, streams=())
+def _from_recording(path: Path, recipe: Recipe, outline: bool) -> Part:
+    recording = read_outline(path) if outline else read_recording(path, streams=())
     samples, pushes = recording.samples, recording.pushes
     if recipe != DEFAULT:
-        samples, pushes = _derived(path, recipe)
+        samples, pushes = _derived(recording, recipe)
     part = Part(path, recording.source, samples, pushes, recording=recording)
     if recording.recovered:
         part.notes.append(Note(f"{path} was cut short; {row_count(pushes)} whole pushes were read"))
@@ -130,12 +149,10 @@ def _by_sample(part: Part, names: Iterable[str]) -> Table:
     return {name: part.pushes[name][rows] for name in names}
 
 
-def _derived(path: Path, recipe: Recipe) -> tuple[Table, Table]:
-    from pushlab.storage.recording.revision import derived_pushes, stored_pushes
+def _derived(recording: Recording, recipe: Recipe) -> tuple[Table, Table]:
+    from pushlab.storage.recording.revision import derived_pushes
 
-    recording = read_recording(path)
-    by_trial = derived_pushes(recording, stored_pushes(recording), recording.settings, recipe)
-    pushes = [push for trial in by_trial for push in trial]
+    pushes = list(derived_pushes(recording, recipe))
     return join_tables(push.samples for push in pushes), pushes_table(
         [push.row._asdict() for push in pushes]
     )

@@ -39,12 +39,31 @@ def write_table(
     inputs: Iterable[str | Path] = (),
 ) -> None:
     """Write UTF-8 CSV, whole or not at all. Stamps are kept to the microsecond."""
-    row_format = ",".join(_format(name, column) for name, column in table.items()) + "\n"
+    write_blocks(path, list(table), [table], kind, inputs)
+
+
+def write_blocks(
+    path: str | Path,
+    names: Sequence[str],
+    blocks: Iterable[Table],
+    kind: OutputKind | None = None,
+    inputs: Iterable[str | Path] = (),
+) -> int:
+    """Write the named columns of a table that comes in pieces. Return the number of rows."""
+    count = 0
     with replacing(path, kind, inputs) as staged, staged.open("w", encoding="utf-8") as file:
-        file.write(",".join(map(_text_cell, table)) + "\n")
-        for start in range(0, row_count(table), _BLOCK_ROWS):
-            block = (column[start : start + _BLOCK_ROWS] for column in table.values())
-            file.writelines(row_format % row for row in zip(*map(_cells, block)))
+        file.write(",".join(map(_text_cell, names)) + "\n")
+        for block in blocks:
+            file.writelines(_lines({name: block[name] for name in names}))
+            count += row_count(block)
+    return count
+
+
+def _lines(table: Table) -> Iterator[str]:
+    row_format = ",".join(_format(name, column) for name, column in table.items()) + "\n"
+    for start in range(0, row_count(table), _BLOCK_ROWS):
+        block = (column[start : start + _BLOCK_ROWS] for column in table.values())
+        yield "".join(map(row_format.__mod__, zip(*map(_cells, block))))
 
 
 def is_numeric(column: np.ndarray) -> bool:

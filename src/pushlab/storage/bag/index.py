@@ -5,9 +5,10 @@ from __future__ import annotations
 import bz2
 import io
 import struct
+import tempfile
 from collections import defaultdict
 from contextlib import suppress
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Iterator, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from pushlab.storage.bag import records
 from pushlab.storage.bag.records import Fields, number, read_exactly, read_header
 
 MAX_CHUNK_BYTES = 1 << 28
+_SCANNED_IN_MEMORY_BYTES = 1 << 22
+_ENTRY = struct.Struct("<8sI")  # an INDEX_ENTRY, from a packed time and an offset
 
 # What parsing arbitrary bytes can raise; bz2 reports damage as an OSError.
 DAMAGE = (ValueError, LookupError, OverflowError, struct.error, OSError)
@@ -33,9 +36,12 @@ class BagIndex:
         """`file` stands at the first chunk, and `header` is the record before it."""
         self.connections: dict[int, Connection] = {}
         self.counts: dict[int, dict[int, int]] = {}  # by chunk position, then by connection
+        self.starts_ns: dict[int, int] = {}  # the earliest record time, by chunk position
         self.recovered = False
         self._file = file
-        self._scanned: dict[int, dict[int, bytes]] = {}
+        # The entries that a scan finds, and where each chunk's are.
+        self._scanned = tempfile.SpooledTemporaryFile(_SCANNED_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._scanned_at: dict[int, int] = {}
         first_chunk = file.tell()
         try:
             self._read_index(header)
@@ -43,10 +49,15 @@ class BagIndex:
             self.connections, self.counts, self.recovered = {}, {}, True
             self._scan(first_chunk)
 
+    def close(self) -> None:
+        self._scanned.close()
+
     def entries(self, position: int) -> dict[int, bytes]:
         """Return the packed INDEX_ENTRY array of each connection in a chunk."""
         if self.recovered:
-            return self._scanned[position]
+            self._scanned.seek(self._scanned_at[position])
+            counts, size = self.counts[position], records.INDEX_ENTRY.itemsize
+            return {each: self._scanned.read(count * size) for each, count in counts.items()}
         self._file.seek(position)
         self._file.seek(read_header(self._file)[1], io.SEEK_CUR)
         entries = {}
@@ -75,7 +86,9 @@ class BagIndex:
         for _ in range(number(header, b"chunk_count")):
             fields, size = read_header(self._file)
             counts = read_exactly(self._file, size, records.MAX_HEADER_BYTES)
-            self.counts[number(fields, b"chunk_pos")] = dict(struct.iter_unpack("<II", counts))
+            position = number(fields, b"chunk_pos")
+            self.counts[position] = dict(struct.iter_unpack("<II", counts))
+            self.starts_ns[position] = records.time_ns(fields, b"start_time")
 
     def _add_connection(self, file: BinaryIO, fields: Fields, size: int) -> None:
         about = records.unpack_fields(read_exactly(file, size, records.MAX_HEADER_BYTES))
@@ -86,19 +99,29 @@ class BagIndex:
         )
 
     def _scan(self, position: int) -> None:
+        for at, chunk in self._chunks_from(position):
+            found = self._scan_chunk(io.BytesIO(chunk))
+            packed = b"".join(entry for entries in found.values() for entry in entries)
+            times_ns = records.entry_times_ns(np.frombuffer(packed, records.INDEX_ENTRY))
+            self.counts[at] = {each: len(entries) for each, entries in found.items()}
+            self.starts_ns[at] = int(times_ns.min()) if found else 0
+            self._scanned_at[at] = self._scanned.tell()
+            self._scanned.write(packed)
+
+    def _chunks_from(self, position: int) -> Iterator[tuple[int, bytes]]:
         with suppress(*DAMAGE):  # the first broken record ends what can be saved
             while True:
                 self._file.seek(position)
                 fields, size = read_header(self._file)
                 end = self._file.tell() + size
                 if fields[b"op"] == records.CHUNK:
-                    self._scan_chunk(position)
+                    yield position, self.chunk(position)
                     if not size:
                         return
                 position = end
 
-    def _scan_chunk(self, position: int) -> None:
-        chunk = io.BytesIO(self.chunk(position))
+    def _scan_chunk(self, chunk: BinaryIO) -> dict[int, list[bytes]]:
+        """Return each connection's packed entries."""
         found = defaultdict(list)
         with suppress(*DAMAGE):
             while True:
@@ -108,9 +131,9 @@ class BagIndex:
                     self._add_connection(chunk, fields, size)
                     continue
                 read_exactly(chunk, size, MAX_CHUNK_BYTES)
-                found[number(fields, b"conn")].append(fields[b"time"] + records.U32.pack(offset))
-        self._scanned[position] = {each: b"".join(found[each]) for each in found}
-        self.counts[position] = {each: len(found[each]) for each in found}
+                entry = _ENTRY.pack(fields[b"time"], offset)
+                found[number(fields, b"conn")].append(entry)
+        return found
 
 
 def _unpack_bz2(data: bytes) -> bytes:
@@ -138,19 +161,3 @@ def _lz4_capacity(frame: bytes) -> int:
     while size := records.U32.unpack_from(frame, position)[0] & 0x7FFFFFFF:
         position, blocks = position + 4 + size + 4 * has_checksums, blocks + 1
     return max(stated, blocks * block_bytes)
-
-
-def index_entries(index: BagIndex, wanted: set[int]) -> np.ndarray:
-    """Return rows of record time (ns), chunk position, offset and connection."""
-    groups = [
-        (position, connection, packed)
-        for position, counts in index.counts.items()
-        if not wanted.isdisjoint(counts)
-        for connection, packed in index.entries(position).items()
-        if connection in wanted
-    ]
-    entries = np.frombuffer(b"".join(packed for *_, packed in groups), records.INDEX_ENTRY)
-    lengths = [len(packed) // records.INDEX_ENTRY.itemsize for *_, packed in groups]
-    owners = np.array([group[:2] for group in groups], np.int64).reshape(-1, 2).repeat(lengths, 0)
-    times_ns = entries["sec"].astype(np.int64) * 10**9 + entries["nsec"].astype(np.int64)
-    return np.column_stack([times_ns, owners[:, 0], entries["offset"], owners[:, 1]])

@@ -6,25 +6,23 @@ the index of every topic before it yields one message. Embedded definitions are 
 
 from __future__ import annotations
 
-import functools
-from collections import Counter
+from collections import Counter, OrderedDict
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterable, Iterator
 
-import numpy as np
-
 from pushlab.errors import PushlabError
 from pushlab.storage.bag import records
 from pushlab.storage.bag.base import Bag, Message, Topic, topic_name
-from pushlab.storage.bag.index import DAMAGE, BagIndex, index_entries
+from pushlab.storage.bag.index import DAMAGE, BagIndex
+from pushlab.storage.bag.ordering import ordered_entries
 
 __all__ = ["BagReader", "Message", "Topic", "topic_name"]
 
-MAX_MESSAGES = 50_000_000  # on the topics read at once
-
 _MESSAGE_OP = records.pack_fields(op=records.MESSAGE)
-_BLOCK = 4096
+# Chunks that stay unpacked: a few, for topics that were written one after another, and more if
+# they are small, for queries that run side by side.
+_CACHED_CHUNKS, _CACHED_BYTES = 8, 1 << 23
 
 
 class BagReader(Bag):
@@ -40,35 +38,55 @@ class BagReader(Bag):
             with self._naming_damage():
                 self._index = BagIndex(self._file, self._read_header())
         except BaseException:
-            self.close()
+            self._file.close()
             raise
         self.recovered = self._index.recovered
         self.topics = self._list_topics()
+        self._cache: OrderedDict[int, bytes] = OrderedDict()
+        self._cached_bytes = 0
 
     def close(self) -> None:
+        self._cache.clear()
+        self._index.close()
         self._file.close()
 
     def messages(
         self, topics: Iterable[str] | None = None, as_written: bool = False
     ) -> Iterator[Message]:
-        names = self._present(topics)
-        if sum(self.topics[name].messages for name in names) > MAX_MESSAGES:
-            raise PushlabError(f"{self.path} has over {MAX_MESSAGES:,} messages; split the bag")
-        connections = self._index.connections
-        wanted = {each for each in connections if connections[each].topic in names}
-        chunk_at = functools.lru_cache(maxsize=8)(self._index.chunk)
+        connections, chunk, chunk_at = self._index.connections, b"", None
         with self._naming_damage():
-            entries = index_entries(self._index, wanted)
-            entries = entries[np.lexsort(entries.T[[2, 1] if as_written else [2, 1, 0]])]
-            for start in range(0, len(entries), _BLOCK):
-                for time_ns, position, offset, each in entries[start : start + _BLOCK].tolist():
-                    raw = _message_at(chunk_at(position), offset)
-                    yield Message(*connections[each], time_ns / 10**9, raw)
+            for time_ns, position, offset, each in self._entries(topics, as_written):
+                if position != chunk_at:
+                    chunk, chunk_at = self._chunk(position), position
+                yield Message(*connections[each], time_ns / 10**9, _message_at(chunk, offset))
+
+    def raw_messages(self, topic: str) -> Iterator[bytes]:
+        """One topic's messages by record time, with nothing about them. It is twice as fast."""
+        chunk, chunk_at = b"", None
+        with self._naming_damage():
+            for _, position, offset, _ in self._entries([topic], as_written=False):
+                if position != chunk_at:
+                    chunk, chunk_at = self._chunk(position), position
+                yield _message_at(chunk, offset)
 
     @property
     def chunks(self) -> list[tuple[int, dict[int, int]]]:
         """Each chunk's position in the file, and its count of messages by connection."""
         return sorted(self._index.counts.items())
+
+    def _entries(self, topics: Iterable[str] | None, as_written: bool) -> Iterator[list[int]]:
+        names, connections = self._present(topics), self._index.connections
+        wanted = {each for each in connections if connections[each].topic in names}
+        return ordered_entries(self._index, wanted, as_written)
+
+    def _chunk(self, position: int) -> bytes:
+        if position not in self._cache:
+            self._cache[position] = self._index.chunk(position)
+            self._cached_bytes += len(self._cache[position])
+        self._cache.move_to_end(position)
+        while len(self._cache) > _CACHED_CHUNKS and self._cached_bytes > _CACHED_BYTES:
+            self._cached_bytes -= len(self._cache.popitem(last=False)[1])
+        return self._cache[position]
 
     def _read_header(self) -> records.Fields:
         magic = self._file.read(len(records.MAGIC))

@@ -64,3 +64,12 @@ def read_exactly(file: BinaryIO, size: int, limit: int) -> bytes:
 
 def number(fields: Fields, name: bytes) -> int:
     return int.from_bytes(fields[name], "little")
+
+
+def time_ns(fields: Fields, name: bytes) -> int:
+    sec, nsec = TIME.unpack(fields[name])
+    return sec * 10**9 + nsec
+
+
+def entry_times_ns(entries: np.ndarray) -> np.ndarray:
+    return entries["sec"].astype(np.int64) * 10**9 + entries["nsec"].astype(np.int64)

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Collection, Mapping
+from typing import Collection, Iterable, Iterator, List, Mapping, Optional, Tuple
 
-from pushlab.data import Push, Rig
+from pushlab.columns import PushRow
+from pushlab.data import Push, Rig, Tracks, push_rows, row_count
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT
 from pushlab.settings import Settings
 from pushlab.storage.output import creating
-from pushlab.storage.recording.reader import Recording
-from pushlab.storage.recording.revision import derived_pushes, relabelled, stored_pushes
+from pushlab.storage.recording.layout import Trial
+from pushlab.storage.recording.reader import BLOCK_ROWS, Recording
+from pushlab.storage.recording.revision import Deriver, relabelled, rows_by_trial
+from pushlab.storage.recording.streaming import stored_pushes, trial_chunks
 from pushlab.storage.recording.writer import RecordingWriter
+
+Piece = Tuple[Tracks, List[Push]]
+Wanted = Mapping[int, Optional[str]]  # the pushes that stay, each with its new label, if any
 
 
 def write_edited(
@@ -23,32 +30,26 @@ def write_edited(
     labels: Mapping[int, str] | None = None,
     label: str | None = None,
     settings: Settings | None = None,
-) -> list[Push]:
-    """Return the pushes written. `labels` are by push, and `label` is for all the others.
+) -> tuple[int, int]:
+    """Return how many pushes and samples were written. An outline of the recording is enough.
 
-    With `settings`, pushes and samples are derived from the tracks again.
+    `labels` are by push, and `label` is for all the others. With `settings`, pushes and samples
+    are derived from the tracks again.
     """
-    labels = labels or {}
-    _check_numbers(recording, {*drop, *labels})
-    trials, by_trial = [], []
-    for trial, pushes in zip(recording.trials, stored_pushes(recording)):
-        spans_s = [(each.row.t0, each.row.t1) for each in pushes if each.row.push in drop]
-        rig = _resized(trial.rig, recording.settings, settings or recording.settings)
-        kept = [each for each in pushes if each.row.push not in drop]
-        by_trial.append([_labelled(each, labels.get(each.row.push, label)) for each in kept])
-        history = trial.relabelled + [
-            (old.row.t0, old.row.t1, old.row.label)
-            for old, new in zip(kept, by_trial[-1])
-            if old.row.label != new.row.label
-        ]
-        dropped_s = trial.dropped_s + spans_s
-        trials.append(replace(trial, rig=rig, dropped_s=dropped_s, relabelled=history))
-    edited = replace(recording, trials=tuple(trials), label=label or recording.label)
-    if settings:
-        edited = replace(edited, stored_settings=asdict(settings))
-        by_trial = derived_pushes(edited, by_trial, settings, DEFAULT)
-    _write(edited, by_trial, output)
-    return [push for pushes in by_trial for push in pushes]
+    _check_numbers(recording, {*drop, *(labels or ())})
+    rows = push_rows(recording.pushes)
+    wanted = {row.push: (labels or {}).get(row.push, label) for row in rows if row.push not in drop}
+    trials = tuple(
+        _edited_trial(trial, own, wanted, _resized(trial.rig, recording.settings, settings))
+        for trial, own in zip(recording.trials, rows_by_trial(recording, rows))
+    )
+    edited = replace(recording, trials=trials, label=label or recording.label)
+    if not settings:
+        return _write(edited, _copied(edited, wanted), output)
+    edited = replace(edited, stored_settings=asdict(settings))
+    kept = [row._replace(label=wanted[row.push] or row.label) for row in rows if row.push in wanted]
+    deriver = Deriver(edited, kept, settings, DEFAULT)
+    return _write(edited, itertools.starmap(deriver.trial, enumerate(trial_chunks(edited))), output)
 
 
 def _check_numbers(recording: Recording, numbers: set[int]) -> None:
@@ -57,12 +58,16 @@ def _check_numbers(recording: Recording, numbers: set[int]) -> None:
         raise PushlabError(f"there is no push {min(unknown)}; 'pushlab info' lists the numbers")
 
 
-def _labelled(push: Push, label: str | None) -> Push:
-    return relabelled(push, label) if label else push
+def _edited_trial(trial: Trial, rows: list[PushRow], wanted: Wanted, rig: Rig) -> Trial:
+    dropped_s = trial.dropped_s + [(row.t0, row.t1) for row in rows if row.push not in wanted]
+    changed = [row for row in rows if wanted.get(row.push) not in (None, row.label)]
+    history = trial.relabelled + [(row.t0, row.t1, row.label) for row in changed]
+    return replace(trial, rig=rig, dropped_s=dropped_s, relabelled=history)
 
 
-def _resized(rig: Rig, before: Settings, after: Settings) -> Rig:
+def _resized(rig: Rig, before: Settings, after: Settings | None) -> Rig:
     """Only a size that the user has changed replaces the recorded one, which may be measured."""
+    after = after or before
     if after.box.size_m not in (None, before.box.size_m):
         rig = replace(rig, shape=after.rig.shape)
     if after.marker.radius_m not in (None, before.marker.radius_m):
@@ -70,13 +75,45 @@ def _resized(rig: Rig, before: Settings, after: Settings) -> Rig:
     return rig
 
 
-def _write(recording: Recording, by_trial: list[list[Push]], output: str | Path) -> None:
+def _copied(recording: Recording, wanted: Wanted) -> Iterator[Iterator[Piece]]:
+    """For each trial, its tracks and then its stored pushes."""
+    pushes = stored_pushes(recording)
+    by_trial = rows_by_trial(recording, push_rows(recording.pushes))
+    for rows, chunks in zip(by_trial, trial_chunks(recording)):
+        own = (push for push in itertools.islice(pushes, len(rows)) if push.row.push in wanted)
+        kept = (_labelled(push, wanted[push.row.push]) for push in own)
+        yield itertools.chain(((tracks, []) for tracks in chunks), _in_batches(kept))
+
+
+def _labelled(push: Push, label: str | None) -> Push:
+    return relabelled(push, label) if label else push
+
+
+def _in_batches(pushes: Iterable[Push]) -> Iterator[Piece]:
+    """Pushes that are written together share chunks, and load faster."""
+    batch, samples = [], 0
+    for push in pushes:
+        batch.append(push)
+        samples += push.row.samples
+        if samples >= BLOCK_ROWS:
+            yield Tracks(), batch
+            batch, samples = [], 0
+    yield Tracks(), batch
+
+
+def _write(
+    recording: Recording, trials: Iterable[Iterable[Piece]], output: str | Path
+) -> tuple[int, int]:
     """Whole or not at all, since an edit stands for its original wherever both are found."""
     about = recording.source, recording.label, recording.rig, recording.settings
     parents = (*recording.parents, recording.id)
+    counts = []  # of each push's samples
     with creating(output) as staged, RecordingWriter(
         staged, *about, parents, durable=False
     ) as writer:
-        for (trial, tracks), pushes in zip(recording.trial_tracks(), by_trial):
+        for trial, pieces in zip(recording.trials, trials):
             writer.start_trial(trial, keep_origin=True)
-            writer.append(tracks, pushes)
+            for tracks, pushes in pieces:
+                writer.append(tracks, pushes)
+                counts += [row_count(push.samples) for push in pushes]
+    return len(counts), sum(counts)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import time
-from contextlib import suppress
+from collections import Counter
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,10 @@ from pushlab.storage.recording.layout import Trial, decode_json
 from pushlab.storage.recording.sample_codec import SAMPLE_MD5, decode_samples
 from pushlab.storage.recording.track_codec import TRACK_TOPICS, decode_track
 
+BLOCK_ROWS = 2048  # messages that are decoded at a time
+_SAMPLES_AT_ONCE = 8 * BLOCK_ROWS
+MAX_MESSAGES = 50_000_000  # that are held at once
+
 _FILTERED = (
     f"it has lost messages of {layout.EVENTS_TOPIC}, as when 'rosbag filter' cuts a recording; "
     "cut the original with 'pushlab edit --drop', or read these tracks with 'pushlab import'"
@@ -38,13 +43,14 @@ class NothingToLoad(PushlabError):
 class Recording:
     """One bag's content. Discarded pushes are in neither table."""
 
+    path: Path  # where its messages are
     id: str
     source: str
     label: str | None
     rig: Rig  # of the last trial
     stored_settings: dict[str, dict[str, Any]]
     tracks: Tracks  # in the order of arrival, trial after trial
-    samples: Table
+    samples: Table  # in an outline, only the first of each push
     pushes: Table  # with the column `trial`, an index into trials
     trials: tuple[Trial, ...]
     parents: tuple[str, ...]  # the ids of what it was edited from
@@ -56,13 +62,19 @@ class Recording:
     def settings(self) -> Settings:
         return stored_settings(self.stored_settings)
 
-    def trial_tracks(self) -> Iterator[tuple[Trial, Tracks]]:
+    def trial_rows(self) -> Iterator[dict[str, range]]:
+        """Where each trial lies in each stream."""
         ends = [trial.first_rows for trial in self.trials[1:]] + [self.counts]
         for trial, end in zip(self.trials, ends):
-            streams = self.tracks.streams().items()
-            start = trial.first_rows
-            rows = {name: each[start.get(name, 0) : end.get(name, 0)] for name, each in streams}
-            yield trial, Tracks(**rows)
+            yield {
+                name: range(count)[trial.first_rows.get(name, 0) : end.get(name, 0)]
+                for name, count in self.counts.items()
+            }
+
+    def trial_tracks(self) -> Iterator[tuple[Trial, Tracks]]:
+        streams = self.tracks.streams().items()
+        for trial, rows in zip(self.trials, self.trial_rows()):
+            yield trial, Tracks(**{n: each[rows[n].start : rows[n].stop] for n, each in streams})
 
 
 def default_folder(simulated: bool) -> Path:
@@ -80,20 +92,77 @@ def new_recording_path(folder: str | Path, label: str | None) -> Path:
 
 def read_recording(path: str | Path, streams: Iterable[str] = tuple(TRACK_TOPICS)) -> Recording:
     """Read a recording. Naming fewer streams of the tracks, or none, is much faster."""
-    check_not_ros2(path)
-    topics = {stream: TRACK_TOPICS[stream][0] for stream in streams}
-    wanted = [layout.EVENTS_TOPIC, layout.PUSHES_TOPIC, layout.SAMPLES_TOPIC, *topics.values()]
-    with BagReader(_whole_copy(Path(path))) as bag:
-        _check_is_recording(bag)
-        messages: dict[str, list[bytes]] = {topic: [] for topic in wanted}
-        for message in bag.messages(wanted):
-            messages[message.topic].append(message.raw)
+    return _read(path, streams, _Samples(outline=False))
+
+
+def read_outline(path: str | Path) -> Recording:
+    """Read all but what grows with a recording's length, which streaming.py can then give.
+
+    It has no tracks. Of the samples it has each push's first, with the columns that all have.
+    """
+    return _read(path, (), _Samples(outline=True))
+
+
+@contextmanager
+def naming_damage(path: str | Path) -> Iterator[None]:
+    """For decoding a recording's messages."""
     try:
-        return _assemble(bag, messages, topics)
+        yield
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as e:
         raise PushlabError(f"{path} is a damaged recording ({e!r:.80}); copy it again") from e
     except PushlabError as error:
         raise PushlabError(f"{path}: {error}") from error
+
+
+class _Samples:
+    """Decodes samples as they are read, and counts them by push."""
+
+    def __init__(self, outline: bool) -> None:
+        self.outline = outline
+        self.counts: Counter[int] = Counter()
+        self._tables: list[Table] = []
+
+    def add(self, messages: list[bytes]) -> None:
+        for table in decode_samples(messages):
+            ids, firsts, counts = np.unique(table["push"], return_index=True, return_counts=True)
+            self.counts.update(dict(zip(ids.tolist(), counts.tolist())))
+            self._tables.append(select_rows(table, firsts) if self.outline else table)
+        if self.outline and self._tables:
+            table = join_tables(self._tables)
+            self._tables = [select_rows(table, np.unique(table["push"], return_index=True)[1])]
+
+    def table(self, pushes: Table) -> Table:
+        samples = join_tables(self._tables)
+        kept = np.isin(samples.get("push", []), pushes.get("push", []))
+        return samples if kept.all() else select_rows(samples, kept)
+
+
+def _read(path: str | Path, streams: Iterable[str], samples: _Samples) -> Recording:
+    check_not_ros2(path)
+    topics = {stream: TRACK_TOPICS[stream][0] for stream in streams}
+    wanted = [layout.EVENTS_TOPIC, layout.PUSHES_TOPIC, layout.SAMPLES_TOPIC, *topics.values()]
+    messages: dict[str, list[bytes]] = {topic: [] for topic in wanted}
+    with BagReader(_whole_copy(Path(path))) as bag:
+        _check_is_recording(bag)
+        _check_fits(bag, [] if samples.outline else wanted)
+        events = list(itertools.islice(bag.raw_messages(layout.EVENTS_TOPIC), 1))
+        with naming_damage(path):  # before any sample is taken for one of this version
+            _check_start(decode_json(events)[0], bag)
+        undecoded = messages[layout.SAMPLES_TOPIC]
+        for message in bag.messages(wanted):
+            messages[message.topic].append(message.raw)
+            if len(undecoded) == _SAMPLES_AT_ONCE:
+                with naming_damage(path):
+                    samples.add(undecoded)
+                undecoded.clear()
+    with naming_damage(path):
+        samples.add(undecoded)
+        return _assemble(bag, messages, topics, samples)
+
+
+def _check_fits(bag: BagReader, topics: list[str]) -> None:
+    if sum(bag.topics[name].messages for name in topics if name in bag.topics) > MAX_MESSAGES:
+        raise PushlabError(f"{bag.path} has over {MAX_MESSAGES:,} messages; split the bag")
 
 
 def check_not_ros2(path: str | Path) -> None:
@@ -131,12 +200,9 @@ def _check_is_recording(bag: BagReader) -> None:
 
 
 def _assemble(
-    bag: BagReader, messages: dict[str, list[bytes]], topics: dict[str, str]
+    bag: BagReader, messages: dict[str, list[bytes]], topics: dict[str, str], samples: _Samples
 ) -> Recording:
     start, *events = decode_json(messages[layout.EVENTS_TOPIC])
-    if start["event"] != "start":
-        raise PushlabError(_FILTERED)
-    _check_start(start, bag)
     latest = {event["trial"]: event for event in events if event["event"] == "trial"}
     discarded = {event["push"] for event in events if event["event"] == "discard"}
     rows = decode_json(messages[layout.PUSHES_TOPIC])
@@ -148,21 +214,18 @@ def _assemble(
         if row["push"] in discarded:
             trial.dropped_s.append((float(row["t0"]), float(row["t1"])))
     pushes = pushes_table([row for row in rows if row["push"] not in discarded])
-    samples = join_tables(decode_samples(messages[layout.SAMPLES_TOPIC]))
-    if row_count(samples) and not (kept := np.isin(samples["push"], pushes.get("push", []))).all():
-        samples = select_rows(samples, kept)
     if row_count(pushes):  # as counted, since a filter may have taken some
-        present = dict(zip(*np.unique(samples.get("push", []), return_counts=True)))
-        pushes["samples"] = np.array([present.get(push, 0) for push in pushes["push"]])
+        pushes["samples"] = np.array([samples.counts[push] for push in pushes["push"].tolist()])
     counts = {name: topic.messages for name, topic in bag.topics.items()}
     return Recording(
+        path=bag.path,
         id=str(start["id"]),
         source=start["source"],
         label=start["label"],
         rig=trials[-1].rig,
         stored_settings={section: dict(keys) for section, keys in start["settings"].items()},
         tracks=Tracks(**{name: decode_track(name, messages[topics[name]]) for name in topics}),
-        samples=samples,
+        samples=samples.table(pushes),
         pushes=pushes,
         trials=trials,
         parents=tuple(map(str, start["parents"])),
@@ -173,6 +236,8 @@ def _assemble(
 
 
 def _check_start(start: dict[str, Any], bag: BagReader) -> None:
+    if start["event"] != "start":
+        raise PushlabError(_FILTERED)
     if start["format"] != layout.FORMAT_VERSION:
         raise PushlabError(
             f"its format is version {start['format']!r:.20}, and this Pushlab reads version "

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import itertools
-from typing import Iterator
+from typing import Iterable, Iterator, NamedTuple
 
 import numpy as np
 
 from pushlab.columns import PushRow
-from pushlab.data import Push, Tracks, push_rows, row_count, select_rows
+from pushlab.data import Push, Tracks, push_rows, row_count
 from pushlab.motion.flags import flag_columns
 from pushlab.motion.placement import row_flag
 from pushlab.motion.recipes import Recipe
 from pushlab.motion.rules import can_sample
-from pushlab.motion.stream import derive
+from pushlab.motion.stream import PushStream
 from pushlab.settings import Settings
-from pushlab.storage.recording.layout import Trial
 from pushlab.storage.recording.reader import Recording
+from pushlab.storage.recording.streaming import trial_chunks
 
 
 def renumbered(push: Push, number: int) -> Push:
@@ -32,60 +32,76 @@ def relabelled(push: Push, label: str) -> Push:
     return Push(row._replace(flag=row_flag(row, label)), samples)
 
 
-def stored_pushes(recording: Recording) -> list[list[Push]]:
-    """Return the pushes of each trial."""
-    pushes, samples = recording.pushes, recording.samples
-    ids = samples.get("push", np.empty(0))
-    starts = np.flatnonzero(np.diff(ids, prepend=-1))
-    spans = {ids[start]: slice(start, end) for start, end in zip(starts, [*starts[1:], None])}
-    by_trial: list[list[Push]] = [[] for _ in recording.trials]
-    for row in push_rows(pushes):
-        own = select_rows(samples, spans[row.push]) if row.push in spans else {}
-        by_trial[row.trial].append(Push(row, own))
-    return by_trial
+class Deriver:
+    """Derives a recording's pushes again. Drops, and stored labels and numbers, follow by time."""
 
+    def __init__(
+        self, recording: Recording, stored: list[PushRow], settings: Settings, recipe: Recipe
+    ) -> None:
+        self._recording, self._settings, self._recipe = recording, settings, recipe
+        self._stored = rows_by_trial(recording, stored)
+        self._new_numbers = itertools.count(int(np.max(recording.pushes.get("push", -1))) + 1)
 
-def derived_pushes(
-    recording: Recording, stored: list[list[Push]], settings: Settings, recipe: Recipe
-) -> list[list[Push]]:
-    """Derive each trial's pushes again. Drops, and `stored` labels and numbers, follow by time."""
-    new_numbers = itertools.count(int(np.max(recording.pushes.get("push", -1))) + 1)
-    by_trial = []
-    for number, (trial, tracks) in enumerate(recording.trial_tracks()):
-        found = _derive(tracks, trial, recording.label or "free", settings, recipe)
-        rows = [push.row for push in stored[number]]
+    def trial(self, number: int, chunks: Iterable[Tracks]) -> Iterator[tuple[Tracks, list[Push]]]:
+        """Yield each chunk of a trial's tracks with the pushes that it finishes."""
+        trial, label = self._recording.trials[number], self._recording.label
+        if not can_sample(trial.rig, self._settings):
+            yield from ((tracks, []) for tracks in chunks)
+            return
+        stream = PushStream(trial.rig, label or "free", self._settings, self._recipe)
+        matcher = _Matcher(self._stored[number], trial.dropped_s)
+        for tracks in chunks:
+            yield tracks, self._as_before(matcher.matches(stream.add(tracks)), number)
+        yield Tracks(), self._as_before(matcher.matches(stream.finish()), number)
+
+    def _as_before(self, matches: Iterable[_Match], trial: int) -> list[Push]:
         pushes = []
-        for push, earlier, is_first in _matches(found, rows, trial.dropped_s):
-            label = earlier.label if earlier else recording.label or ""
-            push = Push(push.row._replace(trial=number), push.samples)
-            push = renumbered(push, earlier.push if earlier and is_first else next(new_numbers))
-            pushes.append(relabelled(push, label))
-        by_trial.append(pushes)
+        for push, earlier, is_first in matches:
+            label = earlier.label if earlier else self._recording.label or ""
+            number = earlier.push if earlier and is_first else next(self._new_numbers)
+            push = Push(push.row._replace(trial=trial), push.samples)
+            pushes.append(relabelled(renumbered(push, number), label))
+        return pushes
+
+
+def derived_pushes(recording: Recording, recipe: Recipe) -> Iterator[Push]:
+    deriver = Deriver(recording, push_rows(recording.pushes), recording.settings, recipe)
+    for number, chunks in enumerate(trial_chunks(recording)):
+        for _, pushes in deriver.trial(number, chunks):
+            yield from pushes
+
+
+def rows_by_trial(recording: Recording, rows: Iterable[PushRow]) -> list[list[PushRow]]:
+    by_trial: list[list[PushRow]] = [[] for _ in recording.trials]
+    for row in rows:
+        by_trial[row.trial].append(row)
     return by_trial
 
 
-def _derive(
-    tracks: Tracks, trial: Trial, label: str, settings: Settings, recipe: Recipe
-) -> list[Push]:
-    if not can_sample(trial.rig, settings):
-        return []
-    return derive(tracks, trial.rig, label, settings, recipe=recipe)
+class _Match(NamedTuple):
+    push: Push
+    earlier: PushRow | None
+    is_first: bool  # to match that row
 
 
-def _matches(
-    found: list[Push], rows: list[PushRow], dropped_s: list[tuple[float, float]]
-) -> Iterator[tuple[Push, PushRow | None, bool]]:
-    """Yield each push not dropped, its earlier row, and whether it is the first to match that."""
-    spans_s = np.array([(row.t0, row.t1) for row in rows] + dropped_s).reshape(-1, 2)
-    unused = np.ones(len(spans_s), bool)
-    for push in found:
-        start_s, end_s = push.row.t0, push.row.t1
-        shared_s = np.minimum(spans_s[:, 1], end_s) - np.maximum(spans_s[:, 0], start_s)
-        if not (shared_s >= 0).any():
-            yield push, None, False
-            continue
-        # After a looped bag several spans fit alike, and they are taken in turn.
-        best = int(np.argmax(np.where(shared_s >= 0, shared_s + 1e-6 * unused, -1)))
-        if best < len(rows):
-            yield push, rows[best], bool(unused[best])
-        unused[best] = False
+class _Matcher:
+    """Finds the stored push that a new one stands for."""
+
+    def __init__(self, rows: list[PushRow], dropped_s: list[tuple[float, float]]) -> None:
+        self._rows = rows
+        self._spans_s = np.array([(row.t0, row.t1) for row in rows] + dropped_s).reshape(-1, 2)
+        self._unused = np.ones(len(self._spans_s), bool)
+
+    def matches(self, found: list[Push]) -> Iterator[_Match]:
+        """Leave out those that were dropped."""
+        starts_s, ends_s = self._spans_s.T
+        for push in found:
+            shared_s = np.minimum(ends_s, push.row.t1) - np.maximum(starts_s, push.row.t0)
+            if not (shared_s >= 0).any():
+                yield _Match(push, None, False)
+                continue
+            # After a looped bag several spans fit alike, and they are taken in turn.
+            best = int(np.argmax(np.where(shared_s >= 0, shared_s + 1e-6 * self._unused, -1)))
+            if best < len(self._rows):
+                yield _Match(push, self._rows[best], bool(self._unused[best]))
+            self._unused[best] = False

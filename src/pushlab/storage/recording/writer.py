@@ -25,6 +25,7 @@ from pushlab.storage.recording.track_codec import TRACK_TOPICS, encode_track
 
 COMMIT_PERIOD_S = 2.0
 _MAX_WAITING = 300  # appends, for sources that run faster than real time
+_MAX_WAITING_ROWS = 20_000  # for those that append many at once
 _RESTART_S = 1.0  # a longer step back is a new run of the clock, not disorder
 
 
@@ -60,6 +61,7 @@ class RecordingWriter:
         self.rows: Counter[str] = Counter()  # on disk, by stream
         self._events = [encode_json(start)]
         self._waiting: list[Tracks] = []
+        self._waiting_rows = 0
         self._clock = _PlaybackClock()
         self._trial_number = 0
         self._open_trial(Trial(rig), keep_origin=False)
@@ -78,9 +80,11 @@ class RecordingWriter:
         if rig is not None and rig != self._trial.rig:
             self._trial.rig, self._trial_changed = rig, True
         self._waiting.append(tracks)
-        self._trial_is_blank &= not pushes and not any(map(len, tracks.streams().values()))
+        self._waiting_rows += sum(map(len, tracks.streams().values()))
+        self._trial_is_blank &= not pushes and not self._waiting_rows
         overdue = time.monotonic() - self._committed_at_s > COMMIT_PERIOD_S
-        if pushes or overdue or len(self._waiting) >= _MAX_WAITING:
+        full = len(self._waiting) >= _MAX_WAITING or self._waiting_rows >= _MAX_WAITING_ROWS
+        if pushes or overdue or full:
             self._commit(pushes)
 
     def start_trial(self, trial: Trial, keep_origin: bool = False) -> None:
@@ -137,7 +141,7 @@ class RecordingWriter:
 
     def _add_tracks(self) -> dict[str, int]:
         """Return how many rows of each stream were added."""
-        waiting, self._waiting = self._waiting, []
+        waiting, self._waiting, self._waiting_rows = self._waiting, [], 0
         streams = {name: _storable(rows) for name, rows in Tracks.join(waiting).streams().items()}
         streams = {name: rows for name, rows in streams.items() if len(rows)}
         times_by_stream = self._clock.track_times(streams)
