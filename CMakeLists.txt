@@ -37,6 +37,7 @@ catkin_install_python(
     nodes/evaluate
     nodes/image_recorder
     nodes/kinect
+    nodes/marker_bridge
     nodes/marker_tracker
     nodes/predictor
     nodes/recorder

@@ -6,6 +6,7 @@
   <arg name="bag" default="" doc="the camera bag, for camera:=bag"/>
   <arg name="rate" default="1" doc="how fast the bag is played"/>
   <arg name="builtin" default="true" doc="start the built-in box tracker"/>
+  <arg name="marker" default="color" doc="color starts the tracker of a coloured ball"/>
   <arg name="config" default="" doc="a YAML file that overlays the default settings"/>
   <arg name="box" default="" doc="the box's sides in metres, as 'L W H'; measured when not given"/>
   <arg name="marker_color" default="" doc="the marker's colour by name"/>
@@ -53,13 +54,14 @@
       <param name="depth" type="str" value="$(arg depth)"/>
       <param name="camera_info" type="str" value="$(arg camera_info)"/>
       <param name="points" type="str" value="$(arg points)"/>
-      <param name="trackers" value="$(eval 'marker_tracker box_tracker' if builtin else 'marker_tracker')"/>
+      <param name="trackers" value="$(eval 'marker_tracker ' * (marker == 'color') + 'box_tracker' * builtin)" type="str"/>
     </node>
 
     <remap from="color" to="$(arg color_in)"/>
     <remap from="$(arg depth_role)" to="$(arg depth_in)"/>
     <remap from="camera_info" to="$(arg info_in)"/>
-    <node pkg="trainer" type="marker_tracker" name="marker_tracker" output="screen" required="true">
+    <node if="$(eval marker == 'color')"
+          pkg="trainer" type="marker_tracker" name="marker_tracker" output="screen" required="true">
       <param name="find_table" value="$(eval not builtin)"/>
     </node>
     <node if="$(arg builtin)" pkg="trainer" type="box_tracker" name="box_tracker" output="screen" required="true"/>

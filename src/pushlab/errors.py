@@ -14,6 +14,8 @@ def naming(path: object) -> Iterator[None]:
     try:
         yield
     except PushlabError as error:
+        if str(error).startswith(f"{path} "):
+            raise
         raise PushlabError(f"{path}: {error}") from error
 
 

@@ -50,7 +50,7 @@ def pose_matrix(xyz_quat: Any) -> np.ndarray:
 
 
 def inverted(a_from_b: np.ndarray) -> np.ndarray:
-    """b_from_a of (..., 4, 4) poses. np.linalg.inv would wake BLAS's threads and leave them spinning."""
+    """b_from_a of (..., 4, 4) poses. np.linalg.inv would leave BLAS's threads spinning."""
     b_from_a = a_from_b.copy()
     b_from_a[..., :3, :3] = a_from_b[..., :3, :3].swapaxes(-1, -2)
     b_from_a[..., :3, 3:] = -b_from_a[..., :3, :3] @ a_from_b[..., :3, 3:]

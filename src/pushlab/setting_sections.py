@@ -162,3 +162,6 @@ class SimulationSettings(Section):
     blort_position_noise_m: float = read_by(within(0, 0.05))
     blort_angle_noise_rad: float = read_by(within(0, 0.35))
     blort_latency_s: float = read_by(within(0, 2))
+    arm: bool = read_by(truth)
+    arm_lag_s: float = read_by(within(0, 0.2))
+    calibration_error_m: tuple[float, ...] = read_by(_offset)

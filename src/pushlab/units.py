@@ -6,14 +6,22 @@ table has, and at what is typical of them, so that one wild row is not taken for
 
 from __future__ import annotations
 
-from pushlab.geometry import wrap_angle
 from typing import Sequence
 
 import numpy as np
 
-from pushlab.columns import ANGULAR, CONTACT, LINEAR, MARKER_VELOCITY, PUSH_COLUMNS, START_POSE, STROKE
+from pushlab.columns import (
+    ANGULAR,
+    CONTACT,
+    LINEAR,
+    MARKER_VELOCITY,
+    PUSH_COLUMNS,
+    START_POSE,
+    STROKE,
+)
 from pushlab.data import Table
 from pushlab.errors import PushlabError
+from pushlab.geometry import wrap_angle
 from pushlab.sizes import BOX_SIDE_M
 
 MAX_TRAVEL_M = 5.0  # of a stroke, or to a goal
@@ -64,11 +72,12 @@ def check_turns(pushes: Table) -> None:
         return
     start, end, tip0, tip1 = np.split(columns, [3, 6, 8], axis=1)
     lever_m, stroke_m, moved_m = (
-        np.linalg.norm(each, axis=1) for each in (tip0 - start[:, :2], tip1 - tip0, (end - start)[:, :2])
+        np.linalg.norm(each, axis=1)
+        for each in (tip0 - start[:, :2], tip1 - tip0, (end - start)[:, :2])
     )
     way_m = np.maximum(stroke_m, moved_m)
     turn_rad = np.abs(end - start)[:, 2]
-    # A table's yaws may be wrapped, so there a whole turn is none. A recorded push's never are.
+    # A table's yaws may be wrapped, so that a whole turn is none. A recording's never are.
     turn_rad = turn_rad if "t0" in pushes else np.abs(wrap_angle(turn_rad))
     wild = turn_rad * lever_m > _MOST_SWING * way_m + _SWING_NOISE_M
     if wild.mean() > _WILD_SHARE:

@@ -20,13 +20,14 @@ COMMANDS = {
     "import": "turn other people's pose logs into a recording",
     "info": "list what recordings hold, push by push",
     "edit": "drop or relabel pushes, or derive samples again, into a new recording",
-    "latency": "estimate how far an outside tracker trails the marker",
+    "calibrate": "find the delay and the offset between the box's track and the marker's",
     "export": "write recordings as CSV",
     "evaluate": "compare feature spaces and learners, and print the results table",
     "train": "fit and save a model",
     "predict": "apply a model to every row of a table",
     "suggest": "find the push that brings the box nearest to a goal",
 }
+ALIASES = {"calibrate": ["latency"]}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -41,8 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"pushlab {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if words[:1] == [name]:
+        aliases = ALIASES.get(name, [])
+        command = commands.add_parser(name, aliases=aliases, help=summary, description=summary)
+        if words and words[0] in (name, *aliases):
             module = importlib.import_module(f"pushlab.cli.{name}_command")
             module.add_arguments(command)
             command.set_defaults(run=module.run)

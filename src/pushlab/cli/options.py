@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Any
 from pushlab.labels import PROTOCOLS
 
 if TYPE_CHECKING:
+    from pushlab.importing.sources import Choice
     from pushlab.settings import Settings
+
+_SETTING_FLAGS = {
+    "box.size_m": "box",
+    "marker.radius_m": "marker_radius",
+    "marker.shape": "marker_shape",
+    "table.frame_id": "table_frame",
+    "table.up": "up",
+}
 
 
 def add_output(parser: argparse.ArgumentParser, metavar: str) -> None:
@@ -35,11 +44,55 @@ def add_rig(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="YAML to overlay the defaults")
 
 
+def add_frames(parser: argparse.ArgumentParser) -> None:
+    """Add --marker-shape, --table-frame and --up, which settings_from reads too."""
+    parser.add_argument(
+        "--marker-shape", choices=("ball", "rod"), help="a rod is upright, and logged at any height"
+    )
+    parser.add_argument(
+        "--table-frame", metavar="FRAME", help="the pushes' frame, such as base_link"
+    )
+    parser.add_argument(
+        "--up", metavar="x|y|z", help="where no table is measured; --up=-y for down"
+    )
+
+
+def add_sources(parser: argparse.ArgumentParser, title: str) -> None:
+    """Add the flags that choice_from reads."""
+    group = parser.add_argument_group(title)
+    for body, meaning in (
+        ("object", "the box's poses"),
+        ("marker", "the marker's points or poses"),
+    ):
+        either = group.add_mutually_exclusive_group()
+        either.add_argument(f"--{body}-topic", default="", metavar="TOPIC", help=meaning)
+        either.add_argument(f"--{body}-frame", default="", metavar="FRAME", help="or its tf frame")
+    for flag, metavar, meaning in (
+        ("--wrench-topic", "TOPIC", "the force, as WrenchStamped"),
+        ("--object-name", "NAME", "the box, if its topic carries several objects"),
+    ):
+        group.add_argument(flag, default="", metavar=metavar, help=meaning)
+    group.add_argument(
+        "--frame", dest="frame_id", default="", metavar="FRAME", help="of messages that name none"
+    )
+
+
+def choice_from(args: argparse.Namespace) -> Choice:
+    from pushlab.importing.sources import Choice
+
+    return Choice(*(getattr(args, name) for name in Choice._fields))
+
+
+def setting_flags(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings that a command's flags gave."""
+    flags = {name: getattr(args, flag, None) for name, flag in _SETTING_FLAGS.items()}
+    return {name: value for name, value in flags.items() if value is not None}
+
+
 def settings_from(args: argparse.Namespace, more: dict[str, Any] | None = None) -> Settings:
     from pushlab.settings import load_settings
 
-    flags = {"box.size_m": args.box, "marker.radius_m": args.marker_radius}
-    return load_settings(args.config, {**flags, **(more or {})})
+    return load_settings(args.config, {**setting_flags(args), **(more or {})})
 
 
 def count(text: str) -> int:

@@ -16,3 +16,6 @@ simulation:
   blort_position_noise_m: 0.001  # the BLORT stand-in, along each axis
   blort_angle_noise_rad: 0.00698  # 0.4 degrees, about each axis
   blort_latency_s: 0.0  # how far its stamps trail the image
+  arm: false  # a robot pushes, with an upright rod; marker:=tf or topic, and simulate --arm, set it
+  arm_lag_s: 0.05  # the time constant with which its tool follows where it is sent
+  calibration_error_m: [0.0, 0.0, 0.0]  # how far tf misplaces the camera, along base_link's axes

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pushlab.geometry import transform_points
+from pushlab.geometry import inverted, transform_points
 from pushlab.motion.live import LiveState
 
 HIDDEN = "the marker is hidden behind the box; push a face that the camera can see"
@@ -19,26 +19,29 @@ class Coach:
     def __init__(self) -> None:
         self._seen: LiveState | None = None
 
-    def alert(self, state: LiveState) -> str:
-        """One line, or "" when all is well."""
+    def alert(self, state: LiveState, camera_in_source: np.ndarray | None) -> str:
+        """One line, or "" when all is well. With no camera watching it, a marker cannot hide."""
         if state.marker_in_source is not None:
             # The last sighting lingers for a while, and its velocity fades.
             if not self._seen or (state.marker_in_source != self._seen.marker_in_source).any():
                 self._seen = state
             return state.flag
         seen = self._seen
-        if seen is None or not 0 <= state.stamp_s - seen.stamp_s < _REMEMBER_S:
+        if (
+            seen is None
+            or camera_in_source is None
+            or not 0 <= state.stamp_s - seen.stamp_s < _REMEMBER_S
+        ):
             return ""
         velocity = seen.source_from_table[:3, :3] @ np.asarray(seen.marker_velocity_in_table)
         ahead = seen.marker_in_source + np.outer([0.0, _COAST_S], velocity)
-        return HIDDEN if any(_is_behind_box(point, state) for point in ahead) else ""
+        hidden = any(_is_behind_box(point, camera_in_source, state) for point in ahead)
+        return HIDDEN if hidden else ""
 
 
-def _is_behind_box(point_in_camera: np.ndarray, state: LiveState) -> bool:
+def _is_behind_box(point: np.ndarray, camera: np.ndarray, state: LiveState) -> bool:
     """Whether the sight line from the camera to a point enters the box first."""
     if state.source_from_box is None or state.shape is None:
         return False
-    box_from_camera = np.linalg.inv(state.source_from_box)
-    eye = box_from_camera[:3, 3]
-    sight = transform_points(box_from_camera, point_in_camera) - eye
-    return bool(state.shape.ray_cast(eye, sight) < 1)
+    eye, target = transform_points(inverted(state.source_from_box), np.array([camera, point]))
+    return bool(state.shape.ray_cast(eye, target - eye) < 1)

@@ -20,6 +20,8 @@ def push_line(row: PushRow) -> str:
     if math.isfinite(moved_mm):
         parts.append(f"moved {moved_mm:.0f} mm, turned {turned_deg:+.0f} deg")
         parts.append(f"touched at {row.offset:+.2f} of the half-width")
+    if row.misfit:
+        parts.append(f"MISFIT: {row.misfit}")
     if row.gap_s:
         parts.append(f"a hole of {row.gap_s:.2f} s")
     flag = f"; FLAGGED, and kept until you discard it: {row.flag}" if row.flag else ""

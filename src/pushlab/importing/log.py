@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 from typing import Iterator, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from pushlab.data import Tracks
 from pushlab.motion.buffer import JUMP_S
-from pushlab.motion.interleaving import in_step
+from pushlab.storage.recording.in_step import in_step, jumps_in
 from pushlab.storage.spool import Spool
 
 
@@ -19,7 +20,8 @@ class Log(NamedTuple):
 
     def chunks(self) -> Iterator[Tracks]:
         """The rows as they would have arrived live."""
-        return in_step({name: _in_time_order(rows) for name, rows in self.streams.items()})
+        jumps = functools.lru_cache(lambda: {n: jumps_in(b) for n, b in self._blocks().items()})
+        return in_step(self._blocks(), jumps)
 
     def digest(self) -> bytes:
         digest = hashlib.sha256()
@@ -27,6 +29,9 @@ class Log(NamedTuple):
             for rows in self.streams[name].blocks() if name in self.streams else ():
                 digest.update(rows.tobytes())
         return digest.digest()
+
+    def _blocks(self) -> dict[str, Iterator[np.ndarray]]:
+        return {name: _in_time_order(rows) for name, rows in self.streams.items()}
 
 
 def _in_time_order(spool: Spool) -> Iterator[np.ndarray]:

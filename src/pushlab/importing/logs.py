@@ -10,7 +10,6 @@ from typing import Iterable, Iterator
 import numpy as np
 
 from pushlab.columns import PushRow
-from pushlab.data import Tracks
 from pushlab.errors import PushlabError, naming
 from pushlab.importing import planar_logs
 from pushlab.importing.log import Log

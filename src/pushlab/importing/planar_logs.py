@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from pushlab.importing.log import Log
-from pushlab.importing.pose_filter import PoseFilter
-from pushlab.settings import Settings
-from pushlab.storage.spool import Spool
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any, Iterable, Iterator, NamedTuple
 
 import numpy as np
 
 from pushlab.columns import PLANAR_COLUMNS
-from pushlab.data import Tracks
 from pushlab.errors import PushlabError, naming
+from pushlab.importing.log import Log
+from pushlab.importing.pose_filter import PoseFilter
+from pushlab.settings import Settings
+from pushlab.storage.spool import Spool
 from pushlab.storage.tables import MAX_FILE_BYTES, CsvFile
 from pushlab.textfile import read_text
 from pushlab.units import check_angles, check_stamps
@@ -46,7 +45,9 @@ def read_planar_log(path: Path, frame_id: str, settings: Settings, notes: list[s
     keep_box, keep_tip = PoseFilter("", settings.bridge.latency_s, origin_m), PoseFilter()
     streams = {
         "object": Spool(8, (keep_box.accept_rows(_poses(r, early_s)).rows for r in box.blocks())),
-        "marker": Spool(4, (keep_tip.accept_rows(_poses(r, early_s)).rows[:, :4] for r in tip.blocks())),
+        "marker": Spool(
+            4, (keep_tip.accept_rows(_poses(r, early_s)).rows[:, :4] for r in tip.blocks())
+        ),
         "wrench": Spool(7, (_wrenches(rows, early_s) for rows in wrench.blocks())),
     }
     for name, keep in (("box", keep_box), ("tip", keep_tip)):
@@ -71,7 +72,9 @@ def _spooled(pieces: Iterable[PlanarRows], notes: list[str]) -> list[Spool]:
             finite = np.isfinite(rows).all(axis=1)
             skipped[name] += int((~finite).sum())
             spool.append(rows[finite])
-    notes += [f"skipped {n} rows of the {name} that are empty or NaN" for name, n in (+skipped).items()]
+    notes += [
+        f"skipped {n} rows of the {name} that are empty or NaN" for name, n in (+skipped).items()
+    ]
     return spools
 
 
@@ -79,7 +82,9 @@ def _poses(planar: np.ndarray, later_s: float) -> np.ndarray:
     """From rows of t, x, y and, if they have it, yaw."""
     half_yaw = planar[:, 3:].sum(1) / 2
     level = np.zeros((len(planar), 3))  # z, qx, qy
-    return np.column_stack([planar[:, 0] + later_s, planar[:, 1:3], level, np.sin(half_yaw), np.cos(half_yaw)])
+    return np.column_stack(
+        [planar[:, 0] + later_s, planar[:, 1:3], level, np.sin(half_yaw), np.cos(half_yaw)]
+    )
 
 
 def _wrenches(planar: np.ndarray, later_s: float) -> np.ndarray:
@@ -92,8 +97,12 @@ def read_csv(path: Path) -> Iterator[PlanarRows]:
     forces = ("fx", "fy") if {"fx", "fy"} <= set(file.names) else ()
     for table in file.blocks((*PLANAR_COLUMNS, *forces), allow_missing=True):
         t, x, y, yaw, tip_x, tip_y = (table[name] for name in PLANAR_COLUMNS)
-        wrench = np.column_stack([t, table["fx"], table["fy"], 0 * t]) if forces else np.empty((0, 4))
-        yield PlanarRows(np.column_stack([t, x, y, yaw]), np.column_stack([t, tip_x, tip_y]), wrench)
+        wrench = (
+            np.column_stack([t, table["fx"], table["fy"], 0 * t]) if forces else np.empty((0, 4))
+        )
+        yield PlanarRows(
+            np.column_stack([t, x, y, yaw]), np.column_stack([t, tip_x, tip_y]), wrench
+        )
 
 
 def read_mit_json(path: Path) -> Iterator[PlanarRows]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pushlab.errors import PushlabError
 from pushlab.importing import pose_messages, sources
+from pushlab.importing.frames import unnamed_frame
 from pushlab.importing.log import Log
 from pushlab.importing.pose_filter import PoseFilter
 from pushlab.importing.series import Series, read_frame, read_poses, read_wrenches
@@ -50,7 +51,9 @@ class PoseBag:
             keep = PoseFilter.for_marker(self._settings)
             found["marker"] = self._body("marker", choice.marker_topic, choice.marker_frame, keep)
             if len(keep.names) > 1:
-                raise PushlabError(f"{choice.marker} tracks {list(keep.names)[:12]}, not one marker")
+                raise PushlabError(
+                    f"{choice.marker} tracks {list(keep.names)[:12]}, not one marker"
+                )
         if choice.wrench_topic:
             found["wrench"] = read_wrenches(self._bag, choice.wrench_topic)
         return found
@@ -63,7 +66,9 @@ class PoseBag:
         if names and (keep.name not in names or (len(names) > 1 and not choice.object_name)):
             raise PushlabError(f"{choice.box} tracks {names[:12]}; choose one with --object-name")
         if not box.rows.count:
-            raise PushlabError(f"{choice.box} has no valid pose; choose another with --object-topic")
+            raise PushlabError(
+                f"{choice.box} has no valid pose; choose another with --object-topic"
+            )
         return box
 
     def _body(self, stream: str, topic: str, frame: str, keep: PoseFilter) -> Series:
@@ -79,24 +84,25 @@ class PoseBag:
         """BLORT's unnamed frame is the camera's, like the marker's. Anyone else's is the map."""
         named = [frame for series in placed for frame in series.frames]
         likely = next(filter(None, [camera_frame, *named, self._settings.table.frame_id]), "")
-        if not self._is_from_blort() and self.tree.are_joined("map", likely):
-            likely = "map"
+        likely = likely if self._is_from_blort() else unnamed_frame(likely, self.tree)
         frame = self.choice.frame_id or self._settings.bridge.frame_id or likely
         for series in placed:
             if frame and "" in series.frames:
                 series.frames[series.frames.index("")] = frame
-                self._notes.append(f"{series.source} names no frame, so {frame!r} is used; --frame sets it")
+                self._notes.append(
+                    f"{series.source} names no frame, so {frame!r} is used; --frame sets it"
+                )
 
     def _join_clocks(self, found: dict[str, Series]) -> None:
         for name, series in found.items():
             if name != "marker" and (ahead_s := series.put_on_clock_of(found["marker"])):
                 self._notes.append(
-                    f"{series.source} is {ahead_s:+.1f} s from the marker's clock, so it was stamped "
-                    "again by its record times; replay bags with --clock and use_sim_time"
+                    f"{series.source} is {ahead_s:+.1f} s from the marker's clock, so it was "
+                    "stamped again by its record times; replay bags with --clock and use_sim_time"
                 )
 
     def _target(self, measured_in: str) -> str:
-        """Unless it is stated, the box's own frame. If that moves, its motion would pass for a push."""
+        """As stated, or the box's own frame unless that moves, which would pass for a push."""
         if self._settings.table.frame_id:
             return self._settings.table.frame_id
         is_fixed = self.tree.is_fixed(measured_in)

@@ -88,12 +88,16 @@ def read_poses(bag: Bag, topic: str, stream: str, keep: PoseFilter) -> Series:
     return series
 
 
-def read_frame(tree: TransformTree, frame: str, stream: str, keep: PoseFilter, target: str) -> Series:
+def read_frame(
+    tree: TransformTree, frame: str, stream: str, keep: PoseFilter, target: str
+) -> Series:
     """A frame's poses in `target` or, if that is "", in the frame in which it was measured."""
     check_joined(target or frame, frame, f"the {'box' if stream == 'object' else stream}", tree)
     link = tree.measured_link(frame, target or tree.ancestry(frame)[-1])
     if link is None:
-        raise PushlabError(f"the frame {frame!r} is fixed by /tf_static; choose one that is tracked")
+        raise PushlabError(
+            f"the frame {frame!r} is fixed by /tf_static; choose one that is tracked"
+        )
     series, target = Series(frame, stream, keep.skipped), target or link.parent
     for sent in link.rows.blocks():
         rows, _ = keep.accept_rows(frame_poses(target, frame, sent[:, 0], tree))
@@ -104,7 +108,9 @@ def read_frame(tree: TransformTree, frame: str, stream: str, keep: PoseFilter, t
 def read_wrenches(bag: Bag, topic: str) -> Series:
     series = Series(topic, "wrench")
     for messages in pose_messages.batches(bag.messages([topic], as_written=True)):
-        rows = np.array([(*pose_messages.decode_wrench(each.raw), each.time_s) for each in messages])
+        rows = np.array(
+            [(*pose_messages.decode_wrench(each.raw), each.time_s) for each in messages]
+        )
         series.stamped &= bool(rows[:, 0].all())
         rows[:, 0] = np.where(rows[:, 0], rows[:, 0], rows[:, -1])
         finite = rows[np.isfinite(rows).all(axis=1)]

@@ -39,7 +39,9 @@ def checked(choice: Choice, bag: Bag, tree: TransformTree) -> Choice:
     choice = choice._replace(
         object_topic=_topic(bag, choice.object_topic, pose_messages.POSE_MD5S, "--object-topic"),
         marker_topic=_topic(bag, choice.marker_topic, _MARKER_MD5S, "--marker-topic"),
-        wrench_topic=_topic(bag, choice.wrench_topic, [pose_messages.WRENCH_STAMPED], "--wrench-topic"),
+        wrench_topic=_topic(
+            bag, choice.wrench_topic, [pose_messages.WRENCH_STAMPED], "--wrench-topic"
+        ),
         object_frame=_frame(tree, choice.object_frame, "--object-frame"),
         marker_frame=_frame(tree, choice.marker_frame, "--marker-frame"),
         frame_id=choice.frame_id.lstrip("/"),

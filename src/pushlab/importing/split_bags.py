@@ -1,4 +1,4 @@
-"""`rosbag record --split` cuts one run into files, in mid-push, and only the first has /tf_static."""
+"""`rosbag record --split` cuts a run in mid-push, and only the first part has /tf_static."""
 
 from __future__ import annotations
 

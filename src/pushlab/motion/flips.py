@@ -16,7 +16,7 @@ _OPENING_S = 0.5
 
 
 def fold_flips(rotations: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-    """Undo jumps to a symmetry between consecutive (n, 3, 3) rotations, and mark where they were."""
+    """Undo jumps to a symmetry between consecutive (n, 3, 3) rotations, and mark them."""
     traces = np.einsum("nij,nij->n", rotations[:-1], rotations[1:])
     folded, flipped = rotations.copy(), np.zeros(len(rotations), bool)
     for row in np.flatnonzero(traces < _MIN_FLIP_TRACE) + 1:

@@ -68,7 +68,7 @@ def check_z_is_up(tracks: Tracks, rules: Rules) -> None:
     strays = len(positions) // 20
     wander_m = undersides_m[-1 - strays] - undersides_m[strays]
     best = min(np.flatnonzero(level.all(0)[:2]), key=wander_m.__getitem__)
-    if not level[:, 2].any() or wander_m[2] > _OFF_TABLE_M + 3 * wander_m[best]:
+    if not level[:, 2].all() or wander_m[2] > _OFF_TABLE_M + 3 * wander_m[best]:
         axis, frame = "xy"[best], rules.frame_id or "this frame"
         raise PushlabError(
             f"the box slides as if {axis} were up in {frame}, not z; say which is with "

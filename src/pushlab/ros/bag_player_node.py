@@ -6,21 +6,26 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import itertools
 import time
+from collections import defaultdict
 from typing import Any, Iterator
 
 import rosgraph
 import rospy
 from rosgraph_msgs.msg import Clock
+from tf2_msgs.msg import TFMessage
 
 from pushlab.camera.sensor_messages import CAMERA_TYPES, TYPES_OF_ROLE
 from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
+from pushlab.importing.pose_messages import TF_MESSAGE
 from pushlab.ros.camera_output import CameraOutput, RawPublisher
 from pushlab.ros.node import number_param, path_param, run_node, text_param
 from pushlab.settings import Settings
+from pushlab.storage.bag.base import Message, Topic
 from pushlab.storage.camera_bag import CameraBag
 
 CLOCK_TICK_S = 0.01
@@ -44,8 +49,9 @@ class BagPlayerNode:
         self._relays = {
             name: RawPublisher(name, topic.type, topic.md5)
             for name, topic in self._bag.reader.topics.items()
-            if topic.type not in CAMERA_TYPES and not name.startswith(ours)
+            if topic.md5 and topic.type not in CAMERA_TYPES and not name.startswith(ours)
         }
+        self._static: dict[str, Any] = {}  # transforms by their child frame
 
     def run(self) -> None:
         timeline = self._bag.timeline(self._relays)
@@ -60,12 +66,22 @@ class BagPlayerNode:
             if isinstance(item, Frame):
                 self._camera.publish(item)
             else:
-                self._relays[item.topic].publish(item.raw)
+                self._relay(item)
         self._advance_to(self._bag_time_s() + SETTLE_S * self._rate)
         rospy.loginfo("the bag has ended%s", "".join(f"; {n}" for n in self._bag.notes()))
 
     def close(self) -> None:
         self._bag.reader.close()
+
+    def _relay(self, message: Message) -> None:
+        raw = message.raw
+        if message.topic == "/tf_static" and message.md5 == TF_MESSAGE:
+            # A latch holds one message, so each must repeat what the earlier publishers sent.
+            transforms = TFMessage().deserialize(raw).transforms
+            self._static.update((each.child_frame_id.lstrip("/"), each) for each in transforms)
+            TFMessage(list(self._static.values())).serialize(buffer := io.BytesIO())
+            raw = buffer.getvalue()
+        self._relays[message.topic].publish(raw)
 
     def _read_to_first_frame(
         self, timeline: Iterator[tuple[float, Any]]

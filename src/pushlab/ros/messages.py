@@ -21,7 +21,7 @@ from geometry_msgs.msg import (
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
-from pushlab.geometry import pose_matrix, table_pose
+from pushlab.geometry import table_pose
 
 _XYZ_FIELDS = [PointField(name, 4 * i, PointField.FLOAT32, 1) for i, name in enumerate("xyz")]
 
@@ -69,7 +69,3 @@ def xyz(vector: Any) -> tuple[float, float, float]:
 
 def xyz_quat(position: Any, rotation: Quaternion) -> np.ndarray:
     return np.array([*xyz(position), *xyz(rotation), rotation.w])
-
-
-def transform_matrix(message: TransformStamped) -> np.ndarray:
-    return pose_matrix(xyz_quat(message.transform.translation, message.transform.rotation))

@@ -52,6 +52,10 @@ def node_settings() -> Settings:
         "box.tracked": False if text_param("~tracker") == "none" else None,
         "marker.color": text_param("~marker_color"),
         "marker.radius_m": text_param("~marker_radius"),
+        "marker.shape": "ball" if text_param("~marker") == "color" else text_param("~marker_shape"),
+        "simulation.arm": None if marker_param() == "color" else True,
+        "table.frame_id": text_param("~table_frame"),
+        "table.up": text_param("~up"),
     }
     settings = load_settings(path_param("~config"), overrides)
     if text_param("~camera") == "sim":
@@ -70,6 +74,10 @@ def text_param(name: str) -> str | None:
 
 def label_param() -> str:
     return (text_param("~label") or "free").lower()
+
+
+def marker_param() -> str:
+    return text_param("~marker") or "color"
 
 
 def number_param(name: str, kind: Callable[[str], Any] = float) -> Any:

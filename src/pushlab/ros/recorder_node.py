@@ -20,7 +20,14 @@ from pushlab.guidance.progress import losses, push_line, totals
 from pushlab.labels import protocol
 from pushlab.motion.live import LiveState
 from pushlab.ros.keys import Keys
-from pushlab.ros.node import label_param, number_param, path_param, run_node, text_param
+from pushlab.ros.node import (
+    label_param,
+    marker_param,
+    number_param,
+    path_param,
+    run_node,
+    text_param,
+)
 from pushlab.ros.track_input import TrackInput
 from pushlab.ros.view import RvizView
 from pushlab.ros.watchdog import Watchdog
@@ -50,7 +57,9 @@ class RecorderNode:
         self._input = TrackInput(settings)
         self._recorder = Recorder(self._path, source, self._label, settings)
         self._count()
+        self._marker_is_colored = marker_param() == "color"
         self._watchdog = Watchdog(_expected_streams(settings))
+        self._frame_is_said = bool(settings.table.frame_id)
         self._view = RvizView(self._label)
         self._lock = threading.RLock()  # services arrive on threads of their own
         self._coach = Coach()
@@ -142,7 +151,8 @@ class RecorderNode:
             self._guide(stream.live())
 
     def _guide(self, state: LiveState | None) -> None:
-        alert = self._coach.alert(state) if state else ""
+        camera = self._input.camera_position() if self._marker_is_colored else None
+        alert = self._coach.alert(state, camera) if state else ""
         if alert and alert != self._alert:
             rospy.logwarn("%s", alert)
         self._alert = alert
@@ -152,6 +162,11 @@ class RecorderNode:
     def _announce(self, push: Push) -> None:
         for serialised in sample_messages(push):
             self._samples.publish(Sample().deserialize(serialised))
+        if not self._frame_is_said:
+            self._frame_is_said = True
+            _say(
+                f"the pushes are in frame {self._input.rig.frame_id}; table_frame:= chooses another"
+            )
         _say(push_line(push.row))
         self._count()
         self._shown = (self._shown[0], 0.0)
@@ -189,7 +204,8 @@ def _source() -> str:
 
 def _expected_streams(settings: Settings) -> dict[str, tuple[str, str]]:
     fix = "no push can be recorded without it; `pushlab check` says what is wrong"
-    expected = {"marker": ("marker/point", f"bring the marker into view: {fix}")}
+    into_view = "bring the marker into view: " * (marker_param() == "color")
+    expected = {"marker": ("marker/point", into_view + fix)}
     if settings.box.tracked:
         expected["object"] = ("box/pose", fix)
     return expected

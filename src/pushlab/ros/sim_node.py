@@ -1,4 +1,4 @@
-"""The simulated rig in real time: a Kinect driver's topics, a force sensor, and BLORT's topic."""
+"""The simulated rig in real time: a Kinect driver's topics, a force sensor, BLORT, an arm."""
 
 from __future__ import annotations
 
@@ -11,13 +11,17 @@ import numpy as np
 import rospy
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
 
+from pushlab.data import Camera
 from pushlab.importing.pose_messages import TRACKER_RESULTS
 from pushlab.ros import messages
 from pushlab.ros.camera_output import CameraOutput, RawPublisher
 from pushlab.ros.node import label_param, number_param, run_node, text_param
 from pushlab.settings import Settings
+from pushlab.simulation.arm import BASE_FRAME, TOOL_FRAME, ArmStandIn
 from pushlab.simulation.rig import RATE_HZ, BlortStandIn, SimulatedRig, Tick
+from pushlab.simulation.scene import Scene
 from pushlab.storage.bag.records import sized
 from pushlab.storage.bag.serialization import encode_stamped
 
@@ -39,6 +43,7 @@ class SimNode:
             self._blort = RawPublisher(
                 "pose", "blort_msgs/TrackerResults", TRACKER_RESULTS, _blort_definition()
             )
+        self._arm = ArmOutput(self._rig.scene) if settings.simulation.arm else None
         self._awaited = {"marker", text_param("~listener"), settings.box.tracked and "box"}
         self._awaited -= {None, False}
         for node in list(self._awaited):
@@ -89,10 +94,32 @@ class SimNode:
         for row in tick.wrench:
             head = messages.header(row[0] + shift_s, frame.camera.frame_id)
             self._wrench.publish(messages.wrench_message(head, row[1:]))
+        if self._arm:
+            self._arm.publish(tick, shift_s)
         if self._stand_in:
             row = self._stand_in.measure(tick)
             (pose,) = encode_stamped(row[:1] + shift_s, frame.camera.frame_id, row[None, 1:])
             self._blort.publish(sized(b"Box") + pose)
+
+
+class ArmOutput:
+    """The tool on /tf and as a pose, under the names that the marker's bridge was given."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._arm = ArmStandIn(scene)
+        self._tool_frame = text_param("~marker_frame") or TOOL_FRAME
+        topic = text_param("~marker_topic") or "tool_pose"
+        self._poses = rospy.Publisher(topic, PoseStamped, queue_size=100, tcp_nodelay=True)
+        self._tf = rospy.Publisher("/tf", TFMessage, queue_size=100, tcp_nodelay=True)
+        self._static = rospy.Publisher("/tf_static", TFMessage, queue_size=1, latch=True)
+        head, camera = messages.header(0.0, BASE_FRAME), self._arm.camera(0.0)
+        self._static.publish([messages.transform_message(head, Camera.frame_id, camera[1:])])
+
+    def publish(self, tick: Tick, shift_s: float) -> None:
+        tool = self._arm.tool(tick)
+        head = messages.header(tool[0] + shift_s, BASE_FRAME)
+        self._poses.publish(messages.pose_message(head, tool[1:]))
+        self._tf.publish([messages.transform_message(head, self._tool_frame, tool[1:])])
 
 
 def _blort_definition() -> str:

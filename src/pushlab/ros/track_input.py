@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import collections
 import functools
+import itertools
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import rospy
-import tf2_ros
 from geometry_msgs.msg import PointStamped, PoseStamped, Vector3, WrenchStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64
 
 from pushlab.data import NEARBY_POINTS, Rig, Tracks
-from pushlab.geometry import plane_of, pose_matrix, pose_row
+from pushlab.geometry import plane_of
+from pushlab.importing.frames import rows_in
 from pushlab.ros import messages
+from pushlab.ros.tf_input import TfInput
 from pushlab.settings import Settings
 from pushlab.shapes.cuboid import Cuboid
 
@@ -30,17 +32,29 @@ TOPICS = {
 TF_WAIT_S = 0.3
 
 
+class _Arrival(NamedTuple):
+    stream: str
+    frame_id: str
+    row: list[float]
+    received_s: float  # monotonic
+
+
 class TrackInput:
-    """Callbacks only queue; take() converts. The marker's frame is the frame of all tracks."""
+    """Callbacks only queue; take() converts.
+
+    All tracks are in the stated frame, or else the marker's. Until a marker has been heard, and so
+    before there can be any push, they are in the table's.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.skipped: collections.Counter[str] = collections.Counter()
         self.heard: dict[str, tuple[float, float]] = {}  # stream: (monotonic time, stamp), latest
         self._shape = settings.rig.shape
         self._marker_radius_m = settings.marker.radius_m
-        self._frame_id: str | None = None
-        self._queue: collections.deque[tuple[str, Any, float]] = collections.deque()
-        self._waiting: list[tuple[str, Any, float]] = []
+        self._stated_frame = settings.table.frame_id
+        self._first_frames: dict[str, str] = {}  # by stream
+        self._queue: collections.deque[_Arrival] = collections.deque()
+        self._waiting: list[_Arrival] = []
         for stream, (topic, kind) in TOPICS.items():
             rospy.Subscriber(topic, kind, self._receive, stream, queue_size=2000, tcp_nodelay=True)
         rospy.Subscriber("box/size", Vector3, self._receive_size)
@@ -48,7 +62,7 @@ class TrackInput:
 
     @property
     def rig(self) -> Rig:
-        return Rig(self._shape, self._marker_radius_m, self._frame_id or "")
+        return Rig(self._shape, self._marker_radius_m, self._frame_id)
 
     @property
     def silent_s(self) -> float:
@@ -56,29 +70,58 @@ class TrackInput:
         now_s = time.monotonic()
         return now_s - max((at_s for at_s, _ in list(self.heard.values())), default=now_s)
 
+    @property
+    def _frame_id(self) -> str:
+        frames = self._first_frames
+        return self._stated_frame or frames.get("marker", frames.get("table", ""))
+
     def take(self) -> Tracks:
-        """What has arrived since the last call. A pose waits briefly for tf, or is dropped."""
-        arrived = self._waiting + [self._queue.popleft() for _ in range(len(self._queue))]
+        """What has arrived since the last call. A row waits briefly for tf, or is dropped."""
+        groups = collections.defaultdict(list)
+        for each in self._waiting + [self._queue.popleft() for _ in range(len(self._queue))]:
+            self._first_frames.setdefault(each.stream, each.frame_id)
+            groups[each.stream, each.frame_id].append(each)
         self._waiting = []
-        rows = collections.defaultdict(list)
-        for stream, message, received_s in arrived:
-            try:
-                rows[stream].append([message.header.stamp.to_sec(), *self._values(stream, message)])
-            except tf2_ros.TransformException:
-                if time.monotonic() - received_s < TF_WAIT_S:
-                    self._waiting.append((stream, message, received_s))
-                elif self._frame_id is not None:
-                    self.skipped[f"no tf from {_frame_of(message)} to {self._frame_id}"] += 1
-        return Tracks(**{stream: np.array(each) for stream, each in rows.items() if each})
+        return Tracks.join(
+            Tracks(**{stream: rows})
+            for (stream, frame_id), arrivals in groups.items()
+            if len(rows := self._in_frame(stream, frame_id, arrivals))
+        )
+
+    def camera_position(self) -> np.ndarray | None:
+        """The origin of the frame in which the marker was last measured, if tf places it."""
+        frame_id = self._first_frames.get("marker", self._frame_id)
+        if frame_id == self._frame_id:
+            return np.zeros(3)
+        tree = self._tf.tree()
+        if not tree.are_joined(self._frame_id, frame_id):
+            return None
+        return tree.lookup(self._frame_id, frame_id, np.array([self.heard["marker"][1]]))[0, :3, 3]
+
+    def _in_frame(self, stream: str, frame_id: str, arrivals: list[_Arrival]) -> np.ndarray:
+        rows, target = np.array([each.row for each in arrivals]), self._frame_id
+        if not {"marker", "table"} & set(self._first_frames) and not target:
+            return rows[:0]
+        if frame_id == target or stream == "wrench":
+            return rows
+        tree = self._tf.tree()
+        joined = tree.are_joined(target, frame_id)
+        known_s = tree.known_until_s(target, frame_id) if joined else -np.inf
+        overdue = np.array([each.received_s for each in arrivals]) < time.monotonic() - TF_WAIT_S
+        due = overdue | (rows[:, 0] <= known_s)
+        self._waiting += itertools.compress(arrivals, ~due)
+        moved = rows_in(target, frame_id, stream, rows[due], tree) if joined else rows[:0]
+        if lost := int(due.sum()) - len(moved):
+            self.skipped[f"no tf from {frame_id} to {target}"] += lost
+        return moved
 
     def _receive(self, message: Any, stream: str) -> None:
         if stream == "nearby" and len(message.data) != 12 * NEARBY_POINTS:
             return
-        if self._frame_id is None and stream in ("marker", "table"):
-            self._frame_id = _frame_of(message)
-        now_s = time.monotonic()
-        self.heard[stream] = now_s, message.header.stamp.to_sec()
-        self._queue.append((stream, message, now_s))
+        now_s, header = time.monotonic(), message.header
+        self.heard[stream] = now_s, header.stamp.to_sec()
+        row = [header.stamp.to_sec(), *_values(stream, message)]
+        self._queue.append(_Arrival(stream, header.frame_id.lstrip("/"), row, now_s))
 
     def _receive_size(self, size: Vector3) -> None:
         self._shape = Cuboid(messages.xyz(size))
@@ -86,32 +129,18 @@ class TrackInput:
     def _receive_radius(self, radius: Float64) -> None:
         self._marker_radius_m = radius.data
 
-    def _values(self, stream: str, message: Any) -> Any:
-        if stream == "wrench":
-            return messages.xyz(message.wrench.force) + messages.xyz(message.wrench.torque)
-        if stream == "nearby":
-            return np.frombuffer(message.data, "<f4")
-        if stream == "marker":
-            return self._in_frame(message, np.array([*messages.xyz(message.point), 0, 0, 0, 1]))[:3]
-        pose = messages.xyz_quat(message.pose.position, message.pose.orientation)
-        pose = self._in_frame(message, pose)
-        return plane_of(pose) if stream == "table" else pose
-
-    def _in_frame(self, message: Any, xyz_quat: np.ndarray) -> np.ndarray:
-        if _frame_of(message) == self._frame_id:
-            return xyz_quat
-        if self._frame_id is None:
-            raise tf2_ros.LookupException("the marker's frame is not known yet")
-        found = self._tf.buffer.lookup_transform_core(
-            self._frame_id, _frame_of(message), message.header.stamp
-        )
-        return pose_row(0.0, messages.transform_matrix(found) @ pose_matrix(xyz_quat))[1:]
-
     @functools.cached_property
-    def _tf(self) -> tf2_ros.TransformListener:
-        """Made on first need: most rigs have one frame, and listening to /tf costs time."""
-        return tf2_ros.TransformListener(tf2_ros.Buffer(debug=False))
+    def _tf(self) -> TfInput:
+        """Made on first need, as most rigs have one frame."""
+        return TfInput()
 
 
-def _frame_of(message: Any) -> str:
-    return str(message.header.frame_id).lstrip("/")
+def _values(stream: str, message: Any) -> Any:
+    if stream == "wrench":
+        return messages.xyz(message.wrench.force) + messages.xyz(message.wrench.torque)
+    if stream == "nearby":
+        return np.frombuffer(message.data, "<f4")
+    if stream == "marker":
+        return messages.xyz(message.point)
+    pose = messages.xyz_quat(message.pose.position, message.pose.orientation)
+    return plane_of(pose) if stream == "table" else pose

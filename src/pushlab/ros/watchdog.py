@@ -58,5 +58,6 @@ class Watchdog:
 def _silence(topic: str) -> str:
     name = rospy.resolve_name(topic)
     if any(name == published for published, _ in rospy.get_published_topics()):
-        return f"{name} is advertised but silent"
+        # Others keep /tf busy, so what is missing there is one link.
+        return f"{name} lacks a transform" if name == "/tf" else f"{name} is advertised but silent"
     return f"nothing publishes {name}"

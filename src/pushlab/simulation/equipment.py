@@ -21,8 +21,11 @@ def equip(settings: Settings, label: str) -> tuple[Settings, str]:
             notice += f", so the box is {tall}; record the other labels with that box to compare"
         else:
             notice += f", so these pushes will not fell it; a box of {tall} does topple"
-    sizes_m = {"box.size_m": size_m, "marker.radius_m": scene.marker_radius_m}
-    return settings.changed(sizes_m), notice
+    marker = {
+        "marker.radius_m": scene.marker_radius_m,
+        "marker.shape": "rod" if scene.arm else "ball",
+    }
+    return settings.changed({"box.size_m": size_m, **marker}), notice
 
 
 def _text(size_m: tuple[float, ...]) -> str:

@@ -18,6 +18,8 @@ HAND_ALONG_STICK_M = 0.11
 STILL_GROUP, MOVING_GROUP = 0, 1
 
 _SKIN = 'rgba="0.85 0.66 0.56 1"'
+_STEEL = 'rgba="0.6 0.62 0.66 1"'
+_ROD_ABOVE_BOX_M = 0.12
 _FACE_PX = 128
 
 
@@ -65,19 +67,40 @@ def _xml(scene: Scene, camera: Camera, rng: np.random.Generator) -> str:
       <joint type="slide" axis="1 0 0"/>
       <joint type="slide" axis="0 1 0"/>
       <joint type="slide" axis="0 0 1"/>
-      <geom name="marker" size="{scene.marker_radius_m}" mass="{ARM_MASS_KG}" material="marker"/>
+      <geom name="marker" {_rod(scene) if scene.arm else _ball(scene)} mass="{ARM_MASS_KG}"/>
     </body>
-    <body mocap="true">
-      <geom type="cylinder" size="{min(0.003, scene.marker_radius_m / 3)}"
-            fromto="0 0 0 0 0 {HAND_ALONG_STICK_M}" rgba="0.2 0.2 0.2 1"/>
-      {_hand(scene.hand_scale)}
-    </body>
+    <body mocap="true">{_wrist(scene) if scene.arm else _stick(scene)}</body>
   </worldbody>
   <contact>
     <pair geom1="table" geom2="box" friction="{_text([scene.table_friction] * 2)}" {contact}/>
     <pair geom1="marker" geom2="box" friction="{_text([scene.marker_friction] * 2)}" {contact}/>
   </contact>
 </mujoco>"""
+
+
+def _ball(scene: Scene) -> str:
+    return f'size="{scene.marker_radius_m}" material="marker"'
+
+
+def _rod(scene: Scene) -> str:
+    """The marker is the centre of its rounded lower end."""
+    ends = f'fromto="0 0 0 0 0 {_rod_length_m(scene)}"'
+    return f'type="capsule" size="{scene.marker_radius_m}" {ends} {_STEEL}'
+
+
+def _rod_length_m(scene: Scene) -> float:
+    return scene.box_size_m[2] + _ROD_ABOVE_BOX_M
+
+
+def _wrist(scene: Scene) -> str:
+    low_m = _rod_length_m(scene)
+    return f'<geom type="cylinder" size="0.035" fromto="0 0 {low_m} 0 0 {low_m + 0.25}" {_STEEL}/>'
+
+
+def _stick(scene: Scene) -> str:
+    return f"""<geom type="cylinder" size="{min(0.003, scene.marker_radius_m / 3)}"
+            fromto="0 0 0 0 0 {HAND_ALONG_STICK_M}" rgba="0.2 0.2 0.2 1"/>
+            {_hand(scene.hand_scale)}"""
 
 
 def _hand(scale: float) -> str:

@@ -44,7 +44,8 @@ def draw_push(
     to_camera = unit(scene.resting_camera()[:3, 3] - center)
     footprint = scene.shape.footprint
     faces = fellable_faces(scene) if protocol.flags else []
-    yaw, face = _yaw_and_face(footprint, faces, to_camera, rng)
+    spread_rad = np.pi if scene.arm else _IN_VIEW_RAD  # an arm knows where its hidden tool is
+    yaw, face = _yaw_and_face(footprint, faces, to_camera, spread_rad, rng)
     outward = _level(yaw + footprint.bearings_rad[face])
     along = np.cross(UP, outward)
     stick = draw_stick(outward, to_camera, rng)
@@ -92,12 +93,16 @@ def _level(bearing: float | np.ndarray) -> np.ndarray:
 
 
 def _yaw_and_face(
-    footprint: Footprint, faces: list[int], to_camera: np.ndarray, rng: np.random.Generator
+    footprint: Footprint,
+    faces: list[int],
+    to_camera: np.ndarray,
+    spread_rad: float,
+    rng: np.random.Generator,
 ) -> tuple[float, int]:
-    """Turn the box so that one of these faces, or of all, looks roughly towards the camera."""
+    """Turn the box so that one of these faces, or of all, looks within a spread of the camera."""
     round_the_box = np.argsort(footprint.bearings_rad)
     face = int(rng.choice([each for each in round_the_box if each in faces or not faces]))
-    bearing = np.arctan2(to_camera[1], to_camera[0]) + rng.uniform(-_IN_VIEW_RAD, _IN_VIEW_RAD)
+    bearing = np.arctan2(to_camera[1], to_camera[0]) + rng.uniform(-spread_rad, spread_rad)
     return bearing - footprint.bearings_rad[face], face
 
 

@@ -1,4 +1,4 @@
-"""The simulated rig: a person pushing a box in front of a Kinect, one camera frame at a time."""
+"""The simulated rig: a person or an arm pushing a box in front of a Kinect, frame by frame."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ class SimulatedRig:
         self.rig = Rig(self.scene.shape, self.scene.marker_radius_m, self.camera.frame_id)
         self._rng = np.random.default_rng([seed, 0])
         self._sensor = KinectSensor(self.camera, np.random.default_rng([seed, 1]))
-        self._tremor = hand.Tremor(self.scene.tremor_m, self._rng)
+        self._tremor = hand.Tremor(0.0 if self.scene.arm else self.scene.tremor_m, self._rng)
         self._world = World(self.scene, self.camera)
         self._resting_camera = self.scene.resting_camera()
         self._renderer: Renderer | None = None
@@ -147,7 +147,7 @@ class SimulatedRig:
     def _put_marker(self, position: np.ndarray, stick: np.ndarray) -> None:
         self._goal = position
         self._world.place_marker(position + self._tremor.at(self._steps * STEP_S))
-        self._world.point_stick(stick)
+        self._world.point_stick(UP if self.scene.arm else stick)
 
     def _make(self, stroke: Stroke, lead_in: list[np.ndarray], render: bool) -> Iterator[Tick]:
         self._push += 1
@@ -193,7 +193,7 @@ class SimulatedRig:
     def _advance(self, path: np.ndarray) -> _Instant:
         self._steps += len(path)
         self._goal, time_s = path[-1], self._steps * STEP_S
-        force_n = self._world.advance(self._goal + self._tremor.at(time_s), len(path))
+        force_n = self._world.advance(self._reached(path) + self._tremor.at(time_s), len(path))
         table_from_camera = self._resting_camera @ self.scene.sway(time_s)
         camera_from_table = np.linalg.inv(table_from_camera)
         felt_n = camera_from_table[:3, :3] @ force_n
@@ -206,6 +206,15 @@ class SimulatedRig:
             np.array([START_S + time_s, *felt_n, 0.0, 0.0, 0.0]),
             bool(np.abs(force_n).max() > 1e-4),
         )
+
+    def _reached(self, path: np.ndarray) -> np.ndarray:
+        """A hand is where it means to be. An arm's servo closes a share of the way at each step."""
+        if not (self.scene.arm and self.scene.arm_lag_s):
+            return path[-1]
+        place, share = self._world.marker, -np.expm1(-STEP_S / self.scene.arm_lag_s)
+        for goal in path:
+            place += share * (goal - place)
+        return place
 
 
 def _truth(color: _Instant, depth: _Instant, push: int) -> Truth:

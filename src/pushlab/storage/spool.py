@@ -24,7 +24,7 @@ class Spool:
     def __init__(self, width: int, blocks: Iterable[np.ndarray] = ()) -> None:
         self.width, self.count = width, 0
         self.first_s, self.last_s = np.inf, -np.inf
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self._blocks: list[_Block] = []
         for rows in blocks:
             self.append(rows)
