@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import time
+from contextlib import suppress
 from ctypes import byref, c_int8, c_int16, c_int32, c_long, c_uint32, c_void_p
 from typing import Any, NamedTuple
 
@@ -12,7 +13,10 @@ import numpy as np
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
 
-SONAME = "libfreenect.so.0.5"  # by soname, so that fakenect can stand in
+# Newest first: whoever has built one from source wants it. From 0.6.1 on, the name stays the same.
+SONAMES = ("libfreenect.so.0", "libfreenect.so.0.6", "libfreenect.so.0.5")
+SILENCE_S = 3.0  # a stream that sends nothing for so long is dead
+POLL_S = 0.1
 WITHOUT_A_KINECT = "to try Pushlab without one, add camera:=sim"
 
 _CAMERA_ONLY = 2  # claiming the motor too fails on later models
@@ -43,16 +47,25 @@ class Picture(NamedTuple):
     arrived_s: float  # on the wall clock
 
 
-class Kinect:
-    """An open device that is streaming."""
+class NoKinect(PushlabError):
+    """None is on the bus, as opposed to one that fails."""
 
-    def __init__(self, index: int = 0) -> None:
-        try:
-            self._library = ctypes.CDLL(SONAME)
-        except OSError as error:
-            raise PushlabError(
-                f"cannot load {SONAME}: sudo apt install libfreenect0.5; {WITHOUT_A_KINECT}"
-            ) from error
+
+def load_library() -> ctypes.CDLL:
+    for soname in SONAMES:
+        with suppress(OSError):
+            return ctypes.CDLL(soname)
+    raise PushlabError(
+        "cannot load libfreenect: sudo apt install libfreenect0.5, or run sudo ldconfig if you "
+        f"have built it; {WITHOUT_A_KINECT}"
+    )
+
+
+class Kinect:
+    """An open device, from which both kinds of picture have come."""
+
+    def __init__(self, library: ctypes.CDLL, index: int = 0) -> None:
+        self._library = library
         self._context, self._device = c_void_p(), c_void_p()
         self._pictures: list[Picture] = []
         self._callbacks: dict[str, Any] = {}  # kept, since C holds no reference to them
@@ -60,13 +73,14 @@ class Kinect:
             self._open(index)
             for stream in _STREAMS:
                 self._start(stream)
+            self._await_pictures()
         except PushlabError:
             self.close()
             raise
 
-    def read(self, timeout_s: float) -> list[Picture]:
-        """Wait for USB events, and return the pictures that they completed."""
-        timeout = (c_long * 2)(*divmod(round(timeout_s * 1e6), 10**6))
+    def read(self) -> list[Picture]:
+        """Wait briefly for USB events, and return the pictures that they completed."""
+        timeout = (c_long * 2)(*divmod(round(POLL_S * 1e6), 10**6))
         result = self._call("process_events_timeout", self._context, byref(timeout))
         if result < 0 and result != _INTERRUPTED:
             raise PushlabError("the Kinect stopped answering")
@@ -85,17 +99,17 @@ class Kinect:
     def _open(self, index: int) -> None:
         if self._call("init", byref(self._context), None) < 0:
             self._context = c_void_p()
-            raise PushlabError(f"no Kinect found, as USB is not available; {WITHOUT_A_KINECT}")
+            raise NoKinect(f"no Kinect found, as USB is not available; {WITHOUT_A_KINECT}")
         self._call("select_subdevices", self._context, _CAMERA_ONLY)
         if self._call("num_devices", self._context) <= index:
-            raise PushlabError(
+            raise NoKinect(
                 f"no Kinect found; plug in both its USB cable and its power, or, {WITHOUT_A_KINECT}"
             )
         if self._call("open_device", self._context, byref(self._device), index) < 0:
             self._device = c_void_p()
             raise PushlabError(
                 "the Kinect will not open; end other programs that use it, plug it in again, and "
-                "check that a udev rule lets you write to it (docs/cameras.md)"
+                "check that a udev rule lets you write to it (docs/install.md)"
             )
 
     def _start(self, stream: str) -> None:
@@ -111,6 +125,18 @@ class Kinect:
         accepted = self._call(f"set_{stream}_mode", self._device, mode) >= 0
         if not accepted or self._call(f"start_{stream}", self._device) < 0:
             raise PushlabError(f"the Kinect's {stream} will not start; try another USB port")
+
+    def _await_pictures(self) -> None:
+        """libfreenect reports a good start even if the port refuses all of a stream's transfers."""
+        silent = {role for role, _, _ in _STREAMS.values()}
+        deadline_s = time.monotonic() + SILENCE_S
+        while silent and time.monotonic() < deadline_s:
+            silent -= {picture.role for picture in self.read()}
+        if silent:
+            raise PushlabError(
+                f"the Kinect opens but sends no {' or '.join(sorted(silent))}; "
+                "try another USB port, with no hub and no other camera on it"
+            )
 
     def _call(self, name: str, *arguments: Any) -> int:
         return getattr(self._library, f"freenect_{name}")(*arguments)

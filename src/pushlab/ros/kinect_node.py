@@ -7,7 +7,7 @@ import time
 import rospy
 
 from pushlab.camera.device_clock import DeviceClock
-from pushlab.camera.freenect import Kinect, Picture
+from pushlab.camera.freenect import SILENCE_S, Kinect, NoKinect, Picture, load_library
 from pushlab.camera.sensor_messages import image_packet, info_packet
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
@@ -18,9 +18,10 @@ from pushlab.settings import Settings
 
 CAMERAS = "kinect, sim, bag, none, freenect, openni, openni2, kinect2, azure or realsense"
 ENCODINGS = {"color": "rgb8", "depth": "16UC1"}
-POLL_S = 0.1
-STALL_S = 3.0
 RETRY_S = 1.0
+# Models 1473 and 1517 leave the USB bus for some seconds when they are first opened.
+START_S = 10.0
+ABSENT_S = 4.0  # less patience if none was ever seen, since most often none is plugged in
 
 
 class KinectNode:
@@ -34,10 +35,11 @@ class KinectNode:
         self._health = diagnostics.Diagnostics(f"Kinect {self._index}")
         self._fault = ""
         self._losses = 0
+        self._library = load_library()
         self._kinect: Kinect | None = None
-        self._connect()
 
     def run(self) -> None:
+        self._start()
         while not rospy.is_shutdown():
             try:
                 self._stream(self._kinect) if self._kinect else self._reconnect()
@@ -52,8 +54,23 @@ class KinectNode:
             self._kinect.close()
         self._kinect = None
 
+    def _start(self) -> None:
+        """Connect for the first time, or raise the reason once it has lasted."""
+        began_s, patience_s = time.monotonic(), ABSENT_S
+        while not rospy.is_shutdown():
+            try:
+                self._connect()
+                return
+            except PushlabError as error:
+                if not isinstance(error, NoKinect):
+                    patience_s = START_S
+                if time.monotonic() - began_s > patience_s:
+                    raise
+                rospy.logwarn_once("waiting for the Kinect: %s", error)
+            time.sleep(RETRY_S)
+
     def _connect(self) -> None:
-        self._kinect = Kinect(self._index)
+        self._kinect = Kinect(self._library, self._index)
         self._clock = DeviceClock()
         self._heard_s = dict.fromkeys(ENCODINGS, time.monotonic())
 
@@ -62,10 +79,10 @@ class KinectNode:
         self._connect()
 
     def _stream(self, kinect: Kinect) -> None:
-        for picture in kinect.read(POLL_S):
+        for picture in kinect.read():
             self._publish(picture)
-        if time.monotonic() - min(self._heard_s.values()) > STALL_S:
-            raise PushlabError(f"the Kinect's images stopped for {STALL_S:g} s")
+        if time.monotonic() - min(self._heard_s.values()) > SILENCE_S:
+            raise PushlabError(f"the Kinect's images stopped for {SILENCE_S:g} s")
 
     def _publish(self, picture: Picture) -> None:
         role, frame_id = picture.role, self._camera.frame_id
