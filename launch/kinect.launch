@@ -33,5 +33,12 @@
   </include>
   <include if="$(eval driver == 'realsense')" file="$(eval find('realsense2_camera') + '/launch/rs_camera.launch')">
     <arg name="align_depth" value="true"/>
+    <!-- A stream that lacks any one of the three runs at the camera's default, often 720p. -->
+    <arg name="color_width" value="640"/>
+    <arg name="color_height" value="480"/>
+    <arg name="color_fps" value="30"/>
+    <arg name="depth_width" value="640"/>
+    <arg name="depth_height" value="480"/>
+    <arg name="depth_fps" value="30"/>
   </include>
 </launch>

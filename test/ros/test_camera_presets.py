@@ -30,7 +30,15 @@ PRESETS = {
     ),
     "realsense": (
         "realsense2_camera/rs_camera",
-        {"align_depth": True},
+        {
+            "align_depth": True,
+            "color_width": 640,
+            "color_height": 480,
+            "color_fps": 30,
+            "depth_width": 640,
+            "depth_height": 480,
+            "depth_fps": 30,
+        },
         "/camera/color/image_raw /camera/aligned_depth_to_color/image_raw "
         "/camera/color/camera_info",
     ),
