@@ -1,6 +1,11 @@
 """Read by both catkin and pip, so it must not need ROS."""
 
+from pathlib import Path
+
 from setuptools import find_packages, setup
+
+# In the package, which names those that are too old. h5py has no wheel for Python 3.15 yet.
+REQUIREMENTS = Path(__file__).parent / "src/pushlab/requirements.txt"
 
 setup(
     name="pushlab",
@@ -10,24 +15,9 @@ setup(
     python_requires=">=3.8",
     packages=find_packages("src"),
     package_dir={"": "src"},
-    package_data={"pushlab": ["config/*.yaml"]},
+    package_data={"pushlab": ["config/*.yaml", "requirements.txt"]},
     scripts=["scripts/pushlab"],
-    install_requires=[
-        "charset-normalizer>=3",
-        "h5py>=2.10; python_version < '3.15'",  # it has no wheel for later ones yet
-        "matplotlib>=3.5",
-        "numba>=0.57",
-        "numpy>=1.22",
-        "opencv-python-headless>=4.6",
-        "pandas>=1.5",
-        "pillow>=7",
-        "pyyaml>=5.3",
-        "rich>=13",
-        "rosbags>=0.9.23",
-        "scikit-learn>=1.2",
-        "scipy>=1.10",
-        "threadpoolctl>=3",
-    ],
+    install_requires=REQUIREMENTS.read_text().splitlines(),
     extras_require={
         "sim": [
             "mujoco>=3.2.3",

@@ -1,7 +1,13 @@
 """The one exception that users are meant to see."""
 
+import sys
 from contextlib import contextmanager
 from typing import Iterator
+
+LIBRARY_FIX = (
+    "in Pushlab's source folder, run 'source scripts/env' or 'pip install .[sim]'; "
+    "for your own catkin workspace, see docs/install.md"
+)
 
 
 class PushlabError(Exception):
@@ -19,7 +25,4 @@ def naming(path: object) -> Iterator[None]:
 
 def missing_library(error: ModuleNotFoundError) -> str:
     """catkin builds the package without installing the libraries that only pip has."""
-    return (
-        f"the Python library {error.name} is not installed; in Pushlab's source folder, "
-        "run 'source scripts/env' or 'pip install .[sim]'"
-    )
+    return f"the Python library {error.name} is not installed for {sys.executable}; {LIBRARY_FIX}"

@@ -7,6 +7,8 @@ import sys
 import threading
 import time
 
+from pushlab.errors import PushlabError
+from pushlab.libraries import explaining_libraries
 from pushlab.process import tune_process
 
 
@@ -16,7 +18,12 @@ def start(module: str) -> int:
     if any(word.startswith("__log:=") for word in sys.argv):  # only roslaunch passes this
         threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     tune_process()
-    return int(importlib.import_module(f"pushlab.ros.{module}").main())
+    try:
+        with explaining_libraries():
+            return int(importlib.import_module(f"pushlab.ros.{module}").main())
+    except PushlabError as error:
+        print(f"pushlab: {error}", file=sys.stderr)
+        return 1
 
 
 def _end_with(parent: int) -> None:
