@@ -43,6 +43,13 @@ catkin_install_python(
     nodes/simulator
   DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
 )
+# catkin leaves "env python3" in an installed node, which is the wrong Python in any shell that has
+# not activated the venv. Like the nodes of the devel space, they get the Python of the build.
+#catkin_lint: ignore_once env_var
+install(CODE "
+  file(GLOB nodes \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${CATKIN_PACKAGE_BIN_DESTINATION}/*\")
+  execute_process(COMMAND sed -i \"1s|^#!.*python.*|#!${PYTHON_EXECUTABLE}|\" \${nodes})
+")
 install(DIRECTORY launch rviz src/pushlab/config DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})
 
 if(CATKIN_ENABLE_TESTING)
