@@ -26,6 +26,7 @@ catkin_package(CATKIN_DEPENDS
   sensor_msgs
   std_msgs
   std_srvs
+  tf2_msgs
   visualization_msgs
 )
 

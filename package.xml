@@ -18,6 +18,7 @@
   <build_export_depend>rosgraph_msgs</build_export_depend>
   <build_export_depend>sensor_msgs</build_export_depend>
   <build_export_depend>std_srvs</build_export_depend>
+  <build_export_depend>tf2_msgs</build_export_depend>
   <build_export_depend>visualization_msgs</build_export_depend>
 
   <depend>dynamic_reconfigure</depend>
@@ -46,6 +47,7 @@
   <exec_depend>rviz</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 

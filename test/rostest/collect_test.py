@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import rospy
 import rostest
-import tf2_ros
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 from trainer.msg import Sample
 from visualization_msgs.msg import MarkerArray
 
+from pushlab.ros.messages import transform_matrix
 from pushlab.storage.recording.reader import read_recording
 
 
@@ -22,7 +23,13 @@ class Collect(unittest.TestCase):
         rospy.Subscriber(
             "/pushlab/view", MarkerArray, lambda view: shown.update(m.ns for m in view.markers)
         )
-        tf = tf2_ros.TransformListener(tf2_ros.Buffer()).buffer
+        latest = {}
+        for topic in ("/tf", "/tf_static"):
+            rospy.Subscriber(
+                topic,
+                TFMessage,
+                lambda tf: latest.update({t.child_frame_id: t for t in tf.transforms}),
+            )
         while len({sample.push for sample in samples}) < 4:
             rospy.sleep(0.1)
         self.assertTrue(rospy.ServiceProxy("/pushlab/recorder/pause", Trigger)().success)
@@ -37,8 +44,10 @@ class Collect(unittest.TestCase):
         )
         self.assertEqual(turn_rad_m > 2, label == "rotate", turn_rad_m)
         self.assertLessEqual({"box", "marker", "zones", "contact", "velocity", "caption"}, shown)
-        box = tf.lookup_transform("table", "box", rospy.Time()).transform.translation
-        self.assertAlmostEqual(box.z, 0.03, delta=0.006)
+        table, box = latest["table"], latest["box"]
+        self.assertEqual(table.header.frame_id, box.header.frame_id)
+        table_from_box = np.linalg.solve(transform_matrix(table), transform_matrix(box))
+        self.assertAlmostEqual(table_from_box[2, 3], 0.03, delta=0.006)
 
         (path,) = Path(rospy.get_param("/pushlab/recorder/output")).glob("*.bag")
         recording = read_recording(path)

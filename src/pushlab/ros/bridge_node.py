@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
 import rospy
-import tf2_ros
 from geometry_msgs.msg import PointStamped, PoseStamped
 from std_msgs.msg import String
 
@@ -15,6 +15,7 @@ from pushlab.importing.blort import BlortFilter
 from pushlab.importing.pose_messages import WirePose, decode_pose
 from pushlab.ros import messages
 from pushlab.ros.node import run_node, text_param
+from pushlab.ros.tf_output import TfOutput
 from pushlab.ros.watchdog import Watchdog
 from pushlab.settings import Settings
 
@@ -49,7 +50,7 @@ class BridgeNode:
         self._state = ""
         self._poses = rospy.Publisher("box/pose", PoseStamped, queue_size=100, tcp_nodelay=True)
         self._status = rospy.Publisher("box/status", String, queue_size=10, latch=True)
-        self._broadcaster = tf2_ros.TransformBroadcaster()
+        self._broadcaster = TfOutput()
         self._listener = self._follow_tf() if tracker == "tf" else None
         if not self._listener:
             self._follow_topic()
@@ -66,7 +67,9 @@ class BridgeNode:
         self._watchdog = Watchdog({"pose": (rospy.resolve_name("pose"), fix)})
         rospy.Subscriber("pose", rospy.AnyMsg, self._receive, queue_size=100, tcp_nodelay=True)
 
-    def _follow_tf(self) -> tf2_ros.TransformListener:
+    def _follow_tf(self) -> Any:
+        import tf2_ros
+
         if self._object is None:
             raise PushlabError("tracker:=tf needs the box's frame; add object:=FRAME")
         fix = f"it must join {self._object} to the camera's frame, or choose tracker:=builtin"
@@ -83,7 +86,9 @@ class BridgeNode:
             kind = message._connection_header["type"]
             self._say_once(f"{rospy.resolve_name('pose')} carries {kind}: {error}")
 
-    def _poll_tf(self, buffer: tf2_ros.Buffer) -> None:
+    def _poll_tf(self, buffer: Any) -> None:
+        import tf2_ros
+
         frame = str(self._object).lstrip("/")
         try:
             found = buffer.lookup_transform_core(self._camera_frame, frame, rospy.Time())

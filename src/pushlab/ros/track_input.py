@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import rospy
-import tf2_ros
 from geometry_msgs.msg import PointStamped, PoseStamped, Vector3, WrenchStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64
@@ -64,7 +63,7 @@ class TrackInput:
         for stream, message, received_s in arrived:
             try:
                 rows[stream].append([message.header.stamp.to_sec(), *self._values(stream, message)])
-            except tf2_ros.TransformException:
+            except LookupError:
                 if time.monotonic() - received_s < TF_WAIT_S:
                     self._waiting.append((stream, message, received_s))
                 elif self._frame_id is not None:
@@ -101,15 +100,22 @@ class TrackInput:
         if _frame_of(message) == self._frame_id:
             return xyz_quat
         if self._frame_id is None:
-            raise tf2_ros.LookupException("the marker's frame is not known yet")
-        found = self._tf.buffer.lookup_transform_core(
-            self._frame_id, _frame_of(message), message.header.stamp
-        )
+            raise LookupError("the marker's frame is not known yet")
+        import tf2_ros
+
+        try:
+            found = self._tf.buffer.lookup_transform_core(
+                self._frame_id, _frame_of(message), message.header.stamp
+            )
+        except tf2_ros.TransformException as error:
+            raise LookupError(error) from error
         return pose_row(0.0, messages.transform_matrix(found) @ pose_matrix(xyz_quat))[1:]
 
     @functools.cached_property
-    def _tf(self) -> tf2_ros.TransformListener:
+    def _tf(self) -> Any:
         """Made on first need: most rigs have one frame, and listening to /tf costs time."""
+        import tf2_ros
+
         return tf2_ros.TransformListener(tf2_ros.Buffer(debug=False))
 
 

@@ -8,7 +8,6 @@ import time
 
 import numpy as np
 import rospy
-import tf2_ros
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
@@ -20,6 +19,7 @@ from pushlab.ros import diagnostics, messages
 from pushlab.ros.camera_input import SILENCE_S, CameraInput
 from pushlab.ros.discovery import discover
 from pushlab.ros.node import text_param
+from pushlab.ros.tf_output import TfOutput
 from pushlab.ros.watchdog import SILENCE_S as COMPLAIN_AFTER_S
 from pushlab.settings import Settings, load_settings
 
@@ -35,7 +35,7 @@ class TrackerNode(abc.ABC):
         # The bag player has applied the user's corrections already.
         self._camera_settings = load_settings() if text_param("~camera") == "bag" else settings
         self._lock = threading.Lock()  # services arrive on threads of their own
-        self._tf = tf2_ros.TransformBroadcaster()
+        self._tf = TfOutput()
         self._statuses = rospy.Publisher(f"{name}/status", String, queue_size=10, latch=True)
         self._images = rospy.Publisher(f"{name}/image", Image, queue_size=1)
         self._status = ""
@@ -122,7 +122,7 @@ class TableOutput:
 
     def __init__(self) -> None:
         self._poses = rospy.Publisher("table/pose", PoseStamped, queue_size=30, tcp_nodelay=True)
-        self._static = tf2_ros.StaticTransformBroadcaster()
+        self._static = TfOutput(static=True)
         self._sent = np.full(4, np.inf)
 
     def publish(self, head: messages.Header, plane: np.ndarray) -> None:
