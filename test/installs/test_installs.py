@@ -3,25 +3,19 @@
 import csv
 import json
 import os
-import shutil
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from machines import BARE, SYSTEM_PATH, conda_python, shell, ubuntu_with_noetic
 
 from pushlab.ros.master import private_master
 
 ROOT = Path(__file__).resolve().parents[2]
 URL = ROOT.as_uri()
-ROS_PREFIXES = ("ROS", "PYTHON", "CMAKE", "VIRTUAL_ENV", "LD_LIBRARY_PATH")
-WITHOUT_ROS = {k: v for k, v in os.environ.items() if not k.startswith(ROS_PREFIXES)}
 BOX = "--box 0.18 0.12 0.06 --marker-radius 0.012"
-
-
-def shell(script, cwd, env=WITHOUT_ROS):
-    command = ["bash", "-ec", script]
-    subprocess.run(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, check=True, timeout=1500)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +40,6 @@ def installed_by_catkin(tmp_path_factory):
     with private_master() as env:
         shell(
             """
-            . venv/bin/activate
             . install/setup.bash
             [[ $(rospack find trainer) == $PWD/install/* ]]
             for label in move rotate; do
@@ -63,26 +56,16 @@ def installed_by_catkin(tmp_path_factory):
 
 
 def _with_plain_ros(env):
-    """The environment, less this checkout's own devel space."""
+    """The environment, less this checkout's own devel space and venv."""
+    own = str(ROOT), sys.prefix
     paths = {name: value.split(":") for name, value in env.items() if name.endswith("PATH")}
-    kept = {n: ":".join(p for p in ps if not p.startswith(str(ROOT))) for n, ps in paths.items()}
+    kept = {n: ":".join(p for p in ps if not p.startswith(own)) for n, ps in paths.items()}
     return {name: value for name, value in {**env, **kept}.items() if value}
 
 
-def test_a_catkin_install_works_with_its_source_removed(installed_by_catkin):
+def test_a_catkin_install_works_with_no_source_and_no_venv_activated(installed_by_catkin):
     results = json.loads((installed_by_catkin / "results.json").read_text())
     assert results["selected"]["accuracy"] > 0.9
-
-
-def new_python(version, folder):
-    """A Python with nothing in it: conda-forge's of that version, or else a venv of this one."""
-    if version is None:
-        shell(f"{sys._base_executable} -m venv python", folder)
-    elif shutil.which("micromamba"):
-        shell(f"micromamba create -qy -p ./python -c conda-forge python{version} pip", folder)
-    else:
-        pytest.skip("micromamba is needed to fetch other Pythons from conda-forge")
-    return {**WITHOUT_ROS, "PATH": f"{folder}/python/bin:/usr/bin:/bin"}
 
 
 def do_the_main_job(folder, env, recordings):
@@ -107,25 +90,82 @@ def do_the_main_job(folder, env, recordings):
     assert sum(row["rotate"] == "1" for row in rows) > 0.8 * len(rows) > 0
 
 
-def test_pip_installs_from_git_without_ros(installed_by_catkin, tmp_path):
-    env = new_python(None, tmp_path)
-    shell("python -m pip install -qU pip", tmp_path, env)  # old ones refuse a file URL with a name
-    shell(f"python -m pip install -q 'pushlab[sim] @ git+{URL}'", tmp_path, env)
-    do_the_main_job(tmp_path, env, installed_by_catkin / "recordings")
-
-
-@pytest.mark.parametrize("version", ["=3.8", ""], ids=["3.8", "newest"])
-def test_a_wheel_passes_the_library_tests(installed_by_catkin, tmp_path, version):
-    env = new_python(version, tmp_path)
+def test_pip_installs_from_git_on_the_newest_python(installed_by_catkin, tmp_path):
+    env = conda_python(tmp_path, "python")
     shell(
         f"""
+        python -m pip install -q 'pushlab[sim,test] @ git+{URL}'
         git clone -q {URL} clone
-        python -m pip wheel -q --no-deps ./clone
-        python -m pip install -q "$(ls pushlab-*.whl)[sim,test]"
-        rm -r clone/src clone/build
+        rm -r clone/src
         (cd clone && python -m pytest -q test/unit)
         """,
         tmp_path,
         env,
     )
     do_the_main_job(tmp_path, env, installed_by_catkin / "recordings")
+
+
+def workspace_recipe():
+    """The manual's commands, for a Python that is not in /usr and lacks Debian's patches."""
+    section = (ROOT / "docs/install.md").read_text().split("## Your own catkin workspace")[1]
+    recipe = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
+    recipe = recipe.replace(
+        "catkin_make install", "catkin_make install -DSETUPTOOLS_DEB_LAYOUT=OFF"
+    )
+    return recipe.replace("/usr/bin/python3", "python3")
+
+
+@pytest.fixture(scope="module")
+def on_ubuntu(tmp_path_factory):
+    """A workspace that was installed as the manual says, and the machine's environment."""
+    home = tmp_path_factory.mktemp("ubuntu")
+    env = ubuntu_with_noetic(home)
+    shell(
+        f"""
+        git clone -q {URL} src/trainer
+        {workspace_recipe()}
+        pip install -q './src/trainer[test]'
+        pip uninstall -qy pushlab
+        cp -r src/trainer/{{test,pyproject.toml}} install/share/trainer
+        rm -rf src build devel
+        """,
+        home,
+        env,
+    )
+    return home, env
+
+
+def test_on_python_3_8_the_library_works_without_ros(on_ubuntu, installed_by_catkin, tmp_path):
+    home, env = on_ubuntu
+    env = {
+        **BARE,
+        "PATH": f"{home}/venv/bin:{home}/install/bin:{SYSTEM_PATH}",
+        "PYTHONPATH": f"{home}/install/lib/python3.8/site-packages",
+    }
+    shell("python -c 'import h5py'", home, env)  # or its tests would skip
+    shell("python -m pytest -q test/unit", home / "install/share/trainer", env)
+    do_the_main_job(tmp_path, env, installed_by_catkin / "recordings")
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("test/rostest/*.test")))
+def test_on_python_3_8_the_rostest_passes(on_ubuntu, name, tmp_path):
+    home, env = on_ubuntu
+    shell(
+        f"""
+        . venv/bin/activate
+        . install/setup.bash
+        python "$(command -v rostest)" install/share/trainer/test/rostest/{name}
+        """,
+        home,
+        {**env, "ROS_IP": "127.0.0.1", "ROS_HOME": str(tmp_path)},
+    )
+
+
+def test_a_node_on_ubuntus_own_libraries_says_so_in_one_line(on_ubuntu):
+    home, env = on_ubuntu
+    command = ["bash", "-c", ". install/setup.bash; python3 install/lib/trainer/marker_tracker"]
+    with private_master() as master:
+        env = {**env, **{name: master[name] for name in ("ROS_MASTER_URI", "ROS_IP", "ROS_HOME")}}
+        result = subprocess.run(command, cwd=home, env=env, capture_output=True, timeout=120)
+    (line,) = result.stderr.decode().splitlines()
+    assert result.returncode == 1 and "docs/install.md" in line
