@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from pushlab.ros.tf_output import TfOutput
 import numpy as np
 import rospy
-import tf2_ros
 from geometry_msgs.msg import PointStamped, PoseStamped
 
 from pushlab.data import Camera
@@ -33,7 +33,7 @@ class BoxBridge(Bridge):
         super().__init__("box", PoseFilter.for_box(settings, name, tracker == "blort"), settings)
         rospy.Subscriber("marker/point", PointStamped, self.note_partner, queue_size=1)
         self._poses = rospy.Publisher("box/pose", PoseStamped, queue_size=1000, tcp_nodelay=True)
-        self._broadcaster = tf2_ros.TransformBroadcaster()
+        self._broadcaster = TfOutput()
         if tracker == "tf":
             partner = settings.table.frame_id or "the marker's frame"
             self.follow_frame(name, f"it must join {name} to {partner}, or choose tracker:=builtin")
