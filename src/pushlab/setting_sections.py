@@ -93,6 +93,7 @@ class CameraSettings(Section):
     depth_scale: float = read_by(within(1e-6, 1e6))
     depth_offset_s: float = read_by(number)
     trust_registration: bool = read_by(truth)
+    trust_intrinsics: bool = read_by(truth)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ import numpy as np
 from pushlab.errors import PushlabError
 from pushlab.jit import kernel
 
-PLAUSIBLE_DEPTH_M = (0.1, 10.0)
-
 
 def to_meters(values: np.ndarray, unit_m: float) -> np.ndarray:
     """Scale (height, width) readings of any layout and byte order."""
@@ -33,27 +31,6 @@ def decode_rvl(words: np.ndarray, height: int, width: int) -> np.ndarray:
     if not _unpack_rvl(words, values.reshape(-1)):
         raise PushlabError("an RVL depth image is damaged; record it again")
     return values
-
-
-def check_units(depth_m: np.ndarray) -> None:
-    """Refuse a picture that lies almost wholly where no table-top scene can."""
-    sparse = depth_m[:: len(depth_m) // 24 + 1, :: len(depth_m) // 24 + 1]
-    readings = np.sort(sparse[sparse > 0])
-    if len(readings) < 10:
-        return
-    near_m, far_m = PLAUSIBLE_DEPTH_M
-    tenth, typical_m = len(readings) // 10, readings[len(readings) // 2]
-    if readings[tenth] > far_m:
-        unit, scale = ("millimetres", 0.001) if typical_m > 100 else ("a smaller unit", 0.1)
-        raise PushlabError(
-            f"depth reads {typical_m:.0f} m, so its units are wrong (32FC1 must be metres, 16UC1 "
-            f"millimetres); if the driver sends {unit}, set camera.depth_scale, such as {scale}"
-        )
-    if readings[-1 - tenth] < near_m:
-        raise PushlabError(
-            f"depth reads {typical_m:.2g} m, so the lens is covered or the units are wrong (32FC1 "
-            "must be metres, 16UC1 millimetres); camera.depth_scale corrects units"
-        )
 
 
 @functools.lru_cache(maxsize=4)

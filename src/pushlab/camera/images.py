@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from typing import Any
 
 import cv2
@@ -38,6 +39,7 @@ COLOR_ENCODINGS: dict[str, tuple[str, int, int | None]] = {
     "8UC1": ("u1", 1, cv2.COLOR_GRAY2BGR),
     "yuv422": ("u1", 2, cv2.COLOR_YUV2BGR_UYVY),
     "yuv422_yuy2": ("u1", 2, cv2.COLOR_YUV2BGR_YUY2),
+    "YUYV": ("u1", 2, cv2.COLOR_YUV2BGR_YUY2),  # as the RealSense viewer names it
 }
 # encoding: (sample type, metres per unit)
 DEPTH_ENCODINGS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}
@@ -57,7 +59,7 @@ def decode_color(packet: Packet) -> np.ndarray:
     """Return (height, width, 3) uint8 BGR."""
     encoding = encoding_of(packet)
     if packet.type != IMAGE:
-        return _decompress_color(packet.message.data, encoding)
+        return _decompress_color(packet.message.data, encoding, packet.message.format)
     if encoding not in COLOR_ENCODINGS:
         raise PushlabError(
             f"the colour topic carries {encoding!r} images; choose one with bgr8, rgb8, bgra8, "
@@ -85,6 +87,15 @@ def decode_depth(packet: Packet, scale: float = 1.0) -> np.ndarray:
     if encoding == "32FC1":
         return inverse_to_meters(values, data[:_DEPTH_HEADER_BYTES], scale)
     return to_meters(values, 0.001 * scale)
+
+
+def describe_file(data: np.ndarray) -> tuple[str, int] | None:
+    """The sample type and the channels of an image file, or None if it cannot be decoded."""
+    try:
+        pixels = _decompress(data, cv2.IMREAD_UNCHANGED)
+    except PushlabError:
+        return None
+    return pixels.dtype.name, np.atleast_3d(pixels).shape[2]
 
 
 def check_size(width: int, height: int) -> None:
@@ -132,13 +143,20 @@ def _to_bgr(pixels: np.ndarray, conversion: int | None) -> np.ndarray:
         ) from error
 
 
-def _decompress_color(data: np.ndarray, encoding: str) -> np.ndarray:
+def _decompress_color(data: np.ndarray, encoding: str, form: str) -> np.ndarray:
     if encoding.startswith("bayer_") and encoding in COLOR_ENCODINGS:
         return _to_bgr(_decompress(data, cv2.IMREAD_GRAYSCALE), COLOR_ENCODINGS[encoding][2])
     if encoding in ("16UC1", "32FC1"):
         raise PushlabError("the colour topic carries depth; choose the camera's colour topic")
-    # Colour is stored as BGR, whatever the first word says.
-    return _decompress(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    pixels = _decompress(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    # image_transport packed RGB until 2013, and has since said "compressed bgr8". The first word
+    # is only the order that the subscriber is to restore.
+    packed_rgb = re.fullmatch("(rgb|bgr)a?(8|16)", encoding) and ";" in form
+    return (
+        _to_bgr(pixels, cv2.COLOR_RGB2BGR)
+        if packed_rgb and "compressed bgr" not in form
+        else pixels
+    )
 
 
 def _decompress_depth(data: np.ndarray) -> np.ndarray:

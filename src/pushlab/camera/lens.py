@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Sequence
 
 import cv2
 import numpy as np
 
+from pushlab.camera.reprojection import camera_matrix
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
 
@@ -36,9 +37,10 @@ class Lens:
         if not same_shape((self.raw.height, self.raw.width), (height, width)):
             raise PushlabError(
                 f"CameraInfo is for {self.raw.width} x {self.raw.height} images, not {width} x "
-                f"{height}; choose the colour camera's own camera_info topic"
+                f"{height}, so its intrinsics do not hold; choose the images' own camera_info "
+                "topic, or set camera.intrinsics to [fx, fy, cx, cy]"
             )
-        raw, ideal = (_scaled(camera, width, height) for camera in (self.raw, self.ideal))
+        raw, ideal = (scaled_camera(camera, width, height) for camera in (self.raw, self.ideal))
         return replace(self, raw=raw, ideal=ideal)
 
     def rectify(self, pixels: np.ndarray) -> np.ndarray:
@@ -57,7 +59,10 @@ def lens_from_info(info: Any, rectified: bool) -> Lens:
     raw = _camera(info, (k[0], k[4], k[2], k[5]))
     ideal = _camera(info, (p[0], p[5], p[2], p[6])) if rectified and p[0] else raw
     distortion = tuple(info.D.tolist()) if info.D.any() else ()
-    return Lens(raw, ideal, info.distortion_model or "plumb_bob", distortion)
+    model = info.distortion_model
+    # The RealSense viewer keeps its library's names, which its ROS driver publishes as plumb_bob.
+    is_plumb_bob = model in ("", "None") or model.endswith("Brown Conrady")
+    return Lens(raw, ideal, "plumb_bob" if is_plumb_bob else model, distortion)
 
 
 def same_shape(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
@@ -77,15 +82,10 @@ def _camera(info: Any, pinhole: Sequence[float]) -> Camera:
     return Camera(width, height, fx, fy, cx - roi.x_offset, cy - roi.y_offset)
 
 
-def _scaled(camera: Camera, width: int, height: int) -> Camera:
+def scaled_camera(camera: Camera, width: int, height: int) -> Camera:
     across, down = width / camera.width, height / camera.height
     cx, cy = (camera.cx + 0.5) * across - 0.5, (camera.cy + 0.5) * down - 0.5
     return Camera(width, height, camera.fx * across, camera.fy * down, cx, cy)
-
-
-def _matrix(camera: Camera) -> np.ndarray:
-    fx, fy, cx, cy = astuple(camera)[2:6]
-    return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
 
 
 @functools.lru_cache(maxsize=4)
@@ -103,7 +103,12 @@ def _maps(lens: Lens) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
     size = (lens.raw.width, lens.raw.height)
     coefficients = np.array(lens.distortion or [0.0] * 4)
     u, v = module.initUndistortRectifyMap(
-        _matrix(lens.raw), coefficients, np.eye(3), _matrix(lens.ideal), size, cv2.CV_32FC1
+        camera_matrix(lens.raw),
+        coefficients,
+        np.eye(3),
+        camera_matrix(lens.ideal),
+        size,
+        cv2.CV_32FC1,
     )
     shift_px = np.hypot(u - np.arange(size[0]), v - np.arange(size[1])[:, None])
     if shift_px.max() < _NEGLIGIBLE_SHIFT_PX:

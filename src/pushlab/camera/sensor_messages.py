@@ -11,6 +11,7 @@ import numpy as np
 
 from pushlab import message_types
 from pushlab.data import Camera, Frame
+from pushlab.errors import PushlabError
 
 IMAGE = "sensor_msgs/Image"
 COMPRESSED = "sensor_msgs/CompressedImage"
@@ -24,6 +25,8 @@ TYPES_OF_ROLE = {
     "points": (CLOUD,),
 }
 CAMERA_TYPES = (IMAGE, COMPRESSED, CLOUD, INFO)
+
+_VIEWER_TRAILER_BYTES = 4  # a float32, depth_units, that the RealSense viewer adds to each Image
 
 
 class Packet(NamedTuple):
@@ -47,7 +50,13 @@ class Packet(NamedTuple):
 
 def parse(type_name: str, raw: bytes | memoryview) -> Packet:
     """Read a message's fields; its pixels stay a view of `raw`."""
-    return Packet(type_name, message_types.deserialize(type_name, raw))
+    try:
+        return Packet(type_name, message_types.deserialize(type_name, raw))
+    except PushlabError:
+        if type_name != IMAGE:
+            raise
+        shorter = memoryview(raw)[:-_VIEWER_TRAILER_BYTES]
+        return Packet(type_name, message_types.deserialize(type_name, shorter))
 
 
 def serialize(packet: Packet) -> bytes:

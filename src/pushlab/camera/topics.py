@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import Dict, Mapping
+from typing import Dict, Iterable, Mapping
 
 from pushlab.camera.images import DEPTH_ENCODINGS, encoding_of
 from pushlab.camera.sensor_messages import CLOUD, IMAGE, INFO, TYPES_OF_ROLE, Packet
@@ -64,6 +64,17 @@ def choose_topics(first: Mapping[str, Packet], given: Mapping[str, str]) -> Topi
     return overlaid({}, chosen)
 
 
+def depth_info_topic(topics: Topics, infos: Iterable[str]) -> str | None:
+    """Of some CameraInfo topics, the one in the depth images' namespace and not in the colour's."""
+
+    def covers(info: str, role: str) -> bool:
+        namespace = re.sub("(/info)?/[^/]*$", "/", info)  # the RealSense viewer adds /info
+        return topics.get(role, "").startswith(namespace)
+
+    own = [info for info in infos if covers(info, "depth") and not covers(info, "color")]
+    return max(sorted(own), key=len, default=None)
+
+
 def _given(first: Mapping[str, Packet], role: str, topic: str) -> str:
     fitting = [name for name, packet in first.items() if packet.type in TYPES_OF_ROLE[role]]
     for suffix in ("", "/compressedDepth", "/compressed"):
@@ -90,7 +101,7 @@ def _best_pair(
         if not found:
             raise PushlabError(
                 f"found no {name} images among the camera topics ({', '.join(first) or 'none'}); "
-                f"record colour, registered depth and camera_info, or name one with {flag(role)}"
+                f"record colour, depth and camera_info, or name one with {flag(role)}"
             )
 
     def merit(pair: tuple[str, str]) -> tuple:
@@ -122,7 +133,7 @@ def _complete(
 
 
 def _is_infrared(topic: str) -> bool:
-    return re.search(r"(^|[/_])(ir|infra\d?)($|[/_])", topic) is not None
+    return re.search(r"(^|[/_])(ir|infra\d?|Infrared)($|[/_])", topic) is not None
 
 
 def _shared_path(first: str, second: str) -> int:

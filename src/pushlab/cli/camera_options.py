@@ -8,7 +8,7 @@ from pushlab.cli import options
 
 ROLES = {
     "color": "colour",
-    "depth": "registered depth",
+    "depth": "depth, registered or with its own calibration",
     "camera_info": "the colour camera's CameraInfo",
     "points": "an organised cloud, in place of depth",
 }

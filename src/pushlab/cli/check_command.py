@@ -23,7 +23,11 @@ MAX_SECONDS = 60
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "bag", type=Path, nargs="?", metavar="CAMERA.bag", help="check a bag, not the live camera"
+        "bag",
+        type=Path,
+        nargs="?",
+        metavar="CAMERA",
+        help="check a bag or a folder of images, not the live camera",
     )
     parser.add_argument("--seconds", type=float, default=3.0, help="how long to listen (3)")
     parser.add_argument(
@@ -60,10 +64,10 @@ def _read_bag(args: argparse.Namespace) -> Heard:
 
     settings = options.settings_from(args, {"marker.color": args.marker_color})
     with CameraBag(args.bag, settings, camera_options.given_topics(args)) as bag:
-        streams = StreamCheck(settings, bag.topics)
+        streams = StreamCheck(bag.settings, bag.topics, bag.calibration)
         for role, message in bag.opening(args.seconds):
             streams.add(role, message.type, message.raw, message.time_s)
-    return settings, streams, list(bag.topics.values())
+    return bag.settings, streams, list(bag.topics.values())
 
 
 def _listen(args: argparse.Namespace) -> Heard:
@@ -101,7 +105,7 @@ def _check_scene(
     tracker = FrameTracker(settings)
     if args.learn_color is not None:
         tracker.marker.set_hsv(*learn_color(frames[-1].color_bgr, tuple(args.learn_color) or None))
-    findings = scene_findings(tracker, frames)
+    findings = scene_findings(tracker, frames, settings)
     print(*findings, sep="\n")
     if args.learn_color is not None:
         print("to keep the colour, put this in the file that you give as config:=FILE")

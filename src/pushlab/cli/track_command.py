@@ -1,4 +1,4 @@
-"""pushlab track: a camera bag -> a recording."""
+"""pushlab track: a camera bag or a folder of images -> a recording."""
 
 from __future__ import annotations
 
@@ -20,7 +20,12 @@ FRAMES_A_CHUNK = 30  # cutting pushes costs about the same for one frame as for 
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bag", type=Path, metavar="CAMERA.bag", help="colour and registered depth")
+    parser.add_argument(
+        "bag",
+        type=Path,
+        metavar="CAMERA",
+        help="a bag of colour and depth, or a folder with rgb/, depth/ and cam_K.txt",
+    )
     options.add_output(parser, "OUT.bag")
     options.add_label(parser)
     camera_options.add_camera(parser)
@@ -41,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
         tracker = FrameTracker(settings)
         print(f"reading {bag.describe()}", flush=True)
         chunks = _chunks(bag, tracker, damage)
-        summary = record(staged, chunks, bag.source, args.label, settings, args.bag)
+        summary = record(staged, chunks, bag.source, args.label, settings, bag.identifying_file)
         if damage and not summary.rows:
             raise damage[0]
     summary = summary._replace(path=args.output)
@@ -57,21 +62,26 @@ def run(args: argparse.Namespace) -> None:
 def _chunks(
     bag: CameraBag, tracker: FrameTracker, damage: list[PushlabError]
 ) -> Iterator[tuple[Tracks, Rig]]:
-    """Ends at the first damage, which it adds to `damage`: what came before is worth keeping."""
-    from pushlab.camera.registration import misregistration
-    from pushlab.data import Tracks
+    """Ends at the first damage, which it adds to `damage`: what came before is worth keeping.
 
-    parts = []
+    Nonsense is not, so that is raised.
+    """
+    from pushlab.data import Tracks
+    from pushlab.perception.guards import Guards, NonsenseError
+
+    guards, parts = Guards(bag.settings), []
     try:
         for frame in _with_progress(bag):
-            if not tracker.frames and (fault := misregistration(frame)):
-                print(f"pushlab: warning: {fault}", file=sys.stderr)
             parts.append(tracker.update(frame))
+            guards.add(frame, tracker.measured)
             if len(parts) == FRAMES_A_CHUNK:
                 chunk, parts = Tracks.join(parts), []
                 yield chunk, tracker.rig
+    except NonsenseError:
+        raise
     except PushlabError as error:
         damage.append(error)
+    guards.finish()
     yield Tracks.join(parts), tracker.rig
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from pushlab.data import Frame, Tracks
 from pushlab.guidance.stream_check import FAIL, GOOD_SHARE, OK, WARN, Finding
 from pushlab.perception.frame_tracker import FrameTracker
+from pushlab.perception.guards import ScaleGuard
+from pushlab.settings import Settings
 
 GOOD_DISTANCE_M = (0.55, 1.4)
 GOOD_ELEVATION_DEG = 25.0
@@ -20,9 +22,17 @@ SETTLING_SHARE = 1 / 3  # of the frames, in which the trackers may still be meas
 SLIDERS = [f"{name}_{end}" for end in ("low", "high") for name in ("hue", "saturation", "value")]
 
 
-def scene_findings(tracker: FrameTracker, frames: Sequence[Frame]) -> list[Finding]:
+def scene_findings(
+    tracker: FrameTracker, frames: Sequence[Frame], settings: Settings
+) -> list[Finding]:
+    guard, parts = ScaleGuard(settings), []
+    for frame in frames:
+        parts.append(tracker.update(frame))
+        guard.add(frame, tracker.measured)
+    if fault := guard.final_fault():
+        return [Finding(FAIL, "scale", fault)]  # every other figure would be wrong
     settling = int(len(frames) * SETTLING_SHARE)
-    tracks = Tracks.join([tracker.update(frame) for frame in frames][settling:])
+    tracks = Tracks.join(parts[settling:])
     count = len(frames) - settling
     box = [_box(tracker, len(tracks.object) / count)] if tracker.box else []
     return [_table(tracks.table), *box, _marker(tracker, tracks.marker, count, frames[-1])]

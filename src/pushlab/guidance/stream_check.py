@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from typing import Collection, Iterator, NamedTuple
+from typing import Collection, Iterable, Iterator, NamedTuple
 
 import numpy as np
 
-from pushlab.camera.assembler import FrameAssembler, Pair
+from pushlab.camera.assembler import FrameAssembler
+from pushlab.camera.depth_calibration import DepthCalibration
+from pushlab.camera.frame_decoder import Pair
 from pushlab.camera.images import encoding_of
-from pushlab.camera.registration import misregistration
+from pushlab.camera.registration import has_depth_edges, misregistration
 from pushlab.camera.sensor_messages import CLOUD, Packet
 from pushlab.camera.topics import HOW_TO_REGISTER, Topics, flag
 from pushlab.data import Frame
@@ -37,10 +39,12 @@ class Finding(NamedTuple):
 class StreamCheck:
     """Collects messages, then judges rates, encodings, stamps, units and registration."""
 
-    def __init__(self, settings: Settings, topics: Topics) -> None:
+    def __init__(
+        self, settings: Settings, topics: Topics, calibration: DepthCalibration | None = None
+    ) -> None:
         self.topics = topics
         self.frames: list[Frame] = []  # the last few, filled by findings()
-        self._assembler = FrameAssembler(settings, topics)
+        self._assembler = FrameAssembler(settings, topics, calibration)
         self._settings = settings
         self._pairs: deque[Pair] = deque(maxlen=FRAMES_KEPT)
         self._lags_s: list[float] = []
@@ -65,8 +69,11 @@ class StreamCheck:
         if any(finding.level == FAIL for finding in streams):
             return
         yield self._stamps()
+        latest = self._assembler.latest
         if self._pairs:
-            yield self._decoding()
+            yield self._decoding(self._pairs, self.frames)
+        elif "color" in latest and "depth" in latest:  # unpaired images still show their faults
+            yield self._decoding([Pair(latest["color"], latest["depth"], None)], [])
 
     def _stream(self, role: str, advertised: Collection[str]) -> Finding:
         topic, times_s = self.topics[role], self._times_s[role]
@@ -117,21 +124,30 @@ class StreamCheck:
             return Finding(WARN, "stamps", f"{text}; run both streams at one steady rate")
         return Finding(OK, "stamps", text)
 
-    def _decoding(self) -> Finding:
+    def _decoding(self, pairs: Iterable[Pair], frames: list[Frame]) -> Finding:
+        """Decodes into `frames`."""
         try:
-            self.frames = [self._assembler.decode(pair) for pair in self._pairs]
+            frames[:] = [self._assembler.decode(pair) for pair in pairs]
         except PushlabError as error:
             return Finding(FAIL, "images", str(error))
         # A moving scene can mislead one frame.
-        faults = [misregistration(frame) for frame in (self.frames[0], self.frames[-1])]
+        faults = [misregistration(frame) for frame in (frames[0], frames[-1])]
         if faults[0] and faults[1]:
-            return Finding(FAIL, "images", faults[1])
-        camera, share = self.frames[-1].camera, (self.frames[-1].depth_m > 0).mean()
-        text = f"registered in {camera.frame_id}, f = {camera.fx:.0f} px, {share:.0%} with depth"
+            level = WARN if self._settings.camera.trust_registration else FAIL
+            return Finding(level, "images", faults[1])
+        camera, share = frames[-1].camera, (frames[-1].depth_m > 0).mean()
+        text = f"{self._registration(frames[-1])}, f = {camera.fx:.0f} px, {share:.0%} with depth"
         if share < 0.5:
             fix = "keep 0.6 m or more away, out of sunlight, over a matt table"
             return Finding(WARN, "images", f"{text}; {fix}")
         return Finding(OK, "images", text)
+
+    def _registration(self, frame: Frame) -> str:
+        if self._assembler.decoder.registers:
+            return f"registered from its calibration, in {frame.camera.frame_id}"
+        if has_depth_edges(frame):
+            return f"registered in {frame.camera.frame_id}"
+        return f"in {frame.camera.frame_id}, with too few edges to check the registration by"
 
 
 def _format(packet: Packet) -> str:

@@ -12,6 +12,7 @@ from pushlab.geometry import pose_row
 from pushlab.perception.box.tracker import BoxTracker, draw_box
 from pushlab.perception.marker import MarkerTracker, draw_marker
 from pushlab.perception.nearby import nearby_points
+from pushlab.perception.scale_check import Measured
 from pushlab.perception.table import TableTracker
 from pushlab.settings import Settings
 from pushlab.shapes.cuboid import cuboid_of
@@ -34,6 +35,14 @@ class FrameTracker:
         """The sizes given, or measured so far."""
         shape = cuboid_of(self.box.size_m) if self.box else None
         return Rig(shape, self.marker.radius_m, self._frame_id)
+
+    @property
+    def measured(self) -> Measured:
+        """The sizes and distances in the frame last given to update()."""
+        ball_m = self.marker.ball_m or (None, None)
+        if self.box is None or self._box_seen.camera_from_box is None:
+            return Measured(None, None, *ball_m)
+        return Measured(self.box.size_m, self._box_seen.camera_from_box.item(2, 3), *ball_m)
 
     def update(self, frame: Frame) -> Tracks:
         self.frames += 1

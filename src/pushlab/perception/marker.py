@@ -22,7 +22,10 @@ __all__ = ["MarkerObservation", "MarkerTracker", "draw_marker", "learn_color"]
 
 TRACKING = "tracking"
 NO_DEPTH = "no depth"
-WRONG_SIZE = "lost: the ball in view is not of the marker's size; check the marker's radius"
+WRONG_SIZE = (
+    "lost: the ball in view is not of the marker's size; "
+    "check the marker's radius, and camera.depth_scale"
+)
 LOST = "lost"
 _BEST_FIRST = (TRACKING, NO_DEPTH, WRONG_SIZE)
 
@@ -90,6 +93,8 @@ class MarkerTracker:
     def __init__(self, settings: Settings) -> None:
         self.hsv_range: tuple[Hsv, Hsv] = settings.marker.hsv_range()
         self.radius_m = settings.marker.radius_m
+        # The radius and range of a ball in the last frame, whether or not it has the right size.
+        self.ball_m: tuple[float, float] | None = None
         self._radii_m: list[float] = []
         self._seen_ball = False  # from then on, anything flat is a look-alike
         self._last: _Ball | None = None
@@ -100,7 +105,7 @@ class MarkerTracker:
         self.hsv_range = checked_range(low, high)
 
     def update(self, frame: Frame) -> MarkerObservation:
-        stamp_s = frame.color_stamp_s
+        stamp_s, self.ball_m = frame.color_stamp_s, None
         first_s, last_s = self._empty_s or (stamp_s, stamp_s)
         if last_s - first_s > _IDLE_AFTER_S and 0 < stamp_s - last_s < _IDLE_SEARCH_S:
             return MarkerObservation(stamp_s, None, LOST)
@@ -111,6 +116,8 @@ class MarkerTracker:
         if ball is None:
             return MarkerObservation(stamp_s, None, LOST)
         status = self._status(ball)
+        if status != NO_DEPTH and ball.meets(_TO_FIND):
+            self.ball_m = ball.radius_m, ball.range_m
         if status != WRONG_SIZE:
             self._last = ball
         if status == TRACKING:

@@ -8,6 +8,7 @@ import numpy as np
 from pushlab.camera import depth_codecs, sensor_messages
 from pushlab.camera.assembler import FrameAssembler
 from pushlab.camera.images import decode_color
+from pushlab.camera.reprojection import register
 from pushlab.data import Camera, Frame
 from pushlab.perception.marker import MarkerTracker
 from pushlab.perception.nearby import nearby_points
@@ -23,6 +24,7 @@ def warm_decoders() -> None:
             assembler.decode(pair)
     png = cv2.imencode(".png", frame.color_bgr)[1].ravel()
     decode_color(sensor_messages.build(sensor_messages.COMPRESSED, 0.0, "", format="", data=png))
+    register(frame.depth_m, frame.camera, frame.camera, np.eye(4))
     depth_codecs.to_meters(frame.depth_m, 1.0)
     depth_codecs.decode_rvl(np.array([1 << 28], np.uint32), 1, 1)
 

@@ -9,11 +9,13 @@ from collections import Counter, deque
 import rospy
 from std_msgs.msg import Header
 
-from pushlab.camera.assembler import FrameAssembler, Pair
+from pushlab.camera.assembler import FrameAssembler
+from pushlab.camera.frame_decoder import Pair
 from pushlab.camera.topics import Topics
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
 from pushlab.ros import messages
+from pushlab.ros.calibration_input import CalibrationInput
 from pushlab.settings import Settings
 
 # rospy's default is smaller than one image. It allocates this much for every read, though, so a
@@ -21,6 +23,8 @@ from pushlab.settings import Settings
 IMAGE_BUFFER_BYTES, CLOUD_BUFFER_BYTES = 1 << 20, 1 << 24
 BACKLOG = 4  # frames: enough to ride out a hiccup, too few to lag
 SILENCE_S = 1.0
+# The settings for frames from the bag player, which has applied the user's and judged the lens.
+AS_PLAYED = {"camera.trust_intrinsics": True}
 
 
 def subscribe_raw(topic: str, callback: object, role: str) -> rospy.Subscriber:
@@ -34,7 +38,8 @@ class CameraInput:
 
     def __init__(self, settings: Settings, topics: Topics) -> None:
         self.topics = topics
-        self._assembler = FrameAssembler(settings, topics)
+        self._calibration = CalibrationInput(topics)
+        self._assembler = FrameAssembler(settings, topics, self._calibration.calibration)
         self._arrived = threading.Condition()
         self._pairs: deque[Pair] = deque(maxlen=BACKLOG)
         self._skipped: Counter[str] = Counter()
@@ -67,6 +72,9 @@ class CameraInput:
             if not self._arrived.wait_for(lambda: self._pairs, timeout_s):
                 return None
             self._taken = self._pairs.popleft()
+        self._calibration.update()
+        if self._calibration.is_awaited:
+            return None
         try:
             frame = self._assembler.decode(self._taken)
         except PushlabError as error:
@@ -83,6 +91,7 @@ class CameraInput:
         return messages.header(stamp_s, frame.camera.frame_id)
 
     def close(self) -> None:
+        self._calibration.close()
         for subscriber in self._subscribers:
             subscriber.unregister()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from typing import Any
 
@@ -12,6 +13,8 @@ from pushlab.camera.topics import KINECT_TOPICS, Topics, overlaid
 from pushlab.errors import PushlabError
 from pushlab.guidance.scene_check import SLIDERS
 from pushlab.guidance.stream_check import StreamCheck
+from pushlab.ros.calibration_input import CalibrationInput
+from pushlab.ros.camera_input import AS_PLAYED
 from pushlab.ros.discovery import discover, hearing
 from pushlab.settings import Settings
 
@@ -41,7 +44,9 @@ def as_launched() -> tuple[str | None, dict[str, Any]]:
         "marker.hsv_low": hsv[:3] or None,
         "marker.hsv_high": hsv[3:] or None,
     }
-    return params.get("config") if params.get("camera") != "bag" else None, overrides
+    if params.get("camera") == "bag":
+        return None, {**overrides, **AS_PLAYED}
+    return params.get("config"), overrides
 
 
 def listen(settings: Settings, given: Topics, seconds: float) -> tuple[StreamCheck, list[str]]:
@@ -50,11 +55,14 @@ def listen(settings: Settings, given: Topics, seconds: float) -> tuple[StreamChe
     topics = overlaid(rospy.get_param("/pushlab/topics", KINECT_TOPICS), given)
     if topics.get("color", topics.get("points")) not in advertised:
         topics = discover(given, advertised) or topics  # whose findings say what is missing
-    check = StreamCheck(settings, topics)
+    calibration = CalibrationInput(topics)
+    calibration.calibration.is_needed = True  # nothing is decoded until the listening is over
+    calibration.update()
+    check = StreamCheck(settings, topics, calibration.calibration)
 
     def receive(role: str, type_name: str, raw: bytes) -> None:
         check.add(role, type_name, raw, rospy.get_time())
 
-    with hearing(topics, receive):
+    with contextlib.closing(calibration), hearing(topics, receive):
         time.sleep(seconds)
     return check, list(advertised)

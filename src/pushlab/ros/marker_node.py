@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-import threading
 from typing import Any
 
 import numpy as np
 import rospy
 from dynamic_reconfigure.server import Server
-from geometry_msgs.msg import PointStamped, PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped, Vector3
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64
 from std_srvs.srv import Trigger, TriggerResponse
 from trainer.cfg import MarkerConfig
 
-from pushlab.camera.registration import misregistration
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
 from pushlab.geometry import plane_of
 from pushlab.guidance.scene_check import SLIDERS, color_settings
 from pushlab.perception.marker import MarkerObservation, MarkerTracker, draw_marker, learn_color
 from pushlab.perception.nearby import nearby_points
+from pushlab.perception.scale_check import Measured
 from pushlab.perception.table import TableTracker
 from pushlab.perception.warm_up import warm_marker
 from pushlab.ros import messages
 from pushlab.ros.node import run_node
 from pushlab.ros.tracker_node import TableOutput, TrackerNode
 from pushlab.settings import Settings
+from pushlab.sizes import Size
 
 
 class MarkerNode(TrackerNode):
@@ -46,14 +46,14 @@ class MarkerNode(TrackerNode):
         self._table = (TableTracker(), TableOutput()) if rospy.get_param("~find_table", 0) else None
         if self._table is None:
             rospy.Subscriber("table/pose", PoseStamped, self._receive_table, queue_size=1)
+        self._box_size_m: Size | None = None  # the two sizes together show a wrong depth unit
+        rospy.Subscriber("box/size", Vector3, self._receive_box_size, queue_size=1)
         self._sliders: Server | None = None
         self._sliders = Server(MarkerConfig, self._reconfigure)
         rospy.Service("marker/learn_color", Trigger, self._learn_color)
         warm_marker()
 
     def track(self, frame: Frame) -> str:
-        if self._frame is None:
-            threading.Thread(target=_warn_if_misregistered, args=(frame,)).start()
         self._frame = frame
         seen = self._seen = self._tracker.update(frame)
         if self._tracker.radius_m != self._radius_m:
@@ -69,6 +69,9 @@ class MarkerNode(TrackerNode):
     def draw(self, frame: Frame) -> np.ndarray:
         return draw_marker(frame.color_bgr.copy(), self._seen)
 
+    def measured(self) -> Measured:
+        return Measured(self._box_size_m, None, *(self._tracker.ball_m or (None, None)))
+
     def _publish_surroundings(self, frame: Frame, seen: MarkerObservation) -> None:
         head = self._camera.header(frame.depth_stamp_s, frame)
         if self._table is not None:
@@ -79,6 +82,9 @@ class MarkerNode(TrackerNode):
         if seen.center is not None and self._plane is not None:
             points = nearby_points(frame, seen.center, seen.radius_m, self._plane)
             self._nearby.publish(messages.nearby_message(head, points))
+
+    def _receive_box_size(self, size: Vector3) -> None:
+        self._box_size_m = size.x, size.y, size.z
 
     def _receive_table(self, table: PoseStamped) -> None:
         pose = messages.xyz_quat(table.pose.position, table.pose.orientation)
@@ -106,11 +112,6 @@ class MarkerNode(TrackerNode):
             return TriggerResponse(False, str(error))
         self._sliders.update_configuration(dict(zip(SLIDERS, (*low, *high))))
         return TriggerResponse(True, color_settings(low, high))
-
-
-def _warn_if_misregistered(frame: Frame) -> None:
-    if fault := misregistration(frame):
-        rospy.logwarn("%s", fault)
 
 
 def main() -> int:

@@ -15,15 +15,18 @@ from std_msgs.msg import String
 
 from pushlab.camera.sensor_messages import TYPES_OF_ROLE
 from pushlab.data import Frame
+from pushlab.perception.guards import Guards
+from pushlab.perception.scale_check import Measured
 from pushlab.perception.warm_up import warm_decoders
 from pushlab.ros import diagnostics, messages
-from pushlab.ros.camera_input import SILENCE_S, CameraInput
+from pushlab.ros.camera_input import AS_PLAYED, SILENCE_S, CameraInput
 from pushlab.ros.discovery import discover
 from pushlab.ros.node import text_param
 from pushlab.ros.watchdog import SILENCE_S as COMPLAIN_AFTER_S
 from pushlab.settings import Settings, load_settings
 
 IMAGE_PERIOD_S = 0.06  # every second frame is enough for the eye
+SUSPICION_PERIOD_S = 30.0
 TABLE_FRAME = "table"
 TABLE_MOVED = 0.004  # in metres of height, or radians of tilt
 
@@ -32,8 +35,9 @@ class TrackerNode(abc.ABC):
     """It subscribes in run(), so a subclass has warmed its kernels before the first frame."""
 
     def __init__(self, name: str, settings: Settings) -> None:
-        # The bag player has applied the user's corrections already.
-        self._camera_settings = load_settings() if text_param("~camera") == "bag" else settings
+        played = text_param("~camera") == "bag"
+        self._camera_settings = load_settings(None, AS_PLAYED) if played else settings
+        self._guards = Guards(settings)
         self._lock = threading.Lock()  # services arrive on threads of their own
         self._tf = tf2_ros.TransformBroadcaster()
         self._statuses = rospy.Publisher(f"{name}/status", String, queue_size=10, latch=True)
@@ -50,6 +54,10 @@ class TrackerNode(abc.ABC):
     @abc.abstractmethod
     def draw(self, frame: Frame) -> np.ndarray:
         """Return the frame just tracked, with the result drawn on it."""
+
+    def measured(self) -> Measured:
+        """The sizes and distances found in the frame just tracked, to be judged for sense."""
+        return Measured()
 
     def run(self) -> None:
         topics = {role: rospy.resolve_name(role) for role in TYPES_OF_ROLE}
@@ -83,7 +91,9 @@ class TrackerNode(abc.ABC):
 
     def _process(self, frame: Frame) -> None:
         with self._lock:
-            self._set_status(self.track(frame))
+            status = self.track(frame)
+            self._guards.add(frame, self.measured())  # ends the node, once it is certain
+            self._set_status(status)
             self._show(frame)
         self._health.frames += 1
         self._complained = False
@@ -111,6 +121,9 @@ class TrackerNode(abc.ABC):
         level, text = diagnostics.OK, self._status
         if self._camera.starved_s > SILENCE_S:
             level = diagnostics.ERROR
+        elif self._guards.suspicion:
+            level, text = diagnostics.WARN, self._guards.suspicion
+            rospy.logwarn_throttle(SUSPICION_PERIOD_S, f"{rospy.get_name()}: {text}")
         elif skipped["too slow"] > self._too_slow:
             level, text = diagnostics.WARN, "dropping frames: lower the resolution, or free a core"
         self._too_slow = skipped["too slow"]

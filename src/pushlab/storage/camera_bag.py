@@ -1,4 +1,4 @@
-"""Bags of camera topics, read as a stream of frames and written as a Kinect driver would."""
+"""Camera bags and folders of images, read as frames; and bags written as a Kinect driver would."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import itertools
 import os
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping
 
 from pushlab.camera import sensor_messages
-from pushlab.camera.assembler import FrameAssembler, Pair
+from pushlab.camera.assembler import FrameAssembler
+from pushlab.camera.frame_decoder import Pair
 from pushlab.camera.sensor_messages import CAMERA_TYPES
 from pushlab.camera.topics import KINECT_TOPICS, OUR_NAMESPACE, choose_topics
 from pushlab.data import Frame
@@ -18,6 +20,8 @@ from pushlab.errors import PushlabError
 from pushlab.settings import Settings
 from pushlab.storage.bag.reader import BagReader, Message
 from pushlab.storage.bag.writer import BagWriter
+from pushlab.storage.camera_calibration import read_calibration, stated_depth_scale
+from pushlab.storage.image_folder import ImageFolder
 
 SIMULATED_TOPIC = "/pushlab/simulated"  # marks a bag, so that its pushes never pass for real
 
@@ -34,18 +38,26 @@ def read_frames(
         yield from bag.frames()
 
 
+def _open(path: Path, settings: Settings) -> BagReader | ImageFolder:
+    if path.is_dir() and not (path / "metadata.yaml").exists():  # which marks a ROS 2 bag
+        return ImageFolder(path, needs_intrinsics=not settings.camera.intrinsics)
+    return BagReader(path)
+
+
 class CameraBag:
     """Decodes a few frames ahead on threads. A frame that cannot be used is skipped and counted."""
 
     def __init__(
         self, path: str | Path, settings: Settings, topics: Mapping[str, str] | None = None
     ) -> None:
-        self.reader = BagReader(path)
+        self.reader = _open(Path(path), settings)
         try:
             first = self._first_messages()
             packets = {name: sensor_messages.parse(m.type, m.raw) for name, m in first.items()}
             self.topics = choose_topics(packets, topics or {})
-            self._assembler = FrameAssembler(settings, self.topics)
+            self.calibration = read_calibration(self.reader, self.topics, packets)
+            self.settings = _with_scale(settings, stated_depth_scale(self.reader, self.topics))
+            self._assembler = FrameAssembler(self.settings, self.topics, self.calibration)
         except PushlabError as error:
             self.reader.close()
             raise PushlabError(f"{path}: {error}") from error
@@ -69,12 +81,23 @@ class CameraBag:
     def source(self) -> str:
         return source_of(self.reader)
 
+    @property
+    def identifying_file(self) -> Path:
+        """A file whose content tells these images from any others."""
+        reader = self.reader
+        return reader.identifying_file if isinstance(reader, ImageFolder) else reader.path
+
     def describe(self) -> str:
         return ", ".join(self.topics.values())
 
     def notes(self) -> list[str]:
-        """What was lost on the way so far."""
-        notes = [f"skipped {n} x {reason}" for reason, n in self._assembler.skipped.items()]
+        """What was lost or mended on the way so far."""
+        skipped = self._assembler.skipped
+        if isinstance(self.reader, ImageFolder):
+            skipped = skipped + self.reader.skipped
+        notes = [f"skipped {n} x {reason}" for reason, n in skipped.items()]
+        if self._assembler.decoder.registers:
+            notes.append("depth was registered from its calibration")
         if self._unusable:
             notes.append(f"skipped {self._unusable} x unusable, the first because {self._fault}")
         if self.reader.recovered:
@@ -106,7 +129,7 @@ class CameraBag:
             try:
                 frame = item.result()
             except PushlabError as error:
-                self._skip(error)
+                self._skip(error, time_s)
             else:
                 self._usable += 1
                 yield time_s, frame
@@ -133,12 +156,14 @@ class CameraBag:
             try:
                 pairs = self._assembler.add(roles[message.topic], message.type, message.raw)
             except PushlabError as error:
-                self._skip(error)
+                self._skip(error, message.time_s)
             else:
                 yield from ((message.time_s, pair) for pair in pairs)
 
-    def _skip(self, error: PushlabError) -> None:
+    def _skip(self, error: PushlabError, time_s: float) -> None:
         self._unusable += 1
+        if not self._fault and isinstance(self.reader, ImageFolder):
+            self._fault = self.reader.explain(time_s)
         self._fault = self._fault or str(error)
         if self._unusable >= _GIVE_UP_AFTER * max(self._usable, 1):
             raise PushlabError(f"{self.reader.path}: {self._fault}") from error
@@ -148,7 +173,7 @@ class CameraBag:
         if all(name.startswith(OUR_NAMESPACE) for name in names):
             raise PushlabError(
                 f"it holds no camera topics, only {self.reader.contents()}; record colour, "
-                "registered depth and camera_info, or read poses with 'pushlab import'"
+                "depth and camera_info, or read poses with 'pushlab import'"
             )
         # Each query walks the whole index, so ask for a topic alone only if it starts late.
         first: dict[str, Message] = {}
@@ -185,5 +210,12 @@ class CameraBagWriter:
         self._bag.close()
 
 
-def source_of(bag: BagReader) -> str:
+def _with_scale(settings: Settings, stated: float | None) -> Settings:
+    """A unit that the bag states applies unless the user has set one."""
+    if stated is None or settings.camera.depth_scale != 1:
+        return settings
+    return replace(settings, camera=replace(settings.camera, depth_scale=stated))
+
+
+def source_of(bag: BagReader | ImageFolder) -> str:
     return "simulated" if SIMULATED_TOPIC in bag.topics else "camera"
