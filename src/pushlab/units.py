@@ -83,8 +83,8 @@ def check_turns(pushes: Table) -> None:
     if wild.mean() > _WILD_SHARE:
         row = int(wild.argmax())
         raise PushlabError(
-            f"the box turns by {turn_rad[row]:.3g} in {1000 * way_m[row]:.0f} mm, as no push can in "
-            "radians; the yaw looks like degrees, so convert it"
+            f"the box turns by {turn_rad[row]:.3g} in {1000 * way_m[row]:.0f} mm, as no push can "
+            "in radians; the yaw looks like degrees, so convert it"
         )
 
 

@@ -11,11 +11,13 @@ POSE_STAMPED = ("geometry_msgs/msg/PoseStamped", pose_messages.POSE_STAMPED)
 TRANSFORM = ("geometry_msgs/msg/TransformStamped", pose_messages.TRANSFORM_STAMPED)
 BLORT = ("blort_msgs/msg/TrackerResults", pose_messages.TRACKER_RESULTS)
 BLORT_TWO_POSES = ("blort_ros_msgs/msg/TrackerResults", pose_messages.TRACKER_RESULTS_TWO_POSES)
+COVARIANCE = ("geometry_msgs/msg/PoseWithCovarianceStamped", pose_messages.POSE_WITH_COVARIANCE)
+ODOMETRY = ("nav_msgs/msg/Odometry", pose_messages.ODOMETRY)
 POINT = ("geometry_msgs/msg/PointStamped", pose_messages.POINT_STAMPED)
 WRENCH = ("geometry_msgs/msg/WrenchStamped", pose_messages.WRENCH_STAMPED)
 TF = ("tf2_msgs/msg/TFMessage", pose_messages.TF_MESSAGE)
 STRING = ("std_msgs/msg/String", "992ce8a1687cec8c8bd883ec73ca41d1")
-POSE_KINDS = (POSE, POSE_STAMPED, TRANSFORM, BLORT, BLORT_TWO_POSES)
+POSE_KINDS = (POSE, POSE_STAMPED, TRANSFORM, BLORT, BLORT_TWO_POSES, COVARIANCE, ODOMETRY)
 
 
 def text(value):
@@ -36,6 +38,8 @@ def packed(kind, row, frame="map", name="Box"):
     return {
         POSE: body,
         TRANSFORM: head + text(name) + body,
+        COVARIANCE: head + body + floats([0.5] * 36),
+        ODOMETRY: head + text(name) + body + floats([0.5] * (36 + 6 + 36)),
         TF: struct.pack("<I", 1) + head + text(name) + body,
         BLORT: text(name) + head + body,
         BLORT_TWO_POSES: text(name) + head + body + floats([9.0] * 7),

@@ -1,4 +1,4 @@
-"""pushlab calibrate: how the box's track and the marker's disagree, and the settings that mend it."""
+"""pushlab calibrate: how the box's track and the marker's disagree, and what mends it."""
 
 from __future__ import annotations
 

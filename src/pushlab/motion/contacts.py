@@ -8,7 +8,6 @@ from typing import Iterable, Iterator
 import numpy as np
 
 from pushlab.data import Rig, Tracks
-from pushlab.geometry import unrotated
 from pushlab.motion.buffer import TrackBuffer
 from pushlab.motion.encounter import BoxEncounter
 from pushlab.motion.episodes import EpisodeCutter
@@ -24,17 +23,19 @@ _ROUGH_CONTACT_M = 0.03  # a rig that wants calibrating may push from this far
 
 
 class Contact:
-    """Some rows of one push. Only the box's sides count, as the marker's height may be wrong too."""
+    """Some rows of one push. Only the box's sides count, as the marker's height may be wrong."""
 
     def __init__(self, encounter: BoxEncounter, rows: np.ndarray) -> None:
         box = encounter.box
         self._marker, self._radius_m = encounter.marker, encounter.rules.marker_radius_m
         self._stamps, self._positions = box.stamps[rows], box.positions[rows]
-        self._table_from_source = encounter.table_from_source[:3, :3]
+        self._level_from_source = encounter.table_from_source[:3, :3] * [[1], [1], [0]]
         self._body_from_upright, self._shape = encounter.rules.shape.resting(box.rotations[rows[0]])
         self._table_from_upright = box.rotations[rows] @ self._body_from_upright
 
-    def gaps_m(self, delays_s: np.ndarray, offsets_m: np.ndarray, origins_m: np.ndarray) -> np.ndarray:
+    def gaps_m(
+        self, delays_s: np.ndarray, offsets_m: np.ndarray, origins_m: np.ndarray
+    ) -> np.ndarray:
         """Return (trials, rows) gaps, for a box that is earlier, shifted, and centred elsewhere.
 
         Each trial has a delay, an offset in the source's frame and an origin in the box's.
@@ -43,7 +44,7 @@ class Contact:
         blur_s = np.linspace(-0.6, 0.6, 5) * self._marker.period_s
         at_s = self._stamps - delays_s[:, None] + blur_s[:, None, None]
         marker = self._marker.at(at_s.ravel()).reshape(*at_s.shape, 3).mean(0)
-        from_box = marker - self._positions - (offsets_m @ self._table_from_source.T)[:, None]
+        from_box = marker - self._positions - (offsets_m @ self._level_from_source.T)[:, None]
         points = np.einsum("nji,tnj->tni", self._table_from_upright, from_box)
         points -= (origins_m @ self._body_from_upright)[:, None]
         return self._shape.distance_m(points * (1, 1, 0)) - self._radius_m

@@ -103,6 +103,27 @@ class BoxEncounter(Encounter):
             self.seen & self.box.known & (self.gap_m > contact_m + self.noise_m + _RELEASE_M)
         )
 
+    def reached_s(self, hole: int, resting: int) -> float | None:
+        """When, in the hole after a row, the marker came to the box as it rests at another row.
+
+        None unless the marker was seen all the while, and went as far as the box did.
+        """
+        box, marker = self.box, self.marker
+        if not box.holes[hole : hole + 1].any():
+            return None
+        from_s, to_s = box.stamps[hole : hole + 2]
+        if marker.longest_hole_s(from_s, to_s):
+            return None
+        rows = marker.rows(from_s, to_s)
+        path = marker.positions[rows]
+        in_body = (path - box.positions[resting]) @ box.rotations[resting]
+        gaps_m = self.rules.shape.distance_m(in_body) - self.rules.marker_radius_m
+        slack_m = self.rules.sampling.contact_m + self.noise_m
+        moved_m = series.lengths(box.positions[hole + 1] - box.positions[hole])
+        if gaps_m.min() > slack_m or moved_m > series.lengths(path - path[0]).max() + slack_m:
+            return None
+        return float(marker.stamps[rows][np.argmax(gaps_m <= max(gaps_m.min(), 0))])
+
 
 def _without_left_behind(tracks: Tracks, up: np.ndarray, mender: Mender) -> Tracks:
     tilted = np.abs(up @ rotation_matrix(tracks.object[:, 4:])).max(1) < _TILTED_COS

@@ -28,7 +28,7 @@ def misfit(encounter: BoxEncounter, stroke: StrokeRows, half_height_m: float) ->
     if height_m < (-_BELOW_TABLE_M if encounter.rules.marker_shape == "rod" else _LOWEST_M):
         return f"the marker pushes at {1000 * height_m:+.0f} mm from the box's underside"
     gap_m = quantile(gaps_m)
-    if abs(gap_m) > _GAP_M + encounter.noise_m / 2:
+    if abs(gap_m) > _GAP_M:
         where = "away from" if gap_m > 0 else "inside"
         return f"the marker pushes from {1000 * abs(gap_m):.0f} mm {where} the box"
     return ""

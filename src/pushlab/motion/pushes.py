@@ -54,6 +54,11 @@ class _BoxPush:
     def _first_touch_s(self) -> float:
         """When the box starts to move, or sooner if its tracker is late in showing it."""
         encounter, stroke = self._encounter, self._stroke
+        if (
+            stroke.moved
+            and (reached_s := encounter.reached_s(stroke.onset, stroke.onset)) is not None
+        ):
+            return reached_s
         sunk = encounter.gap_m[: stroke.onset + 1] < -0.001 - encounter.noise_m
         clear = np.flatnonzero(~sunk[stroke.before.start :])
         row = stroke.before.start + clear[-1] if len(clear) else stroke.onset

@@ -79,5 +79,8 @@ def run_into(
         sunk_m = min(run_gap_m[0], 0) - run_gap_m.min()
         # From afar, a marker sinks in by any error in the sizes before the box moves.
         sinking = sunk_m > _SUNK_M + 3 * noise_m + 2 * contact_m * (run_gap_m[0] > contact_m)
-        stale[first + 1 : last + 1] = first > 0 and (brief or then_lost or sinking)
+        if first > 0:
+            stale[first + 1 : last + 1] = brief or then_lost or sinking
+        else:  # the box had been resting there, until the marker came
+            stale[1 : last + 1] = sinking & (run_gap_m[1:] < 0)
     return stale

@@ -19,6 +19,7 @@ _LIFT_M = 0.01
 _LEVEL_RAD = np.radians(2)
 _FALLING_COS = np.cos(np.radians(7))
 _NEAR_MISS_M = 0.01
+_EDGE_ROWS = 3  # motion that is found this near to a hole went on into it
 
 
 class StrokeRows(NamedTuple):
@@ -138,11 +139,26 @@ def _push(encounter: BoxEncounter, start: int, stop: int, onset: int, halt: int)
     first = max(box.start[start], np.flatnonzero(box.moving[:start]).max(initial=-1) + 1)
     last = min(max(start, onset + 1 - ramp), onset + 1)
     before = slice(min(first, max(last - 1, box.start[start])), max(last, box.start[start] + 1))
+    if hidden_rest := _rest_before_hole(encounter, onset):
+        before, onset = hidden_rest, hidden_rest.stop - 1
     settled = max(min(stop, halt + ramp), halt)
     after = _level_moment(encounter, before, halt) or _rest_after(
         encounter, onset, halt, settled, stop
     )
     return StrokeRows(onset, halt, before, after, True)
+
+
+def _rest_before_hole(encounter: BoxEncounter, onset: int) -> slice | None:
+    """The rows at rest before a push that began while the box was hidden."""
+    box = encounter.box
+    last = box.start[onset] - 1
+    if last < 0 or onset > last + _EDGE_ROWS or box.moving[last] or not box.known[last]:
+        return None
+    if encounter.reached_s(last, last) is None:
+        return None
+    return slice(
+        max(box.start[last], np.flatnonzero(box.moving[:last]).max(initial=-1) + 1), last + 1
+    )
 
 
 def _level_moment(encounter: BoxEncounter, before: slice, halt: int) -> slice | None:
@@ -165,11 +181,19 @@ def _rest_after(encounter: BoxEncounter, onset: int, halt: int, settled: int, st
     for start, end in runs(resting[settled:])[:1]:
         start += settled
         falling = is_tilted(encounter, onset, halt)
-        cut_short = halt + 3 >= box.stop[halt]
-        if start < box.stop[halt] or (cut_short and (falling or encounter.touching[start])):
+        cut_short = halt + _EDGE_ROWS >= box.stop[halt]
+        if start < box.stop[halt] or (
+            cut_short and (falling or _is_reached(encounter, halt, start))
+        ):
             return slice(start, min(settled + end, box.stop[start]))
     # Never seen at rest: the last pose and the marker at that time are still a true pair.
     return slice(halt, halt + 1)
+
+
+def _is_reached(encounter: BoxEncounter, halt: int, resting: int) -> bool:
+    """Whether the marker is at the box as it rests after a hole, or was there during the hole."""
+    hole = encounter.box.stop[halt] - 1
+    return encounter.touching[resting] or encounter.reached_s(hole, resting) is not None
 
 
 def _touches(encounter: BoxEncounter) -> Iterator[StrokeRows]:

@@ -9,7 +9,6 @@ import contextlib
 import io
 import itertools
 import time
-from collections import defaultdict
 from typing import Any, Iterator
 
 import rosgraph
@@ -25,7 +24,7 @@ from pushlab.importing.pose_messages import TF_MESSAGE
 from pushlab.ros.camera_output import CameraOutput, RawPublisher
 from pushlab.ros.node import number_param, path_param, run_node, text_param
 from pushlab.settings import Settings
-from pushlab.storage.bag.base import Message, Topic
+from pushlab.storage.bag.base import Message
 from pushlab.storage.camera_bag import CameraBag
 
 CLOCK_TICK_S = 0.01

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pushlab.ros.tf_output import TfOutput
 import numpy as np
 import rospy
 from geometry_msgs.msg import PointStamped, PoseStamped
@@ -14,6 +13,7 @@ from pushlab.importing.pose_messages import WirePose, decode_pose
 from pushlab.ros import messages
 from pushlab.ros.bridge import Bridge
 from pushlab.ros.node import run_node, text_param
+from pushlab.ros.tf_output import TfOutput
 from pushlab.settings import Settings
 
 BOX_FRAME = "box"

@@ -21,5 +21,5 @@ def test_a_marker_going_behind_the_box_is_told_from_one_taken_away(speed_m_s, al
         box, table = [[t, 0, 0, 0.95, 1, 0, 0, 0]], [[t, 0, 0, -1, 1]]
         marker = np.reshape(marker, (-1, 4))
         stream.add(Tracks(object=np.array(box), marker=marker, table=np.array(table)))
-        said = coach.alert(stream.live())
+        said = coach.alert(stream.live(), np.zeros(3))
     assert said == alert

@@ -6,47 +6,20 @@ import foreign_bags as kinds
 import numpy as np
 import pytest
 from foreign_bags import POINT, POSE_STAMPED, TF, series, write_bag
-from stored_pushes import RIG_FLAGS, SPEED_M_S, START_S, one_push, planar_rows, write_planar_csv
+from import_runs import BOX, MARKER, PUSH, assert_one_true_push, assert_refused, imported
+from stored_pushes import SPEED_M_S, START_S, one_push, planar_rows, write_planar_csv
 
 from pushlab.cli.main import main
-from pushlab.data import row_count
 from pushlab.geometry import pose_matrix, quaternion, transform_points
 from pushlab.motion.recipes import ORIGINAL
 from pushlab.storage.dataset import load_dataset
 from pushlab.storage.recording.reader import read_recording
 from pushlab.storage.tables import read_table
 
-PUSH = one_push()
-BOX, MARKER = series("/box", POSE_STAMPED, PUSH.object), series("/ball", POINT, PUSH.marker)
-
 
 @pytest.fixture(autouse=True)
 def in_tmp(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def run_import(*words, output="out.bag"):
-    return main(["import", *RIG_FLAGS, "--label", "move", "-o", output, *map(str, words)])
-
-
-def imported(*words, output="out.bag"):
-    assert run_import(*words, output=output) == 0
-    return read_recording(output)
-
-
-def assert_one_true_push(recording):
-    assert row_count(recording.pushes) == 1
-    assert row_count(recording.samples) > 20
-    speeds = np.hypot(recording.samples["vx"], recording.samples["vy"])
-    np.testing.assert_allclose(speeds, SPEED_M_S, atol=0.005)
-
-
-def assert_refused(capsys, tmp_path, words, *arguments):
-    before = set(tmp_path.iterdir())
-    assert run_import(*arguments) == 1
-    (line,) = capsys.readouterr().err.splitlines()
-    assert words in line
-    assert set(tmp_path.iterdir()) == before
 
 
 def mit_arrays():

@@ -5,7 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from foreign_bags import POINT, POSE, POSE_KINDS, POSE_STAMPED, STRING, TF, WRENCH, packed, text
+from foreign_bags import (
+    COVARIANCE,
+    POINT,
+    POSE,
+    POSE_KINDS,
+    POSE_STAMPED,
+    STRING,
+    TF,
+    WRENCH,
+    packed,
+    text,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -14,7 +25,7 @@ from pushlab.columns import MOTION_COLUMNS, PushRow
 from pushlab.data import NEARBY_POINTS, Push, join_tables
 from pushlab.errors import PushlabError
 from pushlab.importing import pose_messages
-from pushlab.importing.blort import BlortFilter
+from pushlab.importing.pose_filter import PoseFilter
 from pushlab.importing.pose_messages import WirePose, decode_pose
 from pushlab.message_types import (
     BLORT_TWO_POSES_TYPE,
@@ -47,7 +58,7 @@ def test_the_published_blort_vector():
 def test_every_known_layout_decodes(kind, stamp_s, values, frame, name):
     pose = decode_pose(kind[1], packed(kind, (stamp_s, *values), frame, name))
     assert pose.xyz_quat == values
-    assert pose.name == ("" if kind in (POSE, POSE_STAMPED) else name)
+    assert pose.name == ("" if kind in (POSE, POSE_STAMPED, COVARIANCE) else name)
     assert pose.frame_id == ("" if kind == POSE else frame)
     assert pose.stamp_s == (None if kind == POSE else pytest.approx(stamp_s, abs=1e-7))
 
@@ -77,6 +88,8 @@ def test_noise_is_refused_at_once(raw):
         ("geometry_msgs/Pose", pose_messages.POSE),
         ("geometry_msgs/PoseStamped", pose_messages.POSE_STAMPED),
         ("geometry_msgs/TransformStamped", pose_messages.TRANSFORM_STAMPED),
+        ("geometry_msgs/PoseWithCovarianceStamped", pose_messages.POSE_WITH_COVARIANCE),
+        ("nav_msgs/Odometry", pose_messages.ODOMETRY),
         ("geometry_msgs/PointStamped", pose_messages.POINT_STAMPED),
         ("geometry_msgs/WrenchStamped", pose_messages.WRENCH_STAMPED),
         ("tf2_msgs/TFMessage", pose_messages.TF_MESSAGE),
@@ -88,10 +101,11 @@ def test_each_definition_has_the_md5_that_chooses_it(type_name, md5):
     assert describe(type_name)[1] == md5
 
 
-@pytest.mark.parametrize("kind, count", [(POINT, 3), (WRENCH, 6)])
-def test_points_and_wrenches_decode_with_stamps_after_2038(kind, count):
-    raw = packed(kind, (2**31 + 0.5, *range(count)), "cam")
-    assert pose_messages.decode_stamped(raw, count) == (2**31 + 0.5, "cam", tuple(range(count)))
+def test_points_and_wrenches_decode_with_stamps_after_2038():
+    row = (2**31 + 0.5, *range(6))
+    assert pose_messages.decode_wrench(packed(WRENCH, row)) == row
+    point = pose_messages.decode_place(POINT[1], packed(POINT, row[:4], "cam"))
+    assert point == ("", row[0], "cam", (0, 1, 2, 0, 0, 0, 1))
 
 
 def test_transforms_decode():
@@ -164,23 +178,44 @@ def pose(x=0.0, name="Box", stamp_s=10.0, frame="cam", quat=(0, 0, 0, 1)):
     return WirePose(name, stamp_s, frame, (x, 0, 1, *quat))
 
 
+def accepted(keep, sent):
+    return keep.accept(sent, [50.0] * len(sent)).rows
+
+
 def test_poses_that_blort_does_not_have_are_dropped():
-    keep = BlortFilter("Box")
+    keep = PoseFilter("Box", drop_repeats=True)
     sent = [pose(math.nan), pose(0.1), *(pose(0.1, stamp_s=11 + n) for n in range(10))]
     sent += [pose(0.2, quat=(0, 0, 0, 0)), pose(0.3, name="Can"), pose(0.18)]
-    rows = [row for row in (keep.accept(each, 0.0) for each in sent) if row is not None]
-    assert [row[1] for row in rows] == [0.1, 0.18]
+    assert accepted(keep, sent)[:, 1].tolist() == [0.1, 0.18]
     assert sorted(keep.skipped.values()) == [1, 1, 1, 10]
 
 
 def test_repeats_can_be_kept():
-    keep = BlortFilter(drop_repeats=False)
-    assert [keep.accept(pose(), 0.0)[0] for _ in range(2)] == [10.0, 10.0]
+    assert len(accepted(PoseFilter(), [pose(), pose()])) == 2
 
 
-@pytest.mark.parametrize("sent, used", [("", "given"), ("0", "given"), ("/cam", "cam")])
-def test_stamp_frame_latency_and_origin(sent, used):
-    keep = BlortFilter("", "/given", 0.25, (0.1, 0, 0))
-    row = keep.accept(pose(name="", stamp_s=None, frame=sent, quat=(0, 0, 2, 2)), 50.0)
+def test_stamp_latency_and_origin():
+    sent = pose(name="", stamp_s=None, quat=(0, 0, 2, 2))
+    (row,) = accepted(PoseFilter("", 0.25, (0.1, 0, 0)), [sent])
     np.testing.assert_allclose(row, [49.75, 0, 0.1, 1, 0, 0, 0.5**0.5, 0.5**0.5], atol=1e-12)
-    assert keep.frame_id == used
+
+
+@pytest.mark.parametrize("sent, used", [("", ""), ("0", ""), ("/cam", "cam")])
+def test_a_frame_is_spelt_as_tf2_spells_it(sent, used):
+    assert pose(frame=sent).frame == used
+
+
+@given(st.lists(st.sampled_from([0.0, 0.01, 0.3]), max_size=12), st.integers(0, 12))
+def test_zeros_are_dropped_only_after_a_place_far_from_the_origin(xs, split):
+    sent = [WirePose("", 1.0, "", (x, 0, 0, 0, 0, 0, 1)) for x in xs]
+    last_places = [next((x for x in xs[: i + 1][::-1] if x), 0) for i in range(len(xs))]
+    expected = [x for x, last in zip(xs, last_places) if x or last < 0.3]
+    keep = PoseFilter()
+    rows = np.vstack([accepted(keep, sent[:split]), accepted(keep, sent[split:])])
+    assert rows[:, 1].tolist() == expected
+
+
+def test_a_marker_needs_no_rotation_unless_it_is_offset():
+    blank = [pose(quat=(0, 0, 0, 0))]
+    assert len(accepted(PoseFilter(is_point=True), blank)) == 1
+    assert not len(accepted(PoseFilter(origin_to_center_m=(0, 0, 0.1), is_point=True), blank))
