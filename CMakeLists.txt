@@ -56,6 +56,7 @@ install(DIRECTORY launch rviz src/pushlab/config DESTINATION ${CATKIN_PACKAGE_SH
 
 if(CATKIN_ENABLE_TESTING)
   find_package(rostest REQUIRED)
+  add_rostest(test/rostest/collect_arm.test)
   add_rostest(test/rostest/collect_move.test)
   add_rostest(test/rostest/collect_rotate.test)
 endif()

@@ -3,6 +3,8 @@
 <launch>
   <arg name="camera" default="kinect" doc="kinect, sim, bag, none, or a driver's preset"/>
   <arg name="tracker" default="builtin" doc="the source of the box's pose: builtin, blort, topic, tf or none"/>
+  <arg name="marker" default="color" doc="the source of the marker's place: color, topic or tf"/>
+  <arg name="table_frame" default="" doc="the frame of the pushes, such as base_link"/>
   <arg name="box" default="" doc="the box's sides in metres, as 'L W H'"/>
   <arg name="config" default="" doc="a YAML file that overlays the default settings"/>
   <arg name="rviz" default="false" doc="open the ready RViz view"/>

@@ -12,8 +12,13 @@ from tf2_msgs.msg import TFMessage
 from trainer.msg import Sample
 from visualization_msgs.msg import MarkerArray
 
-from pushlab.ros.messages import transform_matrix
+from pushlab.geometry import pose_matrix
+from pushlab.ros.messages import xyz_quat
 from pushlab.storage.recording.reader import read_recording
+
+
+def transform_matrix(message):
+    return pose_matrix(xyz_quat(message.transform.translation, message.transform.rotation))
 
 
 class Collect(unittest.TestCase):
@@ -52,6 +57,9 @@ class Collect(unittest.TestCase):
         (path,) = Path(rospy.get_param("/pushlab/recorder/output")).glob("*.bag")
         recording = read_recording(path)
         self.assertEqual(recording.source, "simulated")
+        frame = rospy.get_param("/pushlab/recorder/table_frame") or "camera_rgb_optical_frame"
+        self.assertEqual(recording.rig.frame_id, frame)
+        self.assertFalse(any(recording.pushes["misfit"]))
         published = [sample.contact.y for sample in samples]
         np.testing.assert_array_equal(recording.samples["y"][-len(published) :], published)
 

@@ -12,7 +12,7 @@ from pushlab.importing.pose_filter import PoseFilter
 from pushlab.importing.pose_messages import WirePose, decode_pose
 from pushlab.ros import messages
 from pushlab.ros.bridge import Bridge
-from pushlab.ros.node import run_node, text_param
+from pushlab.ros.node import marker_param, run_node, text_param
 from pushlab.ros.tf_output import TfOutput
 from pushlab.settings import Settings
 
@@ -31,6 +31,7 @@ class BoxBridge(Bridge):
         if tracker == "tf" and not name:
             raise PushlabError("tracker:=tf needs the box's frame; add object:=FRAME")
         super().__init__("box", PoseFilter.for_box(settings, name, tracker == "blort"), settings)
+        self._is_blort, self._marker_is_colored = tracker == "blort", marker_param() == "color"
         rospy.Subscriber("marker/point", PointStamped, self.note_partner, queue_size=1)
         self._poses = rospy.Publisher("box/pose", PoseStamped, queue_size=1000, tcp_nodelay=True)
         self._broadcaster = TfOutput()
@@ -45,7 +46,13 @@ class BoxBridge(Bridge):
         return decode_pose(md5, raw)
 
     def unnamed_frame(self) -> str:
-        return self._settings.bridge.frame_id or self._partner_frame or Camera.frame_id
+        if self._settings.bridge.frame_id:
+            return self._settings.bridge.frame_id
+        if self._marker_is_colored:  # and so is seen by the same camera
+            return self._partner_frame or Camera.frame_id
+        guess = Camera.frame_id if self._is_blort else self._partner_frame or Camera.frame_id
+        self.say_once(f"the box names no frame, so {guess!r} is used; bridge.frame_id sets it")
+        return guess
 
     def target_frame(self) -> str:
         return self._settings.table.frame_id or self._partner_frame or Camera.frame_id

@@ -11,13 +11,13 @@ import numpy as np
 import rospy
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from std_msgs.msg import String
-from tf2_msgs.msg import TFMessage
 
 from pushlab.data import Camera
 from pushlab.importing.pose_messages import TRACKER_RESULTS
 from pushlab.ros import messages
 from pushlab.ros.camera_output import CameraOutput, RawPublisher
 from pushlab.ros.node import label_param, number_param, run_node, text_param
+from pushlab.ros.tf_output import TfOutput
 from pushlab.settings import Settings
 from pushlab.simulation.arm import BASE_FRAME, TOOL_FRAME, ArmStandIn
 from pushlab.simulation.rig import RATE_HZ, BlortStandIn, SimulatedRig, Tick
@@ -65,10 +65,11 @@ class SimNode:
 
     def _ticks(self) -> Iterator[Tick]:
         """Rest until the other nodes are up, so that the first push is seen whole."""
+        session = self._rig.session(self._label, None)  # now, so that no wait changes its pushes
         while self._awaited:
             yield from self._rig.rest(1 / RATE_HZ)
         yield from self._rig.rest(_SETTLE_S)
-        yield from self._rig.session(self._label, None)
+        yield from session
 
     def _wait_for(self, tick: Tick) -> float:
         """Sleep until the tick is due, and return what turns its stamps into wall time."""
@@ -110,16 +111,15 @@ class ArmOutput:
         self._tool_frame = text_param("~marker_frame") or TOOL_FRAME
         topic = text_param("~marker_topic") or "tool_pose"
         self._poses = rospy.Publisher(topic, PoseStamped, queue_size=100, tcp_nodelay=True)
-        self._tf = rospy.Publisher("/tf", TFMessage, queue_size=100, tcp_nodelay=True)
-        self._static = rospy.Publisher("/tf_static", TFMessage, queue_size=1, latch=True)
+        self._tf, self._static = TfOutput(), TfOutput(static=True)
         head, camera = messages.header(0.0, BASE_FRAME), self._arm.camera(0.0)
-        self._static.publish([messages.transform_message(head, Camera.frame_id, camera[1:])])
+        self._static.sendTransform(messages.transform_message(head, Camera.frame_id, camera[1:]))
 
     def publish(self, tick: Tick, shift_s: float) -> None:
         tool = self._arm.tool(tick)
         head = messages.header(tool[0] + shift_s, BASE_FRAME)
         self._poses.publish(messages.pose_message(head, tool[1:]))
-        self._tf.publish([messages.transform_message(head, self._tool_frame, tool[1:])])
+        self._tf.sendTransform(messages.transform_message(head, self._tool_frame, tool[1:]))
 
 
 def _blort_definition() -> str:

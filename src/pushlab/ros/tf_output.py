@@ -12,7 +12,9 @@ class TfOutput:
 
     def __init__(self, static: bool = False) -> None:
         topic = "/tf_static" if static else "/tf"
-        self._publisher = rospy.Publisher(topic, TFMessage, queue_size=100, latch=static)
+        self._publisher = rospy.Publisher(
+            topic, TFMessage, queue_size=100, tcp_nodelay=True, latch=static
+        )
 
     def sendTransform(self, transform: TransformStamped) -> None:
         self._publisher.publish(TFMessage([transform]))

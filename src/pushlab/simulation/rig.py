@@ -106,12 +106,9 @@ class SimulatedRig:
         wanted = protocol(label)
         # With the label in the seed, two labels recorded with one seed share no pushes.
         rng = np.random.default_rng([self._rng.integers(2**32), zlib.crc32(label.encode())])
-        for _ in itertools.islice(itertools.count(), pushes):
-            placement, stroke = draw_push(self.scene, wanted, rng)
-            self._world.place_box(*placement)
-            self._put_marker(stroke.start + _CLEAR_M * stroke.outward + 0.03 * UP, stroke.stick)
-            lead_in = [hand.hold(self._goal, 0.3), hand.reach(self._goal, stroke.start, 0.4)]
-            yield from self._make(stroke, lead_in, render)
+        numbers = itertools.islice(itertools.count(), pushes)
+        drawn = (draw_push(self.scene, wanted, rng) for _ in numbers)
+        return (tick for push in drawn for tick in self._place_and_make(*push, render))
 
     def stroke(
         self,
@@ -148,6 +145,14 @@ class SimulatedRig:
         self._goal = position
         self._world.place_marker(position + self._tremor.at(self._steps * STEP_S))
         self._world.point_stick(UP if self.scene.arm else stick)
+
+    def _place_and_make(
+        self, placement: tuple[float, float, float], stroke: Stroke, render: bool
+    ) -> Iterator[Tick]:
+        self._world.place_box(*placement)
+        self._put_marker(stroke.start + _CLEAR_M * stroke.outward + 0.03 * UP, stroke.stick)
+        lead_in = [hand.hold(self._goal, 0.3), hand.reach(self._goal, stroke.start, 0.4)]
+        return self._make(stroke, lead_in, render)
 
     def _make(self, stroke: Stroke, lead_in: list[np.ndarray], render: bool) -> Iterator[Tick]:
         self._push += 1

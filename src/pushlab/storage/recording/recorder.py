@@ -82,7 +82,8 @@ class Recorder:
         if not self._settings.box.tracked:
             rig = replace(rig, shape=None)
         new_box = self.stream is not None and rig.shape not in (None, self._rig.shape)
-        earlier = self._start_trial() if new_box else []
+        new_frame = self._rig.frame_id not in ("", rig.frame_id)
+        earlier = self._start_trial() if new_box or new_frame else []
         self._backlog.append(tracks)
         if self.stream is None:
             self._rig = rig
