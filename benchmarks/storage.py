@@ -1,4 +1,4 @@
-"""Recordings: loading speed beside rosbag, kills at random moments, and an hour's memory.
+"""Recordings: loading speed beside rosbag, kills at random moments, and the memory of long runs.
 
 All pushes are simulated. Run it with ROS sourced, since rosbag is the peer.
 """
@@ -19,6 +19,7 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 import rosbag
+from long_logs import memory
 
 from pushlab.data import Push, Tracks, row_count
 from pushlab.errors import PushlabError
@@ -206,6 +207,7 @@ def main() -> None:
         long_run(session, Path(folder), 6 if quick else 60)
         kills(session, Path(folder), 10 if quick else 100)
         loading(session, Path(folder), quick)
+        memory(Path(folder), 2 if quick else 20)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from pushlab.storage.bag.ordering import ordered_entries
 __all__ = ["BagReader", "Message", "Topic", "topic_name"]
 
 _MESSAGE_OP = records.pack_fields(op=records.MESSAGE)
+_size_at = records.U32.unpack_from
 # Chunks that stay unpacked: a few, for topics that were written one after another, and more if
 # they are small, for queries that run side by side.
 _CACHED_CHUNKS, _CACHED_BYTES = 8, 1 << 23
@@ -53,21 +54,17 @@ class BagReader(Bag):
     def messages(
         self, topics: Iterable[str] | None = None, as_written: bool = False
     ) -> Iterator[Message]:
-        connections, chunk, chunk_at = self._index.connections, b"", None
+        connections = self._index.connections
         with self._naming_damage():
             for time_ns, position, offset, each in self._entries(topics, as_written):
-                if position != chunk_at:
-                    chunk, chunk_at = self._chunk(position), position
-                yield Message(*connections[each], time_ns / 10**9, _message_at(chunk, offset))
+                raw = _message_at(self._cache.get(position) or self._load(position), offset)
+                yield Message._make((*connections[each], time_ns / 10**9, raw))
 
     def raw_messages(self, topic: str) -> Iterator[bytes]:
-        """One topic's messages by record time, with nothing about them. It is twice as fast."""
-        chunk, chunk_at = b"", None
+        """One topic's messages by record time, with nothing about them, which is faster."""
         with self._naming_damage():
             for _, position, offset, _ in self._entries([topic], as_written=False):
-                if position != chunk_at:
-                    chunk, chunk_at = self._chunk(position), position
-                yield _message_at(chunk, offset)
+                yield _message_at(self._cache.get(position) or self._load(position), offset)
 
     @property
     def chunks(self) -> list[tuple[int, dict[int, int]]]:
@@ -79,14 +76,12 @@ class BagReader(Bag):
         wanted = {each for each in connections if connections[each].topic in names}
         return ordered_entries(self._index, wanted, as_written)
 
-    def _chunk(self, position: int) -> bytes:
-        if position not in self._cache:
-            self._cache[position] = self._index.chunk(position)
-            self._cached_bytes += len(self._cache[position])
-        self._cache.move_to_end(position)
+    def _load(self, position: int) -> bytes:
+        chunk = self._cache[position] = self._index.chunk(position)
+        self._cached_bytes += len(chunk)
         while len(self._cache) > _CACHED_CHUNKS and self._cached_bytes > _CACHED_BYTES:
             self._cached_bytes -= len(self._cache.popitem(last=False)[1])
-        return self._cache[position]
+        return chunk
 
     def _read_header(self) -> records.Fields:
         magic = self._file.read(len(records.MAGIC))
@@ -121,8 +116,8 @@ class BagReader(Bag):
 
 def _message_at(chunk: bytes, offset: int) -> bytes:
     while True:  # rosbag's entry for a topic's first message can point at the connection before it
-        start = offset + 8 + records.U32.unpack_from(chunk, offset)[0]
-        end = start + records.U32.unpack_from(chunk, start - 4)[0]
+        start = offset + 8 + _size_at(chunk, offset)[0]
+        end = start + _size_at(chunk, start - 4)[0]
         if end > len(chunk):
             raise ValueError("a message is cut short")
         if chunk.find(_MESSAGE_OP, offset, start) >= 0:
