@@ -111,7 +111,9 @@ def write_bag(path, messages):
     """Messages are (topic, packet), recorded at their stamps, or (topic, packet, record time)."""
     with BagWriter(path) as bag:
         for topic, packet, *time_s in messages:
-            bag.write(topic, packet.type, (*time_s, packet.stamp_s)[0], wire.serialize(packet))
+            bag.write(
+                topic, packet.type, time_s[0] if time_s else packet.stamp_s, wire.serialize(packet)
+            )
     return path
 
 

@@ -29,7 +29,7 @@ class _Usual(NamedTuple):
     most_m: float
 
 
-_DISTANCE = _Usual(0.27, depth_units.TYPICAL_DISTANCE_M, 2.8)
+_DISTANCE = _Usual(0.27, depth_units.TYPICAL_DISTANCE_M, 2.6)
 _BOX_SIDE = _Usual(0.03, 0.15, 0.55)  # the longest
 _MARKER_RADIUS = _Usual(0.004, 0.012, 0.036)  # up to a tennis ball's
 
@@ -80,8 +80,10 @@ def given_size_fault(frame: Frame, measured: Measured, settings: Settings) -> st
     if settings.box.size_m and measured.box_size_m:
         ratios = np.sort(settings.box.size_m) / np.sort(measured.box_size_m)
         factors += [ratios[-1]] if ratios.max() < _SAME_PROPORTIONS * ratios.min() else []
-    if settings.marker.radius_m and measured.ball_radius_m:
-        factors.append(settings.marker.radius_m / measured.ball_radius_m)
+    # A ball that is too small says nothing: real scenes are full of specks of every colour.
+    given_m, seen_m = settings.marker.radius_m, measured.ball_radius_m
+    if given_m and seen_m and seen_m > given_m:
+        factors.append(given_m / seen_m)
     distances_m = _distances_m(frame, measured)
     if not factors or not distances_m or any(map(_alike, factors)):
         return None

@@ -80,7 +80,7 @@ def _stated_stamps_s(keys: list[tuple]) -> list[float] | None:
     step = _usual_step(numbers)
     for per_second in (10**9, 10**6, 10**3, 1):
         if _EPOCH_S[0] * per_second < numbers[0] <= numbers[-1] < _EPOCH_S[1] * per_second:
-            return [number / per_second for number in numbers] if step != 1 else None
+            return [number / per_second for number in numbers]
     per_second = 1 if isinstance(numbers[-1], float) else 10**9
     if (per_second == 1 or step >= _MIN_STEP_NS) and numbers[-1] < _EPOCH_S[1] * per_second:
         start_s = 0.0 if numbers[0] else _START_S

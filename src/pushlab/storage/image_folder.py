@@ -69,7 +69,7 @@ class ImageFolder:
         wanted = names & set(self._files)
         for stamp_s, path, topic in sorted((*f, t) for t in wanted for f in self._files[t]):
             data = _read_image(path)
-            form = "16UC1" if topic == DEPTH_TOPIC else ""
+            form = path.suffix[1:].lower()
             yield _message(
                 topic, sensor_messages.build(COMPRESSED, stamp_s, "", format=form, data=data)
             )

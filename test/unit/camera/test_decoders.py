@@ -69,10 +69,13 @@ def test_every_colour_encoding_gives_bgr(encoding, pixels, tolerance, padding):
     [
         ("rgb8; jpeg compressed bgr8", encoded(".jpg", BGR), 6),
         ("jpeg", encoded(".jpg", BGR), 6),
+        ("rgb8; jpeg compressed", encoded(".jpg", BGR[..., ::-1].copy()), 6),  # before 2013
+        ("bgr8; png compressed ", encoded(".png", BGR[..., ::-1].copy()), 0),
+        ("rgba8; png compressed rgb8", encoded(".png", BGR[..., ::-1].copy()), 0),
         ("bgra8; png compressed bgr8", encoded(".png", BGR), 0),
         ("bayer_grbg8; png compressed ", encoded(".png", mosaic("grbg")), 3),
     ],
-    ids=range(4),
+    ids=range(7),
 )
 def test_compressed_colour_gives_bgr(form, data, tolerance):
     assert np.abs(decode_color(compressed(form, data)).astype(int) - BGR).max() <= tolerance

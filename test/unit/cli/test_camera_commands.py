@@ -132,8 +132,41 @@ def test_depth_that_only_claims_to_be_registered_is_named(ticks, tmp_path, capsy
     bag = written(tmp_path / "in.bag", moved)
     assert main(["check", bag]) == 1
     assert re.search("FAIL images.*looks unregistered", capsys.readouterr().out)
-    main(["track", bag, "-o", str(tmp_path / "out.bag")])
+    command = ["track", bag, "-o", str(tmp_path / "out.bag")]
+    assert main(command) == 1 and not (tmp_path / "out.bag").exists()
     assert "looks unregistered" in capsys.readouterr().err
+    (tmp_path / "rig.yaml").write_text("camera: {trust_registration: true}")
+    assert main([*command, "--config", str(tmp_path / "rig.yaml")]) == 0
+
+
+def halved(frame):
+    camera = replace(frame.camera, width=320, height=240)
+    color_bgr, depth_m = (image[::2, ::2].copy() for image in (frame.color_bgr, frame.depth_m))
+    return replace(frame, camera=camera, color_bgr=color_bgr, depth_m=depth_m)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "setting"),
+    [
+        (lambda frame: replace(frame, depth_m=4 * frame.depth_m), r"depth_scale, such as (0.25)"),
+        (lambda frame: replace(frame, depth_m=10 * frame.depth_m), r"depth_scale, such as (0.1)"),
+        (halved, r"intrinsics to (\[262.5, 262.5, 159.5, 119.5\])"),
+    ],
+)
+def test_nonsense_stops_with_the_setting_that_mends_it(spoil, setting, ticks, tmp_path, capsys):
+    bag, out = (
+        written(tmp_path / "in.bag", (spoil(t.frame) for t in ticks[:20])),
+        tmp_path / "o.bag",
+    )
+    assert main(["check", bag]) == 1
+    assert re.search(f"FAIL.*{setting}", capsys.readouterr().out)
+    assert main(["track", bag, "-o", str(out)]) == 1
+    assert list(tmp_path.iterdir()) == [tmp_path / "in.bag"]
+    name, value = re.search(rf"camera\.(?=(\w+)){setting}", capsys.readouterr().err).groups()
+    (tmp_path / "rig.yaml").write_text(f"camera: {{{name}: {value}}}")
+    assert main(["track", bag, "-o", str(out), "--config", str(tmp_path / "rig.yaml")]) == 0
+    sides_m = re.search(r"box: (\S+) x (\S+) x (\S+) m", capsys.readouterr().out).groups()
+    np.testing.assert_allclose(np.array(sides_m, float), (0.18, 0.12, 0.06), atol=0.004)
 
 
 def findings(messages, advertised):
