@@ -11,8 +11,8 @@ import rospy
 from box_scenes import Studio, Thing, pose
 from geometry_msgs.msg import PoseStamped
 from live import program, wait_until
+from live_camera import CAPTURE, at_30_hz
 from std_msgs.msg import String
-from test_camera_nodes import CAPTURE, at_30_hz
 from two_lenses import BOX, CAMERA_FROM_BOX, LINKS, TOPICS, packets, tf_packet, views
 
 from pushlab.camera import sensor_messages

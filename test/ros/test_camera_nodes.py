@@ -6,7 +6,6 @@ import itertools
 import re
 import signal
 import subprocess
-import threading
 import time
 from dataclasses import replace
 
@@ -18,6 +17,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from dynamic_reconfigure.client import Client
 from geometry_msgs.msg import PointStamped, PoseStamped
 from live import PATIENCE_S, program, wait_until
+from live_camera import CAPTURE, at_30_hz
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import String
@@ -34,7 +34,6 @@ from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.camera_bag import CameraBagWriter, read_frames
 
-CAPTURE = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 BGR, DEPTH_MM = picture(Camera())
 
 
@@ -50,24 +49,6 @@ def output(ros_master):
 def frames():
     with SimulatedRig(load_settings(), 1) as rig:
         return [tick.frame for tick in itertools.islice(rig.session("move", 1), 45)]
-
-
-@contextlib.contextmanager
-def at_30_hz(publish):
-    """Calls publish(stamp_s) on a thread."""
-    stop = threading.Event()
-
-    def loop():
-        while not stop.wait(1 / 30 - time.time() % (1 / 30)):
-            publish(time.time())
-
-    thread = threading.Thread(target=loop)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
 
 
 def test_slow_processing_drops_frames_and_does_not_lag(output):
