@@ -2,6 +2,7 @@
 
 Each is timed as a whole process, start-up included, and keeps its best of several runs. Just
 decoding is rosbags and OpenCV in a plain loop. The simulated bags repeat one rendered session.
+Then the CPU time of registering one depth image, for the sizes of common cameras.
 """
 
 import argparse
@@ -17,11 +18,14 @@ import cv2
 import numpy as np
 
 from pushlab.camera import sensor_messages
+from pushlab.camera.reprojection import register
 from pushlab.camera.topics import KINECT_TOPICS
+from pushlab.data import Camera
 from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.camera_bag import CameraBagWriter
 
+REGISTRATIONS = 50
 JUST_DECODE = """
 import sys, cv2, numpy as np
 from rosbags.rosbag1 import Reader
@@ -101,6 +105,27 @@ def report(name, frames, bag, folder, runs):
     )
 
 
+def report_registration():
+    pairs = {
+        "Kinect v1": (Camera(fx=580, fy=580), Camera()),
+        "RealSense D435": (Camera(fx=390, fy=390), Camera(fx=613, fy=613)),
+        "RealSense D435, 720p": (
+            Camera(1280, 720, 640, 640, 639.5, 359.5),
+            Camera(1280, 720, 920, 920, 639.5, 359.5),
+        ),
+    }
+    color_from_depth, random = np.eye(4), np.random.default_rng(0)
+    color_from_depth[0, 3] = 0.025
+    print("\n| Registering made-up depth, as of a | CPU ms a frame |\n|---|--:|")
+    for name, (depth, color) in pairs.items():
+        depth_m = random.normal(0.9, 0.002, (depth.height, depth.width)).astype(np.float32)
+        register(depth_m, depth, color, color_from_depth)
+        start_s = time.process_time()
+        for _ in range(REGISTRATIONS):
+            register(depth_m, depth, color, color_from_depth)
+        print(f"| {name} | {1000 * (time.process_time() - start_s) / REGISTRATIONS:.1f} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
@@ -122,6 +147,7 @@ def main():
             bag = write(folder / "camera.bag", session[transport], frames)
             report(f"simulated, {transport}", frames, bag, folder, 2 if frames < 1000 else 1)
             bag.unlink()
+    report_registration()
 
 
 if __name__ == "__main__":

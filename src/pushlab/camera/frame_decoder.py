@@ -46,7 +46,7 @@ class FrameDecoder:
         self._cloud_camera: Camera | None = None
 
     def decode(self, pair: Pair) -> Frame:
-        """Return a registered, undistorted frame at the smaller of the two images' sizes."""
+        """Labels decide whether depth is registered; where they disagree, the pictures do."""
         from_cloud = pair.depth.type == CLOUD
         depth_m = (clouds.cloud_depth if from_cloud else decode_depth)(
             pair.depth, self._settings.depth_scale
@@ -107,18 +107,29 @@ class FrameDecoder:
         self, pair: Pair, color: np.ndarray, depth_m: np.ndarray, color_from_depth: np.ndarray
     ) -> Frame:
         """Depth as the colour camera sees it. Colour that is far finer than depth is shrunk."""
-        assert self._calibration.info is not None
-        is_ideal = self._rectified.get("depth", False)
-        own = _lens_of(self._calibration.info, depth_m, is_ideal).at_size(*depth_m.shape[::-1])
+        depth_camera, depth_m = self._in_own_camera(depth_m)
         lens, color_is_ideal, _ = self._lens(pair, color, with_depth=False)
         self._check_intrinsics(pair, lens)
         height, width = color.shape[:2]
-        shrink = max(int(lens.at_size(width, height).ideal.fx / own.ideal.fx + _NEARLY), 1)
+        shrink = max(int(lens.at_size(width, height).ideal.fx / depth_camera.fx + _NEARLY), 1)
         lens = lens.at_size(max(round(width / shrink), 1), max(round(height / shrink), 1))
-        depth_m = depth_m if is_ideal else own.rectify(depth_m)
-        depth_m = register(depth_m, own.ideal, lens.ideal, color_from_depth)
+        depth_m = register(depth_m, depth_camera, lens.ideal, color_from_depth)
         color, _ = _same_size(color, depth_m)
         return self._frame(pair, lens, color if color_is_ideal else lens.rectify(color), depth_m)
+
+    def _in_own_camera(self, depth_m: np.ndarray) -> tuple[Camera, np.ndarray]:
+        """The depth sensor as an ideal camera, and its image without distortion."""
+        info, is_ideal = self._calibration.info, self._rectified.get("depth", False)
+        assert info is not None
+        try:
+            lens = _lens_of(info, depth_m, is_ideal).at_size(*depth_m.shape[::-1])
+            depth_m = depth_m if is_ideal else lens.rectify(depth_m)
+        except PushlabError as error:
+            cause = str(error).partition(";")[0]  # its fix is for the colour's
+            raise PushlabError(f"depth's own {cause}; correct it, or {HOW_TO_REGISTER}") from error
+        if not (self._settings.trust_intrinsics or info.message.roi.width):
+            check_intrinsics(lens.ideal, "depth's own CameraInfo", is_color=False)
+        return lens.ideal, depth_m
 
     def _frame(self, pair: Pair, lens: Lens, color: np.ndarray, depth_m: np.ndarray) -> Frame:
         camera = replace(lens.ideal, frame_id=pair.color.frame_id or Camera.frame_id)

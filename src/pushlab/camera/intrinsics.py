@@ -24,22 +24,26 @@ _RESIZINGS = (2, 1 / 2, 3, 1 / 3, 4, 1 / 4, 3 / 2, 2 / 3)
 _MODE_MATCH, _RESIZED_MATCH = 0.025, 0.045
 
 
-def check_intrinsics(camera: Camera, origin: str) -> None:
+def check_intrinsics(camera: Camera, origin: str, is_color: bool = True) -> None:
     """Refuse intrinsics, said to come from `origin`, that suit another size of image."""
     size = _calibrated_size(camera)
     if size is None:
         return
-    fix = "calibrate at this size, or set camera.intrinsics to its [fx, fy, cx, cy]"
-    if same_shape(size[::-1], (camera.height, camera.width)):
-        calibrated = Camera(*size, camera.fx, camera.fy, camera.cx, camera.cy)
-        right = scaled_camera(calibrated, camera.width, camera.height)
-        values = ", ".join(f"{each:.1f}" for each in (right.fx, right.fy, right.cx, right.cy))
-        fix = f"if the images were resized, set camera.intrinsics to [{values}]"
+    fix = _color_fix(camera, size) if is_color else "publish them for this size"
     raise PushlabError(
         f"the intrinsics in {origin} have their centre at ({camera.cx:.0f}, {camera.cy:.0f}), as "
         f"for {size[0]} x {size[1]} images, but these are {camera.width} x {camera.height}; "
         f"{fix}; if they are right for a crop, set camera.trust_intrinsics"
     )
+
+
+def _color_fix(camera: Camera, size: tuple[int, int]) -> str:
+    if not same_shape(size[::-1], (camera.height, camera.width)):
+        return "calibrate at this size, or set camera.intrinsics to its [fx, fy, cx, cy]"
+    calibrated = Camera(*size, camera.fx, camera.fy, camera.cx, camera.cy)
+    right = scaled_camera(calibrated, camera.width, camera.height)
+    values = ", ".join(f"{each:.1f}" for each in (right.fx, right.fy, right.cx, right.cy))
+    return f"if the images were resized, set camera.intrinsics to [{values}]"
 
 
 def _calibrated_size(camera: Camera) -> tuple[int, int] | None:

@@ -13,6 +13,7 @@ from pushlab.data import Frame
 from pushlab.errors import PushlabError
 from pushlab.perception.scale_check import Measured, confirms_scale, given_size_fault, scale_fault
 from pushlab.settings import Settings
+from pushlab.sizes import Size
 
 # Both guards must be certain before a first push can end, which takes two seconds or more.
 _FRAMES_TO_CONVICT, _FRAMES_TO_ACQUIT = 15, 60
@@ -40,10 +41,11 @@ class ScaleGuard:
             self.fault, self._frame, self._bad, self._good = None, None, 0, _FRAMES_TO_ACQUIT
             return
         self._frame = frame
-        self._seen = Measured(*(new or old for new, old in zip(measured, self._seen)))  # type: ignore
+        found = {name: value for name, value in measured._asdict().items() if value}
+        self._seen = self._seen._replace(**found)
         self.fault = scale_fault(frame, self._seen, self._settings)
         if self.fault:
-            self._bad += any(measured)
+            self._bad += bool(found)
         elif self._is_complete(measured):
             self._good += 1
 
@@ -112,7 +114,7 @@ class Guards:
             raise NonsenseError(fault)
 
 
-def _any_box_size(frame: Frame, settings: Settings) -> tuple[float, float, float] | None:
+def _any_box_size(frame: Frame, settings: Settings) -> Size | None:
     from pushlab.perception.box.tracker import BoxTracker  # the marker's node does without it
 
     tracker = BoxTracker(replace(settings, box=replace(settings.box, size_m=None)))

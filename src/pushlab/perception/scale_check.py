@@ -44,10 +44,9 @@ class Measured(NamedTuple):
 
 
 def confirms_scale(measured: Measured, settings: Settings) -> bool:
-    given_m, seen_m = settings.marker.radius_m, measured.ball_radius_m
-    if given_m and seen_m and _alike(given_m / seen_m):
-        return True
-    return bool(settings.box.size_m and measured.box_size_m)
+    sides_m = max(settings.box.size_m or [0.0]), max(measured.box_size_m or [0.0])
+    radii_m = settings.marker.radius_m, measured.ball_radius_m
+    return any(given and seen and _alike(given / seen) for given, seen in (sides_m, radii_m))
 
 
 def scale_fault(frame: Frame, measured: Measured, settings: Settings) -> str | None:

@@ -36,6 +36,7 @@ class MarkerNode(TrackerNode):
         self._frame: Frame | None = None
         self._plane: np.ndarray | None = None
         self._radius_m: float | None = None
+        self._box_size_m: Size | None = None  # the two sizes together show a wrong depth unit
         self._points = rospy.Publisher(
             "marker/point", PointStamped, queue_size=30, tcp_nodelay=True
         )
@@ -46,8 +47,7 @@ class MarkerNode(TrackerNode):
         self._table = (TableTracker(), TableOutput()) if rospy.get_param("~find_table", 0) else None
         if self._table is None:
             rospy.Subscriber("table/pose", PoseStamped, self._receive_table, queue_size=1)
-        self._box_size_m: Size | None = None  # the two sizes together show a wrong depth unit
-        rospy.Subscriber("box/size", Vector3, self._receive_box_size, queue_size=1)
+            rospy.Subscriber("box/size", Vector3, self._receive_box_size, queue_size=1)
         self._sliders: Server | None = None
         self._sliders = Server(MarkerConfig, self._reconfigure)
         rospy.Service("marker/learn_color", Trigger, self._learn_color)

@@ -102,6 +102,16 @@ def test_a_lasting_fault_stops_the_tracking_within_a_second():
     assert len(list(frames)) >= 70
 
 
+@pytest.mark.parametrize("erosion_px", [6, 10])
+def test_eroded_depth_edges_are_not_taken_for_a_lack_of_registration(erosion_px):
+    frame = Studio(room=[Thing(pose(z=-0.02), (9, 9, 0.04), (170, 190, 200))]).frame(
+        standing((0.1, 0.08, 0.2), yaw=0.3)
+    )
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * erosion_px + 1,) * 2)
+    assert verdict([replace(frame, depth_m=cv2.dilate(frame.depth_m, disc))]) is None
+    assert "unregistered" in verdict([replace(frame, depth_m=np.roll(frame.depth_m, 24, axis=1))])
+
+
 def test_a_glance_across_the_room_is_forgiven():
     frame = rig()
     wall = replace(frame, depth_m=np.full_like(frame.depth_m, 4.0))

@@ -104,6 +104,17 @@ def test_registered_depth_beside_the_sensor_s_own_camera_info_is_left_alone(link
     np.testing.assert_allclose(frame.depth_m, color.depth_m, atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [({"cx": 159.5, "cy": 119.5}, "depth's own CameraInfo.*320 x 240"), ({"fx": 0}, "depth's own")],
+)
+def test_depth_s_own_intrinsics_are_judged(changes, words, pair, tmp_path):
+    color, depth = pair
+    by_topic = packets(color, replace(depth, camera=replace(depth.camera, **changes)))
+    with pytest.raises(PushlabError, match=words):
+        frame_of(bag_of(tmp_path, by_topic))
+
+
 def viewer_bag(path, pair, unit_m, trailer):
     """As the RealSense viewer writes: no frames, a Transform a stream, and the depth's unit."""
     streams = "/device_0/sensor_1/Color_0", "/device_0/sensor_0/Depth_0"
