@@ -6,13 +6,13 @@ import numpy as np
 
 from pushlab.errors import PushlabError
 from pushlab.learning.outcome.results import MOVED_M
-from pushlab.learning.outcome.strokes import Strokes, planar
-from pushlab.shapes.cuboid import rectangle_distance
+from pushlab.learning.outcome.strokes import Strokes, as_motions, planar
 
 _MEASURING_ERROR_M = 0.004  # a marker's centre may seem this far inside the box, or the table
 # A wrong size or origin shows in all the pushes on a face, and a tracker's glitch in fewer. So the
 # deepest usual overlap counts only as far as many others come near it.
 _DEEPEST_QUANTILE, _MANY_QUANTILE, _NEAR_M = 0.98, 0.85, 0.001
+_NOOK_SLIDES = 3  # in a concave corner, sliding off one edge leaves the marker in the other
 
 
 def check_planned(strokes: Strokes, sunk_m: float, glitch_share: float) -> None:
@@ -38,7 +38,7 @@ def check_recorded(strokes: Strokes, motions: np.ndarray) -> None:
             "in metres, or remove that column"
         )
     if starts_inside(strokes).mean() > 0.5:
-        raise PushlabError("most strokes start inside the box; check its sides and their order")
+        raise PushlabError("most strokes start inside the box; check its shape, or its sides and their order")
 
 
 def usual_overlap_m(strokes: Strokes, motions: np.ndarray) -> float:
@@ -52,15 +52,18 @@ def usual_overlap_m(strokes: Strokes, motions: np.ndarray) -> float:
 
 def cleared(strokes: Strokes, motions: np.ndarray, allowed_m: np.ndarray) -> np.ndarray:
     """Slide each box off the marker, until they overlap by `allowed_m` at most."""
-    overlap_m, outward = _overlap(strokes, motions)
-    excess_m = np.maximum(overlap_m - allowed_m, 0)
-    shift = -excess_m * outward * ~strokes.passes_over
-    return motions + np.column_stack([shift.real, shift.imag, np.zeros(len(shift))])
+    for _ in range(_NOOK_SLIDES if len(strokes.polygons.edges) else 1):
+        overlap_m, outward = _overlap(strokes, motions)
+        excess_m = np.maximum(overlap_m - allowed_m, 0) * ~strokes.passes_over
+        if not excess_m.any():
+            break
+        motions = motions - as_motions(excess_m * outward, np.zeros(len(motions)))
+    return motions
 
 
 def starts_inside(strokes: Strokes, sunk_m: float = 0.0) -> np.ndarray:
     """`sunk_m` is how far inside the rig's errors put a touching marker's centre."""
-    distance_m, _ = _signed_distance(strokes.start, strokes.half_size)
+    distance_m, _ = strokes.signed_distances(strokes.start)
     return (distance_m < -_MEASURING_ERROR_M - sunk_m) & (
         strokes.tip_height_m < strokes.box_height_m
     )
@@ -69,13 +72,5 @@ def starts_inside(strokes: Strokes, sunk_m: float = 0.0) -> np.ndarray:
 def _overlap(strokes: Strokes, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How deep the marker ends in the moved box, and its way out in the box's first frame."""
     turn = np.exp(1j * motions[:, 2])
-    distance_m, outward = _signed_distance(
-        (strokes.end - planar(motions)) / turn, strokes.half_size
-    )
+    distance_m, outward = strokes.signed_distances((strokes.end - planar(motions)) / turn)
     return strokes.marker_radius_m - distance_m, outward * turn
-
-
-def _signed_distance(points: np.ndarray, half_size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From a rectangle to points, negative inside; and the outward normal. All are complex."""
-    distance_m, x, y = rectangle_distance(points.real, points.imag, half_size.real, half_size.imag)
-    return distance_m, x + 1j * y

@@ -12,7 +12,7 @@ import numpy as np
 
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.physics import Sliding
-from pushlab.learning.outcome.strokes import Strokes, face_extents, planar
+from pushlab.learning.outcome.strokes import Strokes, half_width_m, planar
 
 # In the order in which models are saved. The first is the same for every stroke.
 CONTEXT_NAMES = (
@@ -53,8 +53,7 @@ def contexts_of(
     length_and_height = (sliding.pushed_m + 1j * strokes.tip_height_m) / place_m
 
     # Seen from the touched face and mirrored to turn left, pushes on every face teach each other.
-    _, half_face_m = face_extents(strokes, touch.normal)
-    offset = (touch.point / touch.normal).imag / half_face_m
+    offset = (touch.point / touch.normal).imag / half_width_m(strokes, touch.normal)
     slant_rad = np.angle(touch.direction / touch.normal)
     offset_and_slant = np.copysign(1, touch.turn_side) * (offset + 1j * slant_rad)
 

@@ -1,4 +1,4 @@
-"""Quasi-static pushing of a box by a round marker, with an ellipsoidal limit surface.
+"""Quasi-static pushing of an object by a round marker, with an ellipsoidal limit surface.
 
 After Lynch, Maekawa and Tanie, "Manipulation and active sensing by pushing using tactile
 feedback" (IROS 1992). A force f with moment m about the centre of friction gives the box the twist
@@ -27,6 +27,12 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.polygons import (
+    RECTANGLE,
+    Polygons,
+    nearest_on_polygon,
+    nearest_on_rectangle,
+)
 from pushlab.learning.outcome.strokes import Strokes
 
 _MIN_STEPS = 2
@@ -41,14 +47,16 @@ class Sliding(NamedTuple):
 
 
 class _Outline(NamedTuple):
-    half_length_m: float
-    half_width_m: float
+    polygon: int  # or RECTANGLE
+    half_size: complex
+    extra: complex  # how much larger than stated it is, along x and along y
     marker_radius_m: float
 
 
 class _Friction(NamedTuple):
     """The limit surface of the box on the table, and the marker's friction cone."""
 
+    gyration_m: float  # of the footprint
     limit_radius_m: float  # c: the greatest moment over the greatest force
     bulge: float
     center: complex  # in the box frame
@@ -66,20 +74,28 @@ class _Contact(NamedTuple):
 
 
 class _Slide(NamedTuple):
+    """How far a push has got."""
+
     shift: complex
+    box_from_start: complex
     turn_rad: float
     pushed_m: float
+    narrowest_m: float  # of the gaps so far
 
 
 @kernel
-def simulate(strokes: Strokes, parameter_sets: np.ndarray, constants: Constants) -> Sliding:
+def simulate(
+    strokes: Strokes, parameter_sets: np.ndarray, constants: Constants, kept: int
+) -> Sliding:
     """Make every stroke with every set of parameters.
 
-    `parameter_sets` is (sets,), from parameters.as_records. The motions are (strokes, sets, 3),
-    and the lengths pushed (strokes, sets). The marker's height and speed play no part.
+    `parameter_sets` is (sets,), from parameters.as_records. The motions are (strokes, sets,
+    kept, 3) and the lengths pushed (strokes, sets, kept), for the last `kept` points of each path.
+    The marker's height and speed play no part.
     """
-    pushed_m = np.empty((len(strokes.start), len(parameter_sets)))
-    motions = np.empty((len(strokes.start), len(parameter_sets), 3))
+    paths, polygons = strokes.path, strokes.polygons
+    pushed_m = np.zeros((len(paths), len(parameter_sets), kept))
+    motions = np.zeros((len(paths), len(parameter_sets), kept, 3))
     for k, parameters in enumerate(parameter_sets):
         limit_share = math.exp(parameters["log_limit_radius"])
         friction_ratio = math.exp(parameters["log_marker_friction"])
@@ -89,13 +105,15 @@ def simulate(strokes: Strokes, parameter_sets: np.ndarray, constants: Constants)
         of_table = complex(parameters["table_anisotropy_cos"], parameters["table_anisotropy_sin"])
         marker_offset = complex(parameters["marker_offset_x_m"], parameters["marker_offset_y_m"])
         outline_offset = complex(parameters["outline_offset_x_m"], parameters["outline_offset_y_m"])
+        extra = complex(parameters["extra_half_length_m"], parameters["extra_half_width_m"])
         measured_from_true = cmath.rect(1.0, parameters["outline_offset_rad"])
         true_from_measured = measured_from_true.conjugate()
 
-        for i in range(len(strokes.start)):
+        for i in range(len(paths)):
             start_from_table, half_size = strokes.heading[i].conjugate(), strokes.half_size[i]
             gyration_m = abs(half_size) / math.sqrt(3)
             friction = _Friction(
+                gyration_m=gyration_m,
                 limit_radius_m=limit_share * gyration_m,
                 bulge=bulge,
                 center=center * gyration_m,
@@ -103,41 +121,43 @@ def simulate(strokes: Strokes, parameter_sets: np.ndarray, constants: Constants)
                 table_anisotropy=_anisotropy_in(of_table, start_from_table),
                 marker=constants.typical_marker_friction * friction_ratio,
             )
-            outline = _Outline(
-                half_length_m=half_size.real + parameters["extra_half_length_m"],
-                half_width_m=half_size.imag + parameters["extra_half_width_m"],
-                marker_radius_m=strokes.marker_radius_m[i],
-            )
-            stroke = strokes.end[i] - strokes.start[i]
-            needed = abs(stroke) / gyration_m * constants.steps_per_gyration
-            steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
+            outline = _Outline(strokes.polygon[i], half_size, extra, strokes.marker_radius_m[i])
 
             # The true marker pushes the true outline, but the motion is that of the measured box.
-            start = strokes.start[i] + (marker_offset * start_from_table - outline_offset)
-            step = stroke * true_from_measured * (1 / steps)
-            slide = _follow(start * true_from_measured, step, steps, outline, friction, constants)
-            swing = outline_offset * (1 - cmath.rect(1.0, slide.turn_rad))
-            shift = slide.shift * measured_from_true + swing
-            motions[i, k, 0], motions[i, k, 1] = shift.real, shift.imag
-            motions[i, k, 2], pushed_m[i, k] = slide.turn_rad, slide.pushed_m
+            error = marker_offset * start_from_table - outline_offset
+            slide = _Slide(0j, 1 + 0j, 0.0, 0.0, math.inf)
+            for point in range(1, paths.shape[1]):
+                start = (paths[i, point - 1] + error) * true_from_measured
+                leg = (paths[i, point] - paths[i, point - 1]) * true_from_measured
+                if leg or point == 1:  # shorter paths are padded with their last point
+                    slide = _follow(slide, start, leg, outline, polygons, friction, constants)
+                if (slot := point + kept - paths.shape[1]) >= 0:
+                    swing = outline_offset * (1 - cmath.rect(1.0, slide.turn_rad))
+                    shift = slide.shift * measured_from_true + swing
+                    motions[i, k, slot, 0], motions[i, k, slot, 1] = shift.real, shift.imag
+                    motions[i, k, slot, 2] = slide.turn_rad
+                    pushed_m[i, k, slot] = slide.pushed_m - max(slide.narrowest_m, 0.0)
     return Sliding(motions, pushed_m)
 
 
 @kernel
 def _follow(
+    slide: _Slide,
     marker: complex,
-    step: complex,
-    steps: int,
+    leg: complex,
     outline: _Outline,
+    polygons: Polygons,
     friction: _Friction,
     constants: Constants,
 ) -> _Slide:
     """Move the marker step by step in the start frame, each time moving the box out of its way."""
-    position, box_from_start = 0j, 1 + 0j
-    yaw_rad, pushed_m, narrowest_m = 0.0, 0.0, math.inf
+    position, box_from_start, yaw_rad, pushed_m, narrowest_m = slide
+    needed = abs(leg) / friction.gyration_m * constants.steps_per_gyration
+    steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
+    step = leg * (1 / steps)
     for _ in range(steps):
         marker += step
-        contact = _nearest_contact((marker - position) * box_from_start, outline)
+        contact = _nearest_contact((marker - position) * box_from_start, outline, polygons)
         narrowest_m = min(narrowest_m, contact.gap_m)
         contact_from_box = contact.normal.conjugate()
         advance = step * box_from_start * contact_from_box
@@ -160,7 +180,7 @@ def _follow(
         box_from_start *= complex(1 - turn * turn / 2, -turn * (1 - turn * turn / 8))
         yaw_rad += turn
         pushed_m += depth_m
-    return _Slide(position, yaw_rad, pushed_m - max(narrowest_m, 0.0))
+    return _Slide(position, box_from_start, yaw_rad, pushed_m, narrowest_m)
 
 
 @kernel
@@ -170,22 +190,15 @@ def _anisotropy_in(anisotropy: complex, new_from_old: complex) -> complex:
 
 
 @kernel
-def _nearest_contact(marker: complex, outline: _Outline) -> _Contact:
-    """A marker whose centre is inside the box pushes from there, away from the nearest face.
-
-    This repeats cuboid.rectangle_distance with branches, which spare most steps a square root and
-    a division. Calling that instead makes predictions a quarter slower.
-    """
-    half_x, half_y, radius_m = outline
-    x, y = marker.real, marker.imag
-    point = complex(min(max(x, -half_x), half_x), min(max(y, -half_y), half_y))
-    beyond_x, beyond_y = abs(x) - half_x, abs(y) - half_y
-    if beyond_x > 0 and beyond_y > 0:  # off a corner
-        distance_m = math.sqrt(beyond_x * beyond_x + beyond_y * beyond_y)
-        return _Contact(point, (point - marker) * (1 / distance_m), distance_m - radius_m)
-    if beyond_x > beyond_y:
-        return _Contact(point, complex(-math.copysign(1, x), 0), beyond_x - radius_m)
-    return _Contact(point, complex(0, -math.copysign(1, y)), beyond_y - radius_m)
+def _nearest_contact(marker: complex, outline: _Outline, polygons: Polygons) -> _Contact:
+    """A marker whose centre is inside the box pushes from there, away from the nearest face."""
+    if outline.polygon == RECTANGLE:
+        distance_m, outward = nearest_on_rectangle(marker, outline.half_size + outline.extra)
+    else:
+        distance_m, outward = nearest_on_polygon(marker, polygons, outline.polygon)
+        distance_m -= outline.extra.real * outward.real**2 + outline.extra.imag * outward.imag**2
+    point = marker - max(distance_m, 0.0) * outward
+    return _Contact(point, -outward, distance_m - outline.marker_radius_m)
 
 
 @kernel

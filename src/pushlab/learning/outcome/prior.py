@@ -55,6 +55,11 @@ class Prior:
         """Return (strokes, 3) motions and (strokes,) lengths pushed."""
         return _first_set(self._simulate(strokes, changes=np.zeros((1, len(NAMES)))))
 
+    def trace(self, strokes: Strokes) -> Sliding:
+        """As simulate, at every point of the paths: (strokes, points, 3) and (strokes, points)."""
+        sliding = self._simulate(strokes, np.zeros((1, len(NAMES))), kept=strokes.path.shape[1])
+        return Sliding(sliding.motions[:, 0], sliding.pushed_m[:, 0])
+
     def linearize(self, strokes: Strokes, count: int, step: float) -> tuple[Sliding, np.ndarray]:
         """As simulate, with the motions' Jacobian (strokes, 3, count) in the first parameters.
 
@@ -62,13 +67,13 @@ class Prior:
         """
         changes = step * np.eye(count, len(NAMES))
         sliding = self._simulate(strokes, np.vstack([np.zeros(len(NAMES)), changes, -changes]))
-        raised, lowered = sliding.motions[:, 1 : count + 1], sliding.motions[:, count + 1 :]
+        raised, lowered = sliding.motions[:, 1 : count + 1, 0], sliding.motions[:, count + 1 :, 0]
         return _first_set(sliding), ((raised - lowered) / (2 * step)).transpose(0, 2, 1)
 
-    def _simulate(self, strokes: Strokes, changes: np.ndarray) -> Sliding:
+    def _simulate(self, strokes: Strokes, changes: np.ndarray, kept: int = 1) -> Sliding:
         """Simulate once for each of the (sets, NAMES) changes to the parameters."""
         parameter_sets = as_records((self.parameters + changes) * self.constants.spreads)
-        sliding = physics.simulate(strokes, parameter_sets, self.constants)
+        sliding = physics.simulate(strokes, parameter_sets, self.constants, kept)
         over = strokes.passes_over
         sliding.motions[over], sliding.pushed_m[over] = 0, 0
         return sliding
@@ -76,7 +81,7 @@ class Prior:
 
 def yaw_as_length(strokes: Strokes, constants: Constants) -> np.ndarray:
     """Return (strokes, 3) factors that turn a motion into metres moved by the box's outline."""
-    scale = np.ones((len(strokes.start), 3))
+    scale = np.ones((len(strokes.path), 3))
     scale[:, 2] = constants.yaw_arm * abs(strokes.half_size)
     return scale
 
@@ -91,7 +96,7 @@ def tail_factor(squared_sigmas: np.ndarray) -> np.ndarray:
 
 
 def _first_set(sliding: Sliding) -> Sliding:
-    return Sliding(sliding.motions[:, 0], sliding.pushed_m[:, 0])
+    return Sliding(sliding.motions[:, 0, -1], sliding.pushed_m[:, 0, -1])
 
 
 def _robust_weights(errors_m: np.ndarray, pushed_share: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A box that can lean and fall: a rigid body on its four lower corners, pushed by a round marker.
+"""An object that can lean and fall: an upright prism on a few feet, pushed by a round marker.
 
 Time-stepping with impulses and Coulomb friction, after Stewart and Trinkle, "An implicit
 time-stepping scheme for rigid body dynamics with inelastic collisions and Coulomb friction" (1996).
@@ -22,13 +22,12 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.polygons import RECTANGLE, Polygons, nearest
 from pushlab.learning.outcome.strokes import Strokes
-from pushlab.shapes.cuboid import rectangle_distance
 
 _GRAVITY_M_S2 = 9.81
 
-_CORNERS = 4  # the first contacts
-_MARKER = 4  # the last one
+_MARKER = -1  # the last contact; the others are the feet
 _NORMAL, _TANGENT_A, _TANGENT_B = range(3)  # a contact's rows
 
 _REACH_STEPS = 2.0  # the marker is a contact from this far off, since the box may swing to meet it
@@ -36,7 +35,6 @@ _MAX_RECOVERY_STEPS = 0.5  # of an overlap is undone in a step; all at once woul
 _OVERHEAD_M = 1e-9  # a marker this near to the outline, seen from above, has no face to push
 _TINY_IMPULSE, _TINY_SQUARE = 1e-12, 1e-30  # keep an unloaded contact from dividing by zero
 
-_rectangle_distance = kernel(rectangle_distance)
 
 
 class Material(NamedTuple):
@@ -88,16 +86,16 @@ class _Pose(NamedTuple):
 
 
 class _Box(NamedTuple):
-    half_size_m: _Vector
+    polygon: int  # or RECTANGLE
+    half_size_m: _Vector  # see Strokes.half_size
     mass_height_m: float
     inverse_gyration: _Vector  # about each axis: the root of the inverse inertia per unit mass
 
 
 class _Marker(NamedTuple):
-    start: complex  # x + iy in the table frame
+    place: complex  # x + iy in the table frame
     step: complex
     step_m: float
-    steps: int
     height_m: float
     radius_m: float
 
@@ -111,15 +109,9 @@ class _Contacts(NamedTuple):
 @kernel
 def simulate(strokes: Strokes, material: Material, constants: Constants) -> Leaning:
     """Make each stroke, and let the box settle. Every stroke needs a speed and a radius above 0."""
-    motions, lean = np.empty((len(strokes.start), 3)), np.empty(len(strokes.start))
-    for i in range(len(strokes.start)):
-        box = _box(strokes.half_size[i], strokes.box_height_m[i], material.mass_height_share)
-        stroke = strokes.end[i] - strokes.start[i]
-        steps = int(abs(stroke) / (strokes.speed_m_s[i] * constants.step_s)) + 1
-        step = stroke * (1 / steps)
-        height_m, radius_m = strokes.tip_height_m[i], strokes.marker_radius_m[i]
-        marker = _Marker(strokes.start[i], step, abs(step), steps, height_m, radius_m)
-        pose, lean[i] = _push(box, marker, material, constants)
+    motions, lean = np.empty((len(strokes.path), 3)), np.empty(len(strokes.path))
+    for i in range(len(strokes.path)):
+        pose, lean[i] = _push(strokes, i, material, constants)
         motions[i, 0], motions[i, 1] = pose.position.x, pose.position.y
         # The turn about the vertical that is nearest to the rotation, however the box is tilted.
         sine, cosine = pose.table_y.x - pose.table_x.y, pose.table_x.x + pose.table_y.y
@@ -128,22 +120,57 @@ def simulate(strokes: Strokes, material: Material, constants: Constants) -> Lean
 
 
 @kernel
-def _box(half_size: complex, height_m: float, mass_height_share: float) -> _Box:
-    """It has the inertia of a uniform box, wherever its centre of mass is."""
+def _box(polygon: int, half_size: complex, height_m: float, mass_height_share: float) -> _Box:
+    """It has the inertia of a uniform prism, wherever its centre of mass is."""
     x, y, z = half_size.real, half_size.imag, height_m / 2
     inverse_gyration = _Vector(
         math.sqrt(3 / (y * y + z * z)),
         math.sqrt(3 / (x * x + z * z)),
         math.sqrt(3 / (x * x + y * y)),
     )
-    return _Box(_Vector(x, y, z), height_m * mass_height_share, inverse_gyration)
+    return _Box(polygon, _Vector(x, y, z), height_m * mass_height_share, inverse_gyration)
+
+
+@kernel
+def _base(box: _Box, polygons: Polygons) -> tuple[np.ndarray, np.ndarray]:
+    """The feet, and for each edge between them its outward normal over its distance."""
+    if box.polygon == RECTANGLE:
+        x, y = box.half_size_m.x, box.half_size_m.y
+        feet = np.array([complex(-x, -y), complex(x, -y), complex(-x, y), complex(x, y)])
+        return feet, np.array([complex(1 / x, 0), complex(-1 / x, 0), 1j / y, -1j / y])
+    feet = polygons.feet[box.polygon, : polygons.foot_counts[box.polygon]].copy()
+    outward = -1j * (np.roll(feet, -1) - feet)
+    return feet, outward / (feet * np.conj(outward)).real
+
+
+@kernel
+def _even_steps(path: np.ndarray, longest_m: float) -> np.ndarray:
+    """The marker's places along a path, equally far apart."""
+    travel_m = np.zeros(len(path))
+    for point in range(1, len(path)):
+        travel_m[point] = travel_m[point - 1] + abs(path[point] - path[point - 1])
+    steps = int(travel_m[-1] / longest_m) + 1
+    places, point = np.full(steps + 1, path[-1]), 1
+    for k in range(steps if travel_m[-1] else 0):
+        along_m = travel_m[-1] * k / steps
+        while travel_m[point] <= along_m:
+            point += 1
+        share = (along_m - travel_m[point - 1]) / (travel_m[point] - travel_m[point - 1])
+        places[k] = path[point - 1] + share * (path[point] - path[point - 1])
+    return places
 
 
 @kernel
 def _push(
-    box: _Box, marker: _Marker, material: Material, constants: Constants
+    strokes: Strokes, i: int, material: Material, constants: Constants
 ) -> tuple[_Pose, float]:
-    """Return the box's last pose, and its lean as in Leaning."""
+    """Return the box's last pose after stroke i, and its lean as in Leaning."""
+    polygons, height_m = strokes.polygons, strokes.box_height_m[i]
+    box = _box(strokes.polygon[i], strokes.half_size[i], height_m, material.mass_height_share)
+    feet, edges_per_m = _base(box, polygons)
+    places = _even_steps(strokes.path[i], strokes.speed_m_s[i] * constants.step_s)
+    steps, step_m = len(places) - 1, abs(places[1] - places[0])
+    tip_height_m, radius_m = strokes.tip_height_m[i], strokes.marker_radius_m[i]
     step_s, half_size_m = constants.step_s, box.half_size_m
     pose = _Pose(
         position=_Vector(0.0, 0.0, box.mass_height_m),
@@ -153,22 +180,27 @@ def _push(
     )
     twist = _Twist(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     gravity = _Twist(0.0, 0.0, -_GRAVITY_M_S2, 0.0, 0.0, 0.0)
-    shape = (_CORNERS + 1, 3)
+    shape = (len(feet) + 1, 3)
     contacts = _Contacts(np.zeros((*shape, 6)), np.zeros(shape), np.zeros(shape))
     greatest_lean, moving = 0.0, False
-    for k in range(marker.steps + int(constants.settling_steps)):
-        near = k < marker.steps and _set_marker_contact(contacts, box, pose, marker, k, step_s)
+    for k in range(steps + int(constants.settling_steps)):
+        near = k < steps
+        if near:
+            marker = _Marker(places[k], places[k + 1] - places[k], step_m, tip_height_m, radius_m)
+            near = _set_marker_contact(contacts, box, polygons, pose, marker, step_s)
         if not (near or moving):
             continue
-        _set_corner_contacts(contacts, box, pose, step_s)
+        _set_foot_contacts(contacts, box, feet, pose, step_s)
         twist = _add_twist(twist, step_s, gravity)
         twist = _solve(contacts, near, twist, material, int(constants.sweeps))
         pose = _advanced(pose, twist, box, step_s)
 
-        up = pose.table_z
-        lean = max(abs(up.x) / half_size_m.x, abs(up.y) / half_size_m.y) * box.mass_height_m / up.z
+        up, lean = pose.table_z, 0.0
+        for edge in edges_per_m:
+            lean = max(lean, -(up.x * edge.real + up.y * edge.imag))
+        lean *= box.mass_height_m / up.z
         if lean > constants.fallen_lean:
-            left = max(marker.steps - k, 0) * marker.step_m / (half_size_m.x + half_size_m.y)
+            left = max(steps - k, 0) * step_m / (half_size_m.x + half_size_m.y)
             return _fallen(pose, box), constants.fallen_lean + left
         greatest_lean = max(greatest_lean, lean)
         squared_speed = twist.vx**2 + twist.vy**2 + twist.wz**2
@@ -185,34 +217,36 @@ def _fallen(pose: _Pose, box: _Box) -> _Pose:
 
 
 @kernel
-def _set_corner_contacts(contacts: _Contacts, box: _Box, pose: _Pose, step_s: float) -> None:
-    """A corner may sink as far as the table in this step, and should not slip."""
-    for corner in range(_CORNERS):
-        x = box.half_size_m.x if corner % 2 else -box.half_size_m.x
-        y = box.half_size_m.y if corner // 2 else -box.half_size_m.y
-        arm = _Vector(x, y, -box.mass_height_m)
+def _set_foot_contacts(
+    contacts: _Contacts, box: _Box, feet: np.ndarray, pose: _Pose, step_s: float
+) -> None:
+    """A foot may sink as far as the table in this step, and should not slip."""
+    for foot in range(len(feet)):
+        arm = _Vector(feet[foot].real, feet[foot].imag, -box.mass_height_m)
         up = _jacobian_row(box, arm, _Vector(0.0, 0.0, 1.0), pose.table_z)
         along_x = _jacobian_row(box, arm, _Vector(1.0, 0.0, 0.0), pose.table_x)
         along_y = _jacobian_row(box, arm, _Vector(0.0, 1.0, 0.0), pose.table_y)
-        _store_row(contacts.jacobian, corner, _NORMAL, up)
-        _store_row(contacts.jacobian, corner, _TANGENT_A, along_x)
-        _store_row(contacts.jacobian, corner, _TANGENT_B, along_y)
+        _store_row(contacts.jacobian, foot, _NORMAL, up)
+        _store_row(contacts.jacobian, foot, _TANGENT_A, along_x)
+        _store_row(contacts.jacobian, foot, _TANGENT_B, along_y)
         gap_m = pose.position.z + _dot(pose.table_z, arm)
-        contacts.targets_m_s[corner, _NORMAL] = -gap_m / step_s
+        contacts.targets_m_s[foot, _NORMAL] = -gap_m / step_s
 
 
 @kernel
 def _set_marker_contact(
-    contacts: _Contacts, box: _Box, pose: _Pose, marker: _Marker, k: int, step_s: float
+    contacts: _Contacts, box: _Box, polygons: Polygons, pose: _Pose, marker: _Marker, step_s: float
 ) -> bool:
-    """The box's nearest point should keep pace with the marker in step k, less the gap to it.
+    """The box's nearest point should keep pace with the marker in this step, less the gap to it.
 
     Returns False, and sets nothing, if the marker cannot push in this step.
     """
-    place, half_size_m = marker.start + k * marker.step, box.half_size_m
+    place, half_size_m = marker.place, box.half_size_m
     in_table = _Vector(place.real, place.imag, marker.height_m)
     center = _to_box(pose, _add(in_table, -1.0, pose.position))
-    beside_m, out_x, out_y = _rectangle_distance(center.x, center.y, half_size_m.x, half_size_m.y)
+    level, half_size = complex(center.x, center.y), complex(half_size_m.x, half_size_m.y)
+    beside_m, outward = nearest(level, half_size, polygons, box.polygon)
+    out_x, out_y = outward.real, outward.imag
     bottom_m, top_m = -box.mass_height_m, 2 * half_size_m.z - box.mass_height_m
     above_m = center.z - min(max(center.z, bottom_m), top_m)
     distance_m = math.sqrt(beside_m * beside_m + above_m * above_m)
@@ -252,7 +286,8 @@ def _solve(
     last step's impulses, as in Catto, "Iterative dynamics with temporal coherence" (2005).
     """
     jacobian, targets_m_s, impulses = contacts
-    count = _CORNERS + 1 if with_marker else _CORNERS
+    feet = len(impulses) - 1
+    count = feet + 1 if with_marker else feet
     impulses[count:] = 0
     for c in range(count):
         for row in range(3):
@@ -268,7 +303,7 @@ def _solve(
 
             a, b = _stored_row(jacobian, c, _TANGENT_A), _stored_row(jacobian, c, _TANGENT_B)
             old_a, old_b = impulses[c, _TANGENT_A], impulses[c, _TANGENT_B]
-            friction = material.marker_friction if c == _MARKER else material.table_friction
+            friction = material.marker_friction if c == feet else material.table_friction
             new_a, new_b = _friction_impulse(
                 old_a,
                 old_b,
@@ -276,7 +311,7 @@ def _solve(
                 slip_b=targets_m_s[c, _TANGENT_B] - _dot_twists(b, twist),
                 inverse_mass=max(_dot_twists(a, a), _dot_twists(b, b)),
                 limit=friction * load,
-                creep_m_s=material.marker_creep_m_s if c == _MARKER else material.table_creep_m_s,
+                creep_m_s=material.marker_creep_m_s if c == feet else material.table_creep_m_s,
             )
             twist = _add_twist(_add_twist(twist, new_a - old_a, a), new_b - old_b, b)
             impulses[c, _NORMAL] = load

@@ -7,36 +7,85 @@ from typing import Any, Mapping, NamedTuple, Sequence
 import numpy as np
 
 from pushlab import rigs, units
-from pushlab.columns import END_POSE, PLAN_COLUMNS, RADIUS, SIDES, START_POSE
-from pushlab.data import Rig, Table, numeric_table
+from pushlab.columns import END_POSE, PLAN_COLUMNS, RADIUS, SIDES, START_POSE, UP
+from pushlab.data import Rig, Table, numeric_table, select_rows
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
-from pushlab.shapes.cuboid import box_crossings, box_entry
+from pushlab.learning.outcome import polygons
+from pushlab.learning.outcome.footings import columns_of
+from pushlab.learning.outcome.polygons import NO_POLYGONS, RECTANGLE, FirstTouch, Polygons
+from pushlab.rigs import PATH, SHAPE, Z_UP, Vector
+from pushlab.shapes.cuboid import Cuboid, box_crossings
+from pushlab.shapes.shape import Shape
 from pushlab.sizes import BOX_SIDE_M, MARKER_RADIUS_M
 
 Rows = Mapping[str, Any]  # a table, or one row of plain numbers
 
 
 class Strokes(NamedTuple):
-    """Planned pushes. Points are complex numbers, x + iy."""
+    """Planned pushes. Points are complex numbers, x + iy. For the own frame, see footings.py."""
 
-    start: np.ndarray  # the marker's centre, in the box's frame
-    end: np.ndarray
-    place: np.ndarray  # the box's centre on the table
-    yaw_rad: np.ndarray
-    heading: np.ndarray  # exp(i yaw)
-    half_size: np.ndarray
+    path: np.ndarray  # (strokes, points) of the marker's centre, in the own frame; see _paths
+    place: np.ndarray  # the own frame on the table
+    heading: np.ndarray  # and its x axis
+    yaw_rad: np.ndarray  # of the upright frame, whose poses the user gives and gets
+    origin: np.ndarray  # that frame's origin, in the own frame
+    upright_from_own: np.ndarray
+    half_size: np.ndarray  # of the box, or of the rectangle with the footprint's inertia
+    half_depth_m: np.ndarray  # from the centroid to the nearest edge that it can tip over
     box_height_m: np.ndarray
+    foreign: np.ndarray  # its outline is not the model's, nor are both of them boxes
     marker_radius_m: np.ndarray
     tip_height_m: np.ndarray  # 0 where it is not known
     speed_m_s: np.ndarray  # NaN where it is not known
+    polygon: np.ndarray  # its number among the next, or RECTANGLE
+    polygons: Polygons  # shared by all the strokes
 
     def take(self, rows: np.ndarray | slice) -> Strokes:
-        return Strokes(*(column[rows] for column in self))
+        return Strokes._make([*(column[rows] for column in self[:-1]), self.polygons])
+
+    @property
+    def start(self) -> np.ndarray:
+        return self.path[:, 0]
+
+    @property
+    def end(self) -> np.ndarray:
+        return self.path[:, -1]
+
+    @property
+    def length_m(self) -> np.ndarray:
+        return abs(self.path[:, 1:] - self.path[:, :-1]).sum(axis=1)
 
     @property
     def passes_over(self) -> np.ndarray:
         return self.tip_height_m > self.box_height_m + self.marker_radius_m
+
+    def signed_distances(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From each footprint to its point, negative inside; and the outward normals."""
+        points = np.ascontiguousarray(points)
+        return polygons.signed_distances(points, self.half_size, self.polygons, self.polygon)
+
+    def first_touch(self) -> FirstTouch:
+        return polygons.first_touches(
+            self.path, self.marker_radius_m, self.half_size, self.polygons, self.polygon
+        )
+
+    def own_motions(self, upright_motions: np.ndarray) -> np.ndarray:
+        """The own frame's (strokes, 3) motions, given the upright frame's."""
+        turn_rad = upright_motions[:, 2]
+        shift = planar(upright_motions) * self.upright_from_own.conjugate()
+        return as_motions(shift - self.origin * (np.exp(1j * turn_rad) - 1), turn_rad)
+
+    def upright_motions(self, own_motions: np.ndarray) -> np.ndarray:
+        turn_rad = own_motions[:, 2]
+        shift = planar(own_motions) + self.origin * (np.exp(1j * turn_rad) - 1)
+        return as_motions(shift * self.upright_from_own, turn_rad)
+
+    def end_poses(self, own_motions: np.ndarray) -> np.ndarray:
+        """Where the upright frame ends on the table. One stroke may be given many motions."""
+        turn_rad = own_motions[:, 2]
+        origin = planar(own_motions) + self.origin * np.exp(1j * turn_rad)
+        return as_motions(self.place + origin * self.heading, self.yaw_rad + turn_rad)
 
 
 def numbers(table: Rows, names: Sequence[str]) -> np.ndarray:
@@ -54,30 +103,61 @@ def numbers(table: Rows, names: Sequence[str]) -> np.ndarray:
     return values
 
 
-def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0) -> Strokes:
-    """Read the inputs alone. The rig and the height stand in for what a row does not state."""
+def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0, up: Vector = Z_UP) -> Strokes:
+    """Read the inputs alone. The rig, height and up stand in for what a row does not state."""
     assert rig.shape is not None and rig.marker_radius_m is not None
     sides = SIDES if rigs.has_sides(pushes) else ()
-    table = numeric_table(pushes, (*PLAN_COLUMNS, *sides, RADIUS, "tip_z0", "speed"))
+    table = numeric_table(pushes, (*PLAN_COLUMNS, *sides, *UP, RADIUS, "tip_z0", "speed"))
     x, y, yaw, *_ = numbers(table, PLAN_COLUMNS)
     units.check_pushes(table)
-    length, width, height = sides_m = np.array(
-        [_filled(table, name, side_m) for name, side_m in zip(SIDES, rig.shape.size_m)]
-    )
     radius_m = _filled(table, RADIUS, rig.marker_radius_m)
-    _check_within(sides_m, BOX_SIDE_M, f"{', '.join(SIDES)} must be the box's sides")
     _check_within(radius_m, MARKER_RADIUS_M, f"{RADIUS} must be the marker's radius")
+    if SHAPE in pushes:
+        table[SHAPE] = np.broadcast_to(rigs.objects(np.ravel(pushes[SHAPE])), len(x))
+    footings, outlines = _footings(table, rig.shape, up)
+    heading = np.exp(1j * yaw) * footings["upright_from_own"]
+    place = x + 1j * y - footings["origin"] * heading
     return Strokes(
-        *stroke_ends(table),
-        place=x + 1j * y,
+        path=(_paths(table, pushes.get(PATH)) - place[:, None]) * heading.conjugate()[:, None],
+        place=place,
+        heading=heading,
         yaw_rad=yaw,
-        heading=np.exp(1j * yaw),
-        half_size=(length + 1j * width) / 2,
-        box_height_m=height,
         marker_radius_m=radius_m,
         tip_height_m=_filled(table, "tip_z0", tip_height_m),
         speed_m_s=abs(_filled(table, "speed", np.nan)),
+        polygons=outlines,
+        **footings,
     )
+
+
+def _footings(table: Table, shape: Shape, up: Vector) -> tuple[Table, Polygons]:
+    usual, count = rigs.upright(shape, up), len(table["x0"])
+    if not isinstance(usual, Cuboid) or any(table.get(SHAPE, ())):
+        shapes, shape_of_row = rigs.upright_shapes(table, shape, up)
+        columns, outlines = columns_of(shapes or (usual,), usual)
+        return select_rows(columns, shape_of_row), outlines
+    # Boxes are read as arrays, since every row may state other sides.
+    columns = select_rows(columns_of((usual,), usual)[0], np.zeros(count, int))
+    if rigs.has_sides(table):
+        length, width, height = sides_m = np.array(
+            [_filled(table, name, side_m) for name, side_m in zip(SIDES, usual.size_m)]
+        )
+        _check_within(sides_m, BOX_SIDE_M, f"{', '.join(SIDES)} must be the box's sides")
+        columns["half_size"], columns["box_height_m"] = (length + 1j * width) / 2, height
+        columns["half_depth_m"] = np.minimum(length, width) / 2
+    return columns, NO_POLYGONS
+
+
+def _paths(table: Table, recorded: np.ndarray | None) -> np.ndarray:
+    """Return (strokes, points) on the table. The shorter paths repeat their last point."""
+    bent = [] if recorded is None else [(row, each) for row, each in enumerate(recorded) if each]
+    points = max((len(each.marker) for _, each in bent), default=2)
+    paths = np.empty((len(table["x0"]), points), complex)
+    paths[:, 0] = table["tip_x0"] + 1j * table["tip_y0"]
+    paths[:, 1:] = (table["tip_x1"] + 1j * table["tip_y1"])[:, None]
+    for row, each in bent:
+        paths[row, 1 : len(each.marker) - 1] = planar(each.marker[1:-1])
+    return paths
 
 
 def stroke_ends(pushes: Table) -> tuple[np.ndarray, np.ndarray]:
@@ -108,7 +188,14 @@ def motions_of(pushes: Rows) -> np.ndarray:
 def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The motion from one pose to another, in the first one's frame."""
     moved = (planar(end) - planar(start)) * np.exp(-1j * start[..., 2])
-    return np.stack([moved.real, moved.imag, wrap_angle(end[..., 2] - start[..., 2])], axis=-1)
+    return as_motions(moved, wrap_angle(end[..., 2] - start[..., 2]))
+
+
+def as_motions(shift: np.ndarray, turn_rad: np.ndarray) -> np.ndarray:
+    """The reverse of `planar`."""
+    motions = np.empty((*np.shape(shift), 3))
+    motions[..., 0], motions[..., 1], motions[..., 2] = shift.real, shift.imag, turn_rad
+    return motions
 
 
 def planar(motions: np.ndarray) -> np.ndarray:
@@ -116,30 +203,33 @@ def planar(motions: np.ndarray) -> np.ndarray:
     return motions[..., 0] + 1j * motions[..., 1]
 
 
-def distance_to_touch_m(strokes: Strokes, margin_m: float) -> np.ndarray:
-    """How far along its line each stroke meets the box grown by a margin; infinite if it misses."""
-    start, direction, half_size_m = _lines(strokes)
-    return box_entry(start, direction, half_size_m + margin_m)
-
-
-def _lines(strokes: Strokes) -> list[np.ndarray]:
-    """Each stroke's start and unit direction, and its box's half-sides, as (strokes, 2) arrays."""
-    direction = np.exp(1j * np.angle(strokes.end - strokes.start))
-    each = strokes.start, direction, strokes.half_size
-    return [np.column_stack([point.real, point.imag]) for point in each]
-
-
 def approach(strokes: Strokes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Where each stroke's line meets the box, that face's inward normal, and the direction."""
-    stroke, half = strokes.end - strokes.start, strokes.half_size
-    direction = np.exp(1j * np.angle(stroke))
-    point = strokes.start + np.clip(box_crossings(*_lines(strokes))[0], 0, abs(stroke)) * direction
+    """Where each stroke meets the object, the inward normal there, and the stroke's direction.
+
+    A bent path has the direction from its first touch to its end.
+    """
+    boxes = strokes.polygon == RECTANGLE
+    if boxes.all() and strokes.path.shape[1] == 2:
+        return _box_approach(strokes.start, strokes.end, strokes.half_size)
+    touch = strokes.first_touch()
+    bent = (strokes.path[:, 1] != strokes.end) & (touch.marker != strokes.end)
+    start = np.where(bent, touch.marker, strokes.start)
+    point, normal, direction = _box_approach(start, strokes.end, strokes.half_size)
+    return np.where(boxes, point, touch.point), np.where(boxes, normal, -touch.outward), direction
+
+
+def _box_approach(
+    start: np.ndarray, end: np.ndarray, half: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A box is met where the line of the marker's centre enters it, and always on a face."""
+    direction = np.exp(1j * np.angle(end - start))
+    lines = (np.column_stack([each.real, each.imag]) for each in (start, direction, half))
+    point = start + np.clip(box_crossings(*lines)[0], 0, abs(end - start)) * direction
     beyond_x, beyond_y = abs(point.real) - half.real, abs(point.imag) - half.imag
     inward_x, inward_y = np.copysign(1, -point.real), np.copysign(1, -point.imag)
     return point, np.where(beyond_x > beyond_y, inward_x, 1j * inward_y), direction
 
 
-def face_extents(strokes: Strokes, normal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Half the box's depth behind a face, and half that face's width."""
-    half = strokes.half_size * normal
-    return abs(half.real), abs(half.imag)
+def half_width_m(strokes: Strokes, normal: np.ndarray) -> np.ndarray:
+    """Half the object's width across a normal."""
+    return np.hypot(strokes.half_size.real * normal.imag, strokes.half_size.imag * normal.real)

@@ -32,6 +32,7 @@ class Support:
     speeds_m_s: np.ndarray  # (2,) the least and the greatest
     half_diagonals_m: np.ndarray  # (2,) likewise
     marker_radii_m: np.ndarray  # (2,)
+    mixed: np.ndarray  # () 1 if other outlines than the model's own were learnt, else 0
 
     @classmethod
     def fit(
@@ -51,6 +52,7 @@ class Support:
             speeds_m_s=_range(speeds_m_s),
             half_diagonals_m=_range(abs(strokes.half_size)),
             marker_radii_m=_range(strokes.marker_radius_m),
+            mixed=np.array(float(strokes.foreign.any())),
         )
 
     def novelty(
@@ -72,7 +74,8 @@ class Support:
             radius_m / constants.fade_radius_m,
         ]
         # fmax takes a speed that is not stated for one of those learnt.
-        return 1 - np.exp(-0.5 * (np.fmax(excesses, 0) ** 2).sum(axis=0))
+        novelty = 1 - np.exp(-0.5 * (np.fmax(excesses, 0) ** 2).sum(axis=0))
+        return np.maximum(novelty, strokes.foreign * (1 - self.mixed))
 
     def _nearest(self, linearized: Linearization) -> np.ndarray:
         """Return (2, strokes) distances to the nearest training place and contact."""
@@ -89,7 +92,7 @@ class Support:
 
 def _lengths_m(strokes: Strokes, linearized: Linearization) -> np.ndarray:
     """How far each stroke pushes. An overlap at its start adds nothing."""
-    pushed_m = np.minimum(linearized.pushed_m, abs(strokes.end - strokes.start))
+    pushed_m = np.minimum(linearized.pushed_m, strokes.length_m)
     return np.maximum(pushed_m, _SHORTEST_M)
 
 

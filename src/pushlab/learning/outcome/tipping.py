@@ -114,8 +114,7 @@ class Tipping:
 
 
 def _steady_height_m(strokes: Strokes, table_friction: float, constants: Constants) -> np.ndarray:
-    half_depth_m = np.minimum(strokes.half_size.real, strokes.half_size.imag)
-    return constants.steady_share * half_depth_m / table_friction
+    return constants.steady_share * strokes.half_depth_m / table_friction
 
 
 def _material(sigmas: np.ndarray) -> Material:
