@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Dict, Iterable, Mapping, Sequence
+from typing import Any, Callable, Dict, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -104,6 +104,22 @@ class Push:
     samples: Table
 
 
+@dataclass(frozen=True, eq=False)
+class PushPath:
+    """Where the marker and the box really went in a bent push, in the table's frame."""
+
+    stamps_s: np.ndarray  # (points,)
+    marker: np.ndarray  # (points, 3)
+    poses: np.ndarray  # (points, 3): x, y and yaw, which is not wrapped
+    level: np.ndarray  # (points,) the box was seen, and did not lean
+    sound: np.ndarray  # (points - 1,) on this leg the marker was seen, and alone moved the box
+
+    def between(self, first: int, last: int) -> PushPath:
+        at = slice(first, last + 1)
+        sound = self.sound[first:last]
+        return PushPath(self.stamps_s[at], self.marker[at], self.poses[at], self.level[at], sound)
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Samples and pushes pooled from files. `push` is unique across them, in both tables."""
@@ -115,6 +131,9 @@ class Dataset:
     files: tuple[str, ...]  # indexed by the tables' `recording` column
     notes: tuple[Note, ...] = ()
     pooled: bool = False  # the user allows different boxes and frames together
+    # What a table of numbers cannot hold, by `push`. Paths take a second look at the recordings.
+    shapes: Mapping[int, Shape] = field(default_factory=dict)  # those that are no box
+    read_paths: Callable[[], Mapping[int, PushPath]] = dict
 
 
 def push_rows(pushes: Table) -> list[PushRow]:

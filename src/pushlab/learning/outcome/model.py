@@ -1,9 +1,9 @@
-"""From a box's pose and a planned stroke to where the box ends up."""
+"""From an object's pose and a planned stroke to where it ends up."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,14 @@ from pushlab.learning.outcome import clearance, results
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.effects import Linearization, linearize
-from pushlab.learning.outcome.outline import with_rigs
+from pushlab.learning.outcome.push_rigs import Rigged, with_rigs
+from pushlab.learning.outcome.rollout import poses_along
+from pushlab.learning.outcome.stretches import stretches
 from pushlab.learning.outcome.prior import Prior, yaw_as_length
 from pushlab.learning.outcome.strokes import (
     Rows,
     Strokes,
+    as_motions,
     motions_of,
     numbers,
     planar,
@@ -30,7 +33,6 @@ from pushlab.learning.outcome.support import Support
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty, widened_m
 from pushlab.notes import Note
-from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.shape import Shape
 from pushlab.sizes import Size
 
@@ -40,11 +42,18 @@ _BATCH = 4096
 _GLITCH_SHARE = 0.1  # of measured pushes may seem to start inside the box
 
 
+class Expectation(NamedTuple):
+    motions: np.ndarray  # (strokes, 3) of the own frame
+    novelty: np.ndarray
+    linearized: Linearization
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class OutcomeModel:
     """A fitted physical prior, a learnt correction to it, and their uncertainty."""
 
-    box_size_m: Size  # this and the radius serve strokes that state none
+    shape: Shape  # this, its up and the radius serve strokes that state none
+    up: rigs.Vector  # the table's up in the shape's frame, as it mostly stood
     marker_radius_m: float
     frame_id: str  # "" if the pushes named none
     tip_height_m: float  # assumed for strokes without tip_z0; 0 if no height was recorded
@@ -64,20 +73,26 @@ class OutcomeModel:
 
     @classmethod
     def fit(cls, pushes: Table, rig: Rig, seed: int = 0, pool: bool = False) -> OutcomeModel:
-        """Learn from finished pushes. For `rig` and `pool`, see outline.with_rigs."""
+        """Learn from finished pushes. For `rig` and `pool`, see push_rigs.with_rigs."""
+        cut, notes = stretches(finished(pushes))
+        _need_standing(int(results.standing(cut).sum()))
+        model = cls.fit_rigged(with_rigs(cut, rig, pool), seed)
+        return replace(model, pushes=row_count(pushes), notes=(*notes, *model.notes))
+
+    @classmethod
+    def fit_rigged(cls, rigged: Rigged, seed: int) -> OutcomeModel:
         from pushlab.learning.groups import repeats
         from pushlab.learning.outcome.regression import fit_correction
 
-        pushes = finished(pushes)
-        _need_standing(int(results.standing(pushes).sum()))
-        pushes, rig, notes = with_rigs(pushes, rig, pool)
+        pushes, rig, notes = rigged.pushes, rigged.rig, list(rigged.notes)
         assert rig.shape is not None and rig.marker_radius_m is not None
         # Shuffled, and with repeats last: the first pushes stand for all in the costly steps.
         order = np.random.default_rng(seed).permutation(row_count(pushes))
         repeated = repeats(pushes)
         order = order[np.argsort(repeated[order], kind="stable")]
         pushes, repeated = select_rows(pushes, order), repeated[order]
-        strokes, motions = strokes_of(pushes, rig), motions_of(pushes)
+        strokes = strokes_of(pushes, rig, up=rigged.up)
+        motions = strokes.own_motions(motions_of(pushes))
         clearance.check_recorded(strokes, motions)
 
         fell = ~results.standing(pushes)
@@ -104,7 +119,8 @@ class OutcomeModel:
             linearized.take(upright), errors_m[upright], distinct
         )
         return cls(
-            box_size_m=rig.shape.size_m,
+            shape=rig.shape,
+            up=rigged.up,
             marker_radius_m=rig.marker_radius_m,
             frame_id=rig.frame_id,
             tip_height_m=_usual_height_m(strokes, tipping),
@@ -121,8 +137,14 @@ class OutcomeModel:
         )
 
     @property
-    def shape(self) -> Shape:
-        return Cuboid(self.box_size_m)
+    def upright_shape(self) -> Shape:
+        """In the frame whose x, y and yaw the model takes and gives."""
+        return rigs.upright(self.shape, self.up)
+
+    @property
+    def box_size_m(self) -> Size:
+        """Of the bounding box, as it stands."""
+        return self.upright_shape.size_m
 
     @property
     def rig(self) -> Rig:
@@ -134,16 +156,20 @@ class OutcomeModel:
         The columns are x1, y1 and yaw1, their 90% intervals (x1_low, x1_high and so on), the chance
         of each result (p_still and so on), the likeliest `result`, and the stroke's `novelty`.
         """
+        return self.predict_strokes(self.planned(pushes), corrected)
+
+    def planned(self, pushes: Rows) -> Strokes:
+        """As `strokes`, but refusing those that cannot be made."""
         strokes = self.strokes(pushes)
         measured = all(name in pushes for name in END_POSE)
         clearance.check_planned(strokes, self._sunk_m, _GLITCH_SHARE if measured else 0.0)
-        return self.predict_strokes(strokes, corrected)
+        return strokes
 
     def strokes(self, pushes: Rows) -> Strokes:
         """Read some pushes' inputs, with the model's own rig for whatever they do not state."""
         for frame_id in rigs.stated_frames(pushes):
             self.check_frame(frame_id)
-        return strokes_of(pushes, self.rig, self.tip_height_m)
+        return strokes_of(pushes, self.rig, self.tip_height_m, self.up)
 
     def check_frame(self, frame_id: str) -> None:
         if self.rig.differences(Rig(None, None, frame_id)):
@@ -157,15 +183,8 @@ class OutcomeModel:
         tables = [self._predict(strokes.take(slice(i, i + _BATCH)), corrected) for i in starts]
         return tables[0] if len(tables) == 1 else join_tables(tables)
 
-    def __repr__(self) -> str:
-        return f"OutcomeModel(box_size_m={self.box_size_m}, pushes={self.pushes})"
-
-    @property
-    def _sunk_m(self) -> float:
-        """How far inside the box the rig's errors put a touching marker's centre; mostly 0."""
-        return max(self.overlap_m - self.marker_radius_m, 0.0)
-
-    def _predict(self, strokes: Strokes, corrected: bool) -> Table:
+    def expected(self, strokes: Strokes, corrected: bool = True) -> Expectation:
+        """The motions alone, without intervals or chances."""
         constants = self.prior.constants
         linearized = linearize(self.prior, self.tipping, strokes)
         scale = yaw_as_length(strokes, constants)
@@ -180,27 +199,48 @@ class OutcomeModel:
         rocked = linearized.lean > constants.resting_lean
         allowed_m = np.minimum(self.overlap_m, strokes.marker_radius_m + self._sunk_m)
         motions = np.where(rocked[:, None], motions, clearance.cleared(strokes, motions, allowed_m))
+        return Expectation(motions, novelty, linearized)
 
-        travel_margin_m, *margins = self._margins_m(strokes, linearized, motions, novelty)
-        margins[2] /= scale[:, 2]
-        place = strokes.place + planar(motions) * strokes.heading
-        table = dict(zip(END_POSE, (place.real, place.imag, strokes.yaw_rad + motions[:, 2])))
+    def __repr__(self) -> str:
+        return f"OutcomeModel(shape={self.shape}, pushes={self.pushes})"
+
+    @property
+    def _sunk_m(self) -> float:
+        """How far inside the box the rig's errors put a touching marker's centre; mostly 0."""
+        return max(self.overlap_m - self.marker_radius_m, 0.0)
+
+    def _predict(self, strokes: Strokes, corrected: bool) -> Table:
+        constants = self.prior.constants
+        motions, novelty, linearized = self.expected(strokes, corrected)
+        poses = strokes.end_poses(motions)
+        if corrected and strokes.path.shape[1] > 2:
+            for row in np.flatnonzero(strokes.path[:, 1] != strokes.end):
+                poses[row] = poses_along(self, strokes.take(np.array([row])))[-1]
+            motions = strokes.motions_to(poses)
+        travel_margin_m, *margins = self._margins(strokes, Expectation(motions, novelty, linearized))
+        table = dict(zip(END_POSE, poses.T))
         for name, margin in zip(END_POSE, margins):
             table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin
         falls = (linearized.lean - constants.falling_lean) / constants.lean_scale
-        chances = results.chances(motions, travel_margin_m, margins[2], falls)
+        chances = results.chances(strokes.upright_motions(motions), travel_margin_m, margins[2], falls)
         table.update({f"p_{name}": chance for name, chance in zip(results.RESULTS, chances)})
         table["result"] = np.array(results.RESULTS)[chances.argmax(axis=0)]
         return {**table, "novelty": novelty}
 
-    def _margins_m(
-        self, strokes: Strokes, linearized: Linearization, motions: np.ndarray, novelty: np.ndarray
-    ) -> np.ndarray:
-        """Return (4, strokes) half-widths: along the box's travel, in x, in y, and in yaw."""
-        table_x, travel = strokes.heading.conjugate(), np.exp(1j * np.angle(planar(motions)))
-        margins_m = self.uncertainty.margins_m(linearized.jacobian, travel, table_x, 1j * table_x)
-        pushed_m = linearized.pushed_m
-        return widened_m(margins_m, novelty, pushed_m, strokes.speed_m_s, self.prior.constants)
+    def _margins(self, strokes: Strokes, expected: Expectation) -> np.ndarray:
+        """Return (4, strokes) half-widths for the upright frame: along its travel, x, y and yaw."""
+        (motions, novelty, linearized), constants = expected, self.prior.constants
+        yaw_arm_m, jacobian = yaw_as_length(strokes, constants)[:, 2], linearized.jacobian
+        origin = strokes.origin * np.exp(1j * motions[:, 2])
+        if origin.any():  # an error in yaw swings the origin round the centroid
+            swing = as_motions(1j * origin / yaw_arm_m, np.zeros(len(origin)))
+            jacobian = jacobian + swing[:, :, None] * jacobian[:, 2:]
+        travel = np.exp(1j * np.angle(planar(motions) + origin - strokes.origin))
+        table_x = strokes.heading.conjugate()
+        margins = self.uncertainty.margins_m(jacobian, travel, table_x, 1j * table_x)
+        margins = widened_m(margins, novelty, linearized.pushed_m, strokes.speed_m_s, constants)
+        margins[3] /= yaw_arm_m
+        return margins
 
 
 def finished(pushes: Table) -> Table:

@@ -77,6 +77,7 @@ class Strokes(NamedTuple):
         return as_motions(shift - self.origin * (np.exp(1j * turn_rad) - 1), turn_rad)
 
     def upright_motions(self, own_motions: np.ndarray) -> np.ndarray:
+        """The reverse of own_motions."""
         turn_rad = own_motions[:, 2]
         shift = planar(own_motions) + self.origin * (np.exp(1j * turn_rad) - 1)
         return as_motions(shift * self.upright_from_own, turn_rad)
@@ -86,6 +87,12 @@ class Strokes(NamedTuple):
         turn_rad = own_motions[:, 2]
         origin = planar(own_motions) + self.origin * np.exp(1j * turn_rad)
         return as_motions(self.place + origin * self.heading, self.yaw_rad + turn_rad)
+
+    def motions_to(self, end_poses: np.ndarray) -> np.ndarray:
+        """The reverse of end_poses."""
+        turn_rad = end_poses[:, 2] - self.yaw_rad
+        origin = (planar(end_poses) - self.place) * self.heading.conjugate()
+        return as_motions(origin - self.origin * np.exp(1j * turn_rad), turn_rad)
 
 
 def numbers(table: Rows, names: Sequence[str]) -> np.ndarray:
@@ -177,6 +184,20 @@ def _filled(table: Table, name: str, default: float) -> np.ndarray:
 def _check_within(lengths_m: np.ndarray, limits_m: tuple[float, float], demand: str) -> None:
     if ((lengths_m < limits_m[0]) | (lengths_m > limits_m[1])).any():
         raise PushlabError(f"{demand} in metres; correct or remove it")
+
+
+def checked_pose(pose: Sequence[float], name: str) -> np.ndarray:
+    try:
+        values = np.asarray(pose, dtype=float)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.shape != (3,) or not np.isfinite(values).all():
+        raise PushlabError(
+            f"the {name} must be three numbers: x and y in metres, and yaw in radians"
+        )
+    units.check_lengths(values[None, :2], f"the {name}'s coordinates", units.MAX_PLACE_M)
+    units.check_angles(values[2:], f"the {name}'s yaw")
+    return values
 
 
 def motions_of(pushes: Rows) -> np.ndarray:

@@ -1,0 +1,82 @@
+"""Bent pushes, cut into stretches that are each learnt and scored as a push of their own.
+
+Pushing is unstable, so the end of a long push says little about the physics. A stretch starts
+afresh from a measured pose, and one that something else spoilt costs only itself.
+"""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+import numpy as np
+
+from pushlab.columns import END_POSE, START_POSE
+from pushlab.data import PushPath, Table, row_count, select_rows
+from pushlab.geometry import wrap_angle
+from pushlab.motion.series import lengths, runs
+from pushlab.notes import Note
+from pushlab.rigs import PATH, objects
+
+STRETCH_M = 0.05  # well above a camera's noise, and about the length of a planned stroke
+
+_WHOLE_M = 0.1  # a path up to this long is not cut, like the straight pushes beside it
+_SHORTEST_M = 0.015  # what a knock leaves over is mostly noise, below this
+
+
+def stretches(pushes: Table) -> tuple[Table, list[Note]]:
+    """Replace each push that has a path by its stretches, which keep its other columns."""
+    paths = pushes.get(PATH, ())
+    if not any(paths):
+        return pushes, []
+    pieces = [list(_pieces(path)) if path else [None] for path in paths]
+    table = select_rows(pushes, np.repeat(np.arange(row_count(pushes)), list(map(len, pieces))))
+    wholes, table[PATH] = table[PATH], objects([piece for own in pieces for piece in own])
+    for row, (piece, whole) in enumerate(zip(table[PATH], wholes)):
+        if piece:
+            for name, value in _columns(piece, whole).items():
+                table[name][row] = value
+    return table, _notes(list(filter(None, paths)), sum(map(bool, table[PATH])))
+
+
+def _pieces(path: PushPath) -> Iterator[PushPath]:
+    travel_m = np.append(0, _legs_m(path).cumsum())
+    may_end = path.level.copy()
+    may_end[[0, -1]] = True
+    for first, last in runs(path.sound):
+        ends = first + np.flatnonzero(may_end[first : last + 1])
+        length_m = np.ptp(travel_m[ends]) if len(ends) else 0.0
+        if length_m < _SHORTEST_M and not path.sound.all():
+            continue
+        count = 1 if length_m <= _WHOLE_M else round(length_m / STRETCH_M)
+        wanted_m = travel_m[ends[0]] + np.arange(count) * length_m / count
+        cuts = np.unique([*ends[travel_m[ends].searchsorted(wanted_m)], ends[-1]])
+        yield from (path.between(start, stop) for start, stop in zip(cuts, cuts[1:]))
+
+
+def _columns(piece: PushPath, whole: PushPath) -> dict[str, float]:
+    (from_s, to_s), poses = piece.stamps_s[[0, -1]], piece.poses[[0, -1]]
+    poses[:, 2] += wrap_angle(poses[0, 2]) - poses[0, 2]
+    columns = dict(zip(START_POSE + END_POSE, poses.ravel()), t0=from_s, t1=to_s)
+    columns.update(zip(("tip_x0", "tip_y0", "tip_z0"), piece.marker[0]))
+    columns.update(zip(("tip_x1", "tip_y1", "tip_z1"), piece.marker[-1]))
+    if from_s > whole.stamps_s[0]:
+        columns["speed"] = _legs_m(piece).sum() / (to_s - from_s)
+    if to_s < whole.stamps_s[-1]:
+        columns["tilt"] = 0.0
+    return columns
+
+
+def _legs_m(path: PushPath) -> np.ndarray:
+    return lengths(np.diff(path.marker[:, :2], axis=0))
+
+
+def _notes(paths: list[PushPath], count: int) -> list[Note]:
+    notes = [Note(f"{len(paths)} bent pushes are followed along their paths, as {count} stretches")]
+    if spoilt := sum(len(runs(~path.sound)) for path in paths):
+        notes.append(
+            Note(
+                f"{spoilt} parts of them are left out, in which something else moved the object "
+                "or the marker was hidden"
+            )
+        )
+    return notes
