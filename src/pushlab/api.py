@@ -17,10 +17,14 @@ from pushlab import rigs, sizes
 from pushlab.data import Dataset, Rig, Table, row_count
 from pushlab.errors import PushlabError
 from pushlab.shapes.cuboid import cuboid_of
+from pushlab.shapes.cylinder import Cylinder
+from pushlab.shapes.shape import Shape
 from pushlab.storage import models
 from pushlab.tasks import Task, task_named
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from pushlab.learning.classify.evaluation import Evaluation
     from pushlab.learning.classify.model import MotionModel
     from pushlab.learning.classify.scores import SavedMotionScore
@@ -36,11 +40,15 @@ def load_data(
     box: Sequence[float] | None = None,
     marker_radius: float | None = None,
     pool: bool = False,
+    shape: str | Path | Shape | None = None,
+    height: float | None = None,
+    cylinder: Sequence[float] | None = None,
 ) -> Dataset:
     """Read recordings, CSV tables or folders, or lists of them; with none, the recorder's folder.
 
-    `box` and `marker_radius` replace what the files state. `pool` allows simulated with real
-    pushes, and different boxes and frames.
+    The object and `marker_radius` replace what the files state. The object is a `box`'s sides, a
+    `cylinder`'s diameter and height, or a `shape`: a mesh, or an outline with a `height`.
+    `pool` allows simulated with real pushes, and different shapes and frames.
     """
     from pushlab.storage.dataset import load_dataset
 
@@ -48,10 +56,31 @@ def load_data(
     files = list(itertools.chain.from_iterable(lists))
     if paths and not files:
         raise PushlabError("the list of paths is empty; name a file or folder")
-    size_m = sizes.box_size_m(None if box is None else [float(side) for side in box])
-    return load_dataset(
-        files, pool=pool, rig=Rig(cuboid_of(size_m), sizes.marker_radius_m(marker_radius))
-    )
+    rig = Rig(_given_shape(box, cylinder, shape, height), sizes.marker_radius_m(marker_radius))
+    return load_dataset(files, pool=pool, rig=rig)
+
+
+def _given_shape(
+    box: Sequence[float] | None,
+    cylinder: Sequence[float] | None,
+    shape: str | Path | Shape | None,
+    height: float | None,
+) -> Shape | None:
+    if sum(each is not None for each in (box, cylinder, shape)) > 1:
+        raise PushlabError("box, cylinder and shape each say what was pushed; give only one")
+    if isinstance(shape, (str, os.PathLike)):
+        from pushlab.shapes.files import load_shape
+
+        return load_shape(shape, None if height is None else float(height))
+    if height is not None:
+        raise PushlabError("a height is for an outline's file; give that as shape=, or no height")
+    if cylinder is not None:
+        return Cylinder(*sizes.cylinder_size_m([float(each) for each in cylinder]))
+    if box is not None:
+        return cuboid_of(sizes.box_size_m([float(side) for side in box]))
+    if shape is not None and not isinstance(shape, Shape):
+        raise PushlabError("shape must name a mesh or an outline's CSV; save it as one")
+    return shape
 
 
 def evaluate(
@@ -71,8 +100,8 @@ def evaluate(
     from pushlab.learning.outcome.evaluation import evaluate_outcome, score_saved
 
     if model is None:
-        return evaluate_outcome(data.pushes, data.rig, seed, data.pooled)
-    return score_saved(model, data.pushes, data.rig, data.pooled)
+        return evaluate_outcome(rigs.pushes_of(data), data.rig, seed, data.pooled)
+    return score_saved(model, rigs.pushes_of(data), data.rig, data.pooled)
 
 
 def train(
@@ -91,7 +120,7 @@ def train(
 
     if space is not None:
         raise PushlabError("a feature space is for motion models; leave it out")
-    return OutcomeModel.fit(data.pushes, data.rig, seed, data.pooled)
+    return OutcomeModel.fit(rigs.pushes_of(data), data.rig, seed, data.pooled)
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -118,11 +147,20 @@ def predict(model: Model, rows: Dataset | Mapping[str, Any]) -> Table:
         return model.predict(rows)
     if model.task == "motion":
         return model.predict(rows.samples)
-    return model.predict(rigs.with_blanks_filled(rows.pushes, rows.rig))
+    return model.predict(rigs.with_blanks_filled(rigs.pushes_of(rows), rows.rig))
+
+
+def rollout(model: Model, pose: Sequence[float], path: Any) -> np.ndarray:
+    """From (x, y, yaw), the (n, 3) poses as the marker reaches each of a path's (n, 2) points."""
+    from pushlab.learning.outcome import rollout
+
+    if model.task != "outcome":
+        raise PushlabError("only an outcome model follows a path; train with the task 'outcome'")
+    return rollout.rollout(model, pose, path)
 
 
 def suggest(model: Model, pose: Sequence[float], goal: Sequence[float]) -> Suggestion:
-    """The stroke that brings the box from one (x, y, yaw) nearest to another."""
+    """The stroke that brings the object from one (x, y, yaw) nearest to another."""
     from pushlab.steering import planner
 
     if model.task != "outcome":

@@ -31,7 +31,7 @@ def add_dataset(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pool",
         action="store_true",
-        help="allow simulated with real pushes, and different boxes and frames",
+        help="allow simulated with real pushes, and different shapes and frames",
     )
     options.add_seed(parser)
     options.add_rig(parser)

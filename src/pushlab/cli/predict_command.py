@@ -62,10 +62,11 @@ def _rows(path: Path, what: str, required: Sequence[str]) -> tuple[Table, Sequen
 
     if not path.is_dir() and not is_bag(path):
         return read_table(path, required), [path]
+    from pushlab.rigs import pushes_of
     from pushlab.storage.dataset import load_dataset
 
     dataset = load_dataset([path], pool=True)
-    table = getattr(dataset, what)
+    table = pushes_of(dataset) if what == "pushes" else dataset.samples
     if not row_count(table):
         raise PushlabError(f"{path} holds no {what}; 'pushlab info' shows what it holds")
     return table, dataset.files

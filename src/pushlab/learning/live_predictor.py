@@ -10,8 +10,10 @@ from scipy.spatial.transform import Rotation
 from pushlab.columns import PLAN_COLUMNS, RADIUS, SIDES
 from pushlab.data import Rig
 from pushlab.geometry import transform_points
-from pushlab.learning.outcome.strokes import distance_to_touch_m
 from pushlab.motion.live import LiveState
+from pushlab.rigs import SHAPE
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.shape import Shape
 from pushlab.sizes import BOX_SIDE_M
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ class Ghost(NamedTuple):
     """The box as it is expected to lie after the push."""
 
     source_from_box: np.ndarray
-    size_m: np.ndarray
+    shape: Shape  # upright
     result: str
 
 
@@ -61,46 +63,52 @@ class Forecaster:
         marker, velocity = state.marker_in_source, state.marker_velocity_in_table
         if box is None or shape is None or marker is None or velocity is None:
             return None
-        size_m, table_from_source = np.array(shape.size_m), np.linalg.inv(state.source_from_table)
+        table_from_source = np.linalg.inv(state.source_from_table)
         table_from_box = table_from_source @ box
         tip = transform_points(table_from_source, marker)
-        plan = self._plan(table_from_box, size_m, tip, velocity, rig.marker_radius_m or 0.0)
+        plan = self._plan(table_from_box, shape, tip, velocity, rig.marker_radius_m or 0.0)
         if plan is None:
             return None
         answer = {name: column[0] for name, column in self._model.predict(plan).items()}
-        expected = _moved(table_from_box, size_m, answer, answer["yaw1"] - plan["yaw0"])
-        return Ghost(state.source_from_table @ expected, size_m, str(answer["result"]))
+        expected = _moved(table_from_box, shape, answer, answer["yaw1"] - plan["yaw0"])
+        return Ghost(state.source_from_table @ expected, shape, str(answer["result"]))
 
     def _plan(
         self,
         table_from_box: np.ndarray,
-        size_m: np.ndarray,
+        shape: Shape,
         tip: np.ndarray,
         velocity: np.ndarray,
         radius_m: float,
     ) -> dict[str, Any] | None:
         """The marker's present course as a row of the pushes table, if it leads into the box."""
         speed_m_s = np.hypot(*velocity[:2])
-        height_m = tip[2] - (table_from_box[2, 3] - size_m[2] / 2)
+        height_m = tip[2] - _table_z_m(table_from_box, shape)
         if (
             not _SLOWEST_M_S <= speed_m_s <= _FASTEST_M_S
-            or not 0 < height_m <= size_m[2] + radius_m
+            or not 0 < height_m <= shape.size_m[2] + radius_m
         ):
             return None
         yaw = np.arctan2(table_from_box[1, 0], table_from_box[0, 0])
+        stated = dict(zip(SIDES, shape.size_m)) if isinstance(shape, Cuboid) else {SHAPE: shape}
 
         def row(length_m: float) -> dict[str, Any]:
             end = tip[:2] + length_m * velocity[:2] / speed_m_s
-            values = (*table_from_box[:2, 3], yaw, *tip[:2], *end, *size_m, radius_m)
-            plan = dict(zip((*PLAN_COLUMNS, *SIDES, RADIUS), values))
-            return {**plan, "tip_z0": height_m, "speed": speed_m_s}
+            values = (*table_from_box[:2, 3], yaw, *tip[:2], *end, radius_m)
+            plan = dict(zip((*PLAN_COLUMNS, RADIUS), values))
+            return {**plan, **stated, "tip_z0": height_m, "speed": speed_m_s}
 
-        touch_m = distance_to_touch_m(self._model.strokes(row(_APPROACH_M)), radius_m)[0]
-        return row(touch_m + self._stroke_m) if touch_m < _APPROACH_M else None
+        touch_m = self._model.strokes(row(_APPROACH_M)).first_touch().travel_m[0]
+        return row(touch_m + self._stroke_m) if 0 < touch_m < _APPROACH_M else None
+
+
+def _table_z_m(table_from_box: np.ndarray, shape: Shape) -> float:
+    """By the object's underside, so that an error in the table's plane does not matter."""
+    return table_from_box[2, 3] + shape.footprint.middle_m - shape.footprint.height_m / 2
 
 
 def _moved(
-    table_from_box: np.ndarray, size_m: np.ndarray, answer: dict[str, Any], turn_rad: float
+    table_from_box: np.ndarray, shape: Shape, answer: dict[str, Any], turn_rad: float
 ) -> np.ndarray:
     pose = table_from_box.copy()
     pose[:3, :3] = Rotation.from_rotvec([0, 0, turn_rad]).as_matrix() @ pose[:3, :3]
@@ -108,7 +116,8 @@ def _moved(
     if answer["result"] == "toppled":
         travel = (pose[:3, 3] - table_from_box[:3, 3]) @ pose[:3, :3]
         axis = int(abs(travel[:2]).argmax())
-        hinge = np.cross((0, 0, 1), np.eye(3)[axis]) * np.sign(travel[axis])
+        down = np.eye(3)[axis] * np.sign(travel[axis])
+        hinge = np.cross((0, 0, 1), down)
         pose[:3, :3] = pose[:3, :3] @ Rotation.from_rotvec(hinge * np.pi / 2).as_matrix()
-        pose[2, 3] += (size_m[axis] - size_m[2]) / 2
+        pose[2, 3] = _table_z_m(table_from_box, shape) + shape.reach_m(down)
     return pose

@@ -19,6 +19,7 @@ from pushlab.reporting.grids import Grid, ablation_grid, result_grids
 from pushlab.reporting.html import Page
 from pushlab.reporting.summary import evaluation_json, step_json
 from pushlab.reporting.terminal import Terminal
+from pushlab.rigs import pushes_of
 from pushlab.sizes import Size
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ class OutcomeReport:
         from pushlab.reporting.outcome_report import outcome_lines
 
         self._dataset = dataset
-        self._evaluation = evaluate_outcome(dataset.pushes, dataset.rig, seed, dataset.pooled)
+        self._evaluation = evaluate_outcome(pushes_of(dataset), dataset.rig, seed, dataset.pooled)
         self._lines = outcome_lines(self._evaluation)
         self._title = f"Results on {origin(dataset)}"
 

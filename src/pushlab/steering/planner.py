@@ -1,6 +1,6 @@
-"""Inverting the outcome model: the stroke that takes the box towards a goal.
+"""Inverting the outcome model: the stroke that takes the object towards a goal.
 
-One push cannot slide a box sideways or turn it on the spot, but with four faces to choose from
+One push cannot slide it sideways or turn it on the spot, but with the whole outline to choose from
 some push always brings it nearer, so asking again after each push reaches the goal.
 """
 
@@ -16,17 +16,20 @@ from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Table
 from pushlab.errors import PushlabError
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.strokes import between, motions_of, planar
+from pushlab.learning.outcome.strokes import Strokes, between, checked_pose, motions_of, planar
+from pushlab.shapes.footprint import Footprint
 
 MAX_STROKE_M = 0.08
 NEAR_M, NEAR_RAD = 0.005, radians(3)  # errors that count alike, and are near enough
 
 _MAX_TOPPLE_CHANCE = 0.1
 _RUN_UP_M = 0.008
-_MAX_OFFSET = 0.88  # of half the face, so that a shaky hand stays off the corner
+_CLEAR_M = 0.004  # of the start from every edge, which matters in a concave corner
+_CORNER_SHARE = 0.06  # of a face is left free at each end, so that a shaky hand stays on it
 _MAX_ANGLE_RAD = radians(55)
 _CANDIDATES = 4000
 _ROUNDS, _KEPT, _VARIANTS = 4, 8, 24
+_SPREADS = np.array([0.25, 1, 1])  # of the variants: the place runs round four faces or so
 _UNITS = np.array([NEAR_M, NEAR_M, NEAR_RAD])
 
 
@@ -49,23 +52,25 @@ class Suggestion(NamedTuple):
 
 def suggest(model: OutcomeModel, pose: Sequence[float], goal: Sequence[float]) -> Suggestion:
     """Screen random strokes with the prior, then refine the best few with the whole model."""
-    here, there = _checked(pose, "pose"), _checked(goal, "goal")
+    here, there = checked_pose(pose, "pose"), checked_pose(goal, "goal")
     wanted, rng = between(here, there), np.random.default_rng(0)
     units.check_travel(abs(planar(wanted)), "the way to the goal")
-    faces = np.arange(_CANDIDATES) % len(model.shape.footprint.vertices)
-    actions = np.column_stack([faces, rng.uniform(-1, 1, (_CANDIDATES, 3))])
+    actions = rng.uniform(-1, 1, (_CANDIDATES, 3))
     strokes = model.strokes(_plans(model, here, actions))
     height_m = float(model.tipping.sliding_height_m(strokes)[0])
     strokes = strokes._replace(tip_height_m=np.full(_CANDIDATES, height_m))
     motions, leans = model.prior.simulate(strokes).motions, np.zeros(_CANDIDATES)
     if model.tipping.applies(strokes).any():  # even the lowest stroke may tip so narrow a box
         motions, leans = model.tipping.simulate(strokes)
-    best = _nearest(motions, leans < model.tipping.constants.falling_lean, wanted)
+    safe = (leans < model.tipping.constants.falling_lean) & _starts_clear(strokes)
+    best = _nearest(strokes.upright_motions(motions), safe, wanted)
     for round_ in range(_ROUNDS):
         actions = _with_variants(actions[best], 0.15 * 0.55**round_, rng)
         plans = {**_plans(model, here, actions), "tip_z0": np.full(len(actions), height_m)}
-        plans.update(model.predict(plans))
-        best = _nearest(motions_of(plans), plans["p_toppled"] <= _MAX_TOPPLE_CHANCE, wanted)
+        strokes = model.strokes(plans)
+        plans.update(model.predict_strokes(strokes))
+        safe = (plans["p_toppled"] <= _MAX_TOPPLE_CHANCE) & _starts_clear(strokes)
+        best = _nearest(motions_of(plans), safe, wanted)
     chosen = {name: float(plans[name][best[0]]) for name in (*PLAN_COLUMNS, *END_POSE, "p_toppled")}
     x, y, yaw = (chosen[name] for name in END_POSE)
     left = between(np.array([x, y, yaw]), there)
@@ -81,26 +86,28 @@ def suggest(model: OutcomeModel, pose: Sequence[float], goal: Sequence[float]) -
     )
 
 
+def _starts_clear(strokes: Strokes) -> np.ndarray:
+    return strokes.signed_distances(strokes.start)[0] > strokes.marker_radius_m + _CLEAR_M
+
+
 def _nearest(motions: np.ndarray, safe: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The few safe strokes whose motions are nearest to the wanted one, the best first."""
     if not safe.any():
-        raise PushlabError("every stroke is likely to topple this box; use a smaller marker")
+        raise PushlabError("every stroke is likely to topple this object; use a smaller marker")
     order = np.argsort(np.linalg.norm(between(motions, wanted) / _UNITS, axis=1))
     return order[safe[order]][:_KEPT]
 
 
 def _with_variants(actions: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
-    variants = np.repeat(actions, _VARIANTS, axis=0)
-    variants[:, 1:] = np.clip(rng.normal(variants[:, 1:], spread), -1, 1)
+    variants = rng.normal(np.repeat(actions, _VARIANTS, axis=0), spread * _SPREADS).clip(-1, 1)
     return np.vstack([actions, variants])
 
 
 def _plans(model: OutcomeModel, pose: np.ndarray, actions: np.ndarray) -> Table:
-    """An action is a face's number, then its offset, angle and depth, each from -1 to 1."""
-    face, offset, angle, depth = actions.T
-    footprint, face = model.shape.footprint, face.astype(int)
-    inward, back_m = footprint.inward[face], footprint.depths_m[face] + model.marker_radius_m
-    touch = inward * (-back_m + 1j * _MAX_OFFSET * offset * footprint.half_widths_m[face])
+    """An action is a place round the outline, an angle and a depth, each from -1 to 1."""
+    place, angle, depth = actions.T
+    point, inward = _on_outline(model.upright_shape.footprint, (place + 1) / 2)
+    touch = point - inward * model.marker_radius_m
     direction = inward * np.exp(1j * _MAX_ANGLE_RAD * angle)
     # Squared, so that the short strokes which finish the job are sampled finely.
     depth_m = (MAX_STROKE_M - _RUN_UP_M - 1e-6) * ((depth + 1.2) / 2.2) ** 2
@@ -112,12 +119,11 @@ def _plans(model: OutcomeModel, pose: np.ndarray, actions: np.ndarray) -> Table:
     return dict(zip(PLAN_COLUMNS, (*poses, start.real, start.imag, end.real, end.imag)))
 
 
-def _checked(pose: Sequence[float], name: str) -> np.ndarray:
-    values = np.asarray(pose, dtype=float)
-    if values.shape != (3,) or not np.isfinite(values).all():
-        raise PushlabError(
-            f"the {name} must be three numbers: x and y in metres, and yaw in radians"
-        )
-    units.check_lengths(values[None, :2], f"the {name}'s coordinates", units.MAX_PLACE_M)
-    units.check_angles(values[2:], f"the {name}'s yaw")
-    return values
+def _on_outline(footprint: Footprint, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points at some shares of the way round, kept off the corners, and their inward normals."""
+    ends_m = footprint.lengths_m.cumsum()
+    face = ends_m[:-1].searchsorted(shares * ends_m[-1])
+    along = 1 - (ends_m[face] - shares * ends_m[-1]) / footprint.lengths_m[face]
+    along = _CORNER_SHARE + (1 - 2 * _CORNER_SHARE) * along
+    point = planar(footprint.vertices[face]) + along * planar(footprint.edges[face])
+    return point, footprint.inward[face]

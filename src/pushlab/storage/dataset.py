@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import shlex
 from pathlib import Path
 from typing import Iterable, Iterator
@@ -9,11 +10,12 @@ from typing import Iterable, Iterator
 import numpy as np
 
 from pushlab.columns import SIDES
-from pushlab.data import Dataset, Rig, Table, join_tables, join_with_blanks, row_count
+from pushlab.data import Dataset, PushPath, Rig, Table, join_tables, join_with_blanks, row_count
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.notes import Note
 from pushlab.rigs import has_sides, stated_sides_m, with_blanks_filled, with_given_sizes
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.shape import Shape
 from pushlab.storage.provenance import count_once, mark_strokes, origins_of
 from pushlab.storage.recording.reader import NothingToLoad, default_folder
@@ -36,7 +38,7 @@ def load_dataset(
     given = rig or Rig(None, None)
     if not pool:
         check_one_source(parts, command)
-        _check_one_box(parts, command)
+        _check_one_shape(parts, command)
     for part in parts:
         mark_strokes(part)
     rigs = [given, *(each for part in parts for each in part.rigs)]
@@ -52,7 +54,27 @@ def load_dataset(
         files=tuple(str(part.path) for part in parts),
         notes=tuple(notes),
         pooled=pool,
+        shapes={} if given.shape else _shapes_by_push(parts),
+        read_paths=functools.partial(_read_paths, parts),
     )
+
+
+def _shapes_by_push(parts: list[Part]) -> dict[int, Shape]:
+    shapes = (
+        (push, part.recording.trials[trial].rig.shape)
+        for part in parts
+        if part.recording and part.pushes
+        for push, trial in zip(part.pushes["push"].tolist(), part.pushes["trial"].tolist())
+    )
+    return {push: shape for push, shape in shapes if shape and not isinstance(shape, Cuboid)}
+
+
+def _read_paths(parts: list[Part]) -> dict[int, PushPath]:
+    if not any(part.recording for part in parts):
+        return {}
+    from pushlab.storage.push_paths import read_paths  # loads all of sampling
+
+    return read_paths(parts)
 
 
 def _load_parts(paths: Iterable[str | Path], recipe: Recipe) -> tuple[list[Part], list[Note]]:
@@ -155,7 +177,7 @@ def _number_pushes(parts: list[Part]) -> None:
         first = max([first, *(int(table["push"].max()) + 1 for table in tables)])
 
 
-def _check_one_box(parts: list[Part], command: str) -> None:
+def _check_one_shape(parts: list[Part], command: str) -> None:
     groups: dict[Shape, list[Part]] = {}
     for part in parts:
         for shape in dict.fromkeys(rig.shape for rig in part.rigs if rig.shape):
@@ -165,14 +187,15 @@ def _check_one_box(parts: list[Part], command: str) -> None:
                 group.append(part)
     if len(groups) < 2:
         return
+    things = "boxes" if all(isinstance(each, Cuboid) for each in groups) else "shapes"
     grouped = [part.path for group in groups.values() for part in group]
     if len(set(grouped)) < len(grouped):
         raise PushlabError(
-            f"{max(grouped, key=grouped.count)} holds pushes on different boxes; "
+            f"{max(grouped, key=grouped.count)} holds pushes on different {things}; "
             "drop some with 'pushlab edit', or add --pool"
         )
     commands = [f"for {shape} run {_command(command, group)}" for shape, group in groups.items()]
-    raise PushlabError(f"the recordings are of different boxes; {'; '.join(commands)}")
+    raise PushlabError(f"the recordings are of different {things}; {'; '.join(commands)}")
 
 
 def _command(command: str, parts: list[Part]) -> str:
@@ -185,7 +208,8 @@ def _joined_samples(parts: list[Part], given: Rig) -> Table:
     if any(map(has_sides, tables)):
         tables = [{**each, **dict(zip(SIDES, stated_sides_m(each).T))} for each in tables]
     samples = join_tables(tables)
-    return with_blanks_filled(samples, Rig(given.shape, None)) if "vx" in samples else samples
+    is_box = isinstance(given.shape, Cuboid) and "vx" in samples
+    return with_blanks_filled(samples, Rig(given.shape, None)) if is_box else samples
 
 
 def _numbered(parts: list[Part], name: str) -> Iterator[Table]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Tuple
 
 import numpy as np
 
+from pushlab import rigs
 from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
@@ -15,7 +16,8 @@ from pushlab.learning.fingerprints import VERSION_1_NOTE, fingerprints
 from pushlab.learning.groups import MIN_GROUPS, push_groups
 from pushlab.learning.outcome import results
 from pushlab.learning.outcome.model import MIN_PUSHES, OutcomeModel, finished
-from pushlab.learning.outcome.outline import with_rigs
+from pushlab.learning.outcome.push_rigs import Rigged, only, with_rigs
+from pushlab.learning.outcome.stretches import stretch_groups, stretches
 from pushlab.learning.outcome.strokes import between, numbers, planar
 from pushlab.learning.splits import deal
 from pushlab.notes import Note
@@ -138,9 +140,10 @@ def evaluate_outcome(
 ) -> OutcomeEvaluation:
     """Cross-validate, and trace the error against the number of pushes learnt from."""
     pushes = finished(pushes)
-    upright, groups = results.standing(pushes), push_groups(pushes)
+    pushes, notes = stretches({**pushes, "group": push_groups(pushes), "row": np.arange(row_count(pushes))})
+    upright, groups = results.standing(pushes), stretch_groups(pushes.pop("group"), pushes.pop("row"))
     _check_enough(upright, groups)
-    pushes, rig, notes = with_rigs(pushes, rig, pool)
+    rigged = with_rigs(pushes, rig, pool)
     fold_of_row = deal(groups, upright.astype(int), FOLDS, seed)
     folds = [fold_of_row == fold for fold in np.unique(fold_of_row)]
     folds = folds[: np.searchsorted(np.cumsum([fold.sum() for fold in folds]), _ENOUGH_TESTED) + 1]
@@ -150,10 +153,10 @@ def evaluate_outcome(
             "too few pushes: nearly all are pieces or repeats of one, which leaves too few to "
             "learn from when it is tested; record more, with the label 'free'"
         )
-    score, last, floor = _try(pushes, rig, seed, splits)
+    score, last, floor = _try(rigged, seed, splits)
     most = 0.8 * min(upright[train].sum() for train, _ in splits)
     draws = (_draws(groups, upright, count, seed) for count in _CURVE_PUSHES if count < most)
-    points = [_try(pushes, rig, seed, each)[1] for each in draws if each]
+    points = [_try(rigged, seed, each)[1] for each in draws if each]
     return OutcomeEvaluation(
         **vars(score),
         pushes=len(groups),
@@ -162,20 +165,22 @@ def evaluate_outcome(
         curve=[*sorted({p.pushes: p for p in points if p.pushes < last.pushes}.values()), last],
         # With few pushes the estimate rests on its prior, and chance cannot exceed the whole.
         noise_floor=Errors(*np.minimum(floor, score.errors).tolist()),
-        notes=notes,
+        notes=notes + rigged.notes,
     )
 
 
 def score_saved(
     model: OutcomeModel, pushes: Table, rig: Rig, pool: bool = False
 ) -> SavedOutcomeScore:
-    """The model's own box and marker serve pushes for which `rig` has none."""
-    pushes = finished(pushes)
+    """The model's own shape and marker serve pushes for which `rig` has none."""
+    pushes, notes = stretches(finished(pushes))
     if not results.standing(pushes).any():
         raise PushlabError("every box toppled, and errors are of those that stand; add such pushes")
     radius_m = model.marker_radius_m if rig.marker_radius_m is None else rig.marker_radius_m
-    usual = Rig(rig.shape or model.shape, radius_m)
-    pushes, _, notes = with_rigs(pushes, usual, pool)
+    if rig.shape is None:
+        pushes = rigs.with_ups_filled(pushes, model.up)
+    rigged = with_rigs(pushes, Rig(rig.shape or model.shape, radius_m), pool)
+    pushes, notes = rigged.pushes, notes + rigged.notes
     if model.support is None:
         notes.append(VERSION_1_NOTE)
     seen = np.isin(fingerprints(pushes, PLAN_COLUMNS + END_POSE), model.fingerprints)
@@ -224,12 +229,13 @@ def _draws(groups: np.ndarray, upright: np.ndarray, count: int, seed: int) -> li
     return splits
 
 
-def _try(
-    pushes: Table, rig: Rig, seed: int, splits: list[Split]
-) -> tuple[OutcomeScore, CurvePoint, np.ndarray]:
+def _try(rigged: Rigged, seed: int, splits: list[Split]) -> tuple[OutcomeScore, CurvePoint, np.ndarray]:
     """Also returns the noise floor."""
-    models = [OutcomeModel.fit(select_rows(pushes, train), rig, seed) for train, _ in splits]
-    score = _score(models, [select_rows(pushes, test) for _, test in splits])
+    models = [OutcomeModel.fit_rigged(only(rigged, train), seed) for train, _ in splits]
+    tests = [select_rows(rigged.pushes, test) for _, test in splits]
+    if rigged.learnt.all():  # each model brings its own outline
+        tests = [rigs.with_shape(each, slice(None), None) for each in tests]
+    score = _score(models, tests)
     count = round(np.mean([model.pushes for model in models]))
     floor = np.mean([model.noise_floor for model in models], axis=0)
     return score, CurvePoint(count, score.errors, score.prior_errors), floor

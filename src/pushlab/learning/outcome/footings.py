@@ -21,7 +21,7 @@ _SIMPLIFIED_M = 2e-5  # far below a tracker's error, and it turns no normal by m
 _PROBES = 96  # points along an outline, to compare it with another
 _TURNS = np.exp(1j * np.radians(sorted(range(-179, 181), key=abs)))  # the smallest first
 _AS_GOOD_SHARE = 1.2  # a symmetric outline fits in several turns, and takes the smallest
-_ALIKE_SHARE = 0.05  # of the half-diagonal: the RMS distance between two scans of one footprint
+_ALIKE_SHARE = 0.08  # of the half-diagonal: the RMS distance between two scans of one footprint
 
 
 class Footing(NamedTuple):
@@ -69,12 +69,6 @@ def columns_of(shapes: tuple[Shape, ...], usual: Shape) -> tuple[dict[str, np.nd
     has_polygon = np.array([each is not None for each in outlines])
     columns["polygon"] = np.where(has_polygon, has_polygon.cumsum() - 1, RECTANGLE)
     return columns, polygons.stacked([each for each in outlines if each is not None])
-
-
-def distances_m(points: np.ndarray, shape: Shape) -> np.ndarray:
-    """From an upright shape's footprint to complex points of its own x and y, negative inside."""
-    footing = footing_of(shape, shape)
-    return _distances_m(points + footing.origin, footing)
 
 
 def along_outline(corners: np.ndarray, count: int) -> np.ndarray:

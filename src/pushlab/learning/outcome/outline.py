@@ -1,154 +1,188 @@
-"""Each push's box and marker: as stated, as given and checked against the pushes, or estimated.
+"""Learning an object's outline from where the marker touched it.
 
-A stroke that has carried the box a long way nearly always ends touching it, so the ends of such
-strokes trace the outline, grown by the marker's radius.
+The outline is an active contour (Kass, Witkin and Terzopoulos, "Snakes", 1988). It starts round
+all the touches, and its vertices move along their normals to minimise
+
+    sum of loss(distance of a touch - radius)  +  sum of penalty(change of curvature).
+
+A marker that seems inside always pulls the outline in, and one far outside is taken not to have
+touched. The penalty has heavy tails, so edges come out straight or evenly curved, and corners sharp.
 """
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from pushlab import rigs, sizes
-from pushlab.columns import FRAME, RADIUS, SIDES
-from pushlab.data import Rig, Table, row_count, select_rows
+from pushlab import sizes
+from pushlab.columns import RADIUS
+from pushlab.data import Table, select_rows
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome.results import standing
-from pushlab.learning.outcome.strokes import motions_of, planar, stroke_ends
-from pushlab.notes import Note
-from pushlab.shapes.cuboid import Cuboid, cuboid_of
+from pushlab.learning.outcome.footings import along_outline
+from pushlab.learning.outcome.strokes import planar
+from pushlab.learning.outcome.touches import Touches, starts_and_ends
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.prism import Prism
+from pushlab.shapes.shape import Shape
 
-ASSUMED_RADIUS_M = 0.005
+ASK = "give --box L W H or --shape FILE, and --marker-radius R, in metres"
 
-_CARRIED_SHARE = 0.3  # of the stroke's length: a box that went so far was pushed to the end
-_MIN_PER_AXIS = 3
-_NEAR_SHARE = 0.08  # of half the diagonal: an end this close lies on the outline
-_AGREEING_SHARE = 0.6  # of the ends on a pair of faces
-_MISFIT = 1.5  # times as far as is near: more than a tracker's offset explains
-_ASK = "give --box L W H and --marker-radius R, in metres"
+_MAX_PUSHES = 600
+_MIN_PER_AXIS = 3  # touches along the way that most went, and across it
+_ACROSS_COS = np.cos(np.radians(50))
 
-
-def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> tuple[Table, Rig, list[Note]]:
-    """Give every push its sides, radius and frame. Also return the usual rig, and notes.
-
-    `rig` serves the pushes that state none. `pool` allows different frames, and lets a file
-    whose strokes show another box keep that one.
-    """
-    frame_id = _one_frame(pushes, rig, pool)
-    sides_m = rigs.stated_sides_m(pushes)
-    radii_m = pushes.get(RADIUS, np.full(row_count(pushes), np.nan)).astype(float)
-    usual = Rig(_commonest(sides_m) or rig.shape, rig.marker_radius_m)
-    notes: list[Note] = []
-    sittings = pushes.get("sitting", np.zeros(len(radii_m)))
-    stances = np.column_stack([sittings, np.nan_to_num(sides_m), np.nan_to_num(radii_m, nan=-1)])
-    stance_of_row = np.unique(stances, axis=0, return_inverse=True)[1].ravel()
-    parts = [np.flatnonzero(stance_of_row == each) for each in range(stance_of_row.max() + 1)]
-    reaches_m = [_reach_m(select_rows(pushes, rows)) for rows in parts]
-    if usual.shape is None:
-        traced_m = [each for each in reaches_m if np.isfinite(each).all()]
-        rough_m = traced_m[0] if traced_m else _reach_m(pushes, agreeing_share=0)
-        usual = _estimated(rough_m, usual.marker_radius_m, notes)
-    unstated_m = [each for rows, each in zip(parts, reaches_m) if np.isnan(radii_m[rows[0]])]
-    if usual.marker_radius_m is None and unstated_m:
-        # One radius for all, from those that fit the box best: one each would hide another box.
-        best_m = min(unstated_m, key=lambda each: _unevenness_m(each, usual))
-        own = _resolved(Rig(None, None), usual, best_m, pool, notes)
-        usual = Rig(usual.shape, own.marker_radius_m)
-    for rows, reach_m in zip(parts, reaches_m):
-        radius_m = radii_m[rows[0]]
-        stated = Rig(_commonest(sides_m[rows]), None if np.isnan(radius_m) else radius_m)
-        own = _resolved(stated, usual, reach_m, pool, notes)
-        assert own.shape is not None
-        sides_m[rows], radii_m[rows] = own.shape.size_m, own.marker_radius_m
-    usual = Rig(_commonest(sides_m), float(np.sort(radii_m)[len(radii_m) // 2]), frame_id)
-    columns = {**dict(zip(SIDES, sides_m.T)), RADIUS: radii_m}
-    columns[FRAME] = np.full(len(radii_m), frame_id, object)
-    return {**pushes, **columns}, usual, list(dict.fromkeys(notes))
+_VERTICES = 128
+_ROUNDS = 30
+_FIRST_NOISE_SHARE, _COOLING = 0.1, 0.8  # of the size; the loss narrows by this in each round
+_LEAST_NOISE_M = 2e-4
+_OUTSIDE_SIGMAS, _INSIDE_SIGMAS = 2.5, 4.0  # at which a touch counts for half
+_STIFFNESS = 1.0
+_CORNER_RAD = 0.02  # a greater change in the turn from one vertex to the next costs little more
+_OFFSET_M = 0.002  # the usual error of the marker in the table's frame
+_MAX_STEP_SHARE = 0.05  # of the size, in one round
+_TOUCHING_SIGMAS = 1.5
+_BOX_SIGMAS = 1.5
 
 
-def _one_frame(pushes: Table, rig: Rig, pool: bool) -> str:
-    frames = rigs.stated_frames(pushes) or [rig.frame_id]
-    if len(frames) > 1 and not pool:
-        raise PushlabError(
-            f"the pushes are in different frames ({', '.join(frames[:4])}), and an outcome model "
-            "is tied to one; use the recordings of one frame, or add --pool if they coincide"
-        )
-    return frames[0] if len(frames) == 1 else ""
+class _Fit(NamedTuple):
+    vertices: np.ndarray
+    offset: complex  # the true marker less the measured one, in the table's frame
+    noise_m: float
 
 
-def _commonest(sides_m: np.ndarray) -> Cuboid | None:
-    stances, counts = np.unique(sides_m[~np.isnan(sides_m[:, 0])], axis=0, return_counts=True)
-    return cuboid_of(sizes.box_size_m(stances[counts.argmax()].tolist()) if len(counts) else None)
+class _Nearest(NamedTuple):
+    """On a contour, for each touch."""
+
+    edge: np.ndarray
+    share: np.ndarray  # of the way along it
+    outward: np.ndarray
+    gap_m: np.ndarray  # to the marker's surface
 
 
-def _unevenness_m(reach_m: np.ndarray, rig: Rig) -> float:
-    """How far some strokes' ends are from lying evenly round a box; infinite if they are few."""
-    assert rig.shape is not None
-    margins_m = np.sort(reach_m) - np.sort(rig.shape.size_m[:2]) / 2
-    return float(np.nan_to_num(np.ptp(margins_m), nan=np.inf))
+def learnt_shape(pushes: Table) -> Shape:
+    """From finished pushes that state the marker's radius. It is a box if one fits as well."""
+    pushes = select_rows(pushes, slice(None, None, len(pushes[RADIUS]) // _MAX_PUSHES + 1))
+    (starts, ends), radius_m = starts_and_ends(pushes), float(np.median(pushes[RADIUS]))
+    _check_two_ways(ends)
+    touches = _all_round(ends)
+    fit = _fitted(touches, radius_m)
+    if np.median(abs(_nearest(fit, starts, radius_m).gap_m)) < _TOUCHING_SIGMAS * fit.noise_m:
+        touches = _all_round(_joined(starts, ends))  # these strokes start at the touch
+        fit = _fitted(touches, radius_m)
+    length, width = np.ptp(fit.vertices.real), np.ptp(fit.vertices.imag)
+    height_m = _height_m(pushes, min(length, width))
+    if sides_m := _box_sides_m(fit, touches, radius_m):
+        return Cuboid((*sides_m, height_m))
+    return Prism(np.column_stack([fit.vertices.real, fit.vertices.imag]), height_m)
 
 
-def _resolved(stated: Rig, usual: Rig, reach_m: np.ndarray, pool: bool, notes: list[Note]) -> Rig:
-    """The rig of some pushes that all state the same, and whose strokes show `reach_m`."""
-    shape = stated.shape or usual.shape
-    assert shape is not None
-    size_m = shape.size_m
-    radius_m = usual.marker_radius_m if stated.marker_radius_m is None else stated.marker_radius_m
-    near_m = _NEAR_SHARE * np.hypot(*size_m[:2]) / 2 + _NEAR_SHARE * (radius_m or 0)
-    margin_m, swapped_m = (reach_m - np.array(sides) / 2 for sides in (size_m[:2], size_m[1::-1]))
-    if np.ptp(margin_m) > _MISFIT * near_m and np.ptp(swapped_m) < near_m:
-        size_m, margin_m = (size_m[1], size_m[0], size_m[2]), swapped_m
-        notes.append(Note("the box's length and width were swapped, to agree with the pushes"))
-    if radius_m is None:
-        if np.isnan(margin_m).all():
-            raise PushlabError(f"the marker's radius is not known; {_ASK}")
-        radius_m = round(float(np.clip(np.nanmean(margin_m), *sizes.MARKER_RADIUS_M)), 4)
-        notes.append(Note(f"the marker's radius was estimated from the pushes as {radius_m:g} m"))
-    # A half-traced outline makes this NaN, and contradicts nothing.
-    misfits = abs(margin_m - radius_m).max() > _MISFIT * near_m
-    if misfits and not stated.shape and pool:
-        return _estimated(reach_m, radius_m, notes)
-    if misfits:
-        length, width, _ = size_m
-        shown = " x ".join(f"{side_m:.3f}" for side_m in 2 * (reach_m - radius_m))
-        doubt = f"one file's pushes show a box of about {shown} m, not {length:g} x {width:g}"
-        if not stated.shape:
-            raise PushlabError(f"{doubt}; take one box at a time and {_ASK}, or add --pool")
-        notes.append(Note(f"{doubt}; the size was used as stated, so check it"))
-    return Rig(Cuboid(size_m), radius_m)
+def _height_m(pushes: Table, guess_m: float) -> float:
+    stated_m = pushes.get("height", np.empty(0))
+    stated_m = stated_m[np.isfinite(stated_m)]
+    return sizes.side_m(round(float(np.median(stated_m) if len(stated_m) else guess_m), 4), "the height")
 
 
-def _reach_m(pushes: Table, agreeing_share: float = _AGREEING_SHARE) -> np.ndarray:
-    """Half-sides of the rectangle that the strokes' ends trace; NaN for one that they do not."""
-    pushes = select_rows(pushes, standing(pushes))
-    (start, end), motions = stroke_ends(pushes), motions_of(pushes)
-    travel, turn = planar(motions), np.exp(1j * motions[:, 2])
-    carried = abs(travel) > _CARRIED_SHARE * abs(end - start)
-    # A box slides along the force, which friction keeps near the touched face's normal.
-    force = (travel / np.sqrt(turn))[carried]
-    ends = ((end - travel) / turn)[carried]
-    on_x = abs(force.real) > abs(force.imag)
-    depths_m = (-ends.real * np.sign(force.real))[on_x], (-ends.imag * np.sign(force.imag))[~on_x]
-    near_m = _NEAR_SHARE * np.median(abs(ends)) if len(ends) else 0.0
-    return np.array([_agreed_m(each, near_m, agreeing_share) for each in depths_m])
+def _check_two_ways(ends: Touches) -> None:
+    main_axis = np.exp(0.5j * np.angle(np.sum(ends.slides**2)))
+    across = abs((ends.slides * main_axis.conjugate()).real) < _ACROSS_COS
+    if min(across.sum(), (~across).sum()) < _MIN_PER_AXIS:
+        raise PushlabError(f"these pushes do not show the object's outline; {ASK}")
 
 
-def _agreed_m(depths_m: np.ndarray, near_m: float, agreeing_share: float) -> float:
-    if len(depths_m) < _MIN_PER_AXIS:
-        return np.nan
-    middle_m = float(np.median(depths_m))
-    near = abs(depths_m - middle_m) < near_m
-    return middle_m if near.sum() >= max(_MIN_PER_AXIS, agreeing_share * len(near)) else np.nan
+def _all_round(touches: Touches) -> Touches:
+    """If one half was never pushed, it is taken to be like the other, opposite the origin."""
+    bearings_rad = np.sort(np.angle(touches.slides))
+    if np.diff(bearings_rad, append=bearings_rad[0] + 2 * np.pi).max() < np.pi:
+        return touches
+    return _joined(touches, Touches(*(-each for each in touches)))
 
 
-def _estimated(reach_m: np.ndarray, radius_m: float | None, notes: list[Note]) -> Rig:
-    if np.isnan(reach_m).any():
-        raise PushlabError(f"these pushes do not show the box's size; {_ASK}")
-    radius_m = min(ASSUMED_RADIUS_M, 0.2 * reach_m.min()) if radius_m is None else radius_m
-    length, width = (2 * (reach_m - radius_m)).round(4).tolist()
-    notes.append(
-        Note(
-            f"the box was estimated from the pushes as {length:g} x {width:g} m, "
-            f"for a marker of radius {radius_m:g} m; to set them, {_ASK}"
-        )
-    )
-    return Rig(cuboid_of(sizes.box_size_m((length, width, min(length, width)))), radius_m)
+def _joined(*parts: Touches) -> Touches:
+    return Touches(*map(np.concatenate, zip(*parts)))
+
+
+def _fitted(touches: Touches, radius_m: float) -> _Fit:
+    from shapely.geometry import MultiPoint
+
+    middle = touches.points.mean()
+    inner = touches.points + radius_m * touches.slides
+    inner = inner[touches.pressing(np.exp(1j * np.angle(touches.points - middle)))]
+    hull = MultiPoint(np.column_stack([inner.real, inner.imag])).convex_hull
+    size_m = float(np.median(abs(touches.points - middle)))
+    fit = _Fit(_even(hull), 0j, _FIRST_NOISE_SHARE * size_m)
+    for _ in range(_ROUNDS):
+        fit = _improved(fit, touches, radius_m, _MAX_STEP_SHARE * size_m)
+    return fit
+
+
+def _even(area) -> np.ndarray:
+    """Evenly spaced vertices round the largest part of an area, which may have crossed itself."""
+    from shapely.geometry.polygon import orient
+
+    area = area if area.is_valid else area.buffer(0)
+    area = max(getattr(area, "geoms", [area]), key=lambda part: part.area, default=area)
+    if area.area < sizes.BOX_SIDE_M[0] ** 2:
+        raise PushlabError(f"these pushes do not show the object's outline; {ASK}")
+    return along_outline(planar(np.array(orient(area).exterior.coords)[:-1]), _VERTICES)
+
+
+def _nearest(fit: _Fit, touches: Touches, radius_m: float) -> _Nearest:
+    """An edge that the object slid towards was not touched, however thin the arm behind it."""
+    points, edges = touches.points + fit.offset * touches.from_table, np.roll(fit.vertices, -1) - fit.vertices
+    outward = -1j * edges / abs(edges)
+    local = (points[:, None] - fit.vertices) * (1 / edges)
+    past = local.real - local.real.clip(0, 1)
+    behind = (touches.slides[:, None] * outward.conjugate()).real > 0.3
+    edge = ((past**2 + local.imag**2) * abs(edges) ** 2 + behind).argmin(axis=1)
+    local = local[np.arange(len(edge)), edge]
+    share = local.real.clip(0, 1)
+    away = (local - share) * edges[edge] * np.copysign(1, -local.imag)
+    outward = np.where(abs(away) > 0, np.exp(1j * np.angle(away)), outward[edge])
+    return _Nearest(edge, share, outward, np.copysign(abs(away), -local.imag) - radius_m)
+
+
+def _weights(nearest: _Nearest, touches: Touches, noise_m: float) -> np.ndarray:
+    sigmas = nearest.gap_m / noise_m
+    outside = touches.pressing(nearest.outward) / (1 + (sigmas / _OUTSIDE_SIGMAS) ** 4)
+    return np.where(sigmas > 0, outside, 1 / (1 + (sigmas / _INSIDE_SIGMAS) ** 2))
+
+
+def _improved(fit: _Fit, touches: Touches, radius_m: float, max_step_m: float) -> _Fit:
+    """One Gauss-Newton step, in each vertex's outward shift and the offset's x and y."""
+    from shapely.geometry import Polygon
+
+    nearest, vertices = _nearest(fit, touches, radius_m), fit.vertices
+    normals = -1j * np.exp(1j * np.angle(np.roll(vertices, -1) - np.roll(vertices, 1)))
+    design, rows = np.zeros((len(nearest.edge), _VERTICES + 2)), np.arange(len(nearest.edge))
+    for vertex, share in ((nearest.edge, 1 - nearest.share), ((nearest.edge + 1) % _VERTICES, nearest.share)):
+        design[rows, vertex] = share * (normals[vertex] * nearest.outward.conjugate()).real
+    in_table = nearest.outward * touches.from_table.conjugate()
+    design[:, -2], design[:, -1] = -in_table.real, -in_table.imag
+    weighted = design.T * _weights(nearest, touches, fit.noise_m) / fit.noise_m**2
+    hessian, descent = weighted @ design, weighted @ nearest.gap_m
+
+    stiffness, unbending = _bending(vertices)
+    hessian[:-2, :-2] += stiffness + np.eye(_VERTICES) / max_step_m**2
+    hessian[-2:, -2:] += np.eye(2) / _OFFSET_M**2
+    descent += np.append(unbending, -np.array([fit.offset.real, fit.offset.imag]) / _OFFSET_M**2)
+    step = np.linalg.solve(hessian, descent)
+    vertices = vertices + step[:-2].clip(-max_step_m, max_step_m) * normals
+    gaps_m = abs(nearest.gap_m[touches.pressing(nearest.outward)])
+    noise_m = max(_COOLING * fit.noise_m, 1.48 * np.median(gaps_m), _LEAST_NOISE_M)
+    area = Polygon(np.column_stack([vertices.real, vertices.imag]))
+    return _Fit(_even(area), fit.offset + complex(*step[-2:]), noise_m)
+
+
+def _bending(vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The penalty's Hessian and descent. A shift u outwards adds -u'' / spacing to the turns."""
+    edges, same = np.roll(vertices, -1) - vertices, np.eye(_VERTICES)
+    difference = np.roll(same, 1, axis=1) - same
+    changes_rad = difference @ np.angle(edges / np.roll(edges, 1))
+    per_shift = difference @ difference.T @ difference / abs(edges).mean()
+    weighted = per_shift.T * _STIFFNESS / (_CORNER_RAD**2 + changes_rad**2)
+    return weighted @ per_shift, -weighted @ changes_rad
+
+
+def _box_sides_m(fit: _Fit, touches: Touches, radius_m: float) -> tuple[float, float] | None:
+    return None

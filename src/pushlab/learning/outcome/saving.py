@@ -19,8 +19,10 @@ from pushlab.learning.outcome.rigid_body import Material
 from pushlab.learning.outcome.support import Support
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty
+from pushlab.rigs import Z_UP
+from pushlab.shapes.saving import shape_from_json, shape_json
 
-_SUPPORT_SHAPES = {"points": (-1, 2, CONTEXT_WIDTH), "longest_m": ()}  # the others are pairs
+_SUPPORT_SHAPES = {"points": (-1, 2, CONTEXT_WIDTH), "longest_m": (), "mixed": ()}  # the others are pairs
 
 # What version 1 called each of the prior's parameters.
 _VERSION_1_NAMES = {
@@ -82,7 +84,8 @@ _VERSION_1_CONSTANTS = {
 
 def to_data(model: OutcomeModel) -> dict[str, Any]:
     return {
-        "box_size_m": model.box_size_m,
+        "shape": shape_json(model.shape),
+        "up": model.up,
         "marker_radius_m": model.marker_radius_m,
         "frame_id": model.frame_id,
         "tip_height_m": model.tip_height_m,
@@ -103,6 +106,8 @@ def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
     """It does not say what its pushes covered, so it answers everywhere as it always did."""
     return {
         **data,
+        "shape": {"kind": "box", "size_m": data["box_size_m"]},
+        "up": Z_UP,
         "frame_id": "",
         "prior": {name: data["prior"][old] for name, old in _VERSION_1_NAMES.items()},
         "material": Material(*_array(data["material"], len(Material._fields)))._asdict(),
@@ -115,16 +120,17 @@ def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
 
 def from_data(data: dict[str, Any]) -> OutcomeModel:
     """The reverse of to_data. Damaged data raises one of the errors of checking_payload."""
-    size_m = sizes.box_size_m(data["box_size_m"])
+    shape, (x, y, z) = shape_from_json(data["shape"]), _array(data["up"], 3).tolist()
     radius_m = sizes.marker_radius_m(data["marker_radius_m"])
-    if size_m is None or radius_m is None:
-        raise ValueError("no size")
+    if shape is None or radius_m is None or not (x or y or z):
+        raise ValueError("no rig")
     constants = _constants(data["constants"])
     material = Material(*(float(_array(data["material"][name])) for name in Material._fields))
     anchors = _array(data["anchors"], -1, CONTEXTS, CONTEXT_WIDTH)
     weights = _array(data["weights"], CONTEXTS, len(anchors), COLUMNS)
     return OutcomeModel(
-        box_size_m=size_m,
+        shape=shape,
+        up=(x, y, z),
         marker_radius_m=radius_m,
         frame_id=str(data["frame_id"]),
         tip_height_m=float(_array(data["tip_height_m"])),

@@ -21,6 +21,7 @@ STRETCH_M = 0.05  # well above a camera's noise, and about the length of a plann
 
 _WHOLE_M = 0.1  # a path up to this long is not cut, like the straight pushes beside it
 _SHORTEST_M = 0.015  # what a knock leaves over is mostly noise, below this
+_GROUP_STRETCHES = 10
 
 
 def stretches(pushes: Table) -> tuple[Table, list[Note]]:
@@ -36,6 +37,15 @@ def stretches(pushes: Table) -> tuple[Table, list[Note]]:
             for name, value in _columns(piece, whole).items():
                 table[name][row] = value
     return table, _notes(list(filter(None, paths)), sum(map(bool, table[PATH])))
+
+
+def stretch_groups(groups: np.ndarray, pushes: np.ndarray) -> np.ndarray:
+    """Split groups of long pushes, given each stretch's group and push in the order of cutting.
+
+    A minute's play is one stroke, but its parts that lie half a metre apart share nothing.
+    """
+    block = (np.arange(len(pushes)) - pushes.searchsorted(pushes)) // _GROUP_STRETCHES
+    return np.unique(groups * (block.max(initial=0) + 1) + block, return_inverse=True)[1]
 
 
 def _pieces(path: PushPath) -> Iterator[PushPath]:

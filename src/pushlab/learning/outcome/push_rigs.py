@@ -1,0 +1,199 @@
+"""Each push's shape and marker: as stated, as given and checked against the pushes, or learnt."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pushlab import rigs, sizes
+from pushlab.columns import FRAME, RADIUS
+from pushlab.data import Rig, Table, row_count, select_rows
+from pushlab.errors import PushlabError
+from pushlab.learning.outcome.outline import ASK, learnt_shape
+from pushlab.learning.outcome.strokes import planar
+from pushlab.learning.outcome.touches import Touches, starts_and_ends
+from pushlab.notes import Note
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.shape import Shape
+
+ASSUMED_RADIUS_M = 0.005
+
+_MIN_TOUCHES = 5  # fewer contradict nothing
+_MAX_TOUCHES = 400
+_ASTRAY_SHARE = 0.12  # of half the diagonal: further from the outline than a tracker's offset
+_MISFIT_SHARE = 0.3  # of the touches may be astray
+
+
+class Rigged(NamedTuple):
+    """Pushes that all state their shape, radius and frame."""
+
+    pushes: Table
+    rig: Rig  # the usual one
+    up: rigs.Vector  # of its shape
+    notes: list[Note]
+    learnt: np.ndarray  # (pushes,) these have the outline that was learnt from them together
+
+
+class _Part(NamedTuple):
+    """The pushes of one sitting that state the same."""
+
+    rows: np.ndarray
+    ends: Touches
+    shape: Shape | None  # upright
+    radius_m: float  # NaN until it is known
+    source: str  # of the shape: "stated", "given", "learnt" with others, or learnt "apart"
+
+
+def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> Rigged:
+    """`rig` serves the pushes that state none.
+
+    `pool` allows different frames, and lets a file whose strokes show another shape keep that one.
+    """
+    frame_id = _one_frame(pushes, rig, pool)
+    notes: list[Note] = []
+    parts = _with_radii([_unswapped(part, notes) for part in _parts(pushes, rig)], notes)
+    parts = [_settled(part, pushes, pool, notes) for part in _with_outline(parts, pushes)]
+    if any(part.source == "apart" for part in parts):
+        parts = _with_outline(parts, pushes)
+    notes += [_learnt_note(part) for part in parts if part.source in ("learnt", "apart")]
+
+    count = row_count(pushes)
+    pushes = {**pushes, RADIUS: np.empty(count), FRAME: np.full(count, frame_id, object)}
+    pushes, learnt = rigs.with_blanks_filled(pushes, Rig(rig.shape, None)), np.zeros(count, bool)
+    shapes, shape_of_row = rigs.upright_shapes(pushes, None)
+    for part in parts:
+        pushes[RADIUS][part.rows], learnt[part.rows] = part.radius_m, part.source == "learnt"
+        if part.shape != shapes[shape_of_row[part.rows[0]]]:
+            pushes = rigs.with_shape(pushes, part.rows, part.shape)
+    shape, up = rigs.usual_stance(pushes)
+    usual = Rig(shape, float(np.sort(pushes[RADIUS])[count // 2]), frame_id)
+    return Rigged(pushes, usual, up, list(dict.fromkeys(notes)), learnt)
+
+
+def only(rigged: Rigged, rows: np.ndarray) -> Rigged:
+    """Some of the pushes. A learnt outline is learnt again, so that it knows none of the others."""
+    pushes, learnt, rig = select_rows(rigged.pushes, rows), rigged.learnt[rows], rigged.rig
+    if learnt.all():
+        with suppress(PushlabError):  # too few: a learning curve's first point still needs one
+            rig = replace(rig, shape=learnt_shape(pushes))
+            pushes = rigs.with_shape(pushes, learnt, rig.shape)
+    return Rigged(pushes, rig, rigged.up, [], learnt)
+
+
+def _one_frame(pushes: Table, rig: Rig, pool: bool) -> str:
+    frames = rigs.stated_frames(pushes) or [rig.frame_id]
+    if len(frames) > 1 and not pool:
+        raise PushlabError(
+            f"the pushes are in different frames ({', '.join(frames[:4])}), and an outcome model "
+            "is tied to one; use the recordings of one frame, or add --pool if they coincide"
+        )
+    return frames[0] if len(frames) == 1 else ""
+
+
+def _parts(pushes: Table, rig: Rig) -> list[_Part]:
+    shapes, shape_of_row = rigs.upright_shapes(pushes, rig.shape)
+    radii_m = rigs.with_blanks_filled(pushes, Rig(None, rig.marker_radius_m)).get(RADIUS, np.nan)
+    radii_m, stated = np.broadcast_to(radii_m, len(shape_of_row)), rigs.states_shape(pushes)
+    sittings = pushes.get("sitting", np.zeros(len(stated)))
+    keys = np.column_stack([sittings, shape_of_row, stated, np.nan_to_num(radii_m, nan=-1)])
+    part_of_row = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+    parts = []
+    for rows in (np.flatnonzero(part_of_row == each) for each in range(part_of_row.max() + 1)):
+        first, (_, ends) = rows[0], starts_and_ends(select_rows(pushes, rows[:_MAX_TOUCHES]))
+        shape = shapes[shape_of_row[first]]
+        source = "stated" if stated[first] else "given" if shape else "learnt"
+        parts.append(_Part(rows, ends, shape, float(radii_m[first]), source))
+    return _sharing_a_stated_shape(parts)
+
+
+def _sharing_a_stated_shape(parts: list[_Part]) -> list[_Part]:
+    """A plain table beside recordings is taken to be of their object, and then checked."""
+    stated = [part for part in parts if part.source == "stated"]
+    usual = max(stated, key=lambda part: len(part.rows)).shape if stated else None
+    return [
+        part._replace(shape=usual, source="given") if usual and part.source != "stated" else part for part in parts
+    ]
+
+
+def _gaps_m(part: _Part) -> np.ndarray:
+    """From the outline to the marker's centre, where it touched; none if too few did."""
+    assert part.shape is not None
+    points = np.column_stack([part.ends.points.real, part.ends.points.imag])
+    nearest = part.shape.footprint.nearest(points)
+    touched = part.ends.pressing(planar(nearest.outward)) | (nearest.distance_m < 0)
+    return nearest.distance_m[touched] if touched.sum() >= _MIN_TOUCHES else np.empty(0)
+
+
+def _astray_share(part: _Part) -> float:
+    """Of the touches. A radius that is not known is taken to be the one that suits them."""
+    assert part.shape is not None
+    gaps_m = _gaps_m(part)
+    if not len(gaps_m):
+        return 0.0
+    radius_m = max(np.median(gaps_m), 0) if np.isnan(part.radius_m) else part.radius_m
+    reach_m = np.sqrt(3) * part.shape.footprint.gyration_m + radius_m
+    return float(np.mean(abs(gaps_m - radius_m) > _ASTRAY_SHARE * reach_m))
+
+
+def _unswapped(part: _Part, notes: list[Note]) -> _Part:
+    if not isinstance(part.shape, Cuboid) or _astray_share(part) <= _MISFIT_SHARE:
+        return part
+    length, width, height = part.shape.size_m
+    swapped = part._replace(shape=Cuboid((width, length, height)))
+    if _astray_share(swapped) > _MISFIT_SHARE / 2:
+        return part
+    notes.append(Note("the box's length and width were swapped, to agree with the pushes"))
+    return swapped
+
+
+def _with_radii(parts: list[_Part], notes: list[Note]) -> list[_Part]:
+    """One radius for all that lack it, from those that fit best: one each would hide another box."""
+    lacking = [part for part in parts if np.isnan(part.radius_m)]
+    gaps_m = [each for part in lacking if part.shape and len(each := _gaps_m(part))]
+    radius_m = ASSUMED_RADIUS_M
+    if gaps_m:
+        evenest_m = min(gaps_m, key=lambda each: np.ptp(np.quantile(each, (0.25, 0.75))))
+        radius_m = round(float(np.clip(np.median(evenest_m), *sizes.MARKER_RADIUS_M)), 4)
+        notes.append(Note(f"the marker's radius was estimated from the pushes as {radius_m:g} m"))
+    elif any(part.shape for part in lacking):
+        raise PushlabError(f"the marker's radius is not known; {ASK}")
+    return [part._replace(radius_m=radius_m) if np.isnan(part.radius_m) else part for part in parts]
+
+
+def _with_outline(parts: list[_Part], pushes: Table) -> list[_Part]:
+    """Learn one outline for all that have no shape."""
+    own = [part for part in parts if part.source == "learnt"]
+    shape = _learnt(own, pushes) if own else None
+    return [part._replace(shape=shape) if part.source == "learnt" else part for part in parts]
+
+
+def _learnt(parts: list[_Part], pushes: Table) -> Shape:
+    own = select_rows(pushes, np.concatenate([part.rows for part in parts]))
+    own[RADIUS] = np.concatenate([np.full(len(part.rows), part.radius_m) for part in parts])
+    return learnt_shape(own)
+
+
+def _settled(part: _Part, pushes: Table, pool: bool, notes: list[Note]) -> _Part:
+    """What comes of pushes that contradict their shape."""
+    if (share := _astray_share(part)) <= _MISFIT_SHARE:
+        return part
+    doubt = f"in one file, {share:.0%} of the strokes end off the object's outline ({part.shape})"
+    if part.source == "stated":
+        notes.append(Note(f"{doubt}; the size was used as stated, so check it"))
+        return part
+    if not pool:
+        raise PushlabError(f"{doubt}; take one object at a time and {ASK}, or add --pool")
+    return part._replace(shape=_learnt([part], pushes), source="apart")
+
+
+def _learnt_note(part: _Part) -> Note:
+    assert part.shape is not None
+    length, width, _ = part.shape.size_m
+    return Note(
+        f"the {'box' if isinstance(part.shape, Cuboid) else 'outline'} was estimated from the "
+        f"pushes as {length:.3g} x {width:.3g} m, for a marker of radius {part.radius_m:g} m; "
+        f"to set them, {ASK}"
+    )

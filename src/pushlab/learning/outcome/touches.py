@@ -1,0 +1,48 @@
+"""Where the marker was, as the object saw it, at both ends of each push.
+
+A stroke that has carried the object, and is still heading into it, ends touching it. So such ends
+trace the outline, grown by the marker's radius.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pushlab.data import Table, select_rows
+from pushlab.learning.outcome.results import standing
+from pushlab.learning.outcome.strokes import motions_of, planar, stroke_ends
+
+_CARRIED_SHARE = 0.2  # of the stroke's length: an object that went less far may have been missed
+_PRESSING_COS = 0.25  # a marker that has slid off passes along the outline, or away from it
+
+
+class Touches(NamedTuple):
+    """Complex numbers, in the upright frame as it lay at each moment."""
+
+    points: np.ndarray  # the marker's centre
+    directions: np.ndarray  # in which it was going
+    slides: np.ndarray  # and the object, which friction keeps near the inward normal
+    from_table: np.ndarray  # turns the table's vectors into that frame
+
+    def take(self, rows: np.ndarray | slice) -> Touches:
+        return Touches(*(each[rows] for each in self))
+
+    def pressing(self, outward: np.ndarray) -> np.ndarray:
+        """Whether each marker heads into an outline that has these unit normals beside it."""
+        return (self.directions * outward.conjugate()).real < -_PRESSING_COS
+
+
+def starts_and_ends(pushes: Table) -> tuple[Touches, Touches]:
+    """Of the strokes that carried the object. A start may lie well short of the outline."""
+    pushes = select_rows(pushes, standing(pushes))
+    (start, end), motions = stroke_ends(pushes), motions_of(pushes)
+    travel, back = planar(motions), np.exp(-1j * motions[:, 2])
+    carried = abs(travel) > _CARRIED_SHARE * abs(end - start)
+    direction = np.exp(1j * np.angle(end - start))
+    slide = np.exp(1j * (np.angle(travel) - motions[:, 2] / 2))
+    from_table = np.exp(-1j * pushes["yaw0"])
+    starts = Touches(start, direction, slide, from_table)
+    ends = Touches((end - travel) * back, direction * back, slide, from_table * back)
+    return starts.take(carried), ends.take(carried)
