@@ -17,7 +17,7 @@ _MIN_EDGES, _MAX_EDGES = 60, 200
 _SCALES = (0.83, 0.87, 0.9, 0.93, 0.965, 1.0, 1.04, 1.08, 1.12, 1.2, 1.3, 1.4, 1.5)
 _SHIFTS_PX = np.array(list(itertools.product(range(-20, 21, 2), range(-8, 9, 2))))
 _TOLERANCE_PX = 3
-_EROSIONS_PX = np.arange(-2, 7)  # how far inside its true outline a depth camera shows a thing
+_EROSIONS_PX = np.arange(-1, 6)  # how far inside its true outline a depth camera shows a thing
 _CLEARLY_BETTER = 1.15
 
 
@@ -52,7 +52,9 @@ def misregistration(frame: Frame) -> str | None:
     moved = _shifted(scaled, _SHIFTS_PX)
     scores = _scores(contrast, edges.axes, moved)
     slight_px = _SHIFTS_PX[np.abs(_SHIFTS_PX).max(axis=1) <= _TOLERANCE_PX]
-    in_place = _scores(contrast, edges.axes, _shifted(_uneroded(edges), slight_px)).max()
+    # Erosion and a slight shift are allowed each alone; together they would hide a real shift.
+    innocent = _shifted(edges.pixels[None], slight_px), _uneroded(edges)
+    in_place = max(_scores(contrast, edges.axes, each).max() for each in innocent)
     if scores.max() <= _CLEARLY_BETTER * in_place + 0.05:
         return None
     best = moved[np.unravel_index(scores.argmax(), scores.shape)]

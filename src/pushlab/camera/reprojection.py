@@ -26,8 +26,9 @@ def register(
     rotation, translation_m = color_from_depth[:3, :3], color_from_depth[:3, 3]
     to_pixels = camera_matrix(color_camera)
     homography = to_pixels @ rotation @ np.linalg.inv(camera_matrix(depth_camera))
-    registered_m = np.zeros((color_camera.height, color_camera.width), np.float32)
+    registered_m = np.full((color_camera.height, color_camera.width), np.inf, np.float32)
     _splat(depth_m, homography, to_pixels @ translation_m, registered_m)
+    registered_m[registered_m == np.inf] = 0
     return registered_m
 
 
@@ -57,5 +58,4 @@ def _splat(depth_m: np.ndarray, h: np.ndarray, shift: np.ndarray, out_m: np.ndar
             left, right = max(math.ceil(u - across), 0), min(math.floor(u + across) + 1, width)
             for y in range(max(math.ceil(v - down), 0), min(math.floor(v + down) + 1, height)):
                 for x in range(left, right):
-                    if out_m[y, x] == 0 or z < out_m[y, x]:
-                        out_m[y, x] = z
+                    out_m[y, x] = min(out_m[y, x], np.float32(z))
