@@ -49,6 +49,7 @@
     <node unless="$(eval tracker in ('builtin', 'none'))"
           pkg="trainer" type="blort_bridge" name="blort_bridge" output="screen" required="true">
       <param name="object" type="str" value="$(arg object)"/>
+      <param name="pose_topic" type="str" value="$(arg pose_topic)"/>
     </node>
 
     <node unless="$(eval marker == 'color')"

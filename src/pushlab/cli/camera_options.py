@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from typing import TYPE_CHECKING
 
 from pushlab.cli import options
+
+if TYPE_CHECKING:
+    from pushlab.perception.frame_tracker import FrameTracker
+    from pushlab.settings import Settings
 
 ROLES = {
     "color": "colour",
@@ -17,9 +22,19 @@ ROLES = {
 def add_camera(parser: argparse.ArgumentParser) -> None:
     options.add_rig(parser)
     parser.add_argument("--marker-color", metavar="NAME", help="such as green, red or blue")
+    options.add_sources(parser, "what a bag holds beside the camera, in place of tracking it there")
     group = parser.add_argument_group("topics, which are found automatically unless given")
     for role, meaning in ROLES.items():
         group.add_argument(f"--{role.replace('_', '-')}-topic", metavar="TOPIC", help=meaning)
+
+
+def frame_tracker(
+    settings: Settings, box_is_outside: bool, marker_is_outside: bool
+) -> FrameTracker:
+    from pushlab.perception.frame_tracker import FrameTracker
+
+    seen = settings.changed({"box.tracked": settings.box.tracked and not box_is_outside})
+    return FrameTracker(seen, finds_marker=not marker_is_outside)
 
 
 def given_topics(args: argparse.Namespace) -> dict[str, str]:

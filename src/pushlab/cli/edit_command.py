@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="derive pushes and samples from the tracks again; the options below imply it",
     )
     options.add_rig(parser)
+    options.add_geometry(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     from pushlab.storage.recording.editing import write_edited
     from pushlab.storage.recording.reader import read_outline
 
-    derive = args.derive or args.config or args.box or args.marker_radius is not None
+    derive = args.derive or args.config or options.setting_flags(args)
     if not (derive or args.drop or args.drop_flagged or args.relabel or args.label):
         raise PushlabError("nothing to change; add --drop, --relabel, --label or --derive")
     check_new(args.output)
@@ -62,8 +63,7 @@ def run(args: argparse.Namespace) -> None:
     if args.drop_flagged and row_count(pushes):
         drop |= set(pushes["push"][pushes["flag"] != ""].tolist()) - set(labels)
     lacks_samples = recording.label is None and (labels or args.label)
-    flags = {"box.size_m": args.box, "marker.radius_m": args.marker_radius}
-    settings = load_settings(args.config, flags, base=recording.settings)
+    settings = load_settings(args.config, options.setting_flags(args), base=recording.settings)
     kept, samples = write_edited(
         recording,
         args.output,

@@ -20,7 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, "OUT.bag")
     options.add_rig(parser)
     options.add_label(parser)
-    options.add_frames(parser)
     options.add_sources(parser, "for bags, where the choice is not obvious")
 
 

@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pushlab.errors import PushlabError
 from pushlab.labels import PROTOCOLS
 
 if TYPE_CHECKING:
@@ -44,13 +45,10 @@ def add_rig(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="YAML to overlay the defaults")
 
 
-def add_frames(parser: argparse.ArgumentParser) -> None:
-    """Add --marker-shape, --table-frame and --up, which settings_from reads too."""
+def add_geometry(parser: argparse.ArgumentParser) -> None:
+    """Add --marker-shape and --up, which settings_from reads too."""
     parser.add_argument(
         "--marker-shape", choices=("ball", "rod"), help="a rod is upright, and logged at any height"
-    )
-    parser.add_argument(
-        "--table-frame", metavar="FRAME", help="the pushes' frame, such as base_link"
     )
     parser.add_argument(
         "--up", metavar="x|y|z", help="where no table is measured; --up=-y for down"
@@ -58,7 +56,11 @@ def add_frames(parser: argparse.ArgumentParser) -> None:
 
 
 def add_sources(parser: argparse.ArgumentParser, title: str) -> None:
-    """Add the flags that choice_from reads."""
+    """Add the flags that choice_from reads, and those that say how to read such poses."""
+    add_geometry(parser)
+    parser.add_argument(
+        "--table-frame", metavar="FRAME", help="the pushes' frame, such as base_link"
+    )
     group = parser.add_argument_group(title)
     for body, meaning in (
         ("object", "the box's poses"),
@@ -87,6 +89,19 @@ def setting_flags(args: argparse.Namespace) -> dict[str, Any]:
     """The settings that a command's flags gave."""
     flags = {name: getattr(args, flag, None) for name, flag in _SETTING_FLAGS.items()}
     return {name: value for name, value in flags.items() if value is not None}
+
+
+def with_sources(settings: Settings, choice: Choice) -> Settings:
+    """Settings for a camera beside which the chosen sources track, and measure no size."""
+    if choice.marker and settings.marker.radius_m is None:
+        raise PushlabError(
+            f"{choice.marker} does not give the marker's size; add --marker-radius R"
+        )
+    if choice.box and settings.rig.shape is None:
+        raise PushlabError(f"{choice.box} does not give the box's size; add --box L W H")
+    if choice.marker and not settings.box.tracked:
+        raise PushlabError("without the box's pose, the marker must be a coloured ball in view")
+    return settings if choice.marker else settings.changed({"marker.shape": "ball"})
 
 
 def settings_from(args: argparse.Namespace, more: dict[str, Any] | None = None) -> Settings:

@@ -6,6 +6,7 @@ import argparse
 import shutil
 import sys
 from contextlib import closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Callable
@@ -16,6 +17,9 @@ from pushlab.process import tune_process
 
 if TYPE_CHECKING:
     from pushlab.settings import Settings
+    from pushlab.simulation.arm import ArmStandIn
+    from pushlab.simulation.rig import Tick
+    from pushlab.storage.camera_bag import CameraBagWriter
 
 MAX_PUSHES = 100_000
 _IMAGES_GB_A_PUSH = 0.15
@@ -35,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--images", action="store_true", help="write the camera's topics instead of a recording"
     )
+    parser.add_argument(
+        "--arm", action="store_true", help="a robot pushes with a rod, and reports it in base_link"
+    )
     parser.add_argument("--marker-color", metavar="NAME", help="default green")
     options.add_rig(parser)
 
@@ -50,6 +57,7 @@ def run(args: argparse.Namespace) -> None:
     flags = {
         "marker.color": args.marker_color,
         "box.tracked": False if args.tracker == "none" else None,
+        "simulation.arm": args.arm or None,
     }
     settings, notice = equip(options.settings_from(args, flags), args.label)
     check_new(args.output)
@@ -64,9 +72,12 @@ def run(args: argparse.Namespace) -> None:
 def _write_recording(
     args: argparse.Namespace, settings: Settings, on_push: Callable[[int], None]
 ) -> str:
+    from pushlab.simulation.arm import BASE_FRAME
     from pushlab.simulation.tracks import simulated_tracks
     from pushlab.storage.recording.recorder import record
 
+    frame_id = BASE_FRAME if settings.simulation.arm else ""  # as simulated_tracks gives them
+    settings = settings.changed({"table.frame_id": frame_id})
     chunks = simulated_tracks(settings, args.label, args.pushes, args.seed, args.tracker, on_push)
     with closing(chunks):
         return str(record(args.output, chunks, "simulated", args.label, settings))
@@ -75,6 +86,7 @@ def _write_recording(
 def _write_images(
     args: argparse.Namespace, settings: Settings, on_push: Callable[[int], None]
 ) -> str:
+    from pushlab.simulation.arm import ArmStandIn
     from pushlab.simulation.rig import SimulatedRig
     from pushlab.simulation.tracks import overlapped
     from pushlab.storage.camera_bag import CameraBagWriter
@@ -84,15 +96,25 @@ def _write_images(
         ticks = rig.session(args.label, args.pushes)
         first = next(ticks)  # if rendering fails, no empty bag is left to block the next try
         with CameraBagWriter(args.output) as bag:
-            written = overlapped(
-                lambda tick: bag.write(tick.images), chain([first], ticks), on_push
-            )
+            write = partial(_write_tick, bag, ArmStandIn(rig.scene) if rig.scene.arm else None)
+            written = overlapped(write, chain([first], ticks), on_push)
             frames = len(list(written))
     sides = " ".join(f"{side_m:g}" for side_m in rig.scene.box_size_m)
     return (
         f"{args.output}: {frames} frames of {args.pushes} pushes, "
         f"with --box {sides} --marker-radius {rig.scene.marker_radius_m:g}"
     )
+
+
+def _write_tick(bag: CameraBagWriter, arm: ArmStandIn | None, tick: Tick) -> None:
+    from pushlab.simulation.arm import BASE_FRAME, TOOL_FRAME
+
+    if arm:
+        bag.write_transform(
+            BASE_FRAME, tick.images.camera.frame_id, arm.camera(tick.images.color_stamp_s)
+        )
+        bag.write_transform(BASE_FRAME, TOOL_FRAME, arm.tool(tick))
+    bag.write(tick.images)
 
 
 def _check_room(output: Path, pushes: int) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Iterable, Iterator
 
 from pushlab.cli import camera_options, options
+from pushlab.cli.text import printable
 from pushlab.errors import PushlabError
 from pushlab.process import tune_process
 
@@ -33,27 +34,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     tune_process()
-    from pushlab.perception.frame_tracker import FrameTracker
+    from pushlab.importing.beside_camera import joined
+    from pushlab.importing.pose_bag import PoseBag
     from pushlab.storage.camera_bag import CameraBag
     from pushlab.storage.output import check_new, creating
     from pushlab.storage.recording.recorder import record
 
     settings = options.settings_from(args, {"marker.color": args.marker_color})
+    choice = options.choice_from(args)
+    settings = options.with_sources(settings, choice)
     check_new(args.output)
     topics = camera_options.given_topics(args)
     damage: list[PushlabError] = []
+    notes: list[str] = []
     with CameraBag(args.bag, settings, topics) as bag, creating(args.output) as staged:
-        tracker = FrameTracker(settings)
+        tracker = camera_options.frame_tracker(settings, bool(choice.box), bool(choice.marker))
         print(f"reading {bag.describe()}", flush=True)
         chunks = _chunks(bag, tracker, damage)
+        if any(choice) or settings.table.frame_id:
+            chunks = joined(chunks, PoseBag(bag.reader, choice, settings, notes), settings)
         summary = record(staged, chunks, bag.source, args.label, settings, bag.identifying_file)
         if damage and not summary.rows:
             raise damage[0]
     summary = summary._replace(path=args.output)
     if damage:
         raise PushlabError(f"{damage[0]}. What came before is in {summary}")
-    for note in (*_notes(tracker), *bag.notes()):
-        print(note)
+    for note in (*_notes(tracker), *bag.notes(), *notes, *summary.notices):
+        print(printable(note))
     if summary.pushes and args.label is None:
         print("the pushes have no samples, as they have no label; add --label")
     print(summary)

@@ -35,7 +35,8 @@ def scene_findings(
     tracks = Tracks.join(parts[settling:])
     count = len(frames) - settling
     box = [_box(tracker, len(tracks.object) / count)] if tracker.box else []
-    return [_table(tracks.table), *box, _marker(tracker, tracks.marker, count, frames[-1])]
+    marker = [_marker(tracker, tracks.marker, count, frames[-1])] if tracker.finds_marker else []
+    return [_table(tracks.table), *box, *marker]
 
 
 def color_settings(low: Sequence[int], high: Sequence[int]) -> str:

@@ -25,8 +25,6 @@ from pushlab.storage.recording.recorder import Recorder, Summary
 from pushlab.storage.sources import list_files
 from pushlab.units import check_lengths, check_turns
 
-_MOST_NOTICES = 5  # for each file
-
 
 def import_logs(
     paths: Iterable[str | Path],
@@ -80,13 +78,13 @@ def _record(recorder: Recorder, path: Path, log: Log, settings: Settings, notes:
         check_lengths(offsets, "distances from the box to the marker")
         break
     rig, earlier = replace(settings.rig, frame_id=log.frame_id), len(recorder.pushes)
-    stream = recorder.add_whole(path.name, log.chunks(), rig)
+    notices, skipped = recorder.add_whole(path.name, log.chunks(), rig)
     rows = recorder.pushes[earlier:]
     if not _is_bag(path):  # a quaternion has no unit to be wrong in
         check_turns(dict(zip(PushRow._fields, map(np.array, zip(*rows)))))
-    notes += list(dict.fromkeys(stream.notices()))[:_MOST_NOTICES]
+    notes += notices
     if not rows:
-        notes.append(_why_no_push(log, stream.skipped))
+        notes.append(_why_no_push(log, skipped))
 
 
 def _marker_offsets(log: Log) -> Iterator[np.ndarray]:

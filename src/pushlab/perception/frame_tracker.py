@@ -19,9 +19,13 @@ from pushlab.shapes.cuboid import cuboid_of
 
 
 class FrameTracker:
-    """With settings.box.tracked false, `box` is None and no object rows are made."""
+    """With settings.box.tracked false, `box` is None and no object rows are made.
 
-    def __init__(self, settings: Settings) -> None:
+    Unless it `finds_marker`, it makes no marker rows either: they come from a robot or the like.
+    """
+
+    def __init__(self, settings: Settings, finds_marker: bool = True) -> None:
+        self.finds_marker = finds_marker
         self.box = BoxTracker(settings) if settings.box.tracked else None
         self.marker = MarkerTracker(settings)
         self.frames = 0
@@ -51,7 +55,8 @@ class FrameTracker:
         plane = self._track_box(frame, rows) if self.box else self._table.update(frame)
         if plane is not None:
             rows["table"] = [frame.depth_stamp_s, *plane]
-        self._track_marker(frame, plane, rows)
+        if self.finds_marker:
+            self._track_marker(frame, plane, rows)
         return Tracks(**{name: np.array([row], float) for name, row in rows.items()})
 
     def draw(self, frame: Frame) -> np.ndarray:
@@ -59,7 +64,7 @@ class FrameTracker:
         bgr = frame.color_bgr.copy()
         if self.box and self.box.size_m and self._box_seen.camera_from_box is not None:
             draw_box(bgr, frame.camera, self._box_seen.camera_from_box, self.box.size_m)
-        return draw_marker(bgr, self._marker_seen)
+        return draw_marker(bgr, self._marker_seen) if self.finds_marker else bgr
 
     def _track_box(self, frame: Frame, rows: dict[str, Any]) -> np.ndarray | None:
         assert self.box is not None

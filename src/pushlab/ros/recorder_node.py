@@ -32,8 +32,7 @@ from pushlab.ros.track_input import TrackInput
 from pushlab.ros.view import RvizView
 from pushlab.ros.watchdog import Watchdog
 from pushlab.settings import Settings
-from pushlab.storage.bag.reader import BagReader
-from pushlab.storage.camera_bag import source_of
+from pushlab.storage.camera_bag import open_camera, source_of
 from pushlab.storage.dataset import load_dataset
 from pushlab.storage.recording.reader import default_folder, new_recording_path
 from pushlab.storage.recording.recorder import Recorder
@@ -50,7 +49,7 @@ class RecorderNode:
         self._label = label_param()
         advice = protocol(self._label).advice
         self._wanted_pushes = number_param("~pushes", int)
-        source = _source()
+        source = _source(settings)
         folder = path_param("~output") or default_folder(source == "simulated")
         self._path = new_recording_path(folder, self._label)
         self._earlier = _earlier_pushes(folder)
@@ -194,10 +193,10 @@ class RecorderNode:
         self._shown = line, printed_s
 
 
-def _source() -> str:
+def _source(settings: Settings) -> str:
     camera, bag = text_param("~camera"), path_param("~bag")
     if camera == "bag" and bag:
-        with BagReader(bag) as reader:
+        with open_camera(bag, settings) as reader:
             return source_of(reader)
     return "simulated" if camera == "sim" else "camera"
 

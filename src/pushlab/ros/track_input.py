@@ -46,7 +46,7 @@ class TrackInput:
     before there can be any push, they are in the table's.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, namespace: str = "") -> None:
         self.skipped: collections.Counter[str] = collections.Counter()
         self.heard: dict[str, tuple[float, float]] = {}  # stream: (monotonic time, stamp), latest
         self._shape = settings.rig.shape
@@ -56,9 +56,11 @@ class TrackInput:
         self._queue: collections.deque[_Arrival] = collections.deque()
         self._waiting: list[_Arrival] = []
         for stream, (topic, kind) in TOPICS.items():
-            rospy.Subscriber(topic, kind, self._receive, stream, queue_size=2000, tcp_nodelay=True)
-        rospy.Subscriber("box/size", Vector3, self._receive_size)
-        rospy.Subscriber("marker/radius", Float64, self._receive_radius)
+            rospy.Subscriber(
+                namespace + topic, kind, self._receive, stream, queue_size=2000, tcp_nodelay=True
+            )
+        rospy.Subscriber(namespace + "box/size", Vector3, self._receive_size)
+        rospy.Subscriber(namespace + "marker/radius", Float64, self._receive_radius)
 
     @property
     def rig(self) -> Rig:

@@ -11,9 +11,12 @@ import numpy as np
 
 from pushlab.data import Rig, Tracks
 from pushlab.errors import PushlabError
+from pushlab.reframing import reframed
 from pushlab.settings import Settings
+from pushlab.simulation.arm import BASE_FRAME, ArmStandIn
 from pushlab.simulation.equipment import equip
 from pushlab.simulation.rig import BlortStandIn, SimulatedRig, Tick
+from pushlab.simulation.scene import Scene
 
 Result = TypeVar("Result")
 
@@ -26,21 +29,31 @@ def simulated_tracks(
     tracker: str = "builtin",
     on_push: Callable[[int], object] = lambda done: None,
 ) -> Generator[tuple[Tracks, Rig], None, None]:
-    """One chunk a frame. The marker is always tracked in the images; `tracker` is the box's."""
+    """One chunk a frame. `tracker` is the box's. A ball is tracked in the images.
+
+    An arm reports its own tool instead, and all is then in its base's frame.
+    """
     from pushlab.perception.frame_tracker import FrameTracker
 
     if tracker not in ("builtin", "blort", "none"):
         raise PushlabError(f"unknown tracker {tracker!r}; choose builtin, blort or none")
     settings, _ = equip(settings, label)
     tracker = tracker if settings.box.tracked else "none"
-    frames = FrameTracker(settings.changed({"box.tracked": tracker == "builtin"}))
+    arm = ArmStandIn(Scene.from_settings(settings)) if settings.simulation.arm else None
+    if arm and tracker == "none":
+        raise PushlabError("without the box's pose, the marker must be a coloured ball in view")
+    frames = FrameTracker(settings.changed({"box.tracked": tracker == "builtin"}), arm is None)
     stand_in = BlortStandIn(settings, seed) if tracker == "blort" else None
 
     def track(tick: Tick) -> tuple[Tracks, Rig]:
         tracks = replace(frames.update(tick.images), wrench=tick.wrench)
+        seen_rig = rig.rig if stand_in else frames.rig
         if stand_in:
-            return replace(tracks, object=stand_in.measure(tick)[None]), rig.rig
-        return tracks, frames.rig
+            tracks = replace(tracks, object=stand_in.measure(tick)[None])
+        if arm is None:
+            return tracks, seen_rig
+        tracks = replace(reframed(tracks, arm.base_from_camera), marker=arm.tool(tick)[None, :4])
+        return tracks, replace(seen_rig, frame_id=BASE_FRAME)
 
     with SimulatedRig(settings, seed) as rig:
         yield from overlapped(track, rig.session(label, pushes), on_push)

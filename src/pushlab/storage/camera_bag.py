@@ -10,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping
 
+import numpy as np
+
 from pushlab.camera import sensor_messages
 from pushlab.camera.assembler import FrameAssembler
 from pushlab.camera.frame_decoder import Pair
@@ -18,7 +20,10 @@ from pushlab.camera.topics import KINECT_TOPICS, OUR_NAMESPACE, choose_topics
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
 from pushlab.settings import Settings
-from pushlab.storage.bag.reader import BagReader, Message
+from pushlab.storage.bag.base import Bag, Message
+from pushlab.storage.bag.opening import files_of_bag, is_ros2_bag, open_bag
+from pushlab.storage.bag.records import U32, sized
+from pushlab.storage.bag.serialization import encode_stamped
 from pushlab.storage.bag.writer import BagWriter
 from pushlab.storage.camera_calibration import read_calibration, stated_depth_scale
 from pushlab.storage.image_folder import ImageFolder
@@ -38,10 +43,10 @@ def read_frames(
         yield from bag.frames()
 
 
-def _open(path: Path, settings: Settings) -> BagReader | ImageFolder:
-    if path.is_dir() and not (path / "metadata.yaml").exists():  # which marks a ROS 2 bag
+def open_camera(path: Path, settings: Settings) -> Bag:
+    if path.is_dir() and not is_ros2_bag(path):
         return ImageFolder(path, needs_intrinsics=not settings.camera.intrinsics)
-    return BagReader(path)
+    return open_bag(path)
 
 
 class CameraBag:
@@ -50,7 +55,7 @@ class CameraBag:
     def __init__(
         self, path: str | Path, settings: Settings, topics: Mapping[str, str] | None = None
     ) -> None:
-        self.reader = _open(Path(path), settings)
+        self.reader = open_camera(Path(path), settings)
         try:
             first = self._first_messages()
             packets = {name: sensor_messages.parse(m.type, m.raw) for name, m in first.items()}
@@ -85,7 +90,11 @@ class CameraBag:
     def identifying_file(self) -> Path:
         """A file whose content tells these images from any others."""
         reader = self.reader
-        return reader.identifying_file if isinstance(reader, ImageFolder) else reader.path
+        return (
+            reader.identifying_file
+            if isinstance(reader, ImageFolder)
+            else files_of_bag(reader.path)[0]
+        )
 
     def describe(self) -> str:
         return ", ".join(self.topics.values())
@@ -206,6 +215,11 @@ class CameraBagWriter:
             raw = sensor_messages.serialize(packet)
             self.write_raw(KINECT_TOPICS[role], packet.type, packet.stamp_s, raw)
 
+    def write_transform(self, parent: str, child: str, row: np.ndarray) -> None:
+        """Write a row of stamp, position and quaternion on /tf."""
+        (transform,) = encode_stamped(row[:1], parent, sized(child.encode()), row[None, 1:])
+        self.write_raw("/tf", "tf2_msgs/TFMessage", row[0], U32.pack(1) + transform)
+
     def close(self) -> None:
         self._bag.close()
 
@@ -217,5 +231,5 @@ def _with_scale(settings: Settings, stated: float | None) -> Settings:
     return replace(settings, camera=replace(settings.camera, depth_scale=stated))
 
 
-def source_of(bag: BagReader | ImageFolder) -> str:
+def source_of(bag: Bag) -> str:
     return "simulated" if SIMULATED_TOPIC in bag.topics else "camera"

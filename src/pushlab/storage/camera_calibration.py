@@ -12,16 +12,13 @@ from pushlab import message_types
 from pushlab.camera.depth_calibration import DepthCalibration, transform_matrix
 from pushlab.camera.sensor_messages import INFO, Packet
 from pushlab.camera.topics import Topics, depth_info_topic
-from pushlab.storage.bag.reader import BagReader
-from pushlab.storage.image_folder import ImageFolder
+from pushlab.storage.bag.base import Bag
 
 _TF_TYPES = ("tf2_msgs/TFMessage", "tf/tfMessage")  # one layout under two names
 _VIEWER_IMAGE = re.compile(r"(/device_\d+/sensor_\d+)/\w+(?=/image/data$)")
 
 
-def read_calibration(
-    bag: BagReader | ImageFolder, topics: Topics, first: Mapping[str, Packet]
-) -> DepthCalibration:
+def read_calibration(bag: Bag, topics: Topics, first: Mapping[str, Packet]) -> DepthCalibration:
     """`first` has the first message of each camera topic."""
     calibration = DepthCalibration()
     if "depth" not in topics:
@@ -42,7 +39,7 @@ def read_calibration(
     return calibration
 
 
-def stated_depth_scale(bag: BagReader | ImageFolder, topics: Topics) -> float | None:
+def stated_depth_scale(bag: Bag, topics: Topics) -> float | None:
     """The viewer records the sensor's own unit: 0.25 mm on an L515, and 0.1 mm on a D405."""
     stream = _VIEWER_IMAGE.match(topics.get("depth", ""))
     if stream is None:
@@ -51,7 +48,7 @@ def stated_depth_scale(bag: BagReader | ImageFolder, topics: Topics) -> float | 
     return float(f"{1000 * unit_m.data:.6g}") if unit_m and 0 < unit_m.data < 1 else None
 
 
-def _viewer_extrinsics(bag: BagReader | ImageFolder, topics: Topics) -> np.ndarray | None:
+def _viewer_extrinsics(bag: Bag, topics: Topics) -> np.ndarray | None:
     """Each stream has one Transform, which takes points from the device's reference to its own."""
     matrices = []
     for role in ("color", "depth"):
@@ -64,13 +61,13 @@ def _viewer_extrinsics(bag: BagReader | ImageFolder, topics: Topics) -> np.ndarr
     return color_from_reference @ np.linalg.inv(depth_from_reference)
 
 
-def _first(bag: BagReader | ImageFolder, pattern: str, type_name: str) -> Any:
+def _first(bag: Bag, pattern: str, type_name: str) -> Any:
     names = [n for n, t in bag.topics.items() if t.type == type_name and re.fullmatch(pattern, n)]
     message = next(bag.messages(names), None) if names else None
     return message and message_types.deserialize(type_name, message.raw)
 
 
-def _transforms(bag: BagReader | ImageFolder) -> Iterator[list[Any]]:
+def _transforms(bag: Bag) -> Iterator[list[Any]]:
     """The static ones first, since they are few and usually enough."""
     names = [name for name, topic in bag.topics.items() if topic.type in _TF_TYPES]
     static = [name for name in names if posixpath.basename(name) == "tf_static"]

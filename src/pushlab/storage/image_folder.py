@@ -17,7 +17,7 @@ from pushlab.camera.images import describe_file
 from pushlab.camera.sensor_messages import COMPRESSED, INFO
 from pushlab.data import Camera
 from pushlab.errors import PushlabError, naming
-from pushlab.storage.bag.reader import Message, Topic
+from pushlab.storage.bag.base import Bag, Message, Topic
 from pushlab.storage.frame_names import frame_files, stamped
 from pushlab.textfile import read_text
 
@@ -30,8 +30,8 @@ _MAX_MATRIX_BYTES = 1 << 20
 _MAX_IMAGE_BYTES = 1 << 28
 
 
-class ImageFolder:
-    """Has as much of BagReader's interface as a camera's reader uses."""
+class ImageFolder(Bag):
+    """Its files, as the messages that a bag would hold."""
 
     recovered = False
 
@@ -58,11 +58,10 @@ class ImageFolder:
     def close(self) -> None:
         """No file stays open."""
 
-    def contents(self) -> str:
-        return ", ".join(self.topics)
-
-    def messages(self, topics: Iterable[str]) -> Iterator[Message]:
-        names = set(topics)
+    def messages(
+        self, topics: Iterable[str] | None = None, as_written: bool = False
+    ) -> Iterator[Message]:
+        names = self._present(topics)
         if self._camera and INFO_TOPIC in names:
             start_s = self._files[COLOR_TOPIC][0][0]
             yield _message(INFO_TOPIC, sensor_messages.info_packet(start_s, self._camera))

@@ -68,6 +68,11 @@ def _edited_trial(trial: Trial, rows: list[PushRow], wanted: Wanted, rig: Rig) -
 def _resized(rig: Rig, before: Settings, after: Settings | None) -> Rig:
     """Only a size that the user has changed replaces the recorded one, which may be measured."""
     after = after or before
+    if after.table.frame_id not in (before.table.frame_id, rig.frame_id, ""):
+        raise PushlabError(
+            f"a recording keeps no tf, so it cannot go from {rig.frame_id!r} to "
+            f"{after.table.frame_id!r}; import or track its source with --table-frame"
+        )
     if after.box.size_m not in (None, before.box.size_m):
         rig = replace(rig, shape=after.rig.shape)
     if after.marker.radius_m not in (None, before.marker.radius_m):

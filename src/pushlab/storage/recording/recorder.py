@@ -19,6 +19,8 @@ from pushlab.storage.recording.layout import Trial, origin_from
 from pushlab.storage.recording.revision import renumbered
 from pushlab.storage.recording.writer import RecordingWriter
 
+MOST_NOTICES = 5
+
 _MAX_BACKLOG = 3600  # chunks held back for a size that is still being measured
 _PIECES, _PIECE_BYTES = 64, 1 << 16
 
@@ -31,6 +33,7 @@ class Summary(NamedTuple):
     rows: Counter[str]  # of each stream of the tracks
     skipped: Counter[str]  # frames that gave no sample, by reason
     rig: Rig
+    notices: list[str]  # the first few that nobody has read yet
 
     def __str__(self) -> str:
         flagged = f" ({self.flagged} flagged; see 'pushlab info')" if self.flagged else ""
@@ -61,6 +64,7 @@ class Recorder:
         self._rig = Rig(None, None)
         self._backlog: deque[Tracks] = deque(maxlen=_MAX_BACKLOG)
         self._skipped: Counter[str] = Counter()
+        self._notices: list[str] = []
         self._next_push = 0
         self._open_span_s: tuple[float, float] | None = None  # the tracks since the last push
         self._writer = RecordingWriter(
@@ -97,15 +101,18 @@ class Recorder:
             self._open_span_s = min(start_s, tracks.marker[0, 0]), tracks.marker[-1, 0]
         return earlier + self._keep(tracks, pushes)
 
-    def add_whole(self, name: str, chunks: Iterable[Tracks], rig: Rig) -> PushStream:
-        """Add a trial to its end. The stream that cut it says what it noticed and skipped."""
+    def add_whole(
+        self, name: str, chunks: Iterable[Tracks], rig: Rig
+    ) -> tuple[list[str], Counter[str]]:
+        """Add a trial to its end, and return what was noticed and skipped in it."""
         self._start_trial(name)
         self._rig = rig
         self.stream = stream = PushStream(rig, self._label, self._settings)
         for tracks in chunks:
             self._keep(tracks, stream.add(tracks))
         self.finish()
-        return stream
+        notices, self._notices = self._notices, []
+        return notices[:MOST_NOTICES], stream.skipped
 
     def abandon(self) -> None:
         """Drop the push in progress, also for whoever derives pushes from the tracks later."""
@@ -146,6 +153,7 @@ class Recorder:
             self._writer.rows,
             self.skipped,
             self._rig,
+            self._notices[:MOST_NOTICES],
         )
 
     def finish(self) -> list[Push]:
@@ -154,6 +162,7 @@ class Recorder:
         self._backlog.clear()
         pushes = self._keep(Tracks(), stream.finish()) if stream else []
         self._skipped.update(stream.skipped if stream else ())
+        self._notices += dict.fromkeys(stream.notices() if stream else ())
         self._open_span_s = None
         return pushes
 
