@@ -19,6 +19,7 @@ _SHIFTS_PX = np.array(list(itertools.product(range(-20, 21, 2), range(-8, 9, 2))
 _TOLERANCE_PX = 3
 _EROSIONS_PX = np.arange(-1, 6)  # how far inside its true outline a depth camera shows a thing
 _CLEARLY_BETTER = 1.15
+_CHANCE_FIT = 0.3  # speckle in the depth fits some part of the colour about this well
 
 
 class _Edges(NamedTuple):
@@ -55,7 +56,7 @@ def misregistration(frame: Frame) -> str | None:
     # Erosion and a slight shift are allowed each alone; together they would hide a real shift.
     innocent = _shifted(edges.pixels[None], slight_px), _uneroded(edges)
     in_place = max(_scores(contrast, edges.axes, each).max() for each in innocent)
-    if scores.max() <= _CLEARLY_BETTER * in_place + 0.05:
+    if scores.max() <= max(_CLEARLY_BETTER * in_place + 0.05, _CHANCE_FIT):
         return None
     best = moved[np.unravel_index(scores.argmax(), scores.shape)]
     off_px = np.linalg.norm(best - edges.pixels, axis=1).mean() * frame.camera.width / _WIDTH_PX
