@@ -29,18 +29,16 @@ def run(args: argparse.Namespace) -> None:
         model = api.train(dataset, args.task, args.seed, args.space, progress)
     api.save_model(model, args.output)
     simulated = " from simulated pushes" * ("simulated" in dataset.sources)
-    first, *more = _motion(model, dataset) if model.task == "motion" else _outcome(model)
+    first, *more = _motion(model) if model.task == "motion" else _outcome(model)
     notes = [note.line for note in dataset.notes]
     print(f"Wrote {args.output}{simulated}: {first}", *more, *notes, sep="\n")
 
 
-def _motion(model: Any, dataset: Any) -> list[str]:
-    from pushlab.learning.classify.caveats import caveats
-    from pushlab.learning.classify.samples import labelled_samples
+def _motion(model: Any) -> list[str]:
     from pushlab.learning.spaces import SPACES
     from pushlab.reporting.findings import describe
 
-    cautions = caveats(labelled_samples(dataset.samples))
+    cautions = list(model.cautions)
     if not SPACES[model.space].any_speed:
         cautions.append("This space holds only at the speeds learnt; without --space, at any.")
     return [

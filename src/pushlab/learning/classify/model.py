@@ -38,6 +38,7 @@ class MotionModel:
     sharpness: float  # turns the scores into chances
     envelope: Envelope | None  # None if it learnt from no velocities, or does not look at motion
     fingerprints: np.ndarray  # of the pushes that it learnt from
+    cautions: tuple[str, ...] = ()  # about those pushes; they are not saved
 
     task: ClassVar[Literal["motion"]] = "motion"
 
@@ -53,6 +54,7 @@ class MotionModel:
 
         Unless a space is named, the choice is among DEFAULT_SPACES.
         """
+        from pushlab.learning.classify.caveats import caveats
         from pushlab.learning.classify.selection import (
             DEFAULT_METHOD,
             Search,
@@ -81,6 +83,7 @@ class MotionModel:
             sharpness=fitted_sharpness(*search.unseen_support(chosen), samples.group_count),
             envelope=Envelope.fit(samples.table, samples.kinds) if sees_motion else None,
             fingerprints=fingerprints(samples.first_rows(), columns),
+            cautions=tuple(caveats(samples)),
         )
 
     def predict(self, table: Mapping[str, Any]) -> Table:
