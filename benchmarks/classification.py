@@ -16,11 +16,11 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+from pushlab.importing.pose_topics import Choice
 
 import pushlab
 from pushlab.columns import MARKER_VELOCITY, VELOCITIES
 from pushlab.importing.logs import import_logs
-from pushlab.importing.pose_topics import Choice
 from pushlab.labels import PROTOCOLS
 from pushlab.learning.classify.ablation import ablate
 from pushlab.learning.classify.evaluation import evaluate

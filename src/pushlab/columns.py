@@ -27,6 +27,7 @@ PUSH_COLUMNS = (*START_POSE, *END_POSE, *STROKE)  # the first, and all that a pu
 
 # The rig, in either table
 SIDES = ("length", "width", "height")  # as the box stood: along its yaw's x and y, and up
+UP = ("up_x", "up_y", "up_z")  # the table's up in the body's frame: the side that it stood on
 RADIUS = "marker_radius"
 FRAME = "table_frame"
 
@@ -73,3 +74,6 @@ class PushRow(NamedTuple):
     flag: str = ""
     trial: int = 0
     misfit: str = ""
+    up_x: float = nan
+    up_y: float = nan
+    up_z: float = nan

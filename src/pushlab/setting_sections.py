@@ -7,6 +7,7 @@ made, so code that is handed one can rely on it.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
+from pathlib import PurePath
 from typing import Any, ClassVar
 
 from pushlab import colors, sizes
@@ -23,9 +24,12 @@ from pushlab.setting_values import (
     truth,
     within,
 )
+from pushlab.shapes.cuboid import cuboid_of
+from pushlab.shapes.shape import Shape
 from pushlab.sizes import Size
 
 UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
+SCAN = "scan"
 MARKER_SHAPES = ("ball", "rod")
 
 _SIMULATED_SIDE_M = (0.01, 0.5)
@@ -37,6 +41,19 @@ def read_by(reader: Reader) -> Any:
 
 def _box_size(value: Any, name: str) -> Size | None:
     return sizes.box_size_m(numbers(value, name))
+
+
+def _shape_name(value: Any, name: str) -> str:
+    typed = text(str(value) if isinstance(value, PurePath) else value, name).strip()
+    return SCAN if typed.lower() == SCAN else typed
+
+
+def _height(value: Any, name: str) -> float:
+    return sizes.side_m(number(value, name), "the shape's height")
+
+
+def _cylinder_size(value: Any, name: str) -> tuple[float, float]:
+    return sizes.cylinder_size_m(numbers(value, name))
 
 
 def _marker_radius(value: Any, name: str) -> float | None:
@@ -76,8 +93,38 @@ class BoxSettings(Section):
     section = "box"
 
     size_m: Size | None = read_by(optional(_box_size))
+    shape: str | None = read_by(optional(_shape_name))
+    height_m: float | None = read_by(optional(_height))
+    cylinder_m: tuple[float, float] | None = read_by(optional(_cylinder_size))
     pick: int = read_by(count(1000))
     tracked: bool = read_by(truth)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if sum(each is not None for each in (self.size_m, self.shape, self.cylinder_m)) > 1:
+            raise PushlabError("a box, a shape and a cylinder each describe the object; give one")
+
+    @property
+    def is_scanned(self) -> bool:
+        return self.shape == SCAN
+
+    @property
+    def is_box(self) -> bool:
+        """Whether the object is a box, of a size that is given or is to be measured."""
+        return self.shape is None and self.cylinder_m is None
+
+    def given_shape(self) -> Shape | None:
+        """None if it is to be measured or scanned."""
+        from pushlab.shapes.cylinder import Cylinder
+        from pushlab.shapes.files import load_shape
+
+        if self.shape and not self.is_scanned:
+            return load_shape(self.shape, self.height_m)
+        if self.height_m is not None:
+            raise PushlabError(
+                "a height goes with an outline; add --shape FILE.csv, or leave it out"
+            )
+        return Cylinder(*self.cylinder_m) if self.cylinder_m else cuboid_of(self.size_m)
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,10 @@ from pushlab.setting_sections import (
     SimulationSettings,
     TableSettings,
 )
-from pushlab.shapes.cuboid import cuboid_of
 
 MAX_FILE_BYTES = 1 << 20
+
+_OBJECT_KINDS = ("box.size_m", "box.shape", "box.cylinder_m")
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,14 @@ class Settings:
 
     @property
     def rig(self) -> Rig:
-        """The box and the marker, as far as they are given."""
-        return Rig(cuboid_of(self.box.size_m), self.marker.radius_m)
+        """The object and the marker, as far as they are given."""
+        return Rig(self.box.given_shape(), self.marker.radius_m)
 
     def changed(self, values: Mapping[str, Any]) -> Settings:
         """A checked copy with other values, each named "section.key"."""
         names = self.names()
         by_section: dict[str, dict[str, Any]] = {}
-        for name, value in values.items():
+        for name, value in _replacing_object(values).items():
             if name not in names:
                 raise PushlabError(f"unknown setting {name!r}; {_suggestion(name, names)}")
             section, key = name.split(".")
@@ -68,8 +69,15 @@ def load_settings(
 ) -> Settings:
     """Overlay the defaults, or `base`. Overrides are named "section.key"; None is not given."""
     given = _read(Path(path).expanduser()) if path else {}
-    given.update({name: value for name, value in (overrides or {}).items() if value is not None})
-    return (base or _defaults()).changed(given)
+    flags = {name: value for name, value in (overrides or {}).items() if value is not None}
+    return (base or _defaults()).changed({**given, **_replacing_object(flags)})
+
+
+def _replacing_object(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A box, a shape or a cylinder takes the place of whichever was given before."""
+    if all(values.get(name) is None for name in _OBJECT_KINDS):
+        return values
+    return {**dict.fromkeys((*_OBJECT_KINDS, "box.height_m")), **values}
 
 
 def stored_settings(document: Mapping[str, Any]) -> Settings:
@@ -114,7 +122,14 @@ def _read(path: Path) -> dict[str, Any]:
         raise PushlabError(f"{path} is not YAML text; give a settings file") from error
     if not isinstance(document, dict):
         raise PushlabError(f"{path} must hold sections, such as 'marker: {{color: red}}'")
-    return dict(_flatten(document))
+    return {name: _beside(path, name, value) for name, value in _flatten(document)}
+
+
+def _beside(path: Path, name: str, value: Any) -> Any:
+    """A shape's file is named from the folder of the settings file, wherever a node runs."""
+    if name.endswith(".shape") and isinstance(value, str) and Path(value).suffix:
+        return str(path.parent / Path(value).expanduser())
+    return value
 
 
 def _refuse_pitfalls(node: Any, visited: set[int]) -> None:

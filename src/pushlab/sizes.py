@@ -22,6 +22,20 @@ def box_size_m(value: Any) -> Size | None:
     return length, width, height
 
 
+def cylinder_size_m(value: Any) -> tuple[float, float]:
+    """Return a checked diameter and height."""
+    if not isinstance(value, (list, tuple)) or len(value) != 2:
+        raise PushlabError(
+            f"a cylinder needs a diameter and a height, such as 0.07 0.1, not {value}"
+        )
+    return side_m(value[0], "the cylinder's diameter"), side_m(value[1], "the cylinder's height")
+
+
+def side_m(value: Any, what: str) -> float:
+    """Return a checked length of any object."""
+    return _within(value, BOX_SIDE_M, what)
+
+
 def marker_radius_m(value: Any) -> float | None:
     """Return a checked radius; None stays None."""
     return None if value is None else _within(value, MARKER_RADIUS_M, "the marker's radius")

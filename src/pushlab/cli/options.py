@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 _SETTING_FLAGS = {
     "box.size_m": "box",
+    "box.shape": "shape",
+    "box.height_m": "height",
+    "box.cylinder_m": "cylinder",
     "marker.radius_m": "marker_radius",
     "marker.shape": "marker_shape",
     "table.frame_id": "table_frame",
@@ -36,12 +39,26 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
 
 
 def add_rig(parser: argparse.ArgumentParser) -> None:
-    """Add --box, --marker-radius and --config, which settings_from reads."""
-    parser.add_argument(
-        "--box", type=float, nargs=3, metavar=("L", "W", "H"), help="the box's sides in metres"
-    )
+    """Add the object's flags, --marker-radius and --config, which settings_from reads."""
+    add_object(parser)
     parser.add_argument("--marker-radius", type=float, metavar="R", help="in metres")
     parser.add_argument("--config", type=Path, metavar="FILE", help="YAML to overlay the defaults")
+
+
+def add_object(parser: argparse.ArgumentParser) -> None:
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument(
+        "--box", type=float, nargs=3, metavar=("L", "W", "H"), help="the box's sides in metres"
+    )
+    either.add_argument(
+        "--cylinder", type=float, nargs=2, metavar=("D", "H"), help="a can's diameter and height"
+    )
+    either.add_argument(
+        "--shape",
+        metavar="FILE",
+        help="a mesh (OBJ, STL, PLY) or an outline (CSV of x,y); with a camera, 'scan' builds one",
+    )
+    parser.add_argument("--height", type=float, metavar="H", help="of an outline, in metres")
 
 
 def add_frames(parser: argparse.ArgumentParser) -> None:

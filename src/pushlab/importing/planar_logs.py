@@ -10,12 +10,12 @@ from typing import Any, Iterable, Iterator, NamedTuple
 import numpy as np
 
 from pushlab.columns import PLANAR_COLUMNS
+from pushlab.csvfile.reader import MAX_FILE_BYTES, CsvFile
 from pushlab.errors import PushlabError, naming
 from pushlab.importing.log import Log
 from pushlab.importing.pose_filter import PoseFilter
 from pushlab.settings import Settings
 from pushlab.storage.spool import Spool
-from pushlab.storage.tables import MAX_FILE_BYTES, CsvFile
 from pushlab.textfile import read_text
 from pushlab.units import check_angles, check_stamps
 

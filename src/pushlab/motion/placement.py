@@ -26,7 +26,7 @@ def placement(
     """Place a marker's centre and velocity, both in the upright box's frame."""
     lean_m = velocity * (marker_radius_m / max(float(lengths(velocity)), 1e-9))
     # At a corner, the face is the one that the marker is heading into.
-    face = footprint.face_at(point - lean_m)
+    face = footprint.face_at(point, point - lean_m)
     face_from_upright = footprint.face_from_upright[face]
     _, along_m, up_m = face_from_upright @ point
     offset, height = along_m / footprint.half_widths_m[face], 2 * up_m / footprint.height_m

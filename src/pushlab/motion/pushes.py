@@ -6,7 +6,7 @@ from math import acos, atan2, pi
 
 import numpy as np
 
-from pushlab.columns import ANGULAR, BOX_POSE, CONTACT, LINEAR, MARKER_VELOCITY, TOUCH, PushRow
+from pushlab.columns import ANGULAR, BOX_POSE, CONTACT, LINEAR, MARKER_VELOCITY, TOUCH, UP, PushRow
 from pushlab.data import Push, Table
 from pushlab.geometry import mean_rotation, transform_points, unrotated, wrap_angle
 from pushlab.motion.encounter import BoxEncounter
@@ -107,6 +107,7 @@ class _BoxPush:
             length=length,
             width=width,
             height=height,
+            **dict(zip(UP, self._body_from_upright[:, 2].tolist())),
             offset=place.offset,
             height_share=place.height_share,
             angle=place.angle_rad,
@@ -192,7 +193,7 @@ class _BoxPush:
         rows = np.arange(stroke.onset + 1, stroke.halt if stroke.moved else 0)
         lines = box.fitted(rows, stroke.onset + 1, stroke.halt)
         marker_in_upright = encounter.marker_in_body[rows] @ self._body_from_upright
-        outside_m = self._shape.footprint.beyond_faces_m(marker_in_upright).max(1)
+        outside_m = self._shape.footprint.distance_m(marker_in_upright)
         changed = (box.state[1:] != box.state[:-1]).any(1)  # without noise, a halt is exact
         moving = box.is_moving(lines) & changed[rows - 1] & changed[rows]
         keep = encounter.owns(box.stamps[rows])

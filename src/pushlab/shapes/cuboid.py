@@ -5,13 +5,16 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pushlab.shapes.footprint import Footprint
 from pushlab.shapes.shape import Shape, Stance
 from pushlab.sizes import Size
+
+if TYPE_CHECKING:
+    from pushlab.shapes.mesh import Mesh
 
 # Two measurements of one side differ by at most a length plus a share of it. Wider bounds take in
 # other boxes, and narrower ones refuse the right box on a poorly calibrated camera.
@@ -39,6 +42,20 @@ class Cuboid(Shape):
     @cached_property
     def half_size_m(self) -> np.ndarray:
         return np.array(self.size_m, float) / 2
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        from pushlab.shapes.prism import extruded
+
+        return extruded(self.footprint)
+
+    @property
+    def centroid(self) -> np.ndarray:
+        return np.zeros(3)
+
+    @property
+    def centered(self) -> Shape:
+        return self
 
     @property
     def gyration_m(self) -> float:

@@ -4,34 +4,68 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+
+from pushlab.shapes import polygons
+
+# A corner is part of a curve if it is this blunt, and one of its faces is this short.
+_CURVE_TURN_RAD, _CURVE_FACE_M = np.radians(25), 0.015
+_BLOCK_PAIRS = 1 << 16  # of points and faces at a time, which then stay in the cache
+
+
+class Nearest(NamedTuple):
+    """For (..., 2) points, what the outline has nearest to each."""
+
+    point: np.ndarray  # (..., 2)
+    outward: np.ndarray  # (..., 2) unit normals; round a corner they fan out
+    distance_m: np.ndarray  # negative inside
+    face: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Footprint:
-    """A convex polygon round its centroid. Its edges are the *faces*, numbered as they come.
+    """A simple polygon in the upright frame, whose origin is the body's and may lie anywhere.
 
-    A box's faces 0 to 3 look towards -x, -y, +x and +y.
+    Its edges are the *faces*, numbered as they come. A box's faces 0 to 3 look towards -x, -y,
+    +x and +y. Points and directions may have a z, which is passed over.
     """
 
     vertices: np.ndarray  # (faces, 2), anticlockwise; face i runs from vertex i to the next
     height_m: float
+    middle_m: float = 0.0  # the z of half its height
+    mass_center: np.ndarray | None = None  # (2,), for a body that is not equally thick all over
 
     @cached_property
-    def face_from_upright(self) -> np.ndarray:
-        """(faces, 3, 3): each face's frame has x into the shape, y to the pusher's left, z up."""
-        edges = np.roll(self.vertices, -1, axis=0) - self.vertices
-        along_x, along_y = (edges / np.linalg.norm(edges, axis=1, keepdims=True)).T
-        frames = np.tile(np.eye(3), (len(edges), 1, 1))
-        frames[:, 0, :2] = np.column_stack([-along_y, along_x])
-        frames[:, 1, :2] = np.column_stack([-along_x, -along_y])
-        return frames + 0.0  # turns -0 into 0, whose angles differ
+    def centroid(self) -> np.ndarray:
+        """(2,) the point of the table under the body's centre of mass."""
+        return polygons.centroid(self.vertices) if self.mass_center is None else self.mass_center
+
+    @cached_property
+    def gyration_m(self) -> float:
+        """The RMS distance of its area from the centroid."""
+        return polygons.gyration_m(self.vertices - self.centroid)
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """(faces, 2) from the start of each face to its end."""
+        return np.roll(self.vertices, -1, axis=0) - self.vertices
+
+    @cached_property
+    def lengths_m(self) -> np.ndarray:
+        return np.linalg.norm(self.edges, axis=1)
 
     @cached_property
     def inward(self) -> np.ndarray:
         """(faces,) inward normals as complex numbers, x + iy."""
-        return self.face_from_upright[:, 0, 0] + 1j * self.face_from_upright[:, 0, 1]
+        along_x, along_y = (self.edges / self.lengths_m[:, None]).T
+        return (0.0 - along_y) + 1j * (along_x + 0.0)  # turns -0 into 0, whose angles differ
+
+    @cached_property
+    def face_from_upright(self) -> np.ndarray:
+        """(faces, 3, 3): each face's frame has x into the shape, y to the pusher's left, z up."""
+        return touch_from_upright(self.inward)
 
     @cached_property
     def bearings_rad(self) -> np.ndarray:
@@ -39,8 +73,13 @@ class Footprint:
         return np.angle(-self.inward) % (2 * np.pi)
 
     @cached_property
+    def turns_rad(self) -> np.ndarray:
+        """(faces,) the turn at the start of each, which is negative at a concave corner."""
+        return np.angle(self.inward / np.roll(self.inward, 1))
+
+    @cached_property
     def depths_m(self) -> np.ndarray:
-        """(faces,) from each face's line to the centroid."""
+        """(faces,) from each face's line to the origin."""
         return -np.einsum("fi,fi->f", self.face_from_upright[:, 0, :2], self.vertices)
 
     @cached_property
@@ -48,9 +87,88 @@ class Footprint:
         """(faces,) half the outline's width, as seen by a marker that comes square to each."""
         return np.ptp(self.face_from_upright[:, 1, :2] @ self.vertices.T, axis=1) / 2
 
-    def beyond_faces_m(self, points: np.ndarray) -> np.ndarray:
-        """Return (..., faces): how far (..., 3) points lie outside each face's line."""
-        return -points @ self.face_from_upright[:, 0].T - self.depths_m
+    def offset(self, points: np.ndarray, inward: np.ndarray | complex) -> np.ndarray:
+        """The moment arm of each normal about the centroid, over the half-width across it.
 
-    def face_at(self, point: np.ndarray) -> int:
-        return int(self.beyond_faces_m(point).argmax())
+        It is positive for a touch to the pusher's left of the centroid.
+        """
+        arm_m = (_complex(points[..., :2] - self.centroid) / inward).imag
+        across_m = np.multiply.outer(np.conj(inward), _complex(self.vertices)).imag
+        return 2 * arm_m / np.ptp(across_m, axis=-1)
+
+    def inward_at(self, points: np.ndarray, faces: np.ndarray | int) -> np.ndarray:
+        """The normal of a face beside each point, which on a curve turns along the face."""
+        share = np.sum((points[..., :2] - self.vertices[faces]) * self.edges[faces], axis=-1)
+        share = np.clip(share / self.lengths_m[faces] ** 2, 0, 1)
+        at_start_rad, at_end_rad = self._bends_rad[:, faces]
+        return self.inward[faces] * np.exp(1j * ((1 - share) * at_start_rad + share * at_end_rad))
+
+    @cached_property
+    def _bends_rad(self) -> np.ndarray:
+        """(2, faces) from each face's normal to the curve's at its ends: an arc's, or zero."""
+        own_m, before_m = self.lengths_m, np.roll(self.lengths_m, 1)
+        curved = (abs(self.turns_rad) < _CURVE_TURN_RAD) & (
+            np.fmin(own_m, before_m) < _CURVE_FACE_M
+        )
+        # A long face is a straight one, so the shorter of two takes more of their turn.
+        turn_per_m = curved * self.turns_rad / (own_m + before_m)
+        return np.array([-turn_per_m * before_m, np.roll(turn_per_m * own_m, -1)])
+
+    def nearest(self, points: np.ndarray) -> Nearest:
+        places = _complex(points).ravel()
+        blocks = np.array_split(places, len(places) * len(self.vertices) // _BLOCK_PAIRS + 1)
+        face = np.concatenate([self._nearest_faces(block) for block in blocks])
+        start, edge = _complex(self.vertices)[face], _complex(self.edges)[face]
+        share = ((places - start) / edge).real.clip(0, 1)
+        away = places - (start + share * edge)
+        # What is nearest to a corner is outside a convex one and inside a concave one.
+        corner_rad = self.turns_rad[(face + (share == 1)) % len(self.vertices)]
+        at_corner = (share % 1 == 0) & (abs(corner_rad) > 1e-9) & (abs(away) > 1e-12)
+        inside = np.where(at_corner, corner_rad < 0, (away / self.inward[face]).real > 0)
+        distance_m = np.where(inside, -1, 1) * abs(away)
+        outward = np.where(at_corner, away / np.where(at_corner, distance_m, 1), -self.inward[face])
+        found = _pairs(places - away), _pairs(outward), distance_m, face
+        return Nearest(*(each.reshape(points.shape[:-1] + each.shape[1:]) for each in found))
+
+    def _nearest_faces(self, places: np.ndarray) -> np.ndarray:
+        in_face = (places[:, None] - _complex(self.vertices)) * self.inward.conj()
+        beside_m = np.maximum(np.maximum(in_face.imag, -in_face.imag - self.lengths_m), 0)
+        return (in_face.real**2 + beside_m**2).argmin(axis=1)
+
+    def distance_m(self, points: np.ndarray) -> np.ndarray:
+        """From each point to the outline, negative inside."""
+        return self.nearest(points).distance_m
+
+    def ray_cast(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """The multiple of each direction at which a ray first enters; infinite if it never does."""
+        in_face = (_complex(origins)[..., None] - _complex(self.vertices)) * self.inward.conj()
+        heading = _complex(directions)[..., None] * self.inward.conj()
+        entering = (heading.real > 0) & (in_face.real <= 0)
+        along = -in_face.real / np.where(entering, heading.real, 1)
+        from_start_m = -(in_face.imag + along * heading.imag)
+        hits = entering & (from_start_m >= -1e-12) & (from_start_m <= self.lengths_m + 1e-12)
+        return np.where(hits, along, np.inf).min(axis=-1)
+
+    def face_at(self, point: np.ndarray, came_from: np.ndarray | None = None) -> int:
+        """The face nearest to a point. At a convex corner, it is the one that was come at."""
+        count, face = len(self.vertices), int(self.nearest(point).face)
+        before, after = (face - 1) % count, (face + 1) % count
+        beside = [each for each, at in ((before, face), (after, after)) if self.turns_rad[at] > 0]
+        faces = np.sort([face, *beside])
+        place = _complex((point if came_from is None else came_from)[:2] - self.vertices[faces])
+        return int(faces[(place * self.inward[faces].conj()).real.argmin()])
+
+
+def touch_from_upright(inward: np.ndarray | complex) -> np.ndarray:
+    """(..., 3, 3) frames with x along each inward normal, y to the pusher's left and z up."""
+    frames = np.tile(np.eye(3), (*np.shape(inward), 1, 1))
+    frames[..., 0, :2], frames[..., 1, :2] = _pairs(inward), _pairs(1j * inward)
+    return frames + 0.0
+
+
+def _complex(points: np.ndarray) -> np.ndarray:
+    return np.asarray(points[..., 0] + 1j * points[..., 1])
+
+
+def _pairs(places: np.ndarray | complex) -> np.ndarray:
+    return np.stack([np.real(places), np.imag(places)], axis=-1)

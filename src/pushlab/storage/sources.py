@@ -159,7 +159,7 @@ def _derived(recording: Recording, recipe: Recipe) -> tuple[Table, Table]:
 
 
 def _from_csv(path: Path) -> Part:
-    from pushlab.storage.tables import CsvFile, is_numeric
+    from pushlab.csvfile.reader import CsvFile, is_numeric
 
     file = CsvFile(path)
     required = _kind(file.names, path)

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pushlab import textfile
+from pushlab.csvfile.reader import MAX_FILE_BYTES, CsvFile
 from pushlab.errors import PushlabError
-from pushlab.storage import tables
 from pushlab.storage.output import OutputKind, replacing
-from pushlab.storage.tables import CsvFile, read_table, write_table
+from pushlab.storage.tables import read_table, write_table
 
 NEEDED = ("t", "tip_x", "yaw")
 CLEAN = "t,tip_x,yaw\n1000.5,-0.25,0\n1001.5,1.125,0\n"
@@ -109,7 +109,7 @@ def test_a_long_file_may_change_its_spelling_late(tmp_path):
 @pytest.mark.parametrize("form", UNTIDY)
 def test_blocks_join_to_the_table(tmp_path, monkeypatch, form):
     whole = read(tmp_path, UNTIDY[form])
-    monkeypatch.setattr(tables, "_BLOCK_ROWS", 1)
+    monkeypatch.setattr("pushlab.csvfile.reader._BLOCK_ROWS", 1)
     blocks = CsvFile(tmp_path / "a.csv").blocks(NEEDED)
     assert [[block[name].item() for name in NEEDED] for block in blocks] == whole.T.tolist()
 
@@ -125,7 +125,7 @@ def test_blocks_join_to_the_table(tmp_path, monkeypatch, form):
     ],
 )
 def test_blocks_find_the_faults_of_the_whole_file(tmp_path, monkeypatch, rows, words):
-    monkeypatch.setattr(tables, "_BLOCK_ROWS", 1)
+    monkeypatch.setattr("pushlab.csvfile.reader._BLOCK_ROWS", 1)
     (tmp_path / "a.csv").write_text("t;tip_x;yaw\n" + rows)
     with pytest.raises(PushlabError, match=words):
         list(CsvFile(tmp_path / "a.csv").blocks(NEEDED))
@@ -157,7 +157,7 @@ def test_columns_are_plain_writable_arrays_and_labels_stay_text(tmp_path):
 
 def test_a_file_over_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "a.csv").open("wb") as file:
-        file.truncate(tables.MAX_FILE_BYTES + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
     with pytest.raises(PushlabError, match="limit of 1024 MB"):
         read_table(tmp_path / "a.csv")
 

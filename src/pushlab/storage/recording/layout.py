@@ -12,9 +12,10 @@ import numpy as np
 from pushlab import sizes
 from pushlab.data import Rig
 from pushlab.shapes.cuboid import cuboid_of
+from pushlab.shapes.saving import shape_from_json, shape_json
 from pushlab.storage.bag.records import sized
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SOURCES = ("simulated", "camera", "imported")
 
 EVENTS_TOPIC = "/pushlab/recording"
@@ -53,12 +54,15 @@ def decode_json(messages: list[bytes]) -> list[dict[str, Any]]:
 
 def rig_json(rig: Rig) -> dict[str, Any]:
     return {
-        "box_size_m": rig.shape.size_m if rig.shape else None,
+        "shape": shape_json(rig.shape),
         "marker_radius_m": rig.marker_radius_m,
         "frame_id": rig.frame_id,
     }
 
 
 def rig_from_json(data: dict[str, Any]) -> Rig:
-    shape = cuboid_of(sizes.box_size_m(data["box_size_m"]))
+    if "shape" in data:
+        shape = shape_from_json(data["shape"])
+    else:  # version 1
+        shape = cuboid_of(sizes.box_size_m(data["box_size_m"]))
     return Rig(shape, sizes.marker_radius_m(data["marker_radius_m"]), str(data["frame_id"]))

@@ -238,9 +238,9 @@ def _assemble(
 def _check_start(start: dict[str, Any], bag: BagReader) -> None:
     if start["event"] != "start":
         raise PushlabError(_FILTERED)
-    if start["format"] != layout.FORMAT_VERSION:
+    if start["format"] not in range(1, layout.FORMAT_VERSION + 1):
         raise PushlabError(
-            f"its format is version {start['format']!r:.20}, and this Pushlab reads version "
+            f"its format is version {start['format']!r:.20}, and this Pushlab reads up to "
             f"{layout.FORMAT_VERSION}; upgrade Pushlab"
         )
     samples = bag.topics.get(layout.SAMPLES_TOPIC)

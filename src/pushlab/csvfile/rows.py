@@ -11,8 +11,8 @@ import re
 from pathlib import Path
 from typing import Iterable, Iterator
 
+from pushlab.csvfile.header import Header
 from pushlab.errors import PushlabError
-from pushlab.storage.csv_header import Header
 
 _MAX_LINES_A_ROW = 1000  # a quoted cell may hold line breaks
 

@@ -17,6 +17,8 @@ _MAX_HEADER_CHARACTERS = 100_000
 _SEARCHED_LINES = 100
 _SEPARATORS = ",;\t| "
 
+_NUMBER = re.compile(r"\s*[-+]?\d*[.,]?\d+(e[-+]?\d+)?\s*", re.IGNORECASE)
+
 _SYNONYMS = {"time": "t", "timestamp": "t", "stamp": "t", "theta": "yaw"}
 _DEGREE = math.pi / 180
 _TO_SI = {
@@ -60,6 +62,16 @@ def find_header(text: Iterable[str], expected: Sequence[str], path: Path) -> Hea
             if score > best_score:
                 best, best_score = Header(separator, names, scales, index + 1), score
     return _with_units_row(best, lines)
+
+
+def implied_header(text: Iterable[str], names: Sequence[str]) -> Header | None:
+    """For a file whose first row, after any comments, is a number for each name."""
+    line = next((line for line in text if line.strip() and not line.startswith(("#", "%"))), "")
+    for separator in _SEPARATORS:
+        cells = _split_line(line, separator)
+        if len(cells) == len(names) and all(map(_NUMBER.fullmatch, cells)):
+            return Header(separator, list(names), [1.0] * len(names), 0)
+    return None
 
 
 def _split_line(line: str, separator: str) -> list[str]:
