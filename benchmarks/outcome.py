@@ -24,6 +24,7 @@ from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.results import RESULTS, THRESHOLDS, measured_results
 from pushlab.settings import Settings, load_settings
 from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.files import load_shape
 from pushlab.simulation.equipment import TALL_BOX_M, equip
 from pushlab.simulation.pushes import draw_push
 from pushlab.simulation.rig import BlortStandIn, SimulatedRig
@@ -34,7 +35,7 @@ BLOCKS_M = {
     "rect2": (0.08991, 0.11258, 0.013),
     "rect3": (0.13501, 0.08994, 0.013),
 }
-PUSHER_RADIUS_M = 0.00475
+THICKNESS_M, PUSHER_RADIUS_M = 0.013, 0.00475
 
 
 def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
@@ -58,12 +59,16 @@ def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
 
 
 def real_rig(path: Path) -> Rig:
-    return Rig(Cuboid(BLOCKS_M[path.stem.split("_")[-1]]), PUSHER_RADIUS_M)
+    block = path.stem.split("_")[-1]
+    if block in BLOCKS_M:
+        return Rig(Cuboid(BLOCKS_M[block]), PUSHER_RADIUS_M)
+    return Rig(load_shape(path.parents[1] / "outlines" / f"{block}.csv", THICKNESS_M), PUSHER_RADIUS_M)
 
 
-def score_real(path: Path, trained: str, seeds: int) -> list[str]:
+def score_real(path: Path, trained: str, outline: str, seeds: int) -> list[str]:
+    """Every push is tested, and so is the peer, whose stored predictions include its own 20%."""
     pushes, tested, predicted, by_prior, floors = read_table(path), [], [], [], []
-    rig = real_rig(path)
+    rig = real_rig(path) if outline == "given" else Rig(None, None)
     for seed in range(seeds):
         order = np.random.default_rng(seed).permutation(row_count(pushes))
         for fold in np.array_split(order, FOLDS):
@@ -84,6 +89,7 @@ def score_real(path: Path, trained: str, seeds: int) -> list[str]:
     return [
         path.stem,
         trained,
+        outline,
         *map(_error_text, (peer, mean_errors(prior, truth), errors)),
         "{:.2f}, {:.2f}".format(*np.divide(errors, peer)),
         _error_text(np.mean(floors, axis=0)) if trained == "80%" else "",
@@ -102,9 +108,8 @@ def score_tall(seed: int, counts: Sequence[int], tested: int) -> tuple[np.ndarra
 
 
 def real_paths() -> list[Path]:
-    """The sets whose block is a box."""
     folder = Path(os.environ.get("PUSHLAB_DATA", ""), "pushes", "outcomes")
-    return sorted(path for path in folder.glob("*.csv") if path.stem.split("_")[-1] in BLOCKS_M)
+    return sorted(folder.glob("*.csv"), key=lambda path: ("rect" not in path.stem, path))
 
 
 def real(quick: bool) -> None:
@@ -112,9 +117,10 @@ def real(quick: bool) -> None:
     if not paths:
         print("Real pushes are left out: PUSHLAB_DATA does not name the data's folder.")
         return
-    jobs = [(path, trained) for trained in ("80%", "20%", "20 pushes") for path in paths]
+    cases = itertools.product(("given", "learnt"), ("80%", "20%", "20 pushes"), paths)
+    jobs = [(path, trained, outline) for outline, trained, path in cases]
     rows = Parallel(2)(delayed(score_real)(*job, 1 if quick else 3) for job in jobs)
-    header = ["Set", "Trained on", "Peer", "Prior alone", "Pushlab", "Over peer", "Noise floor"]
+    header = ["Set", "Trained on", "Outline", "Peer", "Prior alone", "Pushlab", "Over peer", "Noise floor"]
     title = "Real pushes, unseen: mean error in mm and degrees, and coverage of x, y and yaw"
     print_table(title, [*header, "90% intervals hold"], rows)
 
