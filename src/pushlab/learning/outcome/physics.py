@@ -131,7 +131,8 @@ def simulate(
                 leg = (paths[i, point] - paths[i, point - 1]) * true_from_measured
                 if leg or point == 1:  # shorter paths are padded with their last point
                     slide = _follow(slide, start, leg, outline, polygons, friction, constants)
-                if (slot := point + kept - paths.shape[1]) >= 0:
+                slot = point + kept - paths.shape[1]
+                if slot >= 0:
                     swing = outline_offset * (1 - cmath.rect(1.0, slide.turn_rad))
                     shift = slide.shift * measured_from_true + swing
                     motions[i, k, slot, 0], motions[i, k, slot, 1] = shift.real, shift.imag
