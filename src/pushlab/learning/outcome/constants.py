@@ -32,6 +32,7 @@ _DEVIATIONS = {
 class Constants(NamedTuple):
     # The planar prior: see physics.py.
     spreads: tuple[float, ...] = tuple(SPREADS.values())  # each parameter's unit
+    quartic_spread: float = 0.25  # and that of each term in quartic.py
     typical_marker_friction: float = 0.3  # before any data
     max_bulge: float = 1.4  # keeps the limit surface's compliance positive
     min_compliance: float = 0.1  # along the normal; below it a slipping contact would jam
@@ -67,6 +68,7 @@ class Constants(NamedTuple):
     place_length: float = 0.6  # a box feels the table over its whole base, so no finer
     contact_length: float = 0.45  # tells the ends of a face from its middle
     fine_angle_rad: float = 0.5  # in contexts without the place
+    contact_angle_rad: float = 0.5  # of the stroke over a box; see OUTLINE_CONSTANTS
     path_angle_rad: float = 0.7  # of the stroke over the table
     broad_angle_rad: float = 0.8  # in contexts with the place, where pushes lie further apart
 
@@ -80,3 +82,7 @@ class Constants(NamedTuple):
     novel_widening: float = 1.5  # what the intervals gain, as a share of themselves
     novel_error_per_metre: float = 0.1  # and for each metre pushed
     coasting_m_s2: float = 2.5  # how fast a table of low friction stops the box
+
+
+# What is special about a place on an outline is mostly its form, whichever way it is come at.
+OUTLINE_CONSTANTS = Constants(contact_angle_rad=1.25)

@@ -13,7 +13,7 @@ from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.fingerprints import fingerprints
 from pushlab.learning.outcome import clearance, results
-from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.constants import OUTLINE_CONSTANTS, Constants
 from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.effects import Linearization, linearize
 from pushlab.learning.outcome.push_rigs import Rigged, with_rigs
@@ -104,7 +104,8 @@ class OutcomeModel:
             )
         strokes, motions, repeated = strokes.take(possible), motions[possible], repeated[possible]
 
-        constants, fell = Constants(), fell[possible]
+        constants = OUTLINE_CONSTANTS if len(strokes.polygons.edges) else Constants()
+        fell = fell[possible]
         tipping = Tipping.fit(strokes, motions, fell, constants)
         strokes, motions = strokes.take(~fell), motions[~fell]
         low = np.flatnonzero(~tipping.applies(strokes))[:_MAX_PRIOR_PUSHES]

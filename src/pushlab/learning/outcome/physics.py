@@ -7,7 +7,7 @@ feedback" (IROS 1992). A force f with moment m about the centre of friction give
 
 up to a common scale, where c is the limit surface's radius. The marker sticks while the force that
 this takes lies inside its friction cone, and slips otherwise. Anisotropy and the bulge extend that
-model: see _contact_response.
+model, as does quartic.py: see _contact_response.
 
 Points and vectors are complex numbers, x + iy. Multiplying by a unit number such as
 `box_from_start` changes their frame. The frames are:
@@ -33,6 +33,7 @@ from pushlab.learning.outcome.polygons import (
     nearest_on_polygon,
     nearest_on_rectangle,
 )
+from pushlab.learning.outcome.quartic import Departure, departure
 from pushlab.learning.outcome.strokes import Strokes
 
 _MIN_STEPS = 2
@@ -59,6 +60,7 @@ class _Friction(NamedTuple):
     gyration_m: float  # of the footprint
     limit_radius_m: float  # c: the greatest moment over the greatest force
     bulge: float
+    quartic: int  # its number among the quartics, if there are any
     center: complex  # in the box frame
     box_anisotropy: complex  # in the box frame
     table_anisotropy: complex  # in the start frame
@@ -81,17 +83,18 @@ class _Slide(NamedTuple):
     turn_rad: float
     pushed_m: float
     narrowest_m: float  # of the gaps so far
+    force: complex  # of the last step, in the box frame; 0 if that touched nothing
 
 
 @kernel
 def simulate(
-    strokes: Strokes, parameter_sets: np.ndarray, constants: Constants, kept: int
+    strokes: Strokes, parameter_sets: np.ndarray, quartics: np.ndarray, constants: Constants, kept: int
 ) -> Sliding:
     """Make every stroke with every set of parameters.
 
-    `parameter_sets` is (sets,), from parameters.as_records. The motions are (strokes, sets,
-    kept, 3) and the lengths pushed (strokes, sets, kept), for the last `kept` points of each path.
-    The marker's height and speed play no part.
+    `parameter_sets` is (sets,), from parameters.as_records, and `quartics` from quartic.tensors.
+    The motions are (strokes, sets, kept, 3) and the lengths pushed (strokes, sets, kept), for the
+    last `kept` points of each path. The marker's height and speed play no part.
     """
     paths, polygons = strokes.path, strokes.polygons
     pushed_m = np.zeros((len(paths), len(parameter_sets), kept))
@@ -116,6 +119,7 @@ def simulate(
                 gyration_m=gyration_m,
                 limit_radius_m=limit_share * gyration_m,
                 bulge=bulge,
+                quartic=k,
                 center=center * gyration_m,
                 box_anisotropy=of_box,
                 table_anisotropy=_anisotropy_in(of_table, start_from_table),
@@ -125,12 +129,12 @@ def simulate(
 
             # The true marker pushes the true outline, but the motion is that of the measured box.
             error = marker_offset * start_from_table - outline_offset
-            slide = _Slide(0j, 1 + 0j, 0.0, 0.0, math.inf)
+            slide = _Slide(0j, 1 + 0j, 0.0, 0.0, math.inf, 0j)
             for point in range(1, paths.shape[1]):
                 start = (paths[i, point - 1] + error) * true_from_measured
                 leg = (paths[i, point] - paths[i, point - 1]) * true_from_measured
                 if leg or point == 1:  # shorter paths are padded with their last point
-                    slide = _follow(slide, start, leg, outline, polygons, friction, constants)
+                    slide = _follow(slide, start, leg, outline, polygons, friction, quartics, constants)
                 slot = point + kept - paths.shape[1]
                 if slot >= 0:
                     swing = outline_offset * (1 - cmath.rect(1.0, slide.turn_rad))
@@ -149,10 +153,11 @@ def _follow(
     outline: _Outline,
     polygons: Polygons,
     friction: _Friction,
+    quartics: np.ndarray,
     constants: Constants,
 ) -> _Slide:
     """Move the marker step by step in the start frame, each time moving the box out of its way."""
-    position, box_from_start, yaw_rad, pushed_m, narrowest_m = slide
+    position, box_from_start, yaw_rad, pushed_m, narrowest_m, force = slide
     needed = abs(leg) / friction.gyration_m * constants.steps_per_gyration
     steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
     step = leg * (1 / steps)
@@ -163,17 +168,28 @@ def _follow(
         contact_from_box = contact.normal.conjugate()
         advance = step * box_from_start * contact_from_box
         if contact.gap_m >= 0 or advance.real <= 0:
+            force = 0j
             continue
 
         # A marker that met the box part way through the step drags it for that part alone.
         depth_m = min(-contact.gap_m, constants.catch_up * advance.real)
         target = complex(depth_m, advance.imag * min(1.0, depth_m / advance.real))
-        in_box = friction.box_anisotropy + _anisotropy_in(friction.table_anisotropy, box_from_start)
-        anisotropy = _anisotropy_in(in_box, contact_from_box)
-        arm = (contact.point - friction.center) * contact_from_box
-        center_shift, turn = _contact_response(
-            target, arm, anisotropy, friction, constants.min_compliance
+        anisotropy = friction.box_anisotropy + _anisotropy_in(friction.table_anisotropy, box_from_start)
+        arm, extra = contact.point - friction.center, Departure(0.0, 0j, 0j, 0.0)
+        if len(quartics):  # the load changes slowly, so the last step's stands in for this one's
+            force = force if force else contact.normal
+            moment = (arm.conjugate() * force).imag / friction.limit_radius_m
+            extra = departure(quartics, friction.quartic, force, moment)
+        extra = Departure(
+            extra.isotropic,
+            _anisotropy_in(anisotropy + extra.anisotropy, contact_from_box),
+            extra.coupling * contact_from_box,
+            extra.turning,
         )
+        force, center_shift, turn = _contact_response(
+            target, arm * contact_from_box, extra, friction, constants.min_compliance
+        )
+        force *= contact.normal
 
         # The turns are small, so series stand in for exp(i turn / 2) and exp(-i turn).
         shift = center_shift * contact.normal - 1j * turn * friction.center
@@ -181,7 +197,7 @@ def _follow(
         box_from_start *= complex(1 - turn * turn / 2, -turn * (1 - turn * turn / 8))
         yaw_rad += turn
         pushed_m += depth_m
-    return _Slide(position, box_from_start, yaw_rad, pushed_m, narrowest_m)
+    return _Slide(position, box_from_start, yaw_rad, pushed_m, narrowest_m, force)
 
 
 @kernel
@@ -204,25 +220,28 @@ def _nearest_contact(marker: complex, outline: _Outline, polygons: Polygons) -> 
 
 @kernel
 def _contact_response(
-    target: complex, arm: complex, anisotropy: complex, friction: _Friction, min_compliance: float
-) -> tuple[complex, float]:
-    """The shift of the centre of friction, and the turn, as the marker advances by `target`.
+    target: complex, arm: complex, extra: Departure, friction: _Friction, min_compliance: float
+) -> tuple[complex, complex, float]:
+    """The force's direction, the centre of friction's shift and the turn, for an advance `target`.
 
     All is in the contact frame, and `arm` runs from the centre of friction to the contact. A force
-    f has the moment l . f, with the levers l = (-arm_t, arm_n). It moves the contact by K f, where
+    f has the load (f, l . f), with the levers l = (-arm_t, arm_n) / c. It moves the contact by K f:
 
-        K = I + A + l l^T / c^2
+        K = [I l] (I + B) [I l]^T
 
-    is the compliance, and A f = anisotropy * conj(f). A sticking marker needs f = K^-1 target. If
-    that is outside the friction cone, f lies on the cone's edge, and only the target's normal part
-    is met. The bulge scales 1 / c^2 with the share of the load that is a moment.
+    is the compliance, where B is the `extra`. A sticking marker needs f = K^-1 target. If that is
+    outside the friction cone, f lies on the cone's edge, and only the target's normal part is met.
+    The bulge scales the turn with the share of the load that is a moment.
     """
-    lever_n, lever_t, radius_m = -arm.imag, arm.real, friction.limit_radius_m
-    moment_share = lever_n**2 / (lever_n**2 + radius_m**2)
-    turn_compliance = (1 + friction.bulge * (moment_share - _UNBULGED_SHARE)) / radius_m**2
-    k_nn = 1 + anisotropy.real + turn_compliance * lever_n * lever_n
-    k_tt = 1 - anisotropy.real + turn_compliance * lever_t * lever_t
-    k_nt = anisotropy.imag + turn_compliance * lever_n * lever_t
+    per_m = 1 / friction.limit_radius_m
+    lever_n, lever_t = -arm.imag * per_m, arm.real * per_m
+    moment_share = lever_n**2 / (lever_n**2 + 1)
+    turning = 1 + extra.turning + friction.bulge * (moment_share - _UNBULGED_SHARE)
+    sliding, anisotropy, coupling = 1 + extra.isotropic, extra.anisotropy, extra.coupling
+    turn_n, turn_t = coupling.real + turning * lever_n, coupling.imag + turning * lever_t
+    k_nn = sliding + anisotropy.real + (turn_n + coupling.real) * lever_n
+    k_tt = sliding - anisotropy.real + (turn_t + coupling.imag) * lever_t
+    k_nt = anisotropy.imag + turn_n * lever_t + coupling.imag * lever_n
 
     # Only the sticking force's direction matters, so K's determinant is left out.
     sticking_n = k_tt * target.real - k_nt * target.imag
@@ -231,6 +250,6 @@ def _contact_response(
     t_over_n = sticking_t / sticking_n if sticks else math.copysign(friction.marker, sticking_t)
 
     force_n = target.real / max(k_nn + k_nt * t_over_n, min_compliance)
-    force = complex(force_n, force_n * t_over_n)
-    turn = turn_compliance * force_n * (lever_n + lever_t * t_over_n)
-    return force + anisotropy * force.conjugate(), turn
+    force, moment = complex(force_n, force_n * t_over_n), force_n * (lever_n + lever_t * t_over_n)
+    shift = sliding * force + anisotropy * force.conjugate() + coupling * moment
+    return complex(1, t_over_n), shift, force_n * (turn_n + turn_t * t_over_n) * per_m

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pushlab.learning.outcome import physics
+from pushlab.learning.outcome import physics, quartic
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.parameters import NAMES, as_records
 from pushlab.learning.outcome.physics import Sliding
@@ -27,7 +27,7 @@ _MIN_NOISE_M = 1e-5  # pushes without noise must not weigh infinitely
 
 @dataclass(frozen=True)
 class Prior:
-    parameters: np.ndarray  # (NAMES,), each in units of its spread
+    parameters: np.ndarray  # in spreads: NAMES, and then the quartic's terms unless it is of a box
     constants: Constants
 
     @classmethod
@@ -37,14 +37,15 @@ class Prior:
         Gauss-Newton on |W errors|^2 + _PRIOR_WEIGHT |p|^2, with the weights W set anew in each
         iteration so that the loss is a Student t's.
         """
-        prior = cls(np.zeros(len(NAMES)), constants)
+        count = len(NAMES) + quartic.TERMS * bool(len(strokes.polygons.edges))
+        prior = cls(np.zeros(count), constants)
         scale = yaw_as_length(strokes, constants)
         for _ in range(_ITERATIONS):
-            sliding, jacobian = prior.linearize(strokes, len(NAMES), _DIFFERENCE_STEP)
+            sliding, jacobian = prior.linearize(strokes, count, _DIFFERENCE_STEP)
             errors_m = (motions - sliding.motions) * scale
             weights = _robust_weights(errors_m, sliding.pushed_m / abs(strokes.half_size))
-            design = (jacobian * (scale * weights)[:, :, None]).reshape(-1, len(NAMES))
-            hessian = design.T @ design + _PRIOR_WEIGHT * np.eye(len(NAMES))
+            design = (jacobian * (scale * weights)[:, :, None]).reshape(-1, count)
+            hessian = design.T @ design + _PRIOR_WEIGHT * np.eye(count)
             descent = design.T @ (errors_m * weights).ravel() - _PRIOR_WEIGHT * prior.parameters
             step = _STEP_SHARE * np.linalg.solve(hessian, descent)
             step = step.clip(-_MAX_STEP_SPREADS, _MAX_STEP_SPREADS)
@@ -53,11 +54,11 @@ class Prior:
 
     def simulate(self, strokes: Strokes) -> Sliding:
         """Return (strokes, 3) motions and (strokes,) lengths pushed."""
-        return _first_set(self._simulate(strokes, changes=np.zeros((1, len(NAMES)))))
+        return _first_set(self._simulate(strokes, self.parameters[None]))
 
     def trace(self, strokes: Strokes) -> Sliding:
         """As simulate, at every point of the paths: (strokes, points, 3) and (strokes, points)."""
-        sliding = self._simulate(strokes, np.zeros((1, len(NAMES))), kept=strokes.path.shape[1])
+        sliding = self._simulate(strokes, self.parameters[None], kept=strokes.path.shape[1])
         return Sliding(sliding.motions[:, 0], sliding.pushed_m[:, 0])
 
     def linearize(self, strokes: Strokes, count: int, step: float) -> tuple[Sliding, np.ndarray]:
@@ -65,15 +66,17 @@ class Prior:
 
         It is per spread, by central differences of `step` spreads each way.
         """
-        changes = step * np.eye(count, len(NAMES))
-        sliding = self._simulate(strokes, np.vstack([np.zeros(len(NAMES)), changes, -changes]))
+        changes = step * np.eye(count, len(self.parameters))
+        sets = np.vstack([self.parameters, self.parameters + changes, self.parameters - changes])
+        sliding = self._simulate(strokes, sets)
         raised, lowered = sliding.motions[:, 1 : count + 1, 0], sliding.motions[:, count + 1 :, 0]
         return _first_set(sliding), ((raised - lowered) / (2 * step)).transpose(0, 2, 1)
 
-    def _simulate(self, strokes: Strokes, changes: np.ndarray, kept: int = 1) -> Sliding:
-        """Simulate once for each of the (sets, NAMES) changes to the parameters."""
-        parameter_sets = as_records((self.parameters + changes) * self.constants.spreads)
-        sliding = physics.simulate(strokes, parameter_sets, self.constants, kept)
+    def _simulate(self, strokes: Strokes, sets: np.ndarray, kept: int = 1) -> Sliding:
+        """Simulate once for each of the (sets, parameters)."""
+        named = as_records(sets[:, : len(NAMES)] * self.constants.spreads)
+        quartics = quartic.tensors(sets[:, len(NAMES) :] * self.constants.quartic_spread)
+        sliding = physics.simulate(strokes, named, quartics, self.constants, kept)
         over = strokes.passes_over
         sliding.motions[over], sliding.pushed_m[over] = 0, 0
         return sliding

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pushlab import sizes
+from pushlab.learning.outcome import quartic
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.contexts import CONTEXT_WIDTH, CONTEXTS
 from pushlab.learning.outcome.correction import Correction
@@ -77,6 +78,7 @@ _VERSION_1_CONSTANTS = {
     "place_length": 0.6,
     "contact_length": 0.45,
     "fine_angle_rad": 0.5,
+    "contact_angle_rad": 0.5,
     "path_angle_rad": 0.7,
     "broad_angle_rad": 0.8,
 }
@@ -93,6 +95,7 @@ def to_data(model: OutcomeModel) -> dict[str, Any]:
         "pushes": model.pushes,
         "constants": model.prior.constants._asdict(),
         "prior": dict(zip(NAMES, model.prior.parameters)),
+        "quartic": model.prior.parameters[len(NAMES) :],
         "material": model.tipping.material._asdict(),
         **asdict(model.correction),
         **asdict(model.uncertainty),
@@ -108,6 +111,7 @@ def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
         **data,
         "shape": {"kind": "box", "size_m": data["box_size_m"]},
         "up": Z_UP,
+        "quartic": [],
         "frame_id": "",
         "prior": {name: data["prior"][old] for name, old in _VERSION_1_NAMES.items()},
         "material": Material(*_array(data["material"], len(Material._fields)))._asdict(),
@@ -136,7 +140,7 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
         tip_height_m=float(_array(data["tip_height_m"])),
         overlap_m=float(_array(data["overlap_m"])),
         pushes=int(data["pushes"]),
-        prior=Prior(_array([data["prior"][name] for name in NAMES], len(NAMES)), constants),
+        prior=Prior(_parameters(data), constants),
         tipping=Tipping(material, constants),
         correction=Correction(anchors, weights),
         uncertainty=Uncertainty(_array(data["variances"], EFFECTS), _array(data["sigmas"], 2)),
@@ -144,6 +148,11 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
         noise_floor=_array(data["noise_floor"], 2),
         fingerprints=np.array(data["fingerprints"], np.int64),
     )
+
+
+def _parameters(data: dict[str, Any]) -> np.ndarray:
+    values = [*(data["prior"][name] for name in NAMES), *data["quartic"]]
+    return _array(values, len(NAMES) + quartic.TERMS * bool(data["quartic"]))
 
 
 def _constants(data: dict[str, Any]) -> Constants:

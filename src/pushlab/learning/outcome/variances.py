@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from pushlab.learning.outcome.contexts import CONTEXTS, Similarity
+from pushlab.learning.outcome.contexts import CONTEXT_NAMES, CONTEXTS, Similarity
 from pushlab.learning.outcome.effects import (
     COLUMNS_OF_EFFECT,
     EFFECT_OF_COLUMN,
@@ -29,8 +29,10 @@ from pushlab.learning.outcome.effects import (
 from pushlab.learning.outcome.prior import tail_factor
 
 _ITERATIONS = 8
-# In typical deviations squared: an effect's fields together begin a little under its noise.
-_FIELD_GUESS, _NOISE_GUESS = 0.03, 0.3
+# In typical deviations squared: an effect's fields together begin a little over its noise.
+_FIELD_GUESSES, _NOISE_GUESS = np.full((LEARNABLE_EFFECTS, CONTEXTS), 0.06), 0.3
+# No table is flat, so the limit radius, the first effect, varies with the place most of all.
+_FIELD_GUESSES[0, CONTEXT_NAMES.index("place")] = 0.3
 _GUESS_WEIGHT = 0.3  # in measurements: with few pushes the guesses stand
 
 
@@ -49,7 +51,7 @@ def fit_variances(linearized: Linearization, errors_m: np.ndarray) -> tuple[Vari
         if jacobian[..., columns].any()
     }
     fields, noise = np.zeros((EFFECTS, CONTEXTS)), np.full(EFFECTS, _NOISE_GUESS)
-    fields[:LEARNABLE_EFFECTS] = _FIELD_GUESS
+    fields[:LEARNABLE_EFFECTS] = _FIELD_GUESSES
     for _ in range(_ITERATIONS):
         push_noise = motion_covariance(jacobian, noise) * tail_factors[:, None, None]
         precision = _inverse(_covariance(grams, fields @ similarities, push_noise))
@@ -61,7 +63,7 @@ def fit_variances(linearized: Linearization, errors_m: np.ndarray) -> tuple[Vari
             own_dual = dual_by_column[:, COLUMNS_OF_EFFECT[effect]]
             explained = similarities @ (own_dual @ own_dual.T).ravel()
             expected = similarities @ np.einsum("injm,injm->nm", gram, precision).ravel()
-            fields[effect] = _updated(fields[effect], explained, expected, _FIELD_GUESS)
+            fields[effect] = _updated(fields[effect], explained, expected, _FIELD_GUESSES[effect])
 
         traces = (jacobian * (own_precision @ jacobian)).sum(axis=1)
         explained = np.bincount(EFFECT_OF_COLUMN, tail_factors @ dual_by_column**2)
@@ -101,7 +103,7 @@ def _inverse(covariance: np.ndarray) -> np.ndarray:
 
 
 def _updated(
-    old: np.ndarray, explained: np.ndarray, expected: np.ndarray, guess: float
+    old: np.ndarray, explained: np.ndarray, expected: np.ndarray, guess: np.ndarray | float
 ) -> np.ndarray:
     """old * explained / expected, drawn towards the guess where few measurements bear on it."""
     return (old**2 * explained + _GUESS_WEIGHT * guess) / (old * expected + _GUESS_WEIGHT)
