@@ -62,7 +62,9 @@ def real_rig(path: Path) -> Rig:
     block = path.stem.split("_")[-1]
     if block in BLOCKS_M:
         return Rig(Cuboid(BLOCKS_M[block]), PUSHER_RADIUS_M)
-    return Rig(load_shape(path.parents[1] / "outlines" / f"{block}.csv", THICKNESS_M), PUSHER_RADIUS_M)
+    return Rig(
+        load_shape(path.parents[1] / "outlines" / f"{block}.csv", THICKNESS_M), PUSHER_RADIUS_M
+    )
 
 
 def score_real(path: Path, trained: str, outline: str, seeds: int) -> list[str]:
@@ -120,7 +122,16 @@ def real(quick: bool) -> None:
     cases = itertools.product(("given", "learnt"), ("80%", "20%", "20 pushes"), paths)
     jobs = [(path, trained, outline) for outline, trained, path in cases]
     rows = Parallel(2)(delayed(score_real)(*job, 1 if quick else 3) for job in jobs)
-    header = ["Set", "Trained on", "Outline", "Peer", "Prior alone", "Pushlab", "Over peer", "Noise floor"]
+    header = [
+        "Set",
+        "Trained on",
+        "Outline",
+        "Peer",
+        "Prior alone",
+        "Pushlab",
+        "Over peer",
+        "Noise floor",
+    ]
     title = "Real pushes, unseen: mean error in mm and degrees, and coverage of x, y and yaw"
     print_table(title, [*header, "90% intervals hold"], rows)
 

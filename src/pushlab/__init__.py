@@ -9,7 +9,16 @@ from pushlab.errors import PushlabError
 
 __version__ = "0.1.0"
 
-_API = ("load_data", "evaluate", "train", "save_model", "load_model", "predict", "rollout", "suggest")
+_API = (
+    "load_data",
+    "evaluate",
+    "train",
+    "save_model",
+    "load_model",
+    "predict",
+    "rollout",
+    "suggest",
+)
 __all__ = ["PushlabError", *_API]
 
 

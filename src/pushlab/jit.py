@@ -27,6 +27,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def inner_kernel(function: Function) -> Function:
+    """For a kernel that others call in their innermost loops, and that makes no array.
+
+    It is compiled into its callers, and counts no references to its arrays, which would cost more
+    than its arithmetic.
+    """
+    options: Any = {"forceinline": True, "_nrt": False}
+    return cast(Function, numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function))
+
+
 def _cache(compiled: Any) -> None:
     """With nowhere at all to write, each process compiles for itself."""
     try:

@@ -114,7 +114,9 @@ def with_ups_filled(table: Table, up: Vector) -> Table:
 def with_shape(table: Table, rows: np.ndarray | slice, shape: Shape | None) -> Table:
     """State an upright shape in some rows, in place of their own."""
     sides_m, bodies = stated_sides_m(table), _stated_shapes(table).copy()
-    sides_m[rows], bodies[rows] = (shape.size_m, None) if isinstance(shape, Cuboid) else (np.nan, shape)
+    sides_m[rows], bodies[rows] = (
+        (shape.size_m, None) if isinstance(shape, Cuboid) else (np.nan, shape)
+    )
     table = {**table, **dict(zip(SIDES, sides_m.T)), SHAPE: bodies}
     for name in set(UP) & set(table):
         table[name] = table[name].astype(float)

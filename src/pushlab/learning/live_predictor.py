@@ -14,7 +14,7 @@ from pushlab.motion.live import LiveState
 from pushlab.rigs import SHAPE
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.shape import Shape
-from pushlab.sizes import BOX_SIDE_M
+from pushlab.sizes import BOX_SIDE_M, Size
 
 if TYPE_CHECKING:
     from pushlab.learning.classify.model import MotionModel
@@ -33,6 +33,10 @@ class Ghost(NamedTuple):
     source_from_box: np.ndarray
     shape: Shape  # upright
     result: str
+
+    @property
+    def size_m(self) -> Size:
+        return self.shape.size_m
 
 
 def current_label(model: MotionModel, state: LiveState) -> tuple[str, float]:

@@ -27,7 +27,9 @@ def knocked(encounter: BoxEncounter, at_s: np.ndarray) -> np.ndarray:
         first = at_s.searchsorted(at_s - window_s / 2)
         last = at_s.searchsorted(at_s + window_s / 2, "right") - 1
         so_far = np.append(0, marked.cumsum())
-        found = _unexplained(encounter, at_s[first], at_s[last]) & (so_far[last + 1] == so_far[first])
+        found = _unexplained(encounter, at_s[first], at_s[last]) & (
+            so_far[last + 1] == so_far[first]
+        )
         for start, stop in series.runs(found):
             marked[first[start] : last[stop - 1] + 1] = True
     return marked
@@ -39,7 +41,9 @@ def _unexplained(encounter: BoxEncounter, from_s: np.ndarray, to_s: np.ndarray) 
     shape = encounter.rules.shape.resting(box.rotations[first[0]])
     footprint = shape.shape.footprint
     centroids = box.positions + box.rotations @ shape.body_from_upright[:, :2] @ footprint.centroid
-    slid = np.column_stack([centroids[:, :2], box.state[:, 5] * footprint.gyration_m / box.radius_m])
+    slid = np.column_stack(
+        [centroids[:, :2], box.state[:, 5] * footprint.gyration_m / box.radius_m]
+    )
 
     steps_m = lengths(np.diff(marker.smooth.value[:, :2], axis=0, prepend=0))
     spans_s = box.stamps[first] - _OUT_OF_STEP_S, box.stamps[last] + _OUT_OF_STEP_S
@@ -49,4 +53,6 @@ def _unexplained(encounter: BoxEncounter, from_s: np.ndarray, to_s: np.ndarray) 
 
     leaning = box.rotations[:, 2] @ box.rotations[first[0], 2] < _LEANING_COS
     slack_m = _SLACK_M + _SLACK_NOISES * encounter.noise_m
-    return (lengths(slid[last] - slid[first]) > driven_m + slack_m) & ~leaning[first] & ~leaning[last]
+    return (
+        (lengths(slid[last] - slid[first]) > driven_m + slack_m) & ~leaning[first] & ~leaning[last]
+    )

@@ -73,7 +73,9 @@ def _path(encounter: BoxEncounter, row: PushRow) -> PushPath | None:
     marker, box = encounter.marker, encounter.box
     from_s, to_s = row.t0 - encounter.origin_s, row.t1 - encounter.origin_s
     touches_s = box.stamps[encounter.touching & (box.stamps < to_s + _HALTING_S)]
-    rows = np.flatnonzero((marker.stamps > from_s) & (marker.stamps <= touches_s.max(initial=from_s)))
+    rows = np.flatnonzero(
+        (marker.stamps > from_s) & (marker.stamps <= touches_s.max(initial=from_s))
+    )
     at_s, points = marker.stamps[rows], _smoothed(marker.stamps, marker.positions)[rows]
     start = np.array([row.tip_x0, row.tip_y0, row.tip_z0])
     end = np.array([row.tip_x1, row.tip_y1, row.tip_z1])
@@ -100,7 +102,7 @@ def _is_bent(points: np.ndarray, start: np.ndarray, end: np.ndarray, noise_m: fl
 
 
 def _smoothed(stamps: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Moving lines, and again through what they leave, which puts the bends back (Tukey's twicing)."""
+    """Moving lines, and again through what they leave, which restores bends: Tukey's twicing."""
 
     def lines(rows: np.ndarray) -> np.ndarray:
         return LineFitter(stamps, rows).around(stamps, _SMOOTHING_S, stamps[0], stamps[-1]).value
@@ -109,14 +111,18 @@ def _smoothed(stamps: np.ndarray, values: np.ndarray) -> np.ndarray:
     return first + lines(values - first)
 
 
-def _poses(encounter: BoxEncounter, row: PushRow, at_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _poses(
+    encounter: BoxEncounter, row: PushRow, at_s: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The box's x, y and yaw at some instants, and whether it was then seen to stand level."""
     box = encounter.box
     touch = max(int(box.stamps.searchsorted(at_s[0], "right")) - 1, 0)
     rest = min(int(box.stamps.searchsorted(at_s[0] - _AT_REST_S)), touch)
     rest = touch if box.moving[rest] else rest
     turns = box.rotations @ mean_rotation(box.rotations[rest : touch + 1]).T
-    turned_rad = np.unwrap(np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1]))
+    turned_rad = np.unwrap(
+        np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
+    )
     turned_rad -= 2 * np.pi * round(turned_rad[touch] / (2 * np.pi))
     poses = _smoothed(box.stamps, np.column_stack([box.positions[:, :2], row.yaw0 + turned_rad]))
     level = (turns[:, 2, 2] > _LEVEL_COS) & box.known & ~np.append(box.holes, False)

@@ -120,7 +120,7 @@ def _plans(model: OutcomeModel, pose: np.ndarray, actions: np.ndarray) -> Table:
 
 
 def _on_outline(footprint: Footprint, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The points at some shares of the way round, kept off the corners, and their inward normals."""
+    """The points at some shares of the way round, kept off the corners, and the normals there."""
     ends_m = footprint.lengths_m.cumsum()
     face = ends_m[:-1].searchsorted(shares * ends_m[-1])
     along = 1 - (ends_m[face] - shares * ends_m[-1]) / footprint.lengths_m[face]

@@ -38,7 +38,9 @@ def check_recorded(strokes: Strokes, motions: np.ndarray) -> None:
             "in metres, or remove that column"
         )
     if starts_inside(strokes).mean() > 0.5:
-        raise PushlabError("most strokes start inside the box; check its shape, or its sides and their order")
+        raise PushlabError(
+            "most strokes start inside the box; check its shape, or its sides and their order"
+        )
 
 
 def usual_overlap_m(strokes: Strokes, motions: np.ndarray) -> float:

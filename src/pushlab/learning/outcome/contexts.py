@@ -64,7 +64,11 @@ def contexts_of(
         "pose": (place, heading / broad),
         "path": (place, touch.direction * strokes.heading / constants.path_angle_rad),
         "pose_and_direction": (place, heading / broad, touch.direction / broad),
-        "contact": (touch.point / contact_m, touch.direction / constants.contact_angle_rad, length_and_height),
+        "contact": (
+            touch.point / contact_m,
+            touch.direction / constants.contact_angle_rad,
+            length_and_height,
+        ),
         "any_face": (offset_and_slant / fine, length_and_height),
     }
     packed = np.zeros((len(place), CONTEXTS, CONTEXT_WIDTH // 2), complex)

@@ -140,8 +140,13 @@ def evaluate_outcome(
 ) -> OutcomeEvaluation:
     """Cross-validate, and trace the error against the number of pushes learnt from."""
     pushes = finished(pushes)
-    pushes, notes = stretches({**pushes, "group": push_groups(pushes), "row": np.arange(row_count(pushes))})
-    upright, groups = results.standing(pushes), stretch_groups(pushes.pop("group"), pushes.pop("row"))
+    pushes, notes = stretches(
+        {**pushes, "group": push_groups(pushes), "row": np.arange(row_count(pushes))}
+    )
+    upright, groups = (
+        results.standing(pushes),
+        stretch_groups(pushes.pop("group"), pushes.pop("row")),
+    )
     _check_enough(upright, groups)
     rigged = with_rigs(pushes, rig, pool)
     fold_of_row = deal(groups, upright.astype(int), FOLDS, seed)
@@ -229,7 +234,9 @@ def _draws(groups: np.ndarray, upright: np.ndarray, count: int, seed: int) -> li
     return splits
 
 
-def _try(rigged: Rigged, seed: int, splits: list[Split]) -> tuple[OutcomeScore, CurvePoint, np.ndarray]:
+def _try(
+    rigged: Rigged, seed: int, splits: list[Split]
+) -> tuple[OutcomeScore, CurvePoint, np.ndarray]:
     """Also returns the noise floor."""
     models = [OutcomeModel.fit_rigged(only(rigged, train), seed) for train, _ in splits]
     tests = [select_rows(rigged.pushes, test) for _, test in splits]

@@ -96,7 +96,9 @@ def _equivalent_half_size(corners: np.ndarray) -> complex:
     following = np.roll(corners, -1)
     areas = (corners.conjugate() * following).imag
     ends = (corners.real, following.real), (corners.imag, following.imag)
-    return complex(*(np.sqrt(np.average(a * a + a * b + b * b, weights=areas) / 2) for a, b in ends))
+    return complex(
+        *(np.sqrt(np.average(a * a + a * b + b * b, weights=areas) / 2) for a, b in ends)
+    )
 
 
 def _best_turn(corners: np.ndarray, usual: Shape, turns: int = len(_TURNS)) -> tuple[complex, bool]:

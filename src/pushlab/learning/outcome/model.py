@@ -16,10 +16,10 @@ from pushlab.learning.outcome import clearance, results
 from pushlab.learning.outcome.constants import OUTLINE_CONSTANTS, Constants
 from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.effects import Linearization, linearize
+from pushlab.learning.outcome.prior import Prior, yaw_as_length
 from pushlab.learning.outcome.push_rigs import Rigged, with_rigs
 from pushlab.learning.outcome.rollout import poses_along
 from pushlab.learning.outcome.stretches import stretches
-from pushlab.learning.outcome.prior import Prior, yaw_as_length
 from pushlab.learning.outcome.strokes import (
     Rows,
     Strokes,
@@ -218,12 +218,16 @@ class OutcomeModel:
             for row in np.flatnonzero(strokes.path[:, 1] != strokes.end):
                 poses[row] = poses_along(self, strokes.take(np.array([row])))[-1]
             motions = strokes.motions_to(poses)
-        travel_margin_m, *margins = self._margins(strokes, Expectation(motions, novelty, linearized))
+        travel_margin_m, *margins = self._margins(
+            strokes, Expectation(motions, novelty, linearized)
+        )
         table = dict(zip(END_POSE, poses.T))
         for name, margin in zip(END_POSE, margins):
             table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin
         falls = (linearized.lean - constants.falling_lean) / constants.lean_scale
-        chances = results.chances(strokes.upright_motions(motions), travel_margin_m, margins[2], falls)
+        chances = results.chances(
+            strokes.upright_motions(motions), travel_margin_m, margins[2], falls
+        )
         table.update({f"p_{name}": chance for name, chance in zip(results.RESULTS, chances)})
         table["result"] = np.array(results.RESULTS)[chances.argmax(axis=0)]
         return {**table, "novelty": novelty}

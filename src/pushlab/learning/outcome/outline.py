@@ -80,7 +80,9 @@ def learnt_shape(pushes: Table) -> Shape:
 def _height_m(pushes: Table, guess_m: float) -> float:
     stated_m = pushes.get("height", np.empty(0))
     stated_m = stated_m[np.isfinite(stated_m)]
-    return sizes.side_m(round(float(np.median(stated_m) if len(stated_m) else guess_m), 4), "the height")
+    return sizes.side_m(
+        round(float(np.median(stated_m) if len(stated_m) else guess_m), 4), "the height"
+    )
 
 
 def _check_two_ways(ends: Touches) -> None:
@@ -129,7 +131,10 @@ def _even(area) -> np.ndarray:
 
 def _nearest(fit: _Fit, touches: Touches, radius_m: float) -> _Nearest:
     """An edge that the object slid towards was not touched, however thin the arm behind it."""
-    points, edges = touches.points + fit.offset * touches.from_table, np.roll(fit.vertices, -1) - fit.vertices
+    points, edges = (
+        touches.points + fit.offset * touches.from_table,
+        np.roll(fit.vertices, -1) - fit.vertices,
+    )
     outward = -1j * edges / abs(edges)
     local = (points[:, None] - fit.vertices) * (1 / edges)
     past = local.real - local.real.clip(0, 1)
@@ -155,7 +160,10 @@ def _improved(fit: _Fit, touches: Touches, radius_m: float, max_step_m: float) -
     nearest, vertices = _nearest(fit, touches, radius_m), fit.vertices
     normals = -1j * np.exp(1j * np.angle(np.roll(vertices, -1) - np.roll(vertices, 1)))
     design, rows = np.zeros((len(nearest.edge), _VERTICES + 2)), np.arange(len(nearest.edge))
-    for vertex, share in ((nearest.edge, 1 - nearest.share), ((nearest.edge + 1) % _VERTICES, nearest.share)):
+    for vertex, share in (
+        (nearest.edge, 1 - nearest.share),
+        ((nearest.edge + 1) % _VERTICES, nearest.share),
+    ):
         design[rows, vertex] = share * (normals[vertex] * nearest.outward.conjugate()).real
     in_table = nearest.outward * touches.from_table.conjugate()
     design[:, -2], design[:, -1] = -in_table.real, -in_table.imag

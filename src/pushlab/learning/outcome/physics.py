@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.polygons import (
     RECTANGLE,
@@ -88,7 +88,11 @@ class _Slide(NamedTuple):
 
 @kernel
 def simulate(
-    strokes: Strokes, parameter_sets: np.ndarray, quartics: np.ndarray, constants: Constants, kept: int
+    strokes: Strokes,
+    parameter_sets: np.ndarray,
+    quartics: np.ndarray,
+    constants: Constants,
+    kept: int,
 ) -> Sliding:
     """Make every stroke with every set of parameters.
 
@@ -97,6 +101,7 @@ def simulate(
     last `kept` points of each path. The marker's height and speed play no part.
     """
     paths, polygons = strokes.path, strokes.polygons
+    gyrations_m = np.abs(strokes.half_size) / math.sqrt(3)
     pushed_m = np.zeros((len(paths), len(parameter_sets), kept))
     motions = np.zeros((len(paths), len(parameter_sets), kept, 3))
     for k, parameters in enumerate(parameter_sets):
@@ -114,7 +119,7 @@ def simulate(
 
         for i in range(len(paths)):
             start_from_table, half_size = strokes.heading[i].conjugate(), strokes.half_size[i]
-            gyration_m = abs(half_size) / math.sqrt(3)
+            gyration_m = gyrations_m[i]
             friction = _Friction(
                 gyration_m=gyration_m,
                 limit_radius_m=limit_share * gyration_m,
@@ -134,7 +139,9 @@ def simulate(
                 start = (paths[i, point - 1] + error) * true_from_measured
                 leg = (paths[i, point] - paths[i, point - 1]) * true_from_measured
                 if leg or point == 1:  # shorter paths are padded with their last point
-                    slide = _follow(slide, start, leg, outline, polygons, friction, quartics, constants)
+                    slide = _follow(
+                        slide, start, leg, outline, polygons, friction, quartics, constants
+                    )
                 slot = point + kept - paths.shape[1]
                 if slot >= 0:
                     swing = outline_offset * (1 - cmath.rect(1.0, slide.turn_rad))
@@ -145,7 +152,7 @@ def simulate(
     return Sliding(motions, pushed_m)
 
 
-@kernel
+@inner_kernel
 def _follow(
     slide: _Slide,
     marker: complex,
@@ -158,7 +165,7 @@ def _follow(
 ) -> _Slide:
     """Move the marker step by step in the start frame, each time moving the box out of its way."""
     position, box_from_start, yaw_rad, pushed_m, narrowest_m, force = slide
-    needed = abs(leg) / friction.gyration_m * constants.steps_per_gyration
+    needed = math.sqrt(leg.real**2 + leg.imag**2) / friction.gyration_m * constants.steps_per_gyration
     steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
     step = leg * (1 / steps)
     for _ in range(steps):
@@ -174,18 +181,8 @@ def _follow(
         # A marker that met the box part way through the step drags it for that part alone.
         depth_m = min(-contact.gap_m, constants.catch_up * advance.real)
         target = complex(depth_m, advance.imag * min(1.0, depth_m / advance.real))
-        anisotropy = friction.box_anisotropy + _anisotropy_in(friction.table_anisotropy, box_from_start)
-        arm, extra = contact.point - friction.center, Departure(0.0, 0j, 0j, 0.0)
-        if len(quartics):  # the load changes slowly, so the last step's stands in for this one's
-            force = force if force else contact.normal
-            moment = (arm.conjugate() * force).imag / friction.limit_radius_m
-            extra = departure(quartics, friction.quartic, force, moment)
-        extra = Departure(
-            extra.isotropic,
-            _anisotropy_in(anisotropy + extra.anisotropy, contact_from_box),
-            extra.coupling * contact_from_box,
-            extra.turning,
-        )
+        arm = contact.point - friction.center
+        extra = _departure(friction, quartics, box_from_start, contact.normal, arm, force)
         force, center_shift, turn = _contact_response(
             target, arm * contact_from_box, extra, friction, constants.min_compliance
         )
@@ -200,13 +197,36 @@ def _follow(
     return _Slide(position, box_from_start, yaw_rad, pushed_m, narrowest_m, force)
 
 
-@kernel
+@inner_kernel
+def _departure(
+    friction: _Friction,
+    quartics: np.ndarray,
+    box_from_start: complex,
+    normal: complex,
+    arm: complex,
+    last_force: complex,
+) -> Departure:
+    """The anisotropies and the quartic, in the contact frame.
+
+    The force changes slowly, so the last step's stands in for the one that is yet to be found.
+    """
+    anisotropy = friction.box_anisotropy + _anisotropy_in(friction.table_anisotropy, box_from_start)
+    if not len(quartics):
+        return Departure(0.0, _anisotropy_in(anisotropy, normal.conjugate()), 0j, 0.0)
+    force = last_force if last_force else normal
+    moment = (arm.conjugate() * force).imag / friction.limit_radius_m
+    extra = departure(quartics, friction.quartic, force, moment)
+    anisotropy = _anisotropy_in(anisotropy + extra.anisotropy, normal.conjugate())
+    return Departure(extra.isotropic, anisotropy, extra.coupling * normal.conjugate(), extra.turning)
+
+
+@inner_kernel
 def _anisotropy_in(anisotropy: complex, new_from_old: complex) -> complex:
     """An anisotropy in another frame. It repeats every half turn, so it turns twice as fast."""
     return anisotropy * new_from_old * new_from_old
 
 
-@kernel
+@inner_kernel
 def _nearest_contact(marker: complex, outline: _Outline, polygons: Polygons) -> _Contact:
     """A marker whose centre is inside the box pushes from there, away from the nearest face."""
     if outline.polygon == RECTANGLE:
@@ -218,7 +238,7 @@ def _nearest_contact(marker: complex, outline: _Outline, polygons: Polygons) -> 
     return _Contact(point, -outward, distance_m - outline.marker_radius_m)
 
 
-@kernel
+@inner_kernel
 def _contact_response(
     target: complex, arm: complex, extra: Departure, friction: _Friction, min_compliance: float
 ) -> tuple[complex, complex, float]:

@@ -15,7 +15,7 @@ from typing import NamedTuple, Sequence
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 
 RECTANGLE = -1  # in place of a polygon's number
 
@@ -103,13 +103,15 @@ def _nearest_edges(edges: np.ndarray, cells_per_m: float) -> np.ndarray:
             middle = complex(row + 0.5 - _CELLS / 2, column + 0.5 - _CELLS / 2) * (1 / cells_per_m)
             least = math.inf
             for edge in range(len(edges)):
-                square = _square_to(middle, edges[edge, _CORNER], edges[edge, _ALONG], edges[edge, _LENGTH].real)
+                square = _square_to(
+                    middle, edges[edge, _CORNER], edges[edge, _ALONG], edges[edge, _LENGTH].real
+                )
                 if square < least:
                     least, grid[row, column] = square, edge
     return grid
 
 
-@kernel
+@inner_kernel
 def _square_to(point: complex, corner: complex, along: complex, length_m: float) -> float:
     """The squared distance to one edge."""
     local = (point - corner) * along.conjugate()
@@ -117,17 +119,27 @@ def _square_to(point: complex, corner: complex, along: complex, length_m: float)
     return past_m * past_m + local.imag * local.imag
 
 
-@kernel
+@inner_kernel
 def nearest_on_polygon(point: complex, polygons: Polygons, number: int) -> Nearest:
     edges, count, scale = polygons.edges, polygons.edge_counts[number], polygons.cells_per_m[number]
     row = int(min(max(point.real * scale + _CELLS / 2, 0.0), _CELLS - 1.0))
     column = int(min(max(point.imag * scale + _CELLS / 2, 0.0), _CELLS - 1.0))
     best = polygons.grids[number, row, column]
-    least = _square_to(point, edges[number, best, _CORNER], edges[number, best, _ALONG], edges[number, best, _LENGTH].real)
+    least = _square_to(
+        point,
+        edges[number, best, _CORNER],
+        edges[number, best, _ALONG],
+        edges[number, best, _LENGTH].real,
+    )
     for way in (1, count - 1):
         while True:
             edge = best + way - (count if best + way >= count else 0)
-            square = _square_to(point, edges[number, edge, _CORNER], edges[number, edge, _ALONG], edges[number, edge, _LENGTH].real)
+            square = _square_to(
+                point,
+                edges[number, edge, _CORNER],
+                edges[number, edge, _ALONG],
+                edges[number, edge, _LENGTH].real,
+            )
             if not square < least:
                 break
             best, least = edge, square
@@ -143,7 +155,7 @@ def nearest_on_polygon(point: complex, polygons: Polygons, number: int) -> Neare
     return Nearest(distance_m, away * (1 / distance_m))
 
 
-@kernel
+@inner_kernel
 def nearest_on_rectangle(point: complex, half_size: complex) -> Nearest:
     """As cuboid.rectangle_distance, with branches that spare most calls a root and a division."""
     beyond_x, beyond_y = abs(point.real) - half_size.real, abs(point.imag) - half_size.imag
@@ -156,7 +168,7 @@ def nearest_on_rectangle(point: complex, half_size: complex) -> Nearest:
     return Nearest(beyond_y, complex(0, math.copysign(1, point.imag)))
 
 
-@kernel
+@inner_kernel
 def nearest(point: complex, half_size: complex, polygons: Polygons, number: int) -> Nearest:
     if number == RECTANGLE:
         return nearest_on_rectangle(point, half_size)

@@ -114,7 +114,8 @@ def _sharing_a_stated_shape(parts: list[_Part]) -> list[_Part]:
     stated = [part for part in parts if part.source == "stated"]
     usual = max(stated, key=lambda part: len(part.rows)).shape if stated else None
     return [
-        part._replace(shape=usual, source="given") if usual and part.source != "stated" else part for part in parts
+        part._replace(shape=usual, source="given") if usual and part.source != "stated" else part
+        for part in parts
     ]
 
 
@@ -150,7 +151,7 @@ def _unswapped(part: _Part, notes: list[Note]) -> _Part:
 
 
 def _with_radii(parts: list[_Part], notes: list[Note]) -> list[_Part]:
-    """One radius for all that lack it, from those that fit best: one each would hide another box."""
+    """One radius for all that lack it, from those that fit best: one each hides a second box."""
     lacking = [part for part in parts if np.isnan(part.radius_m)]
     gaps_m = [each for part in lacking if part.shape and len(each := _gaps_m(part))]
     radius_m = ASSUMED_RADIUS_M

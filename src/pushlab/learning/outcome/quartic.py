@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel
 
 _PAIRS = list(itertools.combinations_with_replacement(range(3), 2))  # xx, xy, xm, yy, ym, mm
-_TERMS = list(itertools.combinations_with_replacement(range(3), 4))  # T's different entries
+_TERMS: list[tuple[int, ...]] = list(itertools.combinations_with_replacement(range(3), 4))  # T's different entries
 TERMS = len(_TERMS)
 
 _TERM_OF_PAIRS = np.array([[_TERMS.index(tuple(sorted(a + b))) for b in _PAIRS] for a in _PAIRS])
@@ -49,7 +49,7 @@ def tensors(coefficients: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray((coefficients * _SCALES)[:, _TERM_OF_PAIRS] * _OCCURRENCES)
 
 
-@kernel
+@inner_kernel
 def departure(matrices: np.ndarray, k: int, force: complex, moment: float) -> Departure:
     """For set k, under a load of any size."""
     x, y, m = force.real, force.imag, moment

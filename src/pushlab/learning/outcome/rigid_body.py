@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.polygons import RECTANGLE, Polygons, nearest
 from pushlab.learning.outcome.strokes import Strokes
@@ -34,7 +34,6 @@ _REACH_STEPS = 2.0  # the marker is a contact from this far off, since the box m
 _MAX_RECOVERY_STEPS = 0.5  # of an overlap is undone in a step; all at once would kick the box away
 _OVERHEAD_M = 1e-9  # a marker this near to the outline, seen from above, has no face to push
 _TINY_IMPULSE, _TINY_SQUARE = 1e-12, 1e-30  # keep an unloaded contact from dividing by zero
-
 
 
 class Material(NamedTuple):
@@ -216,7 +215,7 @@ def _fallen(pose: _Pose, box: _Box) -> _Pose:
     return _Pose(position, pose.table_x, pose.table_y, pose.table_z)
 
 
-@kernel
+@inner_kernel
 def _set_foot_contacts(
     contacts: _Contacts, box: _Box, feet: np.ndarray, pose: _Pose, step_s: float
 ) -> None:
@@ -233,7 +232,7 @@ def _set_foot_contacts(
         contacts.targets_m_s[foot, _NORMAL] = -gap_m / step_s
 
 
-@kernel
+@inner_kernel
 def _set_marker_contact(
     contacts: _Contacts, box: _Box, polygons: Polygons, pose: _Pose, marker: _Marker, step_s: float
 ) -> bool:

@@ -79,7 +79,9 @@ def _motions(model: OutcomeModel, stretch: Strokes) -> np.ndarray:
     """Return (points, 3) motions of the own frame. The last is the one that `predict` gives."""
     traced = model.prior.trace(stretch)
     motions, pushed_m = traced.motions[0], np.maximum(traced.pushed_m[0], 0)
-    shares = pushed_m / pushed_m[-1] if pushed_m[-1] else np.arange(len(motions)) == len(motions) - 1
+    shares = (
+        pushed_m / pushed_m[-1] if pushed_m[-1] else np.arange(len(motions)) == len(motions) - 1
+    )
     return motions + shares[:, None] * (model.expected(stretch).motions - motions[-1])
 
 

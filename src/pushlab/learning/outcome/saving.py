@@ -23,7 +23,11 @@ from pushlab.learning.outcome.uncertainty import Uncertainty
 from pushlab.rigs import Z_UP
 from pushlab.shapes.saving import shape_from_json, shape_json
 
-_SUPPORT_SHAPES = {"points": (-1, 2, CONTEXT_WIDTH), "longest_m": (), "mixed": ()}  # the others are pairs
+_SUPPORT_SHAPES = {
+    "points": (-1, 2, CONTEXT_WIDTH),
+    "longest_m": (),
+    "mixed": (),
+}  # the others are pairs
 
 # What version 1 called each of the prior's parameters.
 _VERSION_1_NAMES = {
