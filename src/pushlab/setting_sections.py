@@ -32,7 +32,7 @@ UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
 SCAN = "scan"
 MARKER_SHAPES = ("ball", "rod")
 
-_SIMULATED_SIDE_M = (0.01, 0.5)
+SIMULATED_SIDE_M = (0.01, 0.5)
 
 
 def read_by(reader: Reader) -> Any:
@@ -61,7 +61,7 @@ def _marker_radius(value: Any, name: str) -> float | None:
 
 
 def _simulated_box_size(value: Any, name: str) -> tuple[float, ...]:
-    return tuple(within(*_SIMULATED_SIDE_M)(side, name) for side in _box_size(value, name) or ())
+    return tuple(within(*SIMULATED_SIDE_M)(side, name) for side in _box_size(value, name) or ())
 
 
 def _intrinsics(value: Any, name: str) -> tuple[float, ...]:
@@ -194,6 +194,9 @@ class SimulationSettings(Section):
     section = "simulation"
 
     box_size_m: Size = read_by(_simulated_box_size)
+    shape: str | None = read_by(optional(_shape_name))
+    height_m: float | None = read_by(optional(_height))
+    textured: bool = read_by(truth)
     marker_radius_m: float = read_by(within(0.002, 0.05))
     box_mass_kg: float = read_by(within(0.005, 10))
     table_friction: float = read_by(within(0.05, 2))

@@ -88,10 +88,11 @@ def _write_images(
                 lambda tick: bag.write(tick.images), chain([first], ticks), on_push
             )
             frames = len(list(written))
-    sides = " ".join(f"{side_m:g}" for side_m in rig.scene.box_size_m)
+    sides = " ".join(f"{side_m:g}" for side_m in rig.scene.size_m)
+    what = f"--box {sides}" if rig.scene.is_box else f"a {rig.scene.shape} and"
     return (
         f"{args.output}: {frames} frames of {args.pushes} pushes, "
-        f"with --box {sides} --marker-radius {rig.scene.marker_radius_m:g}"
+        f"with {what} --marker-radius {rig.scene.marker_radius_m:g}"
     )
 
 

@@ -1,5 +1,8 @@
 simulation:
   box_size_m: [0.18, 0.12, 0.06]  # used when box.size_m is not given
+  shape: null  # what stands on the table in its place: a file, or tee, ell, can, mug, prism or lump
+  height_m: null  # of that file, if it is an outline
+  textured: true  # false paints the object one colour
   marker_radius_m: 0.012  # used when marker.radius_m is not given
   box_mass_kg: 0.2
   table_friction: 0.5
@@ -7,7 +10,7 @@ simulation:
   tremor_m: 0.0004  # RMS along each axis
   hand_scale: 1.0  # 0 leaves only the marker and its stick
   clutter: 0  # other things on the table
-  scene_seed: 0  # textures and clutter; --seed changes only the pushes and the noise
+  scene_seed: 0  # textures, clutter and a shape's sizes; --seed changes only the pushes and the noise
   camera_distance_m: 0.9  # to the middle of the work area
   camera_elevation_rad: 0.785
   camera_roll_rad: 0.0

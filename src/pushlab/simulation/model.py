@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable
+from typing import Any
 
 import cv2
 import numpy as np
 
 from pushlab.colors import HUES
 from pushlab.data import Camera
+from pushlab.simulation import solid
 from pushlab.simulation.engine import load_mujoco
 from pushlab.simulation.scene import Scene
+from pushlab.simulation.solid import text
 
 STEP_S = 1 / 600
 ARM_MASS_KG = 1000.0  # so heavy that the box cannot deflect the stroke
@@ -19,6 +21,7 @@ STILL_GROUP, MOVING_GROUP = 0, 1
 
 _SKIN = 'rgba="0.85 0.66 0.56 1"'
 _STEEL = 'rgba="0.6 0.62 0.66 1"'
+_SIX_FACES = 'type="cube" gridsize="1 6" gridlayout="RLUDFB"'
 _ROD_ABOVE_BOX_M = 0.12
 _FACE_PX = 128
 
@@ -26,13 +29,14 @@ _FACE_PX = 128
 def build_model(scene: Scene, camera: Camera) -> Any:
     rng = np.random.default_rng(scene.scene_seed)
     textures = {"box.png": _packaging(rng, scene.marker_hue), "table.png": _wood(rng)}
+    if not scene.textured:
+        textures["box.png"][:] = _bgr(_other_hue(rng, scene.marker_hue), *rng.integers(90, 220, 2))
     assets = {name: cv2.imencode(".png", bgr)[1].tobytes() for name, bgr in textures.items()}
     return load_mujoco().MjModel.from_xml_string(_xml(scene, camera, rng), assets)
 
 
 def _xml(scene: Scene, camera: Camera, rng: np.random.Generator) -> str:
-    middle, half_m = scene.middle(), np.array(scene.box_size_m) / 2
-    contact = 'solref="0.005 1" solimp="0.95 0.99 0.001"'
+    middle, (meshes, body, pairs) = scene.middle(), _object(scene)
     return f"""
 <mujoco>
   <option timestep="{STEP_S}" cone="elliptic" integrator="implicitfast"/>
@@ -46,22 +50,23 @@ def _xml(scene: Scene, camera: Camera, rng: np.random.Generator) -> str:
     <default class="still"><geom group="{STILL_GROUP}"/></default>
   </default>
   <asset>
-    <texture name="box" type="cube" file="box.png" gridsize="1 6" gridlayout="RLUDFB"/>
+    <texture name="box" file="box.png" {_SIX_FACES if scene.is_box else 'type="2d"'}/>
     <texture name="table" type="2d" file="table.png"/>
     <material name="box" texture="box" specular="0.05"/>
     <material name="table" texture="table" specular="0"/>
     <material name="marker" rgba="{_rgba(scene.marker_hue, 215, 225)}" specular="0.5"/>
+    {meshes}
   </asset>
   <worldbody>
     <light directional="true" castshadow="false" dir="0.35 0.45 -0.82"
            diffuse="0.65 0.65 0.62" specular="0.5 0.5 0.5"/>
-    <geom class="still" name="table" type="plane" size="0.8 0.55 2" pos="{_text(middle)}"
+    <geom class="still" name="table" type="plane" size="0.8 0.55 2" pos="{text(middle)}"
           material="table"/>
     <geom class="still" type="plane" size="6 6 12" pos="0 0 -0.72" rgba="0.35 0.35 0.38 1"/>
     {"".join(_clutter(scene, rng) for _ in range(scene.clutter))}
     <body>
       <freejoint/>
-      <geom name="box" type="box" size="{_text(half_m)}" mass="{scene.box_mass_kg}" material="box"/>
+      {body}
     </body>
     <body gravcomp="1">
       <joint type="slide" axis="1 0 0"/>
@@ -71,11 +76,27 @@ def _xml(scene: Scene, camera: Camera, rng: np.random.Generator) -> str:
     </body>
     <body mocap="true">{_wrist(scene) if scene.arm else _stick(scene)}</body>
   </worldbody>
-  <contact>
-    <pair geom1="table" geom2="box" friction="{_text([scene.table_friction] * 2)}" {contact}/>
-    <pair geom1="marker" geom2="box" friction="{_text([scene.marker_friction] * 2)}" {contact}/>
-  </contact>
+  <contact>{pairs}</contact>
 </mujoco>"""
+
+
+def _object(scene: Scene) -> tuple[str, str, str]:
+    """Its meshes, what is in its body, and its contacts."""
+    if scene.is_box:
+        size, mass_kg = text(np.array(scene.size_m) / 2), scene.box_mass_kg
+        body = f'<geom name="box" type="box" size="{size}" mass="{mass_kg}" material="box"/>'
+        meshes, supports, touched = "", ["box"], ["box"]
+    else:
+        meshes, touched = solid.assets_xml(scene.shape.mesh, scene.stance), solid.PADS
+        body, supports = solid.body_xml(scene.shape.mesh, scene.stance, scene.box_mass_kg)
+    pairs = [_pair("table", each, scene.table_friction) for each in supports]
+    pairs += [_pair("marker", each, scene.marker_friction) for each in touched]
+    return meshes, body, "".join(pairs)
+
+
+def _pair(one: str, other: str, friction: float) -> str:
+    stiffness = 'solref="0.005 1" solimp="0.95 0.99 0.001"'
+    return f'<pair geom1="{one}" geom2="{other}" friction="{text([friction] * 2)}" {stiffness}/>'
 
 
 def _ball(scene: Scene) -> str:
@@ -84,16 +105,16 @@ def _ball(scene: Scene) -> str:
 
 def _rod(scene: Scene) -> str:
     """The marker is the centre of its rounded lower end."""
-    ends = f'fromto="0 0 0 0 0 {_rod_length_m(scene)}"'
+    ends = f'fromto="0 0 0 0 0 {rod_length_m(scene)}"'
     return f'type="capsule" size="{scene.marker_radius_m}" {ends} {_STEEL}'
 
 
-def _rod_length_m(scene: Scene) -> float:
-    return scene.box_size_m[2] + _ROD_ABOVE_BOX_M
+def rod_length_m(scene: Scene) -> float:
+    return scene.size_m[2] + _ROD_ABOVE_BOX_M
 
 
 def _wrist(scene: Scene) -> str:
-    low_m = _rod_length_m(scene)
+    low_m = rod_length_m(scene)
     return f'<geom type="cylinder" size="0.035" fromto="0 0 {low_m} 0 0 {low_m + 0.25}" {_STEEL}/>'
 
 
@@ -109,11 +130,11 @@ def _hand(scale: float) -> str:
         return ""
     fingers = "".join(
         f'<geom type="capsule" size="{0.008 * scale}" {_SKIN} '
-        f'fromto="{_text(scale * np.array([0.018 * side, 0, -0.02, 0.009 * side, 0, -0.05]))}"/>'
+        f'fromto="{text(scale * np.array([0.018 * side, 0, -0.02, 0.009 * side, 0, -0.05]))}"/>'
         for side in (-1, 1)
     )
     return f"""<body pos="0 0 {HAND_ALONG_STICK_M + 0.06 * (scale - 1)}">{fingers}
-      <geom type="ellipsoid" size="{_text(scale * np.array([0.034, 0.028, 0.042]))}" {_SKIN}/>
+      <geom type="ellipsoid" size="{text(scale * np.array([0.034, 0.028, 0.042]))}" {_SKIN}/>
       <geom type="capsule" size="{0.022 * scale}" {_SKIN}
             fromto="0 0 0.03 0 0 {0.14 * scale + 0.03}"/>
     </body>"""
@@ -122,14 +143,14 @@ def _hand(scale: float) -> str:
 def _clutter(scene: Scene, rng: np.random.Generator) -> str:
     """Something beside or behind the work area. Nothing collides with it."""
     bearing = rng.uniform(-0.2, np.pi + 0.2)
-    reach_m = 0.24 + max(scene.box_size_m) / 2 + rng.uniform(0, 0.12)
+    reach_m = 0.24 + max(scene.size_m) / 2 + rng.uniform(0, 0.12)
     half_m = rng.uniform(0.02, 0.055, 3)
     kind = rng.choice(["box", "cylinder", "ellipsoid"])
     height_m = half_m[1 if kind == "cylinder" else 2]
     place = scene.middle() + (reach_m * np.cos(bearing), reach_m * np.sin(bearing), height_m)
     color = _rgba(_other_hue(rng, scene.marker_hue), *rng.integers(60, 230, 2))
     return (
-        f'<geom class="still" type="{kind}" size="{_text(half_m)}" pos="{_text(place)}" '
+        f'<geom class="still" type="{kind}" size="{text(half_m)}" pos="{text(place)}" '
         f'euler="0 0 {rng.uniform(0, 180)}" rgba="{color}"/>'
     )
 
@@ -167,8 +188,4 @@ def _bgr(*hsv: Any) -> list[int]:
 
 
 def _rgba(*hsv: Any) -> str:
-    return _text([*(channel / 255 for channel in reversed(_bgr(*hsv))), 1])
-
-
-def _text(numbers: Iterable[float]) -> str:
-    return " ".join(f"{number:.9g}" for number in numbers)
+    return text([*(channel / 255 for channel in reversed(_bgr(*hsv))), 1])

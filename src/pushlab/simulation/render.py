@@ -74,7 +74,8 @@ class Renderer:
     def _moving_window(self) -> Window:
         """The pixels that the bounding boxes of the moving things cover."""
         model, data, camera = self._world.model, self._world.data, self._camera
-        corners = _CORNERS * model.geom_aabb[self._moving, None, 3:]
+        bounds = model.geom_aabb[self._moving, None]
+        corners = bounds[..., :3] + _CORNERS * bounds[..., 3:]
         turned = corners @ data.geom_xmat[self._moving].reshape(-1, 3, 3).transpose(0, 2, 1)
         in_table = (turned + data.geom_xpos[self._moving, None]).reshape(-1, 3)
         points = (in_table - self._table_from_camera[:3, 3]) @ self._table_from_camera[:3, :3]

@@ -18,7 +18,15 @@ from pushlab.simulation import hand
 from pushlab.simulation.kinect import KinectSensor
 from pushlab.simulation.model import STEP_S
 from pushlab.simulation.physics import World
-from pushlab.simulation.pushes import UP, Stroke, draw_push, draw_stick, low_heights_m, unit
+from pushlab.simulation.pushes import (
+    UP,
+    Stroke,
+    centered_at,
+    draw_push,
+    draw_stick,
+    low_heights_m,
+    unit,
+)
 from pushlab.simulation.render import Renderer
 from pushlab.simulation.scene import Scene
 
@@ -87,8 +95,7 @@ class SimulatedRig:
         self._renderer: Renderer | None = None
         self._steps, self._push = 0, -1
         self._depth_steps = round(self.scene.depth_delay_s / STEP_S)
-        x, y, _ = self.scene.middle()
-        self.place_box(x, y, yaw=0.5)
+        self.place_box(*centered_at(self.scene, self.scene.middle(), yaw=0.5))
 
     def __enter__(self) -> SimulatedRig:
         return self
@@ -126,7 +133,7 @@ class SimulatedRig:
             raise PushlabError("the stroke starts inside the box; start it further back")
         outward = unit(from_box)
         stick = draw_stick(outward, unit(self._resting_camera[:3, 3] - start), self._rng)
-        above = start + 0.02 * outward + (max(self.scene.box_size_m) + 0.02) * UP
+        above = start + 0.02 * outward + (max(self.scene.size_m) + 0.02) * UP
         self._put_marker(above, stick)
         lead_in = [hand.reach(above, start + 0.01 * outward, 0.4)]
         lead_in.append(hand.reach(lead_in[0][-1], start, 0.15))
@@ -138,7 +145,9 @@ class SimulatedRig:
     def place_box(self, x: float, y: float, yaw: float) -> None:
         """Stand the box on the table, with the marker waiting to its right."""
         self._world.place_box(x, y, yaw)
-        beside = np.array([x + np.hypot(*self.scene.box_size_m[:2]) / 2 + _CLEAR_M, y, 0.06])
+        beside = np.array(
+            [x + np.hypot(*self.scene.footprint.vertices.T).max() + _CLEAR_M, y, 0.06]
+        )
         self._put_marker(beside, unit(np.array([0.7, 0.0, 0.7])))
 
     def _put_marker(self, position: np.ndarray, stick: np.ndarray) -> None:
