@@ -48,7 +48,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
-  <exec_depend>tf2_ros</exec_depend>
+  <test_depend>tf2_ros</test_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <test_depend>nav_msgs</test_depend>

@@ -12,7 +12,7 @@
   <arg name="marker_color" default="" doc="the marker's colour by name"/>
   <arg name="marker_radius" default="" doc="in metres; measured when not given"/>
   <arg name="color" default="" doc="the colour topic, in place of the camera's usual one"/>
-  <arg name="depth" default="" doc="the registered depth topic, likewise"/>
+  <arg name="depth" default="" doc="the depth topic, likewise"/>
   <arg name="camera_info" default="" doc="the CameraInfo topic, likewise"/>
   <arg name="points" default="" doc="an organised PointCloud2 topic, in place of the depth image"/>
   <arg name="images" default="false" doc="also record the camera's images, 46 MB a second from a Kinect"/>

@@ -8,7 +8,7 @@ from typing import Iterable, Iterator, NamedTuple
 
 import numpy as np
 
-from pushlab.columns import MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
+from pushlab.columns import FRAME, MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
 from pushlab.data import Table, join_tables, join_with_blanks, row_count, select_rows
 from pushlab.notes import Note
 from pushlab.storage.dataset import check_one_source, merge_parts, without_superseded
@@ -40,7 +40,7 @@ def export_kind(what: str) -> OutputKind:
     with_rows = {
         "samples": r"(.*,)?move,rotate,push,(.*,)?recording,(.*,)?simulated\b",
         "pushes": r"(.*,)?tip_x1,tip_y1,(.*,)?recording,(.*,)?simulated\b",
-    }.get(what, rf"{header},trial\n")
+    }.get(what, rf"{header},trial(,{FRAME})?\n")
     return OutputKind(f"export of {what}", rf"{with_rows}|{header}\n\Z".encode())
 
 
@@ -80,6 +80,9 @@ def _pushes(parts: list[Part], _: str) -> tuple[list[str], Iterable[Table]]:
 def _samples(parts: list[Part], _: str) -> tuple[list[str], Iterable[Table]]:
     filled = [(n, part) for n, part in enumerate(parts) if row_count(part.samples)]
     tables = [_marked(part.samples, part, number) for number, part in filled]
+    if any(_stated_frame(part.recording) for part in parts):
+        frames = (part.recording.rig.frame_id if part.recording else "" for _, part in filled)
+        tables = list(map(_framed, tables, frames))
     shared = join_tables(select_rows(table, np.s_[:1]) for table in tables)
     blocks = (
         _filled_in(table, part.recording) if part.recording else [table]
@@ -105,10 +108,20 @@ def _marked(table: Table, part: Part, number: int) -> Table:
     return {**table, **{name: np.full(row_count(table), value) for name, value in more.items()}}
 
 
+def _stated_frame(recording: Recording | None) -> str:
+    """Tables of samples and tracks are all numbers, for np.loadtxt, unless a frame was stated."""
+    return recording.settings.table.frame_id if recording else ""
+
+
+def _framed(table: Table, frame_id: str) -> Table:
+    return {**table, FRAME: table.get(FRAME, np.full(row_count(table), frame_id, object))}
+
+
 def _track(parts: list[Part], stream: str) -> tuple[list[str], Iterable[Table]]:
     recordings = [part.recording for part in parts if part.recording]
     has_rows = any(rows[stream] for each in recordings for rows in each.trial_rows())
-    return [*_COLUMNS[stream], "trial"] if has_rows else [], _track_blocks(recordings, stream)
+    names = [*_COLUMNS[stream], "trial", *[FRAME] * any(map(_stated_frame, recordings))]
+    return names if has_rows else [], _track_blocks(recordings, stream)
 
 
 def _track_blocks(recordings: list[Recording], stream: str) -> Iterator[Table]:
@@ -119,7 +132,8 @@ def _track_blocks(recordings: list[Recording], stream: str) -> Iterator[Table]:
             number = len(seen)
             for rows in () if trial.origin in seen else blocks[stream]:
                 seen.add(trial.origin)
-                yield {**dict(zip(_COLUMNS[stream], rows.T)), "trial": np.full(len(rows), number)}
+                table = {**dict(zip(_COLUMNS[stream], rows.T)), "trial": np.full(len(rows), number)}
+                yield _framed(table, trial.rig.frame_id)
 
 
 _TABLES = {"samples": _samples, "pushes": _pushes, "object": _track, "marker": _track}

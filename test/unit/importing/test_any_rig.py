@@ -9,11 +9,13 @@ from import_runs import BOX, MARKER, PUSH, assert_one_true_push, assert_refused,
 from ros2_bags import write_ros2_bag
 from stored_pushes import START_S, one_push, planar_rows, write_planar_csv
 
+from pushlab.cli.main import main
 from pushlab.data import row_count
 from pushlab.geometry import inverted, pose_matrix
 from pushlab.importing import pose_messages
 from pushlab.reframing import reframed
 from pushlab.storage.spool import Spool
+from pushlab.storage.tables import read_table
 
 TOOL = np.column_stack([PUSH.marker, np.tile([1.0, 0, 0, 0], (len(PUSH.marker), 1))])
 BASE = [0.5, -0.2, 0.1, 0, 0, np.sin(0.4), np.cos(0.4)]
@@ -68,6 +70,21 @@ def test_the_stated_frame_holds_the_pushes(messages, tmp_path, capsys):
     assert start == pytest.approx(IN_BASE.object[0, 1:3], abs=5e-4)
     (tmp_path / "out.bag").unlink()
     assert_refused(capsys, tmp_path, "joins that to 'odom'", "a.bag", "--table-frame", "odom")
+
+
+@pytest.mark.parametrize("what", ["samples", "pushes", "object", "marker"])
+def test_exports_name_a_stated_frame(what, tmp_path):
+    imported(write_bag("a.bag", BOX + MARKER + MOUNT), "--table-frame", "base_link")
+    for _ in range(2):  # an export is known for one, and replaced
+        assert main(["export", "out.bag", "--what", what, "-o", "out.csv"]) == 0
+    assert set(read_table("out.csv")["table_frame"]) == {"base_link"}
+
+
+def test_a_recording_is_not_renamed_into_another_frame(tmp_path, capsys):
+    imported(write_bag("a.bag", BOX + MARKER))
+    (tmp_path / "base.yaml").write_text("table: {frame_id: base_link}")
+    assert main(["edit", "out.bag", "-o", "b.bag", "--config", "base.yaml"]) == 1
+    assert "keeps no tf" in capsys.readouterr().err
 
 
 def test_a_robot_s_odometry_does_not_compete_with_the_box():
