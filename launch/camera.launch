@@ -9,6 +9,9 @@
   <arg name="marker" default="color" doc="color starts the tracker of a coloured ball"/>
   <arg name="config" default="" doc="a YAML file that overlays the default settings"/>
   <arg name="box" default="" doc="the box's sides in metres, as 'L W H'; measured when not given"/>
+  <arg name="shape" default="" doc="for any other object: a mesh, an outline, or scan"/>
+  <arg name="height" default="" doc="an outline's height in metres"/>
+  <arg name="cylinder" default="" doc="a can's diameter and height in metres, as 'D H'"/>
   <arg name="marker_color" default="" doc="the marker's colour by name"/>
   <arg name="marker_radius" default="" doc="in metres; measured when not given"/>
   <arg name="color" default="" doc="the colour topic, in place of the camera's usual one"/>
@@ -43,6 +46,9 @@
     <param name="~find_topics" value="$(eval camera == 'none' and not (color or depth or camera_info or points or images))"/>
     <param name="~config" type="str" value="$(arg config)"/>
     <param name="~box" type="str" value="$(arg box)"/>
+    <param name="~shape" type="str" value="$(arg shape)"/>
+    <param name="~height" type="str" value="$(arg height)"/>
+    <param name="~cylinder" type="str" value="$(arg cylinder)"/>
     <param name="~marker_color" type="str" value="$(arg marker_color)"/>
     <param name="~marker_radius" type="str" value="$(arg marker_radius)"/>
 

@@ -5,6 +5,9 @@
   <arg name="camera" default="kinect" doc="kinect, sim, bag, none, or a driver's preset"/>
   <arg name="tracker" default="builtin" doc="the source of the box's pose: builtin, blort, topic, tf or none"/>
   <arg name="box" default="" doc="the box's sides in metres, as 'L W H'"/>
+  <arg name="shape" default="" doc="for any other object: a mesh, an outline, or scan"/>
+  <arg name="height" default="" doc="an outline's height in metres"/>
+  <arg name="cylinder" default="" doc="a can's diameter and height in metres, as 'D H'"/>
   <arg name="marker" default="color" doc="the source of the marker's place: color, topic or tf"/>
   <arg name="marker_topic" default="$(eval '/arm/tool_pose' if camera == 'sim' else '')" doc="for marker:=topic"/>
   <arg name="marker_frame" default="$(eval 'tool_tip' if camera == 'sim' else '')" doc="for marker:=tf"/>
@@ -35,6 +38,9 @@
     <param name="~bag" type="str" value="$(arg bag)"/>
     <param name="~config" type="str" value="$(arg config)"/>
     <param name="~box" type="str" value="$(arg box)"/>
+    <param name="~shape" type="str" value="$(arg shape)"/>
+    <param name="~height" type="str" value="$(arg height)"/>
+    <param name="~cylinder" type="str" value="$(arg cylinder)"/>
     <param name="~marker" type="str" value="$(arg marker)"/>
     <param name="~marker_topic" type="str" value="$(eval marker_topic and '/' + marker_topic.lstrip('/'))"/>
     <param name="~marker_frame" type="str" value="$(arg marker_frame)"/>

@@ -113,6 +113,11 @@ class BoxSettings(Section):
         """Whether the object is a box, of a size that is given or is to be measured."""
         return self.shape is None and self.cylinder_m is None
 
+    @property
+    def named(self) -> tuple[Any, ...]:
+        """All that describes the object."""
+        return self.size_m, self.shape, self.height_m, self.cylinder_m
+
     def given_shape(self) -> Shape | None:
         """None if it is to be measured or scanned."""
         from pushlab.shapes.cylinder import Cylinder

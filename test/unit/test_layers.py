@@ -18,7 +18,7 @@ BELOW = {
     "learning": ("motion",),
     "steering": ("learning",),
     "guidance": ("camera", "perception", "motion"),
-    "reporting": ("storage", "learning"),
+    "reporting": ("motion", "storage", "learning"),
 }
 ROS = {"rospy", "rosbag", "roslib", "tf2_ros", "cv_bridge", "trainer", "std_msgs", "sensor_msgs"}
 

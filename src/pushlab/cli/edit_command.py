@@ -71,6 +71,7 @@ def run(args: argparse.Namespace) -> None:
         labels,
         args.label,
         settings if derive or lacks_samples else None,
+        settings.box.given_shape() if args.shape else None,  # the file may be new under an old name
     )
     print(
         f"{args.output}: {kept} pushes, {samples} samples "

@@ -1,4 +1,4 @@
-"""pushlab export: recordings -> CSV."""
+"""pushlab export: recordings -> CSV, or their shape."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="recordings or folders")
     parser.add_argument(
         "--what",
-        choices=("samples", "pushes", "object", "marker"),
+        choices=("samples", "pushes", "object", "marker", "shape"),
         default="samples",
-        help="the table to write (default: samples)",
+        help="the table to write (default: samples); or the shape, as .obj, .ply or a .csv outline",
     )
     options.add_output(parser, "OUT.csv")
     parser.add_argument("--pool", action="store_true", help="allow simulated and real together")
@@ -25,8 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pushlab.storage.exporting import export, export_kind
     from pushlab.storage.output import check_replaceable
+    from pushlab.storage.shape_export import export_shape
     from pushlab.storage.tables import write_blocks
 
+    if args.what == "shape":
+        print(printable(export_shape(args.paths, args.output)), file=sys.stderr)
+        return
     kind = export_kind(args.what)
     check_replaceable(args.output, kind, args.paths)
     table = export(args.paths, args.what, args.pool)

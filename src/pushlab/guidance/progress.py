@@ -8,13 +8,15 @@ from typing import Iterable, Mapping
 
 from pushlab.columns import PushRow
 from pushlab.labels import PROTOCOLS
+from pushlab.motion.placement import travel_m
+from pushlab.shapes.shape import Shape
 
 FACES = 4
 REASONS_SHOWN = 3
 
 
-def push_line(row: PushRow) -> str:
-    moved_mm = 1000 * math.hypot(row.x1 - row.x0, row.y1 - row.y0)
+def push_line(row: PushRow, shape: Shape | None = None) -> str:
+    moved_mm = 1000 * travel_m(row, shape)
     turned_deg = math.degrees(math.remainder(row.yaw1 - row.yaw0, math.tau))
     parts = [f"push {row.push}: {row.samples} samples"]
     if math.isfinite(moved_mm):
@@ -34,13 +36,21 @@ def totals(label: str, rows: Iterable[PushRow]) -> str:
     own = [row for row in rows if row.label == label]
     labels = dict.fromkeys([label, *(row.label for row in rows if row.label)])
     parts = [_label_totals(each, [row for row in rows if row.label == each]) for each in labels]
-    faces = Counter(row.face for row in own)
+    faces = Counter(map(_side, own))
     if any(faces[face] for face in range(FACES)):
         parts.append("faces " + "/".join(str(faces[face]) for face in range(FACES)))
         if PROTOCOLS[label].offset[0] > 0:
             left = sum(row.offset > 0 for row in own)
             parts.append(f"edges +{left}/-{len(own) - left}")
     return " | ".join(parts)
+
+
+def _side(row: PushRow) -> int:
+    """A box's face. For any other shape, the one of those that the touched place looks like."""
+    inward_rad = math.atan2(row.tip_y1 - row.tip_y0, row.tip_x1 - row.tip_x0) - row.angle - row.yaw0
+    if math.isfinite(row.length) or math.isnan(inward_rad):
+        return row.face
+    return round(inward_rad / math.tau * FACES) % FACES
 
 
 def losses(skipped: Mapping[str, int]) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from pushlab.columns import PushRow
 from pushlab.errors import PushlabError, naming
+from pushlab.geometry import rotation_matrix
 from pushlab.importing import planar_logs
 from pushlab.importing.log import Log
 from pushlab.importing.pose_bag import PoseBag
@@ -18,6 +19,8 @@ from pushlab.importing.sources import Choice
 from pushlab.importing.split_bags import SplitBag, runs_of
 from pushlab.motion import misfit
 from pushlab.settings import Settings
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.shape import Shape
 from pushlab.storage.bag.opening import is_ros2_bag, open_bag
 from pushlab.storage.bag.records import is_bag
 from pushlab.storage.output import creating
@@ -34,8 +37,13 @@ def import_logs(
     choice: Choice,
 ) -> tuple[Summary, list[str]]:
     """Write the whole recording, or nothing if any file is bad. Return notes for the user too."""
+    if settings.box.is_scanned:
+        raise PushlabError("a scan needs a camera's images; give a file, or use 'pushlab track'")
     if settings.rig.shape is None or settings.rig.marker_radius_m is None:
-        raise PushlabError("pose logs hold no sizes; add --box L W H --marker-radius R, in metres")
+        raise PushlabError(
+            "pose logs hold no sizes; add --box L W H (or --shape, or --cylinder) and "
+            "--marker-radius R, in metres"
+        )
     files = [path for path, _ in list_files(paths, (".bag", *planar_logs.READERS))]
     seen: dict[bytes, Path] = {}
     notes: dict[str, list[str]] = defaultdict(list)  # the files that each applies to
@@ -74,38 +82,43 @@ def _read(run: list[Path], choice: Choice, settings: Settings, notes: list[str])
 
 
 def _record(recorder: Recorder, path: Path, log: Log, settings: Settings, notes: list[str]) -> None:
-    for offsets in _marker_offsets(log):
+    rig, earlier = replace(settings.rig, frame_id=log.frame_id), len(recorder.pushes)
+    assert rig.shape is not None
+    for offsets in _marker_offsets(log, rig.shape):
         check_lengths(offsets, "distances from the box to the marker")
         break
-    rig, earlier = replace(settings.rig, frame_id=log.frame_id), len(recorder.pushes)
     notices, skipped = recorder.add_whole(path.name, log.chunks(), rig)
     rows = recorder.pushes[earlier:]
     if not _is_bag(path):  # a quaternion has no unit to be wrong in
         check_turns(dict(zip(PushRow._fields, map(np.array, zip(*rows)))))
     notes += notices
     if not rows:
-        notes.append(_why_no_push(log, skipped))
+        notes.append(_why_no_push(log, rig.shape, skipped))
 
 
-def _marker_offsets(log: Log) -> Iterator[np.ndarray]:
+def _marker_offsets(log: Log, shape: Shape) -> Iterator[np.ndarray]:
     """From the box's centre to the marker, at about each of the box's stamps."""
     points = log.streams.get("marker")
     for box in log.streams["object"].blocks() if points and points.count else ():
         assert points is not None
         marker = points.around(box[:, 0].min(), box[:, 0].max())
-        yield marker[np.searchsorted(marker[:-1, 0], box[:, 0]), 1:] - box[:, 1:4]
+        centers = box[:, 1:4] + rotation_matrix(box[:, 4:]) @ shape.centroid
+        yield marker[np.searchsorted(marker[:-1, 0], box[:, 0]), 1:] - centers
 
 
-def _why_no_push(log: Log, skipped: Counter[str]) -> str:
+def _why_no_push(log: Log, shape: Shape, skipped: Counter[str]) -> str:
     box, marker = log.streams["object"], log.streams.get("marker")
     if not (box.count and marker and marker.count):
         return "no push was found, since that needs both the box and the marker"
     apart_s = max(box.first_s - marker.last_s, marker.first_s - box.last_s)
     if apart_s > 0:
         return f"no push was found: the box's and the marker's stamps are {apart_s:.1f} s apart"
-    nearest_m = min(np.linalg.norm(offsets, axis=1).min() for offsets in _marker_offsets(log))
+    nearest_m = min(
+        np.linalg.norm(offsets, axis=1).min() for offsets in _marker_offsets(log, shape)
+    )
+    given = "order of --box" if isinstance(shape, Cuboid) else "frame of the shape"
     reasons = "".join(f" ({reason})" for reason, _ in skipped.most_common(1))
     return (
         f"no push was found{reasons}; the marker came within {nearest_m:.3f} m of the box's "
-        f"centre, so if it did push, check the order of --box; {misfit.ADVICE}"
+        f"centre, so if it did push, check the {given}; {misfit.ADVICE}"
     )

@@ -29,7 +29,7 @@ class PlanarRows(NamedTuple):
 
 
 def read_planar_log(path: Path, frame_id: str, settings: Settings, notes: list[str]) -> Log:
-    """Put the box's centre and the tip in the plane z = 0, with z up."""
+    """Put the object's origin in the plane z = 0, with z up, and the tip at half its height."""
     frame_id = _one_frame(path, frame_id.lstrip("/"), settings)
     box, tip, wrench = _spooled(READERS.get(path.suffix.lower(), read_csv)(path), notes)
     if not (box.count and tip.count):
@@ -43,10 +43,12 @@ def read_planar_log(path: Path, frame_id: str, settings: Settings, notes: list[s
         notes.append(f"a bag cannot hold negative stamps, so {early_s:.0f} s was added to all")
     origin_m = (*settings.bridge.origin_to_center_m[:2], 0)
     keep_box, keep_tip = PoseFilter("", settings.bridge.latency_s, origin_m), PoseFilter()
+    shape = settings.rig.shape
+    lift = (0, 0, 0, shape.footprint.middle_m if shape else 0)
     streams = {
         "object": Spool(8, (keep_box.accept_rows(_poses(r, early_s)).rows for r in box.blocks())),
         "marker": Spool(
-            4, (keep_tip.accept_rows(_poses(r, early_s)).rows[:, :4] for r in tip.blocks())
+            4, (keep_tip.accept_rows(_poses(r, early_s)).rows[:, :4] + lift for r in tip.blocks())
         ),
         "wrench": Spool(7, (_wrenches(rows, early_s) for rows in wrench.blocks())),
     }

@@ -17,6 +17,8 @@ from pushlab.motion.rules import Rules
 from pushlab.motion.series import runs
 from pushlab.motion.watch import InputWatch
 from pushlab.settings import Settings
+from pushlab.shapes.mesh import Mesh
+from pushlab.shapes.shape import Shape
 
 _ROWS_PER_PUSH = 30
 _ROUGH_CONTACT_M = 0.03  # a rig that wants calibrating may push from this far
@@ -30,7 +32,11 @@ class Contact:
         self._marker, self._radius_m = encounter.marker, encounter.rules.marker_radius_m
         self._stamps, self._positions = box.stamps[rows], box.positions[rows]
         self._level_from_source = encounter.table_from_source[:3, :3] * [[1], [1], [0]]
-        self._body_from_upright, self._shape = encounter.rules.shape.resting(box.rotations[rows[0]])
+        self._body_from_upright, shape = encounter.rules.shape.resting(box.rotations[rows[0]])
+        self._footprint = shape.footprint
+        self._set_back_m = _set_back_m(
+            shape, encounter.marker_in_body[rows] @ self._body_from_upright
+        )
         self._table_from_upright = box.rotations[rows] @ self._body_from_upright
 
     def gaps_m(
@@ -47,7 +53,14 @@ class Contact:
         from_box = marker - self._positions - (offsets_m @ self._level_from_source.T)[:, None]
         points = np.einsum("nji,tnj->tni", self._table_from_upright, from_box)
         points -= (origins_m @ self._body_from_upright)[:, None]
-        return self._shape.distance_m(points * (1, 1, 0)) - self._radius_m
+        return self._footprint.distance_m(points) + self._set_back_m - self._radius_m
+
+
+def _set_back_m(upright: Shape, points: np.ndarray) -> np.ndarray | float:
+    """How far within its outline a mesh's wall is, at the marker's height."""
+    if not isinstance(upright, Mesh):
+        return 0.0
+    return np.maximum(upright.distance_m(points) - upright.footprint.distance_m(points), 0)
 
 
 def contacts(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Iterator[Contact]:
@@ -68,7 +81,7 @@ def _encounters(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Ite
         if rig.shape is None or rig.marker_radius_m is None:
             continue
         rules = Rules.checked(rig, None, settings, DEFAULT)
-        for run in _runs_of_the_clock(tracks):
+        for run in map(rules.centered, _runs_of_the_clock(tracks)):
             for episode in EpisodeCutter(rules).cut(run, np.inf):
                 rows = episode.rows(run)
                 if min(len(rows.object), len(rows.marker)) >= MIN_ROWS:

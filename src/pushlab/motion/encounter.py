@@ -66,7 +66,7 @@ class BoxEncounter(Encounter):
         up = table_from_source[2, :3]
         shown_m = rod.rod_height_m(tracks, up, rules)
         self.rod_height_m = rod_height_m if shown_m is None else shown_m
-        tracks = rod.lowered(_without_left_behind(tracks, up, mender), up, self.rod_height_m)
+        tracks = rod.lowered(_without_left_behind(tracks, up, mender, rules), up, self.rod_height_m)
         super().__init__(tracks, episode, rules, table_from_source)
         self.skipped = mender.skipped
         self._join_box(mender)
@@ -79,6 +79,8 @@ class BoxEncounter(Encounter):
             self.table_from_source[:3, :3] @ rotation_matrix(poses[:, 4:]), rules.shape
         )
         in_body = unrotated(rotations, self.marker.at(stamps) - positions)
+        if self.rod_height_m or rules.marker_shape == "rod":
+            in_body = rod.touching_points(in_body, rotations[:, 2], rules, not self.rod_height_m)
         gap_m = rules.shape.distance_m(in_body) - rules.marker_radius_m
         corners = positions + rotations @ np.array(rules.shape.size_m) / 2
         sampling = rules.sampling
@@ -125,8 +127,8 @@ class BoxEncounter(Encounter):
         return float(marker.stamps[rows][np.argmax(gaps_m <= max(gaps_m.min(), 0))])
 
 
-def _without_left_behind(tracks: Tracks, up: np.ndarray, mender: Mender) -> Tracks:
-    tilted = np.abs(up @ rotation_matrix(tracks.object[:, 4:])).max(1) < _TILTED_COS
+def _without_left_behind(tracks: Tracks, up: np.ndarray, mender: Mender, rules: Rules) -> Tracks:
+    tilted = rules.shape.level_cos(up @ rotation_matrix(tracks.object[:, 4:])) < _TILTED_COS
     stale = repeats.left_behind(tracks.marker, tracks.object, tilted)
     kept = mender.kept(tracks.marker, stale, "repeated marker point")
     return replace(tracks, marker=tracks.marker[kept])

@@ -45,7 +45,7 @@ class Episode(NamedTuple):
 
 class EpisodeCutter:
     def __init__(self, rules: Rules) -> None:
-        self._rules = rules
+        self.rules = rules
         self.resume_s = -np.inf  # everything earlier is in a closed episode or in none
         self._claimed_s = -np.inf
 
@@ -79,12 +79,12 @@ class EpisodeCutter:
         """For marker[fresh:], whether it is near the box and not parked there."""
         if fresh == len(marker):
             return np.zeros(0, bool)
-        if self._rules.box_tracked:
+        if self.rules.box_tracked:
             gap_m = self._box_gap_m(tracks, marker[fresh:])
         else:
             blocks = range(fresh, len(marker), _BLOCK_ROWS)
             gap_m = np.concatenate([self._depth_gap_m(tracks, marker, row) for row in blocks])
-        near = gap_m < self._rules.sampling.contact_m + _NEAR_M
+        near = gap_m < self.rules.sampling.contact_m + _NEAR_M
         return near & _has_moved(marker)[fresh:] if near.any() else near
 
     def _box_gap_m(self, tracks: Tracks, marker: np.ndarray) -> np.ndarray:
@@ -93,18 +93,18 @@ class EpisodeCutter:
         last, age_s = _latest(tracks.object, marker[:, 0])
         offsets = marker[:, 1:] - last[:, 1:4]
         in_box = unrotated(rotation_matrix(last[:, 4:]), offsets)
-        gap_m = self._rules.shape.distance_m(in_box) - self._rules.marker_radius_m
-        if self._rules.marker_shape != "ball":
-            rod_gap_m = level_gap_m(last, offsets, self._ups(tracks, marker), self._rules)
+        gap_m = self.rules.shape.distance_m(in_box) - self.rules.marker_radius_m
+        if self.rules.marker_shape != "ball":
+            rod_gap_m = level_gap_m(last, offsets, self._ups(tracks, marker), self.rules)
             gap_m = np.minimum(gap_m, rod_gap_m)
         return np.where(age_s < UNSEEN_S, gap_m, np.inf)
 
     def _ups(self, tracks: Tracks, marker: np.ndarray) -> np.ndarray:
         if not len(tracks.table):
-            return stated_up(self._rules)
+            return stated_up(self.rules)
         planes, age_s = _latest(tracks.table, marker[:, 0])
         measured = planes[:, 1:4] / lengths(planes[:, 1:4])[:, None]
-        return np.where(np.isfinite(age_s)[:, None], measured, stated_up(self._rules))
+        return np.where(np.isfinite(age_s)[:, None], measured, stated_up(self.rules))
 
     def _depth_gap_m(self, tracks: Tracks, marker: np.ndarray, first: int) -> np.ndarray:
         block = marker[first : first + _BLOCK_ROWS]
@@ -115,7 +115,7 @@ class EpisodeCutter:
         earlier = marker[marker[:, 0].searchsorted(block[:, 0] - _AVERAGE_S)]
         ups = self._ups(tracks, block)
         points = depth.around_marker(nearby, block[:, 1:], ups, (block - earlier)[:, 1:])
-        gap_m = depth.surface_gap_m(points, self._rules.marker_radius_m)
+        gap_m = depth.surface_gap_m(points, self.rules.marker_radius_m)
         return np.where((age_s < _AVERAGE_S) & np.isfinite(plane_age_s), gap_m, np.inf)
 
 

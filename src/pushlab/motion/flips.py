@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pushlab.geometry import turns_rad
+from pushlab.geometry import rotation_matrix, turns_rad
 from pushlab.motion.series import lengths, quantile, runs
 from pushlab.shapes.shape import Shape
 
@@ -13,21 +13,35 @@ _LEAST_JUMP_RAD = 0.05
 _JUMP_MULTIPLE = 6  # of a quiet step, which noise alone never reaches
 _UNDONE_SHARE = 0.5
 _OPENING_S = 0.5
+_SPINS = 1440  # steps round a can's axis, each far less than any tracker's noise
 
 
 def fold_flips(rotations: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     """Undo jumps to a symmetry between consecutive (n, 3, 3) rotations, and mark them."""
     traces = np.einsum("nij,nij->n", rotations[:-1], rotations[1:])
     folded, flipped = rotations.copy(), np.zeros(len(rotations), bool)
+    if shape.is_scan:  # its tracker has only ever had the one frame
+        return folded, flipped
     for row in np.flatnonzero(traces < _MIN_FLIP_TRACE) + 1:
-        fits = np.einsum("ij,sji->s", folded[row - 1].T @ folded[row], shape.symmetries)
+        symmetries = _all_symmetries(shape)
+        fits = np.einsum("ij,sji->s", folded[row - 1].T @ folded[row], symmetries)
         if fits.max() >= _MIN_FLIP_TRACE:
-            folded[row:] = folded[row:] @ shape.symmetries[fits.argmax()]
+            folded[row:] = folded[row:] @ symmetries[fits.argmax()]
             flipped[row] = True
     return folded, flipped
 
 
-def mirrored(stamps: np.ndarray, rotations: np.ndarray, up: np.ndarray | None) -> np.ndarray:
+def _all_symmetries(shape: Shape) -> np.ndarray:
+    if shape.spin_axis is None:
+        return shape.symmetries
+    halves_rad = np.linspace(0, np.pi, _SPINS, endpoint=False)[:, None]
+    spins = rotation_matrix(np.hstack([np.sin(halves_rad) * shape.spin_axis, np.cos(halves_rad)]))
+    return (shape.symmetries[:, None] @ spins).reshape(-1, 3, 3)
+
+
+def mirrored(
+    stamps: np.ndarray, rotations: np.ndarray, up: np.ndarray | None, shape: Shape
+) -> np.ndarray:
     """Mark the poses in which a flat tag was read as its mirror image about the line of sight.
 
     The rotation then jumps to and fro between two branches, by the same turn each way. The true
@@ -44,7 +58,7 @@ def mirrored(stamps: np.ndarray, rotations: np.ndarray, up: np.ndarray | None) -
     for first, last in runs(undone):
         rows = np.arange(edges[first], edges[last + 2])
         odd = (edges.searchsorted(rows, "right") - first) % 2 == 1
-        wrong[rows] |= _wrong_branch(rotations[rows], odd, up)
+        wrong[rows] |= _wrong_branch(rotations[rows], odd, up, shape)
     # One jump alone says nothing of its sides, but a brief opening is the cheaper to lose.
     landing = jumps[0] + 1
     soon = slice(landing, stamps.searchsorted(stamps[landing] + _OPENING_S / 2))
@@ -54,10 +68,12 @@ def mirrored(stamps: np.ndarray, rotations: np.ndarray, up: np.ndarray | None) -
     return wrong
 
 
-def _wrong_branch(rotations: np.ndarray, odd: np.ndarray, up: np.ndarray | None) -> np.ndarray:
+def _wrong_branch(
+    rotations: np.ndarray, odd: np.ndarray, up: np.ndarray | None, shape: Shape
+) -> np.ndarray:
     if up is None:
         return odd if odd.mean() < 0.5 else ~odd
-    tilts_rad = np.arccos(np.abs(up @ rotations).max(1).clip(max=1))
+    tilts_rad = np.arccos(shape.level_cos(up @ rotations).clip(max=1))
     more_rad = quantile(tilts_rad[odd]) - quantile(tilts_rad[~odd])
     # Two level branches are a box that was turned round and back, as when a scene is set up anew.
     return (odd == (more_rad > 0)) & (abs(more_rad) > _LEAST_JUMP_RAD / 2)

@@ -29,14 +29,14 @@ class LiveState:
 
     stamp_s: float
     source_from_table: np.ndarray
-    source_from_box: np.ndarray | None = None  # with the box's z up
+    source_from_box: np.ndarray | None = None  # of the upright frame, at the body's origin
     shape: Shape | None = None  # along those axes
     marker_in_source: np.ndarray | None = None
     marker_velocity_in_table: np.ndarray | None = None
     gap_m: float | None = None  # from the marker's surface to the box's
     touching: bool = False
     contact_in_source: np.ndarray | None = None  # the box's nearest point to the marker
-    offset: float | None = None  # signed share of the nearest face's half-width
+    offset: float | None = None  # as Footprint.offset, at the nearest face
     face: int | None = None
     sample: dict[str, Any] | None = None  # while the marker moves the box
     flag: str = ""  # why the push in progress contradicts its label
@@ -62,7 +62,8 @@ def live_state(recent: Tracks, now_s: float, rules: Rules, rod_height_m: float) 
     if not (len(poses) and rules.box_tracked):
         return state
     source_from_box = pose_matrix(poses[-1, 1:])
-    body_from_upright, shape = rules.shape.resting(
+    source_from_box[:3, 3] -= source_from_box[:3, :3] @ rules.body.centroid
+    body_from_upright, shape = rules.body.resting(
         table_from_source[:3, :3] @ source_from_box[:3, :3]
     )
     source_from_box[:3, :3] = source_from_box[:3, :3] @ body_from_upright
@@ -92,7 +93,7 @@ def _contact(
 ) -> dict[str, Any]:
     point = (marker - source_from_box[:3, 3]) @ source_from_box[:3, :3]
     gap_m = float(shape.distance_m(point)) - rules.marker_radius_m
-    place = placement(point, np.zeros(3), shape.footprint, rules.marker_radius_m)
+    place = placement(point, np.zeros(3), shape, rules.marker_radius_m)
     return {
         "gap_m": gap_m,
         "touching": gap_m < rules.sampling.contact_m,

@@ -34,7 +34,7 @@ class Mender:
         ]
         poses = poses[self.kept(poses, repeats.caught_up(poses, True), "repeated pose")]
         rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), self._rules.shape)
-        wrong = mirrored(poses[:, 0], rotations, known_up(tracks, self._rules))
+        wrong = mirrored(poses[:, 0], rotations, known_up(tracks, self._rules), self._rules.shape)
         poses = poses[self.kept(poses, wrong, "mirrored pose")]
         return replace(tracks, object=poses, marker=marker, wrench=evenly_stamped(tracks.wrench))
 

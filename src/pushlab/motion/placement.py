@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import atan2, degrees
+from math import atan2, degrees, isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -10,28 +10,55 @@ import numpy as np
 from pushlab.columns import PushRow
 from pushlab.labels import PROTOCOLS, Band, Protocol
 from pushlab.motion.series import lengths
-from pushlab.shapes.footprint import Footprint
+from pushlab.shapes.footprint import touch_from_upright
+from pushlab.shapes.mesh import Mesh
+from pushlab.shapes.shape import Shape
+
+_OVERHANG_M = 0.004  # a scan's walls are as rough as this
 
 
 class Placement(NamedTuple):
     face: int
-    offset: float  # share of the face's half-width, positive to the pusher's left
+    offset: float  # as Footprint.offset
     height_share: float
     angle_rad: float  # of the stroke from the face's inward normal, positive to the left
+    inward: complex = 1  # the normal, which on a curve is not quite the face's
 
 
 def placement(
-    point: np.ndarray, velocity: np.ndarray, footprint: Footprint, marker_radius_m: float
+    point: np.ndarray, velocity: np.ndarray, shape: Shape, marker_radius_m: float
 ) -> Placement:
-    """Place a marker's centre and velocity, both in the upright box's frame."""
+    """Place a marker's centre and velocity, both in the upright frame."""
+    footprint = shape.footprint
     lean_m = velocity * (marker_radius_m / max(float(lengths(velocity)), 1e-9))
     # At a corner, the face is the one that the marker is heading into.
     face = footprint.face_at(point, point - lean_m)
-    face_from_upright = footprint.face_from_upright[face]
-    _, along_m, up_m = face_from_upright @ point
-    offset, height = along_m / footprint.half_widths_m[face], 2 * up_m / footprint.height_m
-    inward, along, _ = face_from_upright @ velocity
-    return Placement(face, _share(offset), (1 + _share(height)) / 2, atan2(along, inward))
+    inward = _wall_normal(point, shape) or complex(footprint.inward_at(point, face))
+    offset = float(footprint.offset(point, inward))
+    height = 2 * (point[2] - footprint.middle_m) / footprint.height_m
+    into, along, _ = touch_from_upright(inward) @ velocity
+    return Placement(face, _share(offset), (1 + _share(height)) / 2, atan2(along, into), inward)
+
+
+def _wall_normal(point: np.ndarray, shape: Shape) -> complex | None:
+    """Under an overhang, such as a mug's handle, the marker meets a wall that the outline hides."""
+    if not isinstance(shape, Mesh):
+        return None
+    level = complex(*(shape.nearest(point) - point)[:2])
+    set_back_m = abs(level) - shape.footprint.distance_m(point)
+    is_hidden = set_back_m > _OVERHANG_M and level and shape.distance_m(point) > 0
+    return level / abs(level) if is_hidden else None
+
+
+def travel_m(row: PushRow, shape: Shape | None) -> float:
+    """How far a push moved the centroid. The row's x and y are the origin's."""
+    moved = complex(row.x1 - row.x0, row.y1 - row.y0)
+    if shape and not isnan(row.up_z + row.yaw1):
+        centroid = complex(
+            *shape.standing(np.array([row.up_x, row.up_y, row.up_z])).shape.centroid[:2]
+        )
+        moved += centroid * (np.exp(1j * row.yaw1) - np.exp(1j * row.yaw0))
+    return abs(moved)
 
 
 def contradiction(label: str | None, place: Placement) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import acos, atan2, pi
+from math import acos, atan2, nan, pi
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from pushlab.motion.placement import contradiction, placement
 from pushlab.motion.sensor_columns import shared_columns, stroke_row
 from pushlab.motion.series import LineFitter, Lines, lengths
 from pushlab.motion.strokes import StrokeRows, find_strokes, is_tilted
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.footprint import touch_from_upright
+from pushlab.shapes.mesh import Mesh
 
 _SUNK_M = 0.015  # the marker's centre this far inside a side is not touching it
 _RUN_UP_M = 0.01
@@ -43,7 +46,7 @@ class _BoxPush:
         self._place = placement(
             (self._touch.position - self._center) @ self._table_from_upright,
             self._touch.velocity @ self._table_from_upright,
-            self._shape.footprint,
+            self._shape,
             encounter.rules.marker_radius_m,
         )
 
@@ -93,19 +96,22 @@ class _BoxPush:
         tip0, tip1 = self._stroke_ends()
         span = slice(stroke.onset, max(stroke.halt, stroke.after.start))
         length, width, height = self._shape.size_m
+        is_box = isinstance(self._shape, Cuboid)
+        centroid = encounter.rules.body.centroid @ self._body_from_upright
+        start, end = self._center - self._table_from_upright @ centroid, center - final @ centroid
         row = stroke_row(
             tip0, tip1, encounter.origin_s + self._touch_s, encounter.source_stamps[stroke.halt]
         )
         return row._replace(
-            x0=float(self._center[0]),
-            y0=float(self._center[1]),
+            x0=float(start[0]),
+            y0=float(start[1]),
             yaw0=self._yaw_rad,
-            x1=float(center[0]),
-            y1=float(center[1]),
+            x1=float(end[0]),
+            y1=float(end[1]),
             yaw1=self._yaw_rad + self._turn_rad(turn),
             tilt=acos(min(max(turn[2, 2], -1), 1)),
-            length=length,
-            width=width,
+            length=length if is_box else nan,
+            width=width if is_box else nan,
             height=height,
             **dict(zip(UP, self._body_from_upright[:, 2].tolist())),
             offset=place.offset,
@@ -116,7 +122,7 @@ class _BoxPush:
             gap_s=float(self._longest_hole_s(span)),
             flips=int(encounter.flipped[span.start : span.stop + 1].sum()),
             flag=contradiction(encounter.rules.label, place),
-            misfit=misfit(encounter, stroke, height / 2),
+            misfit=misfit(encounter, stroke, self._shape.footprint),
         )
 
     def _stroke_ends(self) -> tuple[np.ndarray, np.ndarray]:
@@ -168,19 +174,20 @@ class _BoxPush:
             lines = box.differences(rows)
         if not len(rows):
             return {}
-        face_from_upright = self._shape.footprint.face_from_upright[self._place.face]
+        face_from_upright = touch_from_upright(self._place.inward)
         body_from_face = self._body_from_upright @ face_from_upright.T
         at_s, table_from_face = box.stamps[rows], box.rotations[rows] @ body_from_face
         tip_velocity = unrotated(table_from_face, encounter.marker.fitted(at_s, at_s[-1]).slope)
         turned_rad = (lines.value[:, 5] - box.state[self._stroke.before, 5].mean()) / box.radius_m
         place, box_yaw = self._place, wrap_angle(self._yaw_rad + turned_rad)
+        origins = lines.value[:, :3] - box.rotations[rows] @ encounter.rules.body.centroid
         touch = place.offset, place.height_share, place.angle_rad, lengths(self._touch.velocity)
         return {
             **dict(zip(CONTACT, self._contacts(rows, face_from_upright).T)),
             **dict(zip(LINEAR, lines.slope[:, :3].T)),
             **dict(zip(ANGULAR, lines.slope[:, 3:].T / box.radius_m)),
             "t": encounter.source_stamps[rows],
-            **dict(zip(BOX_POSE, (*lines.value[:, :2].T, box_yaw))),
+            **dict(zip(BOX_POSE, (*origins[:, :2].T, box_yaw))),
             **dict(zip(MARKER_VELOCITY, tip_velocity.T)),
             "angle": np.arctan2(tip_velocity[:, 1], tip_velocity[:, 0]),
             **{name: np.full(len(rows), value) for name, value in zip(TOUCH, touch)},
@@ -193,7 +200,9 @@ class _BoxPush:
         rows = np.arange(stroke.onset + 1, stroke.halt if stroke.moved else 0)
         lines = box.fitted(rows, stroke.onset + 1, stroke.halt)
         marker_in_upright = encounter.marker_in_body[rows] @ self._body_from_upright
-        outside_m = self._shape.footprint.distance_m(marker_in_upright)
+        # A marker may be within a mesh's outline, under an overhang.
+        solid = self._shape if isinstance(self._shape, Mesh) else self._shape.footprint
+        outside_m = solid.distance_m(marker_in_upright)
         changed = (box.state[1:] != box.state[:-1]).any(1)  # without noise, a halt is exact
         moving = box.is_moving(lines) & changed[rows - 1] & changed[rows]
         keep = encounter.owns(box.stamps[rows])

@@ -10,7 +10,9 @@ from pushlab.data import Tracks
 from pushlab.geometry import rotation_matrix, unrotated
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import interpolate, lengths, quantile
+from pushlab.shapes.mesh import Mesh
 
+_ROD_POINTS = 25
 _LEVEL_M = 0.005  # a robot holds its pusher's height within this
 _MOVING_M, _MOVING_S = 0.004, 0.4
 _BESIDE_M = 0.01  # beyond the contact distance, for sizes that are rough
@@ -21,12 +23,31 @@ def level_gap_m(
 ) -> np.ndarray:
     """From the box to an upright rod through each of the `offsets` from its centre."""
     level = offsets - (offsets * ups).sum(1, keepdims=True) * ups
-    in_box = unrotated(rotation_matrix(poses[:, 4:]), level)
-    return rules.shape.distance_m(in_box) - rules.marker_radius_m
+    rotations = rotation_matrix(poses[:, 4:])
+    ups_in_body = unrotated(rotations, np.broadcast_to(ups, level.shape))
+    in_body = touching_points(unrotated(rotations, level), ups_in_body, rules, are_tips=False)
+    return rules.shape.distance_m(in_body) - rules.marker_radius_m
+
+
+def touching_points(
+    points: np.ndarray, ups: np.ndarray, rules: Rules, are_tips: bool
+) -> np.ndarray:
+    """Where a rod through each point comes nearest to the object, all in the object's frame.
+
+    Only a mesh may bulge above or below the point. The walls of other shapes are upright.
+    """
+    if not isinstance(rules.shape, Mesh):
+        return points
+    rises_m = np.linspace(0 if are_tips else -1, 1, _ROD_POINTS) * max(rules.shape.size_m)
+    rods = points[:, None] + rises_m[:, None] * ups[:, None]
+    gaps_m = rules.shape.distance_m(rods) + 1e-3 * np.abs(
+        rises_m
+    )  # on a flat wall, the point stays
+    return rods[np.arange(len(rods)), gaps_m.argmin(axis=1)]
 
 
 def rod_height_m(tracks: Tracks, up: np.ndarray, rules: Rules) -> float | None:
-    """How far the marker is from the box's mid-height, if it moves the box from out of reach.
+    """How far the marker is from the centroid's height, if it moves the box from out of reach.
 
     That is 0 if it can touch a side from where it is, and None if the tracks do not show a push.
     """
@@ -42,7 +63,9 @@ def rod_height_m(tracks: Tracks, up: np.ndarray, rules: Rules) -> float | None:
     if not beside.any():
         return None
     low_m, height_m, high_m = (quantile(offsets[beside] @ up, share) for share in (0.25, 0.5, 0.75))
-    top_m = rules.shape.reach_m(up @ rotation_matrix(poses[beside][0, 4:]))
+    top_m = rules.shape.reach_m(
+        np.copysign(1, height_m) * up @ rotation_matrix(poses[beside][0, 4:])
+    )
     if rules.marker_shape == "rod":
         return height_m if abs(height_m) > top_m else 0.0
     reach_m = top_m + rules.marker_radius_m + rules.sampling.contact_m

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pushlab.data import Rig
+from pushlab.data import Rig, Tracks
 from pushlab.errors import PushlabError
+from pushlab.geometry import rotation_matrix
 from pushlab.labels import protocol
 from pushlab.motion.recipes import Recipe
 from pushlab.setting_sections import SamplingSettings, TableSettings
@@ -20,7 +21,7 @@ def can_sample(rig: Rig, settings: Settings) -> bool:
 
 @dataclass(frozen=True)
 class Rules:
-    tracked_shape: Shape | None  # None with the box tracker off
+    tracked_shape: Shape | None  # in the frame of the poses; None with the box tracker off
     marker_radius_m: float
     marker_shape: str | None  # None is not stated
     frame_id: str
@@ -52,9 +53,22 @@ class Rules:
 
     @property
     def shape(self) -> Shape:
-        """For the code that only a tracked box reaches."""
+        """With its origin at its centroid, for tracks that are `centered`."""
+        return self.body.centered
+
+    @property
+    def body(self) -> Shape:
+        """For the code that only a tracked object reaches."""
         assert self.tracked_shape is not None
         return self.tracked_shape
+
+    def centered(self, tracks: Tracks) -> Tracks:
+        """With the poses of the centroid, since the tracked origin may lie anywhere."""
+        if not (self.box_tracked and self.body.centroid.any()):
+            return tracks
+        poses = tracks.object.copy()
+        poses[:, 1:4] += rotation_matrix(poses[:, 4:]) @ self.body.centroid
+        return replace(tracks, object=poses)
 
     @property
     def has_class(self) -> bool:

@@ -22,6 +22,7 @@ from pushlab.motion.sensor_columns import labelled
 from pushlab.motion.upward import check_z_is_up, table_frame, up_note
 from pushlab.motion.watch import InputWatch
 from pushlab.settings import Settings
+from pushlab.shapes.shape import Shape
 
 _OUT_OF_STEP_S = 0.6  # rows may arrive this much later than others of the same stamp
 _CUT_EVERY_S = 0.15
@@ -76,6 +77,10 @@ class PushStream:
         self.abandon()
         return pushes
 
+    def reshape(self, shape: Shape) -> None:
+        """Go on with a fuller scan, in the same frame."""
+        self._rules = self._cutter.rules = replace(self._rules, tracked_shape=shape)
+
     def abandon(self) -> None:
         """Drop the push in progress."""
         self._buffer.clear()
@@ -89,7 +94,7 @@ class PushStream:
 
     def live(self) -> LiveState | None:
         """The newest state of the rig, or None while there is nothing to show."""
-        tracks, now_s = self._buffer.tracks(), self._buffer.now_s()
+        tracks, now_s = self._rules.centered(self._buffer.tracks()), self._buffer.now_s()
         if now_s == -np.inf or self._buffer.has_jumped():
             return None
         recent = Episode(now_s, now_s, now_s, np.inf).rows(tracks)
@@ -116,7 +121,7 @@ class PushStream:
 
     def _cut(self, until_s: float) -> list[Push]:
         self._cut_s, self._adds_since_cut = until_s, 0
-        tracks, finished = self._buffer.tracks(), []
+        tracks, finished = self._rules.centered(self._buffer.tracks()), []
         for episode in self._cutter.cut(tracks, until_s):
             encounter = self._encounter(tracks, episode, self._rules)
             pushes = _pushes(encounter)

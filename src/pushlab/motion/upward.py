@@ -61,7 +61,7 @@ def check_z_is_up(tracks: Tracks, rules: Rules) -> None:
     if known_up(tracks, rules) is not None or _CAMERA_WORDS.search(rules.frame_id):
         return
     positions, rotations = tracks.object[:, 1:4], rotation_matrix(tracks.object[:, 4:])
-    level = np.abs(rotations[[0, -1]]).max(2) > _LEVEL_COS  # by the source's axis, first and last
+    level = rules.shape.level_cos(rotations[[0, -1]]) > _LEVEL_COS  # first and last, by axis
     if not level.all(0)[:2].any() or not _is_pushed(tracks):
         return
     undersides_m = np.sort(positions - rules.shape.reach_m(-rotations), 0)
@@ -108,30 +108,27 @@ def _plane_under_box(tracks: Tracks, rules: Rules) -> np.ndarray:
     poses = tracks.object
     rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), rules.shape)
     resting = len(between(poses, -np.inf, poses[0, 0] + _REST_S))
-    axes, center = mean_rotation(rotations[:resting]).T, poses[:resting, 1:4].mean(0)
+    rotation, center = mean_rotation(rotations[:resting]), poses[:resting, 1:4].mean(0)
     if rules.table.up:
         up = stated_up(rules)
-        vertical = int(np.abs(axes @ up).argmax())
     else:
-        # An axis is unlikely to be vertical if the box travelled along it or it swung round.
-        travel_m = np.abs(axes @ (poses[-3:, 1:4].mean(0) - center))
-        swing = lengths(rotations[-3:].mean(0).T - axes)
+        # A side is unlikely to be the base if the box travelled along its normal or swung it round.
+        ups = rules.shape.steady_ups @ rotation.T
+        travel_m = np.abs(ups @ (poses[-3:, 1:4].mean(0) - center))
+        swing = lengths(rules.shape.steady_ups @ rotations[-3:].mean(0).T - ups)
         against = 2 * np.minimum(travel_m / 0.03, 1) + 0.5 * np.minimum(swing / 0.2, 1)
-        vertical, up = _vertical_axis(axes, center, against, rules.frame_id)
-    down_in_body = -np.sign(axes @ up) * np.eye(3)[vertical]
-    return np.append(up, rules.shape.reach_m(down_in_body) - up @ center)
+        favour = 0.25 * np.abs(rules.shape.steady_ups[:, 2])  # people give the height last
+        up = _likeliest_up(ups, center, favour - against, rules.frame_id)
+    up_in_body = rules.shape.standing(up @ rotation).body_from_upright[:, 2]
+    return np.append(up, rules.shape.reach_m(-up_in_body) - up @ center)
 
 
-def _vertical_axis(
-    axes: np.ndarray, center: np.ndarray, against: np.ndarray, frame_id: str
-) -> tuple[int, np.ndarray]:
-    level = int(np.abs(axes[:, 2]).argmax())
-    if abs(axes[level, 2]) > _LEVEL_COS and not _CAMERA_WORDS.search(frame_id):
-        return level, np.array([0.0, 0.0, 1.0])  # a robot's or a room's frame
-    favour = np.array([0.0, 0.0, 0.25])  # people give the height last
+def _likeliest_up(
+    ups: np.ndarray, center: np.ndarray, merits: np.ndarray, frame_id: str
+) -> np.ndarray:
+    if ups[:, 2].max() > _LEVEL_COS and not _CAMERA_WORDS.search(frame_id):
+        return np.array([0.0, 0.0, 1.0])  # a robot's or a room's frame
     if center[2] > max(0.25, np.hypot(*center[:2])):  # in view of a camera
         # Up is towards the top of its picture, and towards the camera, which is above the table.
-        axes, against, favour = np.vstack([axes, -axes]), np.tile(against, 2), np.tile(favour, 2)
-        favour += 2.5 * np.minimum(-axes @ center / lengths(center), 0.35) - axes[:, 1]
-    best = int((favour - against).argmax())
-    return best % 3, axes[best]
+        merits = merits + 2.5 * np.minimum(-ups @ center / lengths(center), 0.35) - ups[:, 1]
+    return ups[merits.argmax()]

@@ -11,7 +11,8 @@ import numpy as np
 from pushlab.columns import PushRow
 from pushlab.data import Rig, Table, push_rows, row_count
 from pushlab.labels import FLAGS
-from pushlab.storage.recording.layout import FORMAT_VERSION
+from pushlab.motion.placement import travel_m
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.storage.recording.reader import Recording
 from pushlab.storage.sources import Part
 
@@ -48,7 +49,7 @@ def _quality(row: PushRow) -> str:
 def _about(part: Part, recording: Recording) -> Iterator[str]:
     edited = ", an edited copy" if recording.parents else ""
     label = f"label {recording.label}" if recording.label else "no label"
-    yield f"{part.path}: {recording.source}, {label}, format version {FORMAT_VERSION}{edited}"
+    yield f"{part.path}: {recording.source}, {label}, format version {recording.version}{edited}"
     for rig in dict.fromkeys(part.rigs or [recording.rig]):
         yield f"  {_rig_text(rig)}"
     counts = [f"{count} {stream}" for stream, count in recording.counts.items() if count]
@@ -59,7 +60,8 @@ def _about(part: Part, recording: Recording) -> Iterator[str]:
 def _rig_text(rig: Rig) -> str:
     radius = None if rig.marker_radius_m is None else f"{rig.marker_radius_m:.4g} m"
     frame = f", frame {rig.frame_id}" if rig.frame_id else ""
-    return f"box {rig.shape or 'not measured'}, marker radius {radius or 'not measured'}{frame}"
+    kind = "box" if rig.shape is None or isinstance(rig.shape, Cuboid) else "shape"
+    return f"{kind} {rig.shape or 'not measured'}, marker radius {radius or 'not measured'}{frame}"
 
 
 def _totals(rows: list[PushRow]) -> Iterator[str]:
@@ -79,7 +81,7 @@ def _push_lines(rows: list[PushRow], recording: Recording) -> Iterator[str]:
             yield f"  trial {shown_trial}: {recording.trials[shown_trial].name}".rstrip(": ")
         numbers = (
             f"{row.t1 - row.t0:.2f}",
-            f"{1000 * math.hypot(row.x1 - row.x0, row.y1 - row.y0):.0f}",
+            f"{1000 * travel_m(row, recording.trials[row.trial].rig.shape):.0f}",
             f"{math.degrees(row.yaw1 - row.yaw0):+.1f}",
             f"{row.face:.0f}" if row.face >= 0 else "-",
             f"{row.offset:+.2f}",

@@ -10,11 +10,15 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from pushlab.columns import CONTACT
+from pushlab.labels import PROTOCOLS
 from pushlab.learning.classify.evaluation import Evaluation, Result, learning_curve
 from pushlab.learning.classify.samples import Samples
 from pushlab.learning.spaces import NORM_SPACE, SPACES, stack
 from pushlab.learning.splits import thin
 from pushlab.reporting.findings import describe
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.shape import Shape
+from pushlab.shapes.spots import spots_round
 from pushlab.sizes import Size
 
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")  # colour-blind safe
@@ -24,7 +28,7 @@ _GREY = "#7b8794"
 
 
 def evaluation_figures(
-    evaluation: Evaluation, box_size_m: Size | None
+    evaluation: Evaluation, upright: Shape | None
 ) -> Iterator[tuple[str, Figure]]:
     """Yield captions and figures, leaving out those whose columns the samples lack."""
     samples, winner = evaluation.samples, describe(evaluation.winner.candidate)
@@ -34,9 +38,15 @@ def evaluation_figures(
         caption = f"Velocity norms, and the boundary of the {describe(linear.candidate)}."
         yield caption, _norms(shown, linear)
     if all(name in samples.table for name in CONTACT):
+        box_size_m = upright.size_m if isinstance(upright, Cuboid) else None
         box = " on the box, drawn both ways round" if box_size_m else ""
         caption = f"Contact points{box}. Crosses are the winner's mistakes."
         yield caption, _contacts(shown, evaluation, box_size_m)
+    if upright and not isinstance(upright, Cuboid):
+        yield (
+            f"The {upright} from above, and where each label touches it.",
+            _zones(upright, samples),
+        )
     if evaluation.search.method.by_push:
         yield (
             "The winner's learning curve: mean and range of three draws.",
@@ -119,6 +129,20 @@ def _outline(axes: Any, size_mm: np.ndarray, view: list[int]) -> None:
     """Both ways round, since either the long or the short side may be the touched one."""
     for sides in size_mm[view], size_mm[[1, 0, 2]][view]:
         axes.add_patch(Rectangle(-sides / 2, *sides, facecolor="#7b879414", edgecolor=_GREY))
+
+
+def _zones(upright: Shape, samples: Samples) -> Figure:
+    footprint, spots = upright.footprint, spots_round(upright.footprint, 0.0)
+    figure, axes = new_axes("x (mm)", "y (mm)")
+    axes.fill(*1000 * footprint.vertices.T, facecolor="#7b879414", edgecolor=_GREY)
+    axes.plot(*1000 * footprint.centroid, "+", color="black")
+    for kind, name in enumerate(samples.classes.names):
+        if name in PROTOCOLS:
+            places_mm = 1000 * spots.places[spots.are_within(PROTOCOLS[name].offset)]
+            axes.scatter(*places_mm.T, s=14, color=_color(kind), linewidths=0, label=name)
+    axes.legend(frameon=False)
+    axes.set_aspect("equal", adjustable="datalim")
+    return figure
 
 
 def _curve(evaluation: Evaluation) -> Figure:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Sequence
 import numpy as np
 
 from pushlab import __version__
-from pushlab.columns import SIDES
+from pushlab.columns import SIDES, UP
 from pushlab.data import Dataset, row_count
 from pushlab.errors import PushlabError
 from pushlab.learning.classify.ablation import Step
@@ -19,7 +19,8 @@ from pushlab.reporting.grids import Grid, ablation_grid, result_grids
 from pushlab.reporting.html import Page
 from pushlab.reporting.summary import evaluation_json, step_json
 from pushlab.reporting.terminal import Terminal
-from pushlab.sizes import Size
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.shape import Shape
 
 if TYPE_CHECKING:
     from pushlab.reporting.verdicts import Verdict
@@ -63,7 +64,7 @@ class MotionReport:
         for grid in [*result_grids(evaluation), *self._ablation()]:
             page.grid(grid)
         page.heading("The data and the winner")
-        page.figures(evaluation_figures(evaluation, self._upright_size_m()))
+        page.figures(evaluation_figures(evaluation, self._upright_shape()))
         _footer(page, self.dataset, [*self._notes(), *self._add_outcome(page)])
         return page.text()
 
@@ -79,15 +80,17 @@ class MotionReport:
             origin(self.dataset): f"{evaluation.samples.push_count:,}",
         }
 
-    def _upright_size_m(self) -> Size | None:
-        """The box's sides in the frame of the contact points, if they are in the box's frame."""
-        pushes = self.dataset.pushes
+    def _upright_shape(self) -> Shape | None:
+        """The object as it stood, if the contact points are in its frame."""
+        pushes, shape = self.dataset.pushes, self.dataset.rig.shape
         if self.recipe == "original":
             return None
-        if not all(name in pushes and np.isfinite(pushes[name]).all() for name in SIDES):
-            return self.dataset.rig.shape.size_m if self.dataset.rig.shape else None
-        length, width, height = (float(np.median(pushes[name])) for name in SIDES)
-        return length, width, height
+        if all(name in pushes and np.isfinite(pushes[name]).all() for name in SIDES):
+            length, width, height = (float(np.median(pushes[name])) for name in SIDES)
+            return Cuboid((length, width, height))
+        if shape and all(name in pushes and np.isfinite(pushes[name][0]) for name in UP):
+            return shape.standing(np.array([pushes[name][0] for name in UP])).shape
+        return shape
 
     def _ablation(self) -> list[Grid]:
         return [ablation_grid(self.steps)] if self.steps else []

@@ -13,10 +13,9 @@ from pushlab.importing.pose_messages import WirePose, decode_pose
 from pushlab.ros import messages
 from pushlab.ros.bridge import Bridge
 from pushlab.ros.node import marker_param, run_node, text_param
+from pushlab.ros.shape_topic import BOX_FRAME, ShapeOutput
 from pushlab.ros.tf_output import TfOutput
 from pushlab.settings import Settings
-
-BOX_FRAME = "box"
 
 
 class BoxBridge(Bridge):
@@ -26,8 +25,12 @@ class BoxBridge(Bridge):
             raise PushlabError(
                 f"unknown tracker:={tracker}; choose builtin, blort, topic, tf or none"
             )
-        if settings.box.size_m is None:
-            raise PushlabError('an outside tracker does not measure the box; add box:="L W H"')
+        shape = settings.rig.shape
+        if shape is None:
+            raise PushlabError(
+                'an outside tracker does not measure the object; add box:="L W H", '
+                'shape:=FILE or cylinder:="D H"'
+            )
         if tracker == "tf" and not name:
             raise PushlabError("tracker:=tf needs the box's frame; add object:=FRAME")
         super().__init__("box", PoseFilter.for_box(settings, name, tracker == "blort"), settings)
@@ -35,6 +38,9 @@ class BoxBridge(Bridge):
         rospy.Subscriber("marker/point", PointStamped, self.note_partner, queue_size=1)
         self._poses = rospy.Publisher("box/pose", PoseStamped, queue_size=1000, tcp_nodelay=True)
         self._broadcaster = TfOutput()
+        if not settings.box.is_box:
+            self._shape = ShapeOutput()
+            self._shape.publish(shape)
         if tracker == "tf":
             partner = settings.table.frame_id or "the marker's frame"
             self.follow_frame(name, f"it must join {name} to {partner}, or choose tracker:=builtin")

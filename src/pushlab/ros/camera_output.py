@@ -15,11 +15,17 @@ class RawPublisher:
     """Publishes a type that need not be installed."""
 
     def __init__(
-        self, topic: str, type_name: str, md5: str, definition: str = "", queue_size: int = 100
+        self,
+        topic: str,
+        type_name: str,
+        md5: str,
+        definition: str = "",
+        queue_size: int = 100,
+        latch: bool = False,
     ) -> None:
         about = {"_type": type_name, "_md5sum": md5, "_full_text": definition}
         self._kind = type("Raw", (rospy.AnyMsg,), about)
-        latch = topic == "/tf_static"
+        latch = latch or topic == "/tf_static"
         self.publisher = rospy.Publisher(
             topic, self._kind, queue_size=queue_size, tcp_nodelay=True, latch=latch
         )

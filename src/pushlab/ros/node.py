@@ -12,6 +12,7 @@ import rospkg
 import rospy
 
 from pushlab.errors import PushlabError, missing_library
+from pushlab.setting_sections import SCAN
 from pushlab.settings import Settings, load_settings
 
 
@@ -49,6 +50,9 @@ def node_settings() -> Settings:
     """The defaults, then ~config, then the private parameters that launch arguments set."""
     overrides = {
         "box.size_m": text_param("~box"),
+        "box.shape": shape_param(),
+        "box.height_m": text_param("~height"),
+        "box.cylinder_m": text_param("~cylinder"),
         "box.tracked": False if text_param("~tracker") == "none" else None,
         "marker.color": text_param("~marker_color"),
         "marker.radius_m": text_param("~marker_radius"),
@@ -70,6 +74,10 @@ def node_settings() -> Settings:
 def text_param(name: str) -> str | None:
     """A parameter as text. Launch files pass an argument that was not given as empty."""
     return str(rospy.get_param(name, "")).strip() or None
+
+
+def shape_param() -> str | Path | None:
+    return SCAN if (text_param("~shape") or "").lower() == SCAN else path_param("~shape")
 
 
 def label_param() -> str:

@@ -93,7 +93,7 @@ class RecorderNode:
                 last += self._recorder.add(self._input.take(), self._input.rig)
             last += self._recorder.close()
         for push in last:
-            _say(push_line(push.row))
+            _say(push_line(push.row, self._input.rig.shape))
         if self._recorder.delete_if_empty():
             _say("nothing was tracked, so nothing was saved")
         else:
@@ -166,7 +166,7 @@ class RecorderNode:
             _say(
                 f"the pushes are in frame {self._input.rig.frame_id}; table_frame:= chooses another"
             )
-        _say(push_line(push.row))
+        _say(push_line(push.row, self._input.rig.shape))
         self._count()
         self._shown = (self._shown[0], 0.0)
 

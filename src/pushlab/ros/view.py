@@ -12,15 +12,19 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pushlab.data import Rig
 from pushlab.geometry import pose_row, transform_points
-from pushlab.labels import protocol
+from pushlab.labels import Protocol, protocol
 from pushlab.motion.live import LiveState
 from pushlab.ros import messages
+from pushlab.ros.shape_topic import TAN
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.footprint import Footprint
+from pushlab.shapes.spots import spots_round
 
 _ARROW_S = 1.5  # an arrow is as long as the way covered in this time
 _ARROW_M_PER_RAD_S = 0.12
 _TEXT_M = 0.022
-_TAN, _GREEN, _RED = (0.8, 0.65, 0.45, 0.85), (0.1, 0.85, 0.3, 1.0), (1.0, 0.25, 0.2, 1.0)
+_LINE_M = 0.002
+_GREEN, _RED = (0.1, 0.85, 0.3, 1.0), (1.0, 0.25, 0.2, 1.0)
 _BLUE, _AMBER, _WHITE = (0.25, 0.6, 1.0, 1.0), (1.0, 0.75, 0.1, 1.0), (1.0, 1.0, 1.0, 1.0)
 
 
@@ -43,18 +47,22 @@ class RvizView:
         box, shape = state.source_from_box, state.shape
         if box is None or shape is None:
             return
-        size_m = shape.size_m
-        yield _marker("box", Marker.CUBE, box, size_m, _TAN)
+        is_box, footprint = isinstance(shape, Cuboid), shape.footprint
+        top = np.array([*footprint.centroid, footprint.middle_m + footprint.height_m / 2])
+        if is_box:
+            yield _marker("box", Marker.CUBE, box, shape.size_m, TAN)
+        else:  # its surface is on box/shape, which is too large to send at every frame
+            yield _lines("box", box, _outline(footprint), TAN)
         if state.touching and state.contact_in_source is not None:
             yield _marker("contact", Marker.SPHERE, _at(state.contact_in_source), 0.014, _RED)
+        elif is_box:
+            yield from self._zones(box, footprint)
         else:
-            yield from self._zones(box, shape.footprint)
+            yield _lines("zones", box, _zone_strokes(footprint, self._protocol), _BLUE)
         if state.sample:
-            yield from _arrows(state.sample, state.source_from_table, box, size_m[2] / 2)
+            yield from _arrows(state.sample, state.source_from_table, box, top)
         if alert or state.offset is not None:
-            yield self._caption(
-                state, alert, transform_points(box, np.array([0, 0, size_m[2] / 2 + 0.1]))
-            )
+            yield self._caption(state, alert, transform_points(box, top + (0, 0, 0.1)))
 
     def _zones(self, source_from_box: np.ndarray, footprint: Footprint) -> Iterator[Marker]:
         """The label's band on each side face, either side of its middle."""
@@ -84,14 +92,37 @@ class RvizView:
 
 
 def _arrows(
-    sample: dict[str, Any], source_from_table: np.ndarray, source_from_box: np.ndarray, top_m: float
+    sample: dict[str, Any],
+    source_from_table: np.ndarray,
+    source_from_box: np.ndarray,
+    top: np.ndarray,
 ) -> Iterator[Marker]:
-    start = transform_points(source_from_box, np.array([0, 0, top_m + 0.005]))
+    start = transform_points(source_from_box, top + (0, 0, 0.005))
     for name, scale, color in (("v", _ARROW_S, _BLUE), ("w", _ARROW_M_PER_RAD_S, _AMBER)):
         vector = source_from_table[:3, :3] @ [sample[name + axis] for axis in "xyz"]
         arrow = _marker("velocity", Marker.ARROW, np.eye(4), (0.006, 0.014, 0.0), color)
         arrow.points = [Point(*start), Point(*(start + scale * vector))]
         yield arrow
+
+
+def _outline(footprint: Footprint) -> np.ndarray:
+    """The ends of each face, on the table."""
+    ends = np.roll(footprint.vertices.repeat(2, axis=0), -1, axis=0)
+    return np.c_[ends, np.full(len(ends), footprint.middle_m - footprint.height_m / 2)]
+
+
+def _zone_strokes(footprint: Footprint, wanted: Protocol) -> np.ndarray:
+    """The ends of upright lines, side by side wherever a touch would be in the label's band."""
+    spots = spots_round(footprint, _LINE_M)
+    places = spots.places[spots.are_within(wanted.offset)]
+    heights_m = footprint.middle_m + (np.array(wanted.height) - 0.5) * footprint.height_m
+    return np.c_[places.repeat(2, axis=0), np.tile(heights_m, len(places))]
+
+
+def _lines(name: str, pose: np.ndarray, ends: np.ndarray, rgba: tuple[float, ...]) -> Marker:
+    marker = _marker(name, Marker.LINE_LIST, pose, (_LINE_M, 0.0, 0.0), rgba)
+    marker.points = [Point(*end) for end in ends.tolist()]
+    return marker
 
 
 def _at(position: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from pushlab.shapes.mesh import Mesh, upright_axes
+from pushlab.shapes.mesh import Mesh
+from pushlab.shapes.shape import upright_axes
 
 # Two measurements of one side differ by at most a length plus a share of it, so that their
 # surfaces are half as far apart.

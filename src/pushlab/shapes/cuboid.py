@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.025
 _SYMMETRY_SHARE = 0.05  # a tracker may take one side for another that is this near to it
 
+_AXES = np.vstack([np.eye(3), -np.eye(3)])
 _SIGNED_ORDERS = [
     np.eye(3)[:, order] * signs
     for order in itertools.permutations(range(3))
@@ -70,6 +71,10 @@ class Cuboid(Shape):
     def footprint(self) -> Footprint:
         corners = np.array([(-1, 1), (-1, -1), (1, -1), (1, 1)]) * self.half_size_m[:2]
         return Footprint(corners, self.size_m[2])
+
+    @property
+    def steady_ups(self) -> np.ndarray:
+        return _AXES
 
     def resting(self, table_from_body: np.ndarray) -> Stance:
         """The upright x is the first of the two axes that lie level."""

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pushlab.shapes.footprint import Footprint
-from pushlab.shapes.shape import Shape, Stance
+from pushlab.shapes.shape import Shape, Stance, upright_axes
 
 if TYPE_CHECKING:
     from pushlab.shapes.hull import Hull
     from pushlab.shapes.symmetry import Symmetry
     from pushlab.shapes.triangle_tree import TriangleTree
+
+_STEADY_RAD = np.radians(4)
 
 
 class Mesh(Shape):
@@ -23,7 +25,7 @@ class Mesh(Shape):
         """(n, 3) vertices, and (m, 3) indices of them that go anticlockwise, seen from outside."""
         self.vertices = np.array(vertices, float)
         self.triangles = np.array(triangles, np.int64)
-        self.is_scan = is_scan  # it is rough, and a side that was never seen is a guess
+        self.is_scan = is_scan
         length_m, width_m, height_m = np.ptp(self.vertices, axis=0).tolist()
         self.size_m = length_m, width_m, height_m
         self._stances: dict[int, Stance] = {}
@@ -125,6 +127,13 @@ class Mesh(Shape):
         middle_m = float(self.vertices[:, 2].min()) + self.size_m[2] / 2
         return Footprint(silhouette(self), self.size_m[2], middle_m, self.centroid[:2])
 
+    @cached_property
+    def steady_ups(self) -> np.ndarray:
+        """The steadiest first. A ball has none, and then any will do."""
+        leans_rad = np.array([self.hull.steadiness_rad(up, self.centroid) for up in self.hull.ups])
+        order = np.argsort(-leans_rad.round(6), kind="stable")
+        return self.hull.ups[order[: (leans_rad > _STEADY_RAD).sum() or None]]
+
     def resting(self, table_from_body: np.ndarray) -> Stance:
         """On the side of its hull that looks most nearly down."""
         side = int((self.hull.ups @ table_from_body[2]).argmax())
@@ -147,11 +156,3 @@ class Mesh(Shape):
 
     def ray_cast(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
         return self.tree.ray_cast(origins, directions)[0]
-
-
-def upright_axes(up_in_body: np.ndarray) -> np.ndarray:
-    """(3, 3) body_from_upright. As for a box, x is the first of the two most level axes."""
-    first = np.eye(3)[1 if np.abs(up_in_body).argmax() == 0 else 0]
-    x = first - (first @ up_in_body) * up_in_body
-    x /= np.linalg.norm(x)
-    return np.column_stack([x, np.cross(up_in_body, x), up_in_body]) + 0.0

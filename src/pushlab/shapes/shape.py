@@ -25,6 +25,7 @@ class Shape(ABC):
     """A rigid body in its own frame, the one whose poses are tracked. Points are (..., 3)."""
 
     size_m: Size  # of its bounding box
+    is_scan = False  # a scan is rough, and only guesses at a side that was never seen
 
     @property
     @abstractmethod
@@ -64,6 +65,19 @@ class Shape(ABC):
     def footprint(self) -> Footprint:
         """Its outline and height when its z is up; see `resting`."""
 
+    @property
+    def steady_ups(self) -> np.ndarray:
+        """(n, 3) which way is up on each side that it can stand on."""
+        return self.mesh.steady_ups
+
+    def level_cos(self, ups: np.ndarray) -> np.ndarray:
+        """With each of (..., 3) directions up, the cosine of its lean from standing on a side."""
+        return (ups @ self.steady_ups.T).max(axis=-1)
+
+    def standing(self, up: np.ndarray) -> Stance:
+        """As `resting`, given only the table's up in its own frame, as a push's row has it."""
+        return self.resting(upright_axes(up).T)
+
     @abstractmethod
     def resting(self, table_from_body: np.ndarray) -> Stance:
         """How it stands, given its (3, 3) rotation on a table whose z is up."""
@@ -95,3 +109,11 @@ class Shape(ABC):
         from pushlab.shapes.alignment import aligned
 
         return aligned(self.mesh, other.mesh)
+
+
+def upright_axes(up_in_body: np.ndarray) -> np.ndarray:
+    """(3, 3) body_from_upright. As for a box, x is the first of the two most level axes."""
+    first = np.eye(3)[1 if np.abs(up_in_body).argmax() == 0 else 0]
+    x = first - (first @ up_in_body) * up_in_body
+    x /= np.linalg.norm(x)
+    return np.column_stack([x, np.cross(up_in_body, x), up_in_body]) + 0.0

@@ -35,7 +35,7 @@ def _shortcoming(scene: Scene, label: str) -> str:
     wanted, offsets = protocol(label), abs(scene.spots.offsets)
     if wanted.height[0] and not fellable_faces(scene):
         return f"a {scene.shape} slides before it topples, so these pushes will not fell it"
-    if not ((offsets >= wanted.offset[0]) & (offsets <= wanted.offset[1])).any():
+    if not scene.spots.are_within(wanted.offset).any():
         return (
             f"no square-on touch of a {scene.shape} is {label}, since their offsets are "
             f"{offsets.min():.2f} to {offsets.max():.2f}; these pushes come as near as they can"

@@ -12,8 +12,8 @@ import numpy as np
 
 from pushlab.labels import PROTOCOLS, Band, Protocol
 from pushlab.shapes.footprint import Footprint
+from pushlab.shapes.spots import can_come
 from pushlab.simulation.scene import Scene
-from pushlab.simulation.spots import can_come
 
 UP = np.array([0.0, 0.0, 1.0])
 

@@ -23,14 +23,14 @@ from pushlab.settings import Settings
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.files import load_shape
 from pushlab.shapes.footprint import Footprint
-from pushlab.shapes.mesh import Mesh, upright_axes
+from pushlab.shapes.mesh import Mesh
 from pushlab.shapes.shape import Shape, Stance
+from pushlab.shapes.spots import Spots, spots_round
 from pushlab.simulation import objects
-from pushlab.simulation.spots import Spots, spots_round
 from pushlab.sizes import Size
 
 _SWAY_RAD_S = np.array([1.3, 0.9, 1.7])
-_LEVEL_COS, _STEADY_RAD = np.cos(np.radians(5)), np.radians(4)
+_LEVEL_COS = np.cos(np.radians(5))
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,8 @@ class Scene(SimulationSettings):
         """With its z up if it can stand so, and otherwise on its steadiest side."""
         if not isinstance(self.shape, Mesh):
             return Stance(np.eye(3), self.shape)
-        hull = self.shape.hull
-        leans_rad = np.array([hull.steadiness_rad(up, self.shape.centroid) for up in hull.ups])
-        stands = (hull.ups[:, 2] > _LEVEL_COS) & (leans_rad > _STEADY_RAD)
-        return self.shape.resting(upright_axes(hull.ups[(leans_rad + np.pi * stands).argmax()]).T)
+        ups = self.shape.steady_ups
+        return self.shape.standing(ups[np.argmax(ups[:, 2] > _LEVEL_COS)])
 
     @property
     def footprint(self) -> Footprint:

@@ -12,6 +12,7 @@ from pushlab.data import Push, Rig, Tracks, push_rows, row_count
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT
 from pushlab.settings import Settings
+from pushlab.shapes.shape import Shape
 from pushlab.storage.output import creating
 from pushlab.storage.recording.layout import Trial
 from pushlab.storage.recording.reader import BLOCK_ROWS, Recording
@@ -30,17 +31,18 @@ def write_edited(
     labels: Mapping[int, str] | None = None,
     label: str | None = None,
     settings: Settings | None = None,
+    shape: Shape | None = None,
 ) -> tuple[int, int]:
     """Return how many pushes and samples were written. An outline of the recording is enough.
 
     `labels` are by push, and `label` is for all the others. With `settings`, pushes and samples
-    are derived from the tracks again.
+    are derived from the tracks again, for `shape` if it is given.
     """
     _check_numbers(recording, {*drop, *(labels or ())})
     rows = push_rows(recording.pushes)
     wanted = {row.push: (labels or {}).get(row.push, label) for row in rows if row.push not in drop}
     trials = tuple(
-        _edited_trial(trial, own, wanted, _resized(trial.rig, recording.settings, settings))
+        _edited_trial(trial, own, wanted, _resized(trial.rig, recording.settings, settings, shape))
         for trial, own in zip(recording.trials, rows_by_trial(recording, rows))
     )
     edited = replace(recording, trials=trials, label=label or recording.label)
@@ -65,7 +67,7 @@ def _edited_trial(trial: Trial, rows: list[PushRow], wanted: Wanted, rig: Rig) -
     return replace(trial, rig=rig, dropped_s=dropped_s, relabelled=history)
 
 
-def _resized(rig: Rig, before: Settings, after: Settings | None) -> Rig:
+def _resized(rig: Rig, before: Settings, after: Settings | None, shape: Shape | None) -> Rig:
     """Only a size that the user has changed replaces the recorded one, which may be measured."""
     after = after or before
     if after.table.frame_id not in (before.table.frame_id, rig.frame_id, ""):
@@ -73,11 +75,23 @@ def _resized(rig: Rig, before: Settings, after: Settings | None) -> Rig:
             f"a recording keeps no tf, so it cannot go from {rig.frame_id!r} to "
             f"{after.table.frame_id!r}; import or track its source with --table-frame"
         )
-    if after.box.size_m not in (None, before.box.size_m):
-        rig = replace(rig, shape=after.rig.shape)
+    if after.box.is_scanned and not before.box.is_scanned:
+        raise PushlabError("a recording keeps no images to scan; use 'pushlab track --shape scan'")
+    if shape or after.box.named != before.box.named:
+        rig = replace(rig, shape=_in_place_of(rig.shape, shape or after.rig.shape))
     if after.marker.radius_m not in (None, before.marker.radius_m):
         rig = replace(rig, marker_radius_m=after.marker.radius_m)
     return rig
+
+
+def _in_place_of(recorded: Shape | None, given: Shape | None) -> Shape | None:
+    """A scan's frame is its own, so a true model of the object is moved into it."""
+    if not (given and recorded and recorded.is_scan):
+        return given or recorded
+    scan_from_given = given.aligned_to(recorded)
+    if scan_from_given is None:
+        raise PushlabError(f"a {given} does not fit the recorded {recorded}; give the same object")
+    return given.mesh.moved(scan_from_given[:3, :3], scan_from_given[:3, 3])
 
 
 def _copied(recording: Recording, wanted: Wanted) -> Iterator[Iterator[Piece]]:

@@ -44,6 +44,7 @@ class Recording:
     """One bag's content. Discarded pushes are in neither table."""
 
     path: Path  # where its messages are
+    version: int  # of its format
     id: str
     source: str
     label: str | None
@@ -219,6 +220,7 @@ def _assemble(
     counts = {name: topic.messages for name, topic in bag.topics.items()}
     return Recording(
         path=bag.path,
+        version=start["format"],
         id=str(start["id"]),
         source=start["source"],
         label=start["label"],

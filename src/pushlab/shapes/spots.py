@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,12 +27,16 @@ class Spots(NamedTuple):
     def where(self, chosen: np.ndarray) -> Spots:
         return Spots(*(each[chosen] for each in self))
 
+    def are_within(self, band: Band) -> np.ndarray:
+        return (abs(self.offsets) >= band[0]) & (abs(self.offsets) <= band[1])
+
     def within(self, band: Band) -> Spots:
         """Those whose offset is in a band, or if the shape has none, those that come nearest."""
         misses = np.maximum(band[0] - abs(self.offsets), abs(self.offsets) - band[1]).clip(0)
         return self.where(misses <= (np.quantile(misses, _NEAREST_SHARE) if misses.all() else 0))
 
 
+@lru_cache(maxsize=4)  # RViz asks at every frame
 def spots_round(footprint: Footprint, radius_m: float) -> Spots:
     """All round the outline, wherever the marker can come square-on."""
     ends_m = footprint.lengths_m.cumsum()
