@@ -43,6 +43,7 @@ def conda_python(folder, packages):
 def ubuntu_with_noetic(folder):
     """Python 3.8 with Ubuntu 20.04's libraries and, like Noetic, a ROS on PYTHONPATH."""
     env = conda_python(folder, "python=3.8 pyyaml=5.3 netifaces")
+    # A hook of the newer setuptools, which would outlive it and break distutils.
     (folder / "python/lib/python3.8/site-packages/distutils-precedence.pth").unlink(missing_ok=True)
     shell(f"pip install -q --no-compile --only-binary :all: {UBUNTU_LIBRARIES}", folder, env)
     _bundle_old_pip(folder / "python/lib/python3.8/ensurepip", env)
