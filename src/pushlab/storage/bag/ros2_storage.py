@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import io
 import sqlite3
-import struct
 from collections import Counter
 from pathlib import Path
 from typing import Any, Collection, Iterator, NamedTuple, Tuple
 
 from pushlab.storage.bag.index import MAX_CHUNK_BYTES
+from pushlab.storage.bag.whole_mcap import WholeMcap
 
 Entry = Tuple[int, int, bytes]  # the channel's id, the record time in ns, and the message
-
-_MCAP_MAGIC = b"\x89MCAP0\r\n"
-_MCAP_RECORD = struct.Struct("<BQ")  # its kind and its length
-_MCAP_END = _MCAP_RECORD.pack(2, 20) + bytes(20) + _MCAP_MAGIC  # a footer that names no index
 
 
 class Channel(NamedTuple):
@@ -59,7 +54,7 @@ class McapFile:
     def __init__(self, path: Path) -> None:
         from rosbags.rosbag2 import storage_mcap
 
-        self._file = _WholeMcap(path)
+        self._file = WholeMcap(path)
         self.recovered = self._file.was_cut
         reader: Any = getattr(storage_mcap, "MCAPFile", None) or storage_mcap.McapReader
         self._reader = reader(self._file)  # MCAPFile is its name in rosbags 0.9
@@ -98,51 +93,3 @@ class McapFile:
             position = self._file.position
             yield channel.id, time_ns, data
             self._file.position = position  # another query may have moved it
-
-
-class _WholeMcap:
-    """An MCAP file as rosbags needs it: one that was cut short ends after its last whole record.
-
-    It serves as both the path and the open file. No read asks for more than there is.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self._file = path.open("rb")
-        self._size = self._file.seek(0, io.SEEK_END)
-        self._file.seek(max(self._size - len(_MCAP_MAGIC), 0))
-        self.was_cut = self._file.read() != _MCAP_MAGIC
-        self._ending = _MCAP_END * self.was_cut
-        if self.was_cut:
-            self._size = self._end_of_whole_records()
-        self.position = 0
-
-    def open(self, *_: object) -> _WholeMcap:
-        return self
-
-    def close(self) -> None:
-        self._file.close()
-
-    def tell(self) -> int:
-        return self.position
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self.position = offset + (0, self.position, self._size + len(self._ending))[whence]
-        return self.position
-
-    def read(self, size: int = 2**63) -> bytes:
-        start = self._file.seek(self.position)
-        data = self._file.read(max(min(size, self._size - start), 0))
-        if len(data) < size:
-            data += self._ending[max(start - self._size, 0) :][: size - len(data)]
-        self.position += len(data)
-        return data
-
-    def _end_of_whole_records(self) -> int:
-        end = len(_MCAP_MAGIC)
-        while end + _MCAP_RECORD.size <= self._size:
-            self._file.seek(end)
-            kind, length = _MCAP_RECORD.unpack(self._file.read(_MCAP_RECORD.size))
-            if not kind or end + _MCAP_RECORD.size + length > self._size:
-                break
-            end += _MCAP_RECORD.size + length
-        return min(end, self._size)

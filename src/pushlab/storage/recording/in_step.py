@@ -21,28 +21,40 @@ def in_step(
     those takes a pass over the streams, so `count_jumps` is called only if there is any.
     """
     cursors = {name: _Cursor(blocks) for name, blocks in streams.items()}
+    held = []
     while active := {name: each for name, each in cursors.items() if each.top_up()}:
-        looping = []
-        if any(each.sees_jump for each in active.values()):
-            totals = count_jumps()
-            looping = [name for name, each in active.items() if each.jumps < totals[name]]
-        if looping and not any(active[name].ahead for name in looping):
-            yield Tracks(**{name: active[name].jump() for name in looping})
-            continue
-        until_s = min(each.reach_s() for each in active.values())
-        ends_s = [active[name].last_but_one_s() for name in looping if active[name].ahead]
-        if looping and all(active[name].sees_jump for name in looping) and max(ends_s) <= until_s:
-            # A stream that does not jump stops here too, as its later rows are for the next run.
-            limits_s = {name: np.inf if name in looping else max(ends_s) for name in active}
-        else:
-            limits_s = dict.fromkeys(active, until_s)
-        yield Tracks(**{name: each.take(limits_s[name]) for name, each in active.items()})
+        totals = count_jumps() if any(each.sees_jump for each in active.values()) else {}
+        looping = {name: each for name, each in active.items() if each.jumps < totals.get(name, 0)}
+        chunk, at_jump = _next_chunk(active, looping)
+        held.append(chunk)
+        # A run's end, the jump and what follows go together: that shows a stray stamp for one.
+        if not at_jump or len(held) == 3:
+            yield Tracks.join(held)
+            held = []
+    if held:
+        yield Tracks.join(held)
+
+
+def _next_chunk(active: dict[str, _Cursor], looping: dict[str, _Cursor]) -> tuple[Tracks, bool]:
+    """Return it, and whether it ends or starts a run. `looping` have a jump to come."""
+    ends_s = [each.last_but_one_s() for each in looping.values() if each.ahead]
+    if looping and not ends_s:
+        return Tracks(**{name: each.jump() for name, each in looping.items()}), True
+    until_s = min(each.reach_s() for each in active.values())
+    if looping and all(each.sees_jump for each in looping.values()) and max(ends_s) <= until_s:
+        # A stream that does not jump stops here too, as its later rows are for the next run.
+        limits_s = {name: np.inf if name in looping else max(ends_s) for name in active}
+        return Tracks(**{name: each.take(limits_s[name]) for name, each in active.items()}), True
+    return Tracks(**{name: each.take(until_s) for name, each in active.items()}), False
 
 
 def jumps_in(blocks: Blocks) -> int:
     cursor = _Cursor(blocks)
     while cursor.top_up():
-        cursor.take(np.inf) if cursor.ahead else cursor.jump()
+        if cursor.ahead:
+            cursor.take(np.inf)
+        else:
+            cursor.jump()
     return cursor.jumps
 
 

@@ -214,7 +214,9 @@ def _assemble(
         if row["push"] in discarded:
             trial.dropped_s.append((float(row["t0"]), float(row["t1"])))
     pushes = pushes_table([row for row in rows if row["push"] not in discarded])
-    if row_count(pushes):  # as counted, since a filter may have taken some
+    if row_count(pushes):
+        _check_pushes(pushes)
+        # As counted, since a filter may have taken some.
         pushes["samples"] = np.array([samples.counts[push] for push in pushes["push"].tolist()])
     counts = {name: topic.messages for name, topic in bag.topics.items()}
     return Recording(
@@ -253,6 +255,13 @@ def _check_start(start: dict[str, Any], bag: BagReader) -> None:
         raise ValueError("unknown source")
     if start["label"] is not None:
         protocol(start["label"])
+
+
+def _check_pushes(pushes: Table) -> None:
+    if not np.isfinite([pushes["t0"], pushes["t1"]]).all():
+        raise ValueError("a push has no time")
+    if not ((pushes["push"] >= 0) & (pushes["push"] < 2**31)).all():
+        raise ValueError("a push has an impossible number")
 
 
 def _trial(event: dict[str, Any]) -> Trial:

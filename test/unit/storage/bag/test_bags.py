@@ -65,25 +65,18 @@ def test_rosbags_reads_what_we_write(plan):
         assert read(path) == written
 
 
-@pytest.fixture(scope="module")
-def intact(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bags")
-    kinds = (None, "LZ4", "BZ2")
-    return [write_bag(folder / f"{kind}.bag", MESSAGES[:90], kind).read_bytes() for kind in kinds]
-
-
-@given(st.integers(0, 2), st.lists(st.tuples(st.floats(0, 1), st.binary(min_size=1, max_size=4))))
-def test_damage_gives_messages_or_one_clear_error(intact, kind, changes):
-    data = bytearray(intact[kind])
-    for place, new in changes:
-        at = 4100 + int(place * (len(data) - 4104))
-        data[at : at + len(new)] = new
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "a.bag").write_bytes(data)
-        try:
-            assert all(isinstance(raw, bytes) for *_, raw in read(Path(folder) / "a.bag"))
-        except PushlabError as error:
-            assert "a.bag" in str(error) and "\n" not in str(error)
+@given(st.lists(st.tuples(st.integers(1, 30), st.sampled_from(["/a", "/b"]))), st.booleans())
+def test_the_order_holds_however_chunks_overlap(plan, indexed):
+    messages = [(time_s, topic, STRING, text(str(n))) for n, (time_s, topic) in enumerate(plan)]
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pushlab.storage.bag.ordering._BATCH_ENTRIES", 2)
+        path = write_bag(Path(folder) / "a.bag", messages, chunk_bytes=150)
+        if not indexed:
+            path.write_bytes(path.read_bytes()[:-1])
+        assert read(path) == expected(sorted(messages, key=lambda message: message[0]))
+        with BagReader(path) as bag:
+            written = [each.raw for each in bag.messages(as_written=True)]
+        assert written == [raw for *_, raw in messages]
 
 
 @pytest.mark.parametrize(

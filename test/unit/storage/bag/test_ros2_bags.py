@@ -155,6 +155,25 @@ def test_a_broken_bag_is_named(tmp_path, name, content, words):
         read(path)
 
 
+@pytest.mark.parametrize(
+    "codec, frame",
+    [
+        ("zstd", b"\x28\xb5\x2f\xfd\xe0" + struct.pack("<Q", 2**40)),
+        ("lz4", b"\x04\x22\x4d\x18\x68\x40" + struct.pack("<Q", 2**40)),
+    ],
+)
+@pytest.mark.parametrize("liar", ["chunk", "frame"])
+def test_a_chunk_that_overstates_its_size_is_refused_unread(tmp_path, codec, frame, liar):
+    path = write_ros2_bag(tmp_path / "a", MESSAGES, "mcap", codec) / "a_0.mcap"
+    data = path.read_bytes()
+    at, new = data.index(frame[:4]), frame
+    if liar == "chunk":
+        at, new = data.index(codec.encode()) - 16, frame[-8:]
+    path.write_bytes(data[:at] + new + data[at + len(new) :])
+    with pytest.raises(PushlabError, match="over the limit of 256 MB"):
+        read(path, None, True)
+
+
 def test_a_folder_is_one_file_only_if_it_is_a_bag(tmp_path):
     bag = write_ros2_bag(tmp_path / "a", MESSAGES, files=2)
     bare = shutil.copy(bag / "a_0.db3", tmp_path / "b.db3")

@@ -92,6 +92,17 @@ def test_a_damaged_recording_is_one_line(tmp_path, topic):
         read_recording(rewritten(tmp_path / "a.bag", cut))
 
 
+@pytest.mark.parametrize("change", [{"t1": np.nan}, {"push": -1}, {"push": 2**32}])
+def test_a_push_without_a_time_or_a_possible_number_is_damage(tmp_path, change):
+    def changed(message):
+        if not message.topic.endswith("pushes"):
+            return message
+        return message._replace(raw=text(json.dumps({**json.loads(message.raw[4:]), **change})))
+
+    with pytest.raises(PushlabError, match="a.bag is a damaged recording.*a push has"):
+        read_recording(rewritten(tmp_path / "a.bag", changed))
+
+
 def test_a_size_measured_late_loses_no_push(tmp_path):
     chunks = frames(Tracks.join(some_pushes(2)))
     late = ((each, RIG if row > 100 else Rig(None, None)) for row, each in enumerate(chunks))
