@@ -11,7 +11,8 @@ from typing import Iterator, NoReturn, Sequence
 
 from pushlab import __version__
 from pushlab.cli.text import printable
-from pushlab.errors import PushlabError, missing_library
+from pushlab.errors import PushlabError
+from pushlab.libraries import explaining_libraries
 
 COMMANDS = {
     "check": "say whether the live rig is ready, and how to fix what is not",
@@ -50,12 +51,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)
     try:
-        with _unwinding_on(signal.SIGTERM), _unwinding_on(signal.SIGHUP):
+        with _unwinding_on(signal.SIGTERM), _unwinding_on(signal.SIGHUP), explaining_libraries():
             return args.run(args) or 0
     except PushlabError as error:
         return _fail(str(error))
-    except ModuleNotFoundError as error:
-        return _fail(missing_library(error))
     except BrokenPipeError:
         return 141
     except OSError as error:
