@@ -42,6 +42,8 @@ def caught_up(rows: np.ndarray, may_be_replaced: bool) -> np.ndarray:
     least_m = _CATCH_UP_M + 4 * noise_m
     for first, last in found:
         place = place_of[first]
+        if max(steps_m[place], steps_m[place + 1]) < least_m:  # as for most, in a rounded log
+            continue
         before_m, after_m = steps_m[max(place - 3, 1) : place], steps_m[place + 2 : place + 5]
         arrives = steps_m[place] > _ASTRAY_M + least_m + 1.5 * before_m.max(initial=0)
         leaves = steps_m[place + 1] > least_m + 1.5 * quantile(after_m)
