@@ -106,13 +106,11 @@ class Footprint:
     @cached_property
     def _bends_rad(self) -> np.ndarray:
         """(2, faces) from each face's normal to the curve's at its ends: an arc's, or zero."""
-        own_m, before_m = self.lengths_m, np.roll(self.lengths_m, 1)
-        curved = (abs(self.turns_rad) < _CURVE_TURN_RAD) & (
-            np.fmin(own_m, before_m) < _CURVE_FACE_M
-        )
-        # A long face is a straight one, so the shorter of two takes more of their turn.
-        turn_per_m = curved * self.turns_rad / (own_m + before_m)
-        return np.array([-turn_per_m * before_m, np.roll(turn_per_m * own_m, -1)])
+        own_m = np.where(self.lengths_m < _CURVE_FACE_M, self.lengths_m, 0)  # a long one is straight
+        before_m = np.roll(own_m, 1)
+        turns_rad = np.where(abs(self.turns_rad) < _CURVE_TURN_RAD, self.turns_rad, 0)
+        rad_per_m = turns_rad / np.maximum(own_m + before_m, 1e-12)
+        return np.array([-rad_per_m, np.roll(rad_per_m, -1)]) * own_m
 
     def nearest(self, points: np.ndarray) -> Nearest:
         places = _complex(points).ravel()
