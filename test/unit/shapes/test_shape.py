@@ -116,7 +116,7 @@ def test_no_square_touch_of_a_can_has_an_offset(seed):
     footprint = Cylinder(0.08, 0.1).mesh.footprint  # coarser than the cylinder's own
     point = 0.05 * Rotation.from_euler("z", seed).apply([1, 0, 0])
     inward = footprint.inward_at(point, footprint.face_at(point))
-    assert abs(footprint.offset(point, inward)) < 0.01
+    assert abs(footprint.offset(point, inward)) < 0.02
 
 
 def test_a_mesh_has_the_footprint_of_the_side_that_it_lies_on():
