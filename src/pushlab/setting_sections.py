@@ -160,6 +160,8 @@ class SimulationSettings(Section):
     camera_roll_rad: float = read_by(within(-0.8, 0.8))
     camera_sway_m: float = read_by(within(0, 0.2))
     depth_delay_s: float = read_by(within(0, 0.03))
+    depth_sweep_period_s: float = read_by(within(0, 600))
+    depth_erosion_px: int = read_by(count(20))
     blort_position_noise_m: float = read_by(within(0, 0.05))
     blort_angle_noise_rad: float = read_by(within(0, 0.35))
     blort_latency_s: float = read_by(within(0, 2))

@@ -13,6 +13,8 @@ simulation:
   camera_roll_rad: 0.0
   camera_sway_m: 0.0  # above 0 the camera is held in a hand
   depth_delay_s: 0.012  # from the colour image to the depth image
+  depth_sweep_period_s: 0.0  # above 0 that delay sweeps from -12 to 21 ms; a real Kinect takes 15 s
+  depth_erosion_px: 0  # depth lost inside each outline; some real cameras lose 6 to 10
   blort_position_noise_m: 0.001  # the BLORT stand-in, along each axis
   blort_angle_noise_rad: 0.00698  # 0.4 degrees, about each axis
   blort_latency_s: 0.0  # how far its stamps trail the image

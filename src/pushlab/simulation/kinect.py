@@ -15,13 +15,24 @@ _DISPARITY_STEPS_M = 8 * 586 * _PROJECTOR_BASELINE_M  # eighths of an infrared p
 _MAX_TAN_TILT = 7.0  # 82 degrees: steeper surfaces return no pattern
 _COLOR_SIGMA = 2.5
 _MARKER_DROPOUT = 0.03  # the share of frames with no depth on the marker at all
+_DELAY_RANGE_S = (-0.012, 0.021)
+_OUTLINE_STEP_M = 0.015  # between neighbouring pixels; a smaller step is a slope
+
+
+def swept_delay_s(first_s: float, period_s: float, time_s: float) -> float:
+    """From colour to depth. Their rates differ a little, so it grows until they pair up anew."""
+    if not period_s:
+        return first_s
+    least_s, most_s = _DELAY_RANGE_S
+    span_s = most_s - least_s
+    return least_s + (first_s - least_s + span_s * time_s / period_s) % span_s
 
 
 class KinectSensor:
     """Noise comes from pools read at a fresh random offset, far cheaper than drawing it."""
 
-    def __init__(self, camera: Camera, rng: np.random.Generator) -> None:
-        self._camera, self._rng = camera, rng
+    def __init__(self, camera: Camera, rng: np.random.Generator, erosion_px: int = 0) -> None:
+        self._camera, self._rng, self._erosion_px = camera, rng, erosion_px
         pixels = camera.width * camera.height
         self._normal = rng.standard_normal(4 * pixels, np.float32)
         self._grain = np.rint(_COLOR_SIGMA * self._normal).astype(np.int8)
@@ -33,6 +44,8 @@ class KinectSensor:
 
     def depth_m(self, perfect_m: np.ndarray, marker: np.ndarray, radius_m: float) -> np.ndarray:
         """Spoil a perfect depth image, in place. The marker's centre is in the camera's frame."""
+        if self._erosion_px:
+            _erode(perfect_m, self._erosion_px)
         self._punch_marker(perfect_m, marker, radius_m)
         noises = (self._noise(self._normal, perfect_m.shape) for _ in range(3))
         return _measure(perfect_m, self._camera.fx, *noises)
@@ -55,6 +68,17 @@ class KinectSensor:
         for place, share in patches:
             u, v = np.rint(place).astype(int).tolist()
             cv2.circle(depth_m, (u, v), round(share * radius_px), (-float(z),), -1)
+
+
+def _erode(depth_m: np.ndarray, erosion_px: int) -> None:
+    """Make the near side of each step in depth unreadable, for so many pixels."""
+    beyond_step = depth_m - cv2.erode(depth_m, _disc(1)) > _OUTLINE_STEP_M
+    background_m = cv2.dilate(depth_m * beyond_step, _disc(erosion_px))
+    depth_m[background_m - depth_m > _OUTLINE_STEP_M] *= -1
+
+
+def _disc(radius_px: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius_px + 1,) * 2)
 
 
 @kernel

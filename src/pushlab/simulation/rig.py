@@ -15,7 +15,7 @@ from pushlab.geometry import pose_row
 from pushlab.labels import protocol
 from pushlab.settings import Settings
 from pushlab.simulation import hand
-from pushlab.simulation.kinect import KinectSensor
+from pushlab.simulation.kinect import KinectSensor, swept_delay_s
 from pushlab.simulation.model import STEP_S
 from pushlab.simulation.physics import World
 from pushlab.simulation.pushes import UP, Stroke, draw_push, draw_stick, low_heights_m, unit
@@ -80,13 +80,14 @@ class SimulatedRig:
         self.camera = camera or Camera()
         self.rig = Rig(self.scene.shape, self.scene.marker_radius_m, self.camera.frame_id)
         self._rng = np.random.default_rng([seed, 0])
-        self._sensor = KinectSensor(self.camera, np.random.default_rng([seed, 1]))
+        self._sensor = KinectSensor(
+            self.camera, np.random.default_rng([seed, 1]), self.scene.depth_erosion_px
+        )
         self._tremor = hand.Tremor(0.0 if self.scene.arm else self.scene.tremor_m, self._rng)
         self._world = World(self.scene, self.camera)
         self._resting_camera = self.scene.resting_camera()
         self._renderer: Renderer | None = None
         self._steps, self._push = 0, -1
-        self._depth_steps = round(self.scene.depth_delay_s / STEP_S)
         x, y, _ = self.scene.middle()
         self.place_box(x, y, yaw=0.5)
 
@@ -173,14 +174,20 @@ class SimulatedRig:
 
     def _tick(self, path: np.ndarray, render: bool) -> Tick:
         """The world moves on between the colour image and the depth image."""
-        until_color = _STEPS_PER_FRAME - self._depth_steps
-        color = self._advance(path[:until_color])
-        bgr = self._color_bgr(color) if render else None
-        depth = self._advance(path[until_color:]) if self._depth_steps else color
+        scene, time_s = self.scene, self._steps * STEP_S
+        delay_s = swept_delay_s(scene.depth_delay_s, scene.depth_sweep_period_s, time_s)
+        apart = round(abs(delay_s) / STEP_S)
+        order = 1 if delay_s >= 0 else -1  # of colour and depth
+        take_first, take_second = [self._color_bgr, self._depth_m][::order]
+        first = self._advance(path[: _STEPS_PER_FRAME - apart])
+        image = take_first(first) if render else None
+        second = self._advance(path[-apart:]) if apart else first
+        color, depth = [first, second][::order]
         frame = None
-        if bgr is not None:
-            frame = Frame(self.camera, bgr, color.stamp_s, self._depth_m(depth), depth.stamp_s)
-        wrench = [color.wrench] if depth is color else [color.wrench, depth.wrench]
+        if image is not None:
+            bgr, depth_m = [image, take_second(second)][::order]
+            frame = Frame(self.camera, bgr, color.stamp_s, depth_m, depth.stamp_s)
+        wrench = [first.wrench, second.wrench] if apart else [first.wrench]
         return Tick(frame, np.array(wrench), _truth(color, depth, self._push))
 
     def _color_bgr(self, now: _Instant) -> np.ndarray:
