@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from pushlab.shapes.shape import Shape, Stance
 from pushlab.sizes import Size
 
 # Two measurements of one side differ by at most a length plus a share of it. Wider bounds take in
-# other boxes, and narrower ones refuse the right box on a poorly calibrated camera.
-_SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.025
+# other boxes, and narrower ones refuse the right box: a Kinect's views of one carton differ by up
+# to 7 mm in 70, and 13 mm in 235.
+_SAME_SIDE_M, _SAME_SIDE_SHARE = 0.006, 0.04
 _SYMMETRY_SHARE = 0.05  # a tracker may take one side for another that is this near to it
 
 _SIGNED_ORDERS = [
@@ -78,9 +79,15 @@ class Cuboid(Shape):
         return box_entry(origins, directions, self.half_size_m)
 
     def matches(self, other: Shape) -> bool:
-        own_m, other_m = np.sort([self.size_m, other.size_m])
-        tolerance_m = _SAME_SIDE_M + _SAME_SIDE_SHARE * (own_m + other_m) / 2
-        return isinstance(other, Cuboid) and bool((abs(own_m - other_m) <= tolerance_m).all())
+        return isinstance(other, Cuboid) and same_sides(sorted(self.size_m), sorted(other.size_m))
+
+
+def same_sides(one_m: Sequence[float], other_m: Sequence[float]) -> bool:
+    """Whether the two could be measurements of the same sides, in the same order."""
+    return all(
+        abs(one - other) <= _SAME_SIDE_M + _SAME_SIDE_SHARE * (one + other) / 2
+        for one, other in zip(one_m, other_m)
+    )
 
 
 def cuboid_of(size_m: Size | None) -> Cuboid | None:

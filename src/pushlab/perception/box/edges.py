@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from pushlab.jit import kernel
+from pushlab.perception.box.erosion import DIRECTIONS
 from pushlab.perception.box.layout import (
     EDGES,
     LINE_CAMERA_HEIGHT_M,
@@ -35,6 +36,7 @@ from pushlab.perception.box.layout import (
     UNKNOWNS,
 )
 from pushlab.perception.box.projection import MIN_DEPTH_M, MIN_FACING
+from pushlab.perception.frame_arrays import Intrinsics
 
 # Shadows: holes where something nearer blocks the projector. They are not the end of a face.
 BASELINE_M = 0.09  # from projector to lens, at most; it sets how wide a shadow can be
@@ -69,11 +71,37 @@ def _pixel(line: np.ndarray, at: int) -> tuple[int, int]:
 
 
 @kernel
+def _direction(line: np.ndarray) -> int:
+    """Which way a line runs outwards: 0 to 3 for right, left, down and up."""
+    return int(2 * abs(line[LINE_DOWN])) + int(line[LINE_RIGHT] + line[LINE_DOWN] < 0)
+
+
+@kernel
 def _reading(depth_m: np.ndarray, row: int, column: int) -> float:
     """The depth; 0 for none. Past the image's border anything may hide the box, so it is near."""
     if 0 <= row < depth_m.shape[0] and 0 <= column < depth_m.shape[1]:
         return float(depth_m[row, column])
     return MIN_DEPTH_M
+
+
+@kernel
+def _over_table_m(
+    depth_m: np.ndarray, intrinsics: Intrinsics, plane: np.ndarray, line: np.ndarray, at: int
+) -> float:
+    """The height of the reading at a place on a line."""
+    (fx, fy, cx, cy), (row, column) = intrinsics, _pixel(line, at)
+    rise = plane[0] * (column - cx) / fx + plane[1] * (row - cy) / fy + plane[2]
+    return float(_reading(depth_m, row, column) * rise + plane[3])
+
+
+@kernel
+def _hole_px(depth_m: np.ndarray, line: np.ndarray, last_on_face: int, most_px: float) -> int:
+    """How far a hole reaches beyond a face's end, up to `most_px`."""
+    for beyond_px in range(1, int(most_px) + 2):
+        row, column = _pixel(line, last_on_face + beyond_px)
+        if _reading(depth_m, row, column) > 0:
+            return beyond_px - 1
+    return int(most_px) + 1
 
 
 @kernel
@@ -97,20 +125,29 @@ def _in_shadow(depth_m: np.ndarray, fx: float, line: np.ndarray, at: int) -> boo
 
 @kernel
 def find_depth_edges(
-    depth_m: np.ndarray, fx: float, lines: np.ndarray, tolerance_m: float, search_px: int
+    depth_m: np.ndarray,
+    intrinsics: Intrinsics,
+    plane: np.ndarray,
+    lines: np.ndarray,
+    tolerance_m: float,
+    search_px: int,
+    erosions_px: np.ndarray,
 ) -> int:
     """Give each line one peak, where the face's plane ends and the depth falls away behind it.
 
     A reading within `tolerance_m` of the plane is on the face. Where something nearer cuts the face
     off, the line says nothing. Returns how many lines contradict the guess, by finding no face or
-    no end to it within `search_px`.
+    no end to it within `search_px`. A face that ends in a hole goes on into it, by as much as
+    `erosions_px`, (DIRECTIONS,), says that the camera loses.
     """
-    contradictions, no_face = 0, -search_px - 1
+    contradictions, fx = 0, intrinsics[0]
     for line in lines:
         line[OFFSET_RIGHT] = line[OFFSET_DOWN] = 0.0  # the colour offset does not move depth
-        at, last_on_face, saw_behind, weight = -EDGE_BLUR_PX, no_face, False, 0.0
+        eroded_px = erosions_px[_direction(line)] / line[LINE_COSINE]
+        no_face, walk_px = -search_px - int(eroded_px) - 1, 2 * (search_px + int(eroded_px))
+        at, last_on_face, saw_behind, weight = -EDGE_BLUR_PX - int(eroded_px), no_face, False, 0.0
         # Walk inwards until the face is met, then outwards until it ends.
-        while at >= -search_px and (last_on_face == no_face or at <= last_on_face + 2 * search_px):
+        while at > no_face and (last_on_face == no_face or at <= last_on_face + walk_px):
             row, column = _pixel(line, at)
             z = _reading(depth_m, row, column)
             descent = line[LINE_DESCENT] + at * line[LINE_DESCENT_PER_PX]
@@ -129,11 +166,20 @@ def find_depth_edges(
                     break
             at += -1 if last_on_face == no_face else 1
         met_face = last_on_face != no_face
-        if last_on_face >= search_px or (not met_face and saw_behind):
+        if eroded_px and not met_face:  # a thin face may be eroded whole
+            row, column = _pixel(line, -EDGE_BLUR_PX)
+            saw_behind &= _reading(depth_m, row, column) > 0
+        if last_on_face >= search_px:  # the table runs on from a face's foot, close to its plane
+            raised = _over_table_m(depth_m, intrinsics, plane, line, last_on_face) > tolerance_m
+            contradictions += raised and line[LINE_FACING] > MIN_CONTRADICTING_FACING
+        elif not met_face and saw_behind:
             contradictions += line[LINE_FACING] > MIN_CONTRADICTING_FACING
         elif met_face and not _in_shadow(depth_m, fx, line, last_on_face + EDGE_BLUR_PX):
             trust = min(line[LINE_FACING] / FULL_EDGE_FACING, 1.0)
-            line[PEAK_PX] = (last_on_face + 0.5 - line[LINE_EDGE_PX]) * line[LINE_COSINE]
+            end_px = last_on_face + 0.5
+            if eroded_px:
+                end_px += min(eroded_px, _hole_px(depth_m, line, last_on_face, eroded_px))
+            line[PEAK_PX] = (end_px - line[LINE_EDGE_PX]) * line[LINE_COSINE]
             line[PEAK_WEIGHT] = (weight if saw_behind else HOLE_EDGE_WEIGHT) * trust
     return contradictions
 
@@ -174,6 +220,33 @@ def color_contrasts(
                 total += (np.int64(values[np.uint64(k + 2 * stride)]) - values[np.uint64(k)]) ** 2
             contrasts[index, n] = math.sqrt(total)
     return contrasts
+
+
+@kernel
+def vote_erosion(
+    depth_m: np.ndarray, lines: np.ndarray, contrasts: np.ndarray, widths_px: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return votes, (DIRECTIONS, widths), and how many lines cast them, (DIRECTIONS,).
+
+    `lines` have their depth edges, found with no erosion, and `contrasts` a stride of one. A line
+    that ends in a hole votes for each width by the contrast where that width would put the edge.
+    """
+    votes, voters = np.zeros((DIRECTIONS, len(widths_px))), np.zeros(DIRECTIONS)
+    samples, at_width = contrasts.shape[1], np.zeros(len(widths_px))
+    for index, line in enumerate(lines):
+        cosine = line[LINE_COSINE]
+        last_on_face = math.floor(line[PEAK_PX] / cosine + line[LINE_EDGE_PX])
+        hole_px = _hole_px(depth_m, line, last_on_face, widths_px[-1] / cosine)
+        if line[PEAK_WEIGHT] == 0 or hole_px <= EDGE_BLUR_PX:
+            continue
+        voters[_direction(line)] += 1
+        for n, width_px in enumerate(widths_px):
+            sample = samples // 2 + last_on_face + math.floor(min(width_px / cosine, hole_px) + 1)
+            at_width[n] = contrasts[index, min(max(sample, 0), samples - 1)]
+        full_vote = at_width.max() + MIN_CONTRAST
+        for n in range(len(widths_px)):
+            votes[_direction(line), n] += at_width[n] / full_vote
+    return votes, voters
 
 
 @kernel

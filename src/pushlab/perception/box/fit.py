@@ -13,6 +13,7 @@ import numpy as np
 
 from pushlab.perception.box import edges, layout, normal_equations, projection, solver, steps
 from pushlab.perception.box.color_offset import OffsetPrior
+from pushlab.perception.box.erosion import WIDTHS_PX, Erosion
 from pushlab.perception.box.evidence import Evidence
 from pushlab.perception.box.solver import Weighting
 from pushlab.perception.frame_arrays import FrameArrays
@@ -28,6 +29,7 @@ TABLE_NOISE_GAIN = 1.1  # a box's faces are taken to read a little worse than th
 MIN_TABLE_STD_M = 0.00005  # keeps the weight of a perfectly flat table finite
 COLOR_OFFSET_STD_PX = 0.8  # the prior, until a track has learnt the camera's own
 FIXED_HALF_STD_M = 1e-6  # a prior so tight that the size does not change
+FIXED_OFFSET_STD_PX = 0.01  # the same for the colour offset
 
 # The fine fit. More points and lines average out more noise, and cost time in every frame.
 FINE_POINTS_PER_FACE, FINE_DEPTH_LINES_PER_EDGE, COLOR_LINES_PER_EDGE = 1500, 11, 22
@@ -59,6 +61,12 @@ BULGE_POINTS_PER_FACE, MIN_BULGE_POINTS = 600, 50  # curvature needs more points
 BULGE_TOLERANCES = 2  # a curved face leaves the plane, so it needs a wider gate
 BULGE_NOISE_STDS = 3  # a bulge that noise could feign is not counted
 MIN_BULGE_FACING = solver.FULL_FACING / 2  # the camera itself bends a steeper face
+
+# The vote on erosion.
+EROSION_LINES_PER_EDGE = 22
+EROSION_TOLERANCES = 2  # the box may be a rough guess
+EROSION_REACH = 1.5  # times the widest erosion, since a line may cross its edge at 45 degrees
+_NO_EROSION = Erosion()
 
 _NO_STEP = np.zeros(layout.UNKNOWNS)
 
@@ -96,6 +104,11 @@ class Fit(NamedTuple):
         return self.guess.after(self.step)
 
     @property
+    def color_offset_px(self) -> complex:
+        """How far the colour offset is from the one that the fit expected."""
+        return complex(self.step[layout.OFFSET_RIGHT], self.step[layout.OFFSET_DOWN])
+
+    @property
     def travel_m(self) -> float:
         return steps.travel_m(self.step, self.guess.half_m)
 
@@ -118,10 +131,12 @@ _UNINFORMATIVE_STDS = prior_stds(translation_m=0.1, rotation_rad=1.0, half_m=0.1
 class Fitter:
     """Fits boxes to one frame, at about one distance. `stds` always come from prior_stds()."""
 
-    def __init__(self, arrays: FrameArrays, table_noise_m: float, distance_m: float) -> None:
-        self._arrays, fx = arrays, arrays.fx
+    def __init__(
+        self, arrays: FrameArrays, table: Surface, distance_m: float, erosion: Erosion
+    ) -> None:
+        self._arrays, self._plane, self._erosion, fx = arrays, table.plane, erosion, arrays.fx
         self.m_per_px = distance_m / fx
-        self._noise_m = noise_m = depth_noise_m(distance_m, table_noise_m)
+        self._noise_m = noise_m = depth_noise_m(distance_m, table.noise_m)
         self._tolerance_m = tolerance_m = MIN_TOLERANCE_M + TOLERANCE_STDS * noise_m
         self._pixel_scale = scale = max(fx / VGA_FOCAL_PX, MIN_PIXEL_SCALE)
         self._face = Weighting(
@@ -233,6 +248,30 @@ class Fitter:
                 bulges += list((bulges_m - margins_m) / (2 * half_uv_m))
         return max(bulges)
 
+    def color_support(self, box: Box, offset_px: complex) -> float:
+        """How well the colour image's edges bear out a fitted box."""
+        lines, step = self._color_lines(box, None, OffsetPrior(offset_px, FIXED_OFFSET_STD_PX, 0j))
+        return solver.color_support(lines, step, self._fine_weightings[2].last_gate)
+
+    def erosion(self, box: Box) -> Erosion:
+        """What is known of the erosion once this frame has voted too."""
+        arrays, scale = self._arrays, max(self._pixel_scale, 1.0)
+        widths_px, tolerance_m = scale * WIDTHS_PX, EROSION_TOLERANCES * self._tolerance_m
+        reach_px = int(EROSION_REACH * widths_px[-1])
+        lines = projection.scan_lines(arrays.intrinsics, *box, EROSION_LINES_PER_EDGE, False)
+        edges.find_depth_edges(
+            arrays.depth_m,
+            arrays.intrinsics,
+            self._plane,
+            lines,
+            tolerance_m,
+            reach_px,
+            _NO_EROSION.widths_px,
+        )
+        contrasts = edges.color_contrasts(arrays.color_bgr, arrays.depth_m, lines, reach_px, 1)
+        votes, voters = edges.vote_erosion(arrays.depth_m, lines, contrasts, widths_px)
+        return self._erosion.after(votes, voters, scale)
+
     def _face_points(self, box: Box, per_face: int) -> tuple[np.ndarray, np.ndarray]:
         return projection.face_points(self._arrays.depth_m, self._arrays.intrinsics, *box, per_face)
 
@@ -243,7 +282,13 @@ class Fitter:
         arrays = self._arrays
         lines = projection.scan_lines(arrays.intrinsics, *box, per_edge, False)
         contradictions = edges.find_depth_edges(
-            arrays.depth_m, arrays.fx, lines, tolerance_m, int(search_px)
+            arrays.depth_m,
+            arrays.intrinsics,
+            self._plane,
+            lines,
+            tolerance_m,
+            int(search_px),
+            self._erosion.widths_px,
         )
         return lines, contradictions
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from pushlab.data import Frame
 from pushlab.perception.box import layout, normal_equations, steps
+from pushlab.perception.box.candidate import BoxCandidate
 from pushlab.perception.box.color_offset import OffsetModel, OffsetPrior, significant
+from pushlab.perception.box.erosion import Erosion
 from pushlab.perception.box.evidence import Evidence
-from pushlab.perception.box.finder import BoxCandidate
 from pushlab.perception.box.fit import FIXED_HALF_STD_M, Box, Fit, Fitter, prior_stds, table_std_m
 from pushlab.perception.box.history import History, StampedPose, Timing
 from pushlab.perception.box.size_estimate import SizeEstimate
@@ -31,6 +32,7 @@ _RIGID_STDS = prior_stds(TRANSLATION_STD_M, ROTATION_STD_RAD, FIXED_HALF_STD_M)
 # A lasting fault is no worse than in the last frame, so a face with this share of near misses is
 # checked by a search. That is slow, so it is made only once in so many frames.
 RECHECK_NEAR_MISS, RECHECK_FRAMES = 0.4, 10
+EROSION_FRAMES = 30  # between votes on the erosion, which hardly changes
 
 
 class _Attempt(NamedTuple):
@@ -59,6 +61,7 @@ class BoxTrack(NamedTuple):
     evidence: Evidence  # in the last frame
     size: SizeEstimate
     color_offset: OffsetModel
+    erosion: Erosion
     rests: bool = True  # flat on the table
     frames: int = 0
 
@@ -70,13 +73,16 @@ class BoxTrack(NamedTuple):
             found.evidence,
             SizeEstimate.first(found.box.half_m, given_size_m),
             OffsetModel(significant(found.color_offset_px)),
+            found.erosion,
         )
 
     def restarted(self, found: BoxCandidate) -> BoxTrack:
         """A track from another place, which keeps what this one learnt of box and camera."""
         history = History.at(found.camera_from_box)
-        size = self.size.checked_against(found.box.half_m)
-        return BoxTrack(history, found.table, found.evidence, size, self.color_offset)
+        size = self.size.checked_against(found.box.half_m, found.measured)
+        return BoxTrack(
+            history, found.table, found.evidence, size, self.color_offset, found.erosion
+        )
 
     @property
     def box(self) -> Box:
@@ -97,13 +103,16 @@ class BoxTrack(NamedTuple):
                 self.history.by_depth.camera_from_box,
                 self.table.plane,
             )
-        fitter = Fitter(arrays, self.table.noise_m, distance_m)
-        attempt = self._fit(fitter, Box(camera_from_box, half_m), timing)
+        fitter = Fitter(arrays, table or self.table, distance_m, self.erosion)
+        attempt = self._fit(fitter, Box(camera_from_box, half_m), timing, table)
         if not attempt.fit.evidence.is_enough_to_follow:
             return None
-        return self._accept(frame, attempt, table)
+        erosion = self.erosion
+        if (self.frames + 1) % EROSION_FRAMES == 0:
+            erosion = fitter.erosion(attempt.fit.box)
+        return self._accept(frame, attempt, table, erosion)
 
-    def _fit(self, fitter: Fitter, guess: Box, timing: Timing) -> _Attempt:
+    def _fit(self, fitter: Fitter, guess: Box, timing: Timing, table: Surface | None) -> _Attempt:
         """Search ever more widely, until a fit is as good as the last frame's."""
         attempt = self._fit_fine(fitter, guess, timing, False)
         converged = attempt.fit.travel_m < fitter.m_per_px
@@ -114,12 +123,21 @@ class BoxTrack(NamedTuple):
             attempts.append(self._fit_coarse_to_fine(fitter, guess, timing, search_m))
             if attempts[-1].fit.evidence.fits_faces_as_well(self.evidence):
                 return attempts[-1]
-        return max(attempts, key=lambda each: each.fit.evidence.score)
+        best = max(attempts, key=lambda each: each.fit.evidence.score)
+        if best.fit.evidence.is_enough_to_follow or not table:
+            return best
+        # With its top hidden, only the table may be left to say how high the box is.
+        return self._fit_coarse_to_fine(fitter, guess, timing, SEARCHES_M[0], table)
 
     def _fit_coarse_to_fine(
-        self, fitter: Fitter, guess: Box, timing: Timing, search_m: float
+        self,
+        fitter: Fitter,
+        guess: Box,
+        timing: Timing,
+        search_m: float,
+        table: Surface | None = None,
     ) -> _Attempt:
-        box = fitter.coarse(guess, _RIGID_STDS, search_m)
+        box = fitter.coarse(guess, _RIGID_STDS, search_m, table)
         jumped = self._is_jump(guess, box, timing)
         if jumped:  # there is no path from the last pose to take a velocity from
             timing = timing._replace(elapsed_s=0.0, color_instant=None)
@@ -150,7 +168,9 @@ class BoxTrack(NamedTuple):
         fit = fitter.fine(box, stds, timing.color_instant, offset)
         return _Attempt(fit, timing, offset, jumped)
 
-    def _accept(self, frame: Frame, attempt: _Attempt, table: Surface | None) -> Sighting | None:
+    def _accept(
+        self, frame: Frame, attempt: _Attempt, table: Surface | None, erosion: Erosion
+    ) -> Sighting | None:
         """Add the table to a fit, and update the track. None if the pose is left uncertain."""
         fit, timing, prior, jumped = attempt
         std_m = table_std_m(table) if table else math.inf
@@ -174,7 +194,7 @@ class BoxTrack(NamedTuple):
         if not timing.stale_depth:
             model = model.after(prior, innovation_px, variances[layout.OFFSET_RIGHT])
         track = BoxTrack(
-            history, table or self.table, fit.evidence, size, model, rests, self.frames + 1
+            history, table or self.table, fit.evidence, size, model, erosion, rests, self.frames + 1
         )
         pose = StampedPose(stamp_s, _as_color_shows_it(camera_from_box, offset_px, frame))
         return Sighting(pose, track, jumped, jumped or self._is_doubtful(fit))

@@ -59,11 +59,27 @@ class Block(NamedTuple):
             sides_m = np.array(sides)
             allowed_m, hidden_m = SIDE_ERROR_M + SIDE_ERROR_SHARE * sides_m, sides_m - seen_m
             if hidden_m[2] < allowed_m[2] and (hidden_m > -allowed_m).all():
-                shifts = [
-                    (-gap / 2, gap / 2) if gap > MIN_HIDDEN_M else (0.0,) for gap in hidden_m[:2]
-                ]
-                for shift_m in itertools.product(*shifts):
-                    yield self._box(shift_m, sides_m, camera_from_table)
+                yield from self._against_each_end(sides_m, hidden_m, camera_from_table)
+
+    def with_rough_size(
+        self, size_m: Size, error_m: float, camera_from_table: np.ndarray, floor_m: float
+    ) -> Iterator[Box]:
+        """The same for a size that may be wrong: a side within `error_m` of it is as seen."""
+        seen_m = np.append(self.high_m - self.low_m, self.height_m - floor_m)
+        choices = set()
+        for sides_m in itertools.permutations(size_m):
+            hidden_m = sides_m - seen_m
+            if hidden_m[2] < error_m and (hidden_m > -error_m).all():
+                choices.add(tuple(np.where(hidden_m < error_m, seen_m, sides_m)))
+        for sides in sorted(choices):
+            yield from self._against_each_end(np.array(sides), sides - seen_m, camera_from_table)
+
+    def _against_each_end(
+        self, sides_m: np.ndarray, hidden_m: np.ndarray, camera_from_table: np.ndarray
+    ) -> Iterator[Box]:
+        shifts = [(-gap / 2, gap / 2) if gap > MIN_HIDDEN_M else (0.0,) for gap in hidden_m[:2]]
+        for shift_m in itertools.product(*shifts):
+            yield self._box(shift_m, sides_m, camera_from_table)
 
     def _box(
         self, shift_m: tuple[float, ...], size_m: np.ndarray, camera_from_table: np.ndarray

@@ -125,8 +125,8 @@ def solve_on_table(
     Then solve with the table, its standard deviation multiplied by 1 + misfit^3. That is nearly 1
     for a resting box, and grows so fast that a tipped box is soon free.
 
-    Returns the step (11,), its covariance (11, 11), how far the first solution sinks into the
-    table in metres, and whether the box rests. An infinite table_std_m leaves the table out.
+    Returns the step (11,), its covariance (11, 11), how far the first solution surely sinks into
+    the table in metres, and whether the box rests. An infinite table_std_m leaves the table out.
     """
     step, covariance = step_and_covariance(equations)
     rows, misfit, sunk_m = _resting_constraint(camera_from_box, half_m, plane), 0.0, 0.0
@@ -138,7 +138,7 @@ def solve_on_table(
                 variance += rows[n, row] * covariance[row, column] * rows[n, column]
         allowed = ALLOWED_GAP_M + ALLOWED_TABLE_STDS * table_std_m
         if n == _GAP:
-            sunk_m = residual
+            sunk_m = residual - np.sqrt(ALLOWED_FIT_VARIANCES * variance)
         else:
             allowed /= ALLOWED_TILT_ARM_M
         misfit = max(misfit, residual**2 / (allowed**2 + ALLOWED_FIT_VARIANCES * variance))

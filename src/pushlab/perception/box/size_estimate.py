@@ -1,7 +1,7 @@
 """The size that the tracker works with, which frames refine even when the user gave one.
 
 A box fitted with a side 4 mm too long has its centre 2 mm off, in a direction that changes as it
-turns. The size that is reported stays as given or first measured.
+turns. This size follows the present view; reported_size.py combines the views.
 """
 
 from __future__ import annotations
@@ -29,10 +29,13 @@ class SizeEstimate(NamedTuple):
         given_half_m = [side_m / 2 for side_m in given_size_m or [math.inf] * 3]
         return SizeEstimate(half_m, [FIRST_STD_M] * 3, given_half_m)
 
-    def checked_against(self, half_m: np.ndarray) -> SizeEstimate:
-        """Make uncertain again each side that a fresh measurement disputes."""
+    def checked_against(self, half_m: np.ndarray, measured: bool) -> SizeEstimate:
+        """Make uncertain again each side that a fresh fit disputes, and adopt it if `measured`."""
         disputed = np.abs(half_m - self.half_m) > DISPUTE_M
-        return self._replace(std_m=np.where(disputed, FIRST_STD_M, self.std_m).tolist())
+        stds_m = np.where(disputed, FIRST_STD_M, self.std_m).tolist()
+        return self._replace(
+            half_m=np.where(disputed & measured, half_m, self.half_m), std_m=stds_m
+        )
 
     def after(self, steps_m: list[float], variances: list[float]) -> SizeEstimate:
         """The estimate after a fit, from its step and variance for each half side."""

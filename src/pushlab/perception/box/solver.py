@@ -289,6 +289,15 @@ def count_face_inliers(
 
 
 @kernel
+def color_support(color_lines: np.ndarray, step: np.ndarray, gate_px: float) -> float:
+    """The summed weight of the colour edges that lie where a step puts the box's."""
+    support = 0.0
+    for line in color_lines:
+        support += _best_peak(line, step, gate_px)[1]
+    return support
+
+
+@kernel
 def count_edge_inliers(
     depth_lines: np.ndarray, step: np.ndarray, gate_px: float
 ) -> tuple[int, int, float]:

@@ -9,9 +9,14 @@ import numpy as np
 from pushlab.data import Camera, Frame
 from pushlab.geometry import table_from_source
 from pushlab.perception.box.axes import FRESH_M, UNMOVED_M, ordered
+from pushlab.perception.box.bystanders import Bystanders
+from pushlab.perception.box.candidate import BoxCandidate, sides_text
 from pushlab.perception.box.drawing import draw_box
-from pushlab.perception.box.finder import BoxCandidate, find_boxes, overlap
+from pushlab.perception.box.erosion import Erosion
+from pushlab.perception.box.finder import find_boxes, overlap
+from pushlab.perception.box.fit import Box
 from pushlab.perception.box.follower import BoxTrack, Sighting
+from pushlab.perception.box.reported_size import ReportedSize
 from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.table import Surface, find_surfaces
 from pushlab.settings import Settings, load_settings
@@ -23,6 +28,7 @@ TRACKING = "tracking"
 MIN_VISIBLE_UNCONFIRMED = 0.4  # of a box that has jumped, and that a search does not find again
 PATIENCE_FRAMES = 45  # for a hand to uncover the frontmost box, before one behind it is taken
 FULL_SEARCH_PERIOD = 10  # frames between searches of every plane, while there is no box
+SIZE_FRAMES = 15  # between looks at the size, of which the first is in a track's first frame
 MAX_WAIT_AREA_RATIO = 4  # a box that looks this much larger than the covered one is taken at once
 
 # The score that a search's fit needs to replace the followed one, as a multiple of that one's.
@@ -49,23 +55,41 @@ class BoxTracker:
 
     def __init__(self, settings: Settings) -> None:
         self._given_m, self._pick = settings.box.size_m, settings.box.pick
-        self.size_m: Size | None = self._given_m
         self.candidates: list[BoxCandidate] = []
-        self.description = "no box chosen yet"
         self._table: Surface | None = None
         self._track: BoxTrack | None = None
-        self._bystanders: list[BoxCandidate] = []
+        self._size: ReportedSize | None = None
+        self._place = ""  # where the box was chosen, and from how many
+        self._bystanders = Bystanders([])
         self._misses = self._waited = 0
+        self._sees_unmeasured = False
+
+    @property
+    def size_m(self) -> Size | None:
+        """The best so far. It is the given size, unless the box is clearly of another."""
+        return self._size.size_m if self._size else self._given_m
+
+    @property
+    def description(self) -> str:
+        if not self._size:
+            return "no box chosen yet"
+        text = f"{sides_text(self._size.size_m)} box, {self._place}"
+        if self._given_m not in (None, self._size.size_m):
+            text += (
+                f"; that size is measured, as the given {sides_text(self._given_m)} does not fit"
+            )
+        return text
 
     def update(self, frame: Frame) -> BoxObservation:
         arrays = FrameArrays.of(frame)
+        self._bystanders.forget_moved(arrays)
         sighting = self._track.follow(frame, arrays) if self._track else None
         if sighting and sighting.doubtful:
             sighting = self._second_opinion(frame, arrays, sighting)
         sighting = sighting or self._search(frame, arrays)
         if sighting:
-            self._misses, self._track, self._table = 0, sighting.track, sighting.track.table
-            return BoxObservation(*sighting.pose, self._table.plane, TRACKING)
+            self._keep(sighting, arrays)
+            return BoxObservation(*sighting.pose, sighting.track.table.plane, TRACKING)
         self._misses += 1
         plane = self._table.plane if self._table else None
         return BoxObservation(frame.depth_stamp_s, None, plane, self._why_not())
@@ -73,32 +97,51 @@ class BoxTracker:
     def choose(self, index: int) -> None:
         """Track another of the candidates from the next frame; the index wraps round."""
         self._pick = index % max(len(self.candidates), 1)
-        self.size_m, self._track, self._misses = self._given_m, None, 0
+        self._track = self._size = None
+        self._misses = self._waited = 0
+
+    def _keep(self, sighting: Sighting, arrays: FrameArrays) -> None:
+        track = sighting.track
+        self._misses, self._track, self._table = 0, track, track.table
+        if self._size and (sighting.doubtful or track.frames % SIZE_FRAMES == 1):
+            self._size.update(track, arrays)
 
     def _search(self, frame: Frame, arrays: FrameArrays) -> Sighting | None:
+        track, seen = self._track, []
         for table in self._tables(arrays):
-            found = find_boxes(arrays, table, self.size_m)
-            sighting = (
-                self._resume(frame, arrays, found)
-                if self._track
-                else self._start(frame, arrays, found)
-            )
+            found = self._find(arrays, table)
+            seen += found
+            sighting = (self._resume if track else self._start)(frame, arrays, found)
             if sighting:
                 return sighting
+        self._sees_unmeasured = not all(each.measured for each in seen)
+        if not seen and not track:  # the table has been cleared
+            self.candidates, self._waited = [], 0
         return None
+
+    def _find(self, arrays: FrameArrays, table: Surface) -> list[BoxCandidate]:
+        erosion = self._track.erosion if self._track else Erosion()
+        return find_boxes(arrays, table, erosion, self.size_m, self._is_rough)
+
+    @property
+    def _is_rough(self) -> bool:
+        return self._size is None or self._size.is_rough
 
     def _second_opinion(
         self, frame: Frame, arrays: FrameArrays, sighting: Sighting
     ) -> Sighting | None:
         """A box put down near its last place can half fit the old pose, so look for a better."""
         track = sighting.track
-        found = find_boxes(arrays, track.table, self.size_m)
+        found = self._find(arrays, track.table)
         found = [each for each in found if overlap(each.box, track.box)]
+        if not (sighting.jumped or self._is_rough):  # a guess at a half hidden box is no better
+            found = [each for each in found if each.measured]
         rival = self._resume(frame, arrays, found, FRESH_M if sighting.jumped else UNMOVED_M)
         if rival:
             ratio = RIVAL_SCORE_AFTER_JUMP if sighting.jumped else RIVAL_SCORE
             return rival if rival.track.evidence.score > ratio * track.evidence.score else sighting
-        return sighting if track.evidence.visible_share > MIN_VISIBLE_UNCONFIRMED else None
+        is_hidden = track.evidence.visible_share < MIN_VISIBLE_UNCONFIRMED
+        return None if sighting.jumped and is_hidden else sighting
 
     def _tables(self, arrays: FrameArrays) -> Iterator[Surface]:
         """The table known so far and then, now and again, the other planes in view."""
@@ -124,14 +167,14 @@ class BoxTracker:
         if self._waits(found, usable) or self._pick >= len(usable):
             return None
         chosen = usable[self._pick]
-        length, width, height = (round(side, 4) for side in chosen.size_m)
-        size_m = self._given_m or (max(length, width), min(length, width), height)
+        size_m = self._given_m or chosen.long_side_first_m
         upright = table_from_source(chosen.table.plane)[:3, :3].T * _UP_FIRST
-        box = ordered(chosen.box, size_m, upright)
-        sighting = BoxTrack.start(chosen._replace(box=box), self._given_m).follow(frame, arrays)
+        named = chosen._replace(box=ordered(chosen.box, size_m, upright))
+        sighting = BoxTrack.start(named, self._given_m).follow(frame, arrays)
         if sighting:
-            self.size_m, self._bystanders = size_m, [each for each in found if each is not chosen]
-            self.description = f"{chosen} ({self._pick + 1} of {len(usable)} from the front)"
+            self._size = ReportedSize(named, self._given_m)
+            self._place = f"{chosen.place} ({self._pick + 1} of {len(usable)} from the front)"
+            self._bystanders = Bystanders.beside(chosen, found)
         return sighting
 
     def _waits(self, found: list[BoxCandidate], usable: list[BoxCandidate]) -> bool:
@@ -151,16 +194,17 @@ class BoxTracker:
         found: list[BoxCandidate],
         tolerance_m: float = FRESH_M,
     ) -> Sighting | None:
-        """Take up the candidate nearest in size, but not a twin that has stood by all along."""
+        """Take up the likeliest candidate, but not a twin that has stood by all along."""
         assert self._track and self.size_m
-        camera_from_box, half_m = self._track.box
+        last = self._track.box
         movers = [
-            each._replace(box=ordered(each.box, self.size_m, camera_from_box[:3, :3], tolerance_m))
+            each._replace(
+                box=ordered(each.box, self.size_m, last.camera_from_box[:3, :3], tolerance_m)
+            )
             for each in found
-            if each.has_size(tuple(2 * half_m))
-            and not any(each.is_at(other) for other in self._bystanders)
+            if each not in self._bystanders
         ]
-        best = min(movers, key=lambda each: np.abs(each.box.half_m - half_m).sum(), default=None)
+        best = min(movers, key=lambda each: _unlikeness(each, last), default=None)
         return self._track.restarted(best).follow(frame, arrays) if best else None
 
     def _why_not(self) -> str:
@@ -173,9 +217,15 @@ class BoxTracker:
         if self._given_m:
             sides = " x ".join(f"{side:g}" for side in self._given_m)
             return f"no box: nothing on the table measures {sides} m; check the size, or omit it"
-        if self._waited:
+        if self._sees_unmeasured:
             return "no box: uncover the box so that it can be measured, or give its size"
         return "no box: stand one on the table, wholly in view"
+
+
+def _unlikeness(found: BoxCandidate, last: Box) -> tuple[bool, float]:
+    """A half hidden fit in another place may be a part of something else, so it comes last."""
+    is_doubtful = not (found.measured or overlap(found.box, last))
+    return is_doubtful, np.abs(found.box.half_m - last.half_m).sum()
 
 
 def warm_up() -> None:
