@@ -74,7 +74,8 @@ def _erode(depth_m: np.ndarray, erosion_px: int) -> None:
     """Make the near side of each step in depth unreadable, for so many pixels."""
     beyond_step = depth_m - cv2.erode(depth_m, _disc(1)) > _OUTLINE_STEP_M
     background_m = cv2.dilate(depth_m * beyond_step, _disc(erosion_px))
-    depth_m[background_m - depth_m > _OUTLINE_STEP_M] *= -1
+    foreground_m = cv2.erode(depth_m, _disc(erosion_px + 1))
+    depth_m[background_m - depth_m > np.maximum(depth_m - foreground_m, _OUTLINE_STEP_M)] *= -1
 
 
 def _disc(radius_px: int) -> np.ndarray:

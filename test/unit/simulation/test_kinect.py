@@ -47,3 +47,14 @@ def test_colour_noise_is_fresh_and_does_not_wrap(sensor):
     one, other = sensor.color_bgr(white), sensor.color_bgr(white)
     assert one.min() > 235
     assert not np.array_equal(one, other)
+
+
+@pytest.mark.parametrize("erosion_px", [6, 10])
+def test_erosion_takes_depth_from_the_near_side_of_an_outline_and_spares_slopes(erosion_px):
+    perfect_m = flat(0.9) + 0.003 * np.arange(480, dtype=np.float32)[::-1, None]
+    perfect_m[200:300, 200:400] = 0.8
+    sensor = KinectSensor(Camera(), np.random.default_rng(0), erosion_px)
+    missing = (sensor.depth_m(perfect_m, FAR_AWAY, 0.01)[:, 280:320] == 0).mean(axis=1)
+    for inside in (missing[198:250], missing[250:302]):
+        assert inside.sum() == pytest.approx(erosion_px, abs=0.5)
+    assert missing[:197].sum() + missing[303:].sum() < 0.1

@@ -158,3 +158,14 @@ def test_topple_brings_a_tall_box_unless_the_user_chose_one():
 def test_settings_out_of_range_are_refused(name, value):
     with pytest.raises(PushlabError, match="must be"):
         SimulatedRig(load_settings(None, {name: value}))
+
+
+def test_a_sweeping_depth_delay_runs_through_its_range_once_a_period():
+    with SimulatedRig(SETTINGS, depth_sweep_period_s=2.0) as rig:
+        ticks = list(rig.rest(4.0, render=False))
+    stamps_s = np.array([(tick.truth.color_stamp_s, tick.truth.depth_stamp_s) for tick in ticks])
+    delays_s = stamps_s[:, 1] - stamps_s[:, 0]
+    assert (delays_s.min(), delays_s.max()) == pytest.approx((-0.012, 0.021), abs=0.001)
+    assert (np.diff(delays_s) < -0.02).sum() == 2
+    assert (np.diff(stamps_s, axis=0) > 0).all()
+    assert (np.diff(np.concatenate([tick.wrench[:, 0] for tick in ticks])) > 0).all()
