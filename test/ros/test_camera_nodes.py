@@ -15,7 +15,7 @@ import rospy
 from camera_messages import image, info, picture
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from dynamic_reconfigure.client import Client
-from geometry_msgs.msg import PointStamped, PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped, Vector3
 from live import PATIENCE_S, program, wait_until
 from live_camera import CAPTURE, at_30_hz
 from rosgraph_msgs.msg import Clock
@@ -110,6 +110,19 @@ def test_a_played_bag_gives_the_offline_tracks_and_ends_the_launch(
     np.testing.assert_array_equal(
         list(read_frames(recorded, load_settings()))[44].color_bgr, frames[44].color_bgr
     )
+
+
+def test_a_wrongly_given_size_is_replaced_on_the_topic_and_named(frames, hear, output, ros_master):
+    def publish(stamp_s):
+        output.publish(replace(frames[0], color_stamp_s=stamp_s, depth_stamp_s=stamp_s + 0.012))
+
+    sizes = hear("/pushlab/box/size", Vector3)
+    command = ["roslaunch", "trainer", "camera.launch", "camera:=none", "box:=0.168 0.13 0.06"]
+    environment = {**ros_master, "PYTHONUNBUFFERED": "1"}
+    with running(command, environment, **CAPTURE) as launch, at_30_hz(publish):
+        wait_until(lambda: sizes)
+    assert messages.xyz(sizes[-1]) == pytest.approx((0.18, 0.12, 0.06), abs=0.002)
+    assert "the given 0.168 x 0.130 x 0.060 m does not fit" in launch.stdout.read()
 
 
 def test_images_stop_before_the_disk_is_full(ros_master, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import cv2
@@ -20,6 +21,8 @@ from pushlab.settings import Settings
 from pushlab.sizes import Size
 
 MARKER_FRESH_S = 0.1
+LOGGED_CHANGE_M = 0.003  # a size that improves by less is published, but not logged again
+_NOTHING_LOGGED_M = (0.0, 0.0, 0.0)
 
 
 class BoxNode(TrackerNode):
@@ -28,7 +31,8 @@ class BoxNode(TrackerNode):
         self._tracker = tracker.BoxTracker(settings)
         self._pick = settings.box.pick
         self._camera_from_box: np.ndarray | None = None
-        self._announced: tuple[Size | None, str] | None = None
+        self._published_m: Size | None = None
+        self._logged_m = _NOTHING_LOGGED_M
         self._poses = rospy.Publisher("box/pose", PoseStamped, queue_size=30, tcp_nodelay=True)
         self._sizes = rospy.Publisher("box/size", Vector3, queue_size=1, latch=True)
         self._table = TableOutput()
@@ -68,18 +72,23 @@ class BoxNode(TrackerNode):
         self._marker = marker
 
     def _announce(self) -> None:
-        chosen = self._tracker.size_m, self._tracker.description
-        if chosen != self._announced and chosen[0] is not None:
-            self._announced = chosen
-            self._sizes.publish(Vector3(*chosen[0]))
+        size_m = self._tracker.size_m
+        if size_m is None or size_m == self._published_m:
+            return
+        self._published_m = size_m
+        self._sizes.publish(Vector3(*size_m))
+        if math.dist(size_m, self._logged_m) > LOGGED_CHANGE_M:
+            self._logged_m = size_m
             others = f"; for another: rosservice call {rospy.resolve_name('box/next')}"
-            rospy.loginfo("box: %s%s", chosen[1], others * (len(self._tracker.candidates) > 1))
+            others *= len(self._tracker.candidates) > 1
+            rospy.loginfo("box: %s%s", self._tracker.description, others)
 
     def _next(self, _request: Any) -> TriggerResponse:
         with self._lock:
             candidates = self._tracker.candidates
             self._pick = (self._pick + 1) % max(len(candidates), 1)
             self._tracker.choose(self._pick)
+            self._published_m, self._logged_m = None, _NOTHING_LOGGED_M
         if len(candidates) < 2:
             return TriggerResponse(False, "no other box was seen; looking and measuring again")
         return TriggerResponse(True, f"now tracking {candidates[self._pick]}")

@@ -5,23 +5,27 @@ from __future__ import annotations
 import hashlib
 import itertools
 from collections import Counter, deque
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple
 
 from pushlab.columns import PushRow
-from pushlab.data import Push, Rig, Tracks
+from pushlab.data import Push, Rig, Tracks, push_rows
+from pushlab.errors import PushlabError
 from pushlab.labels import protocol
 from pushlab.motion.rules import can_sample
 from pushlab.motion.stream import PushStream
 from pushlab.settings import Settings
+from pushlab.shapes.shape import Shape
 from pushlab.storage.recording.layout import Trial, origin_from
+from pushlab.storage.recording.resizing import is_same_box, resize
 from pushlab.storage.recording.revision import renumbered
 from pushlab.storage.recording.writer import RecordingWriter
 
 MOST_NOTICES = 5
 
-_MAX_BACKLOG = 3600  # chunks held back for a size that is still being measured
+_MAX_BACKLOG = 3600  # chunks kept for a size that is still being measured
 _PIECES, _PIECE_BYTES = 64, 1 << 16
 
 
@@ -61,8 +65,11 @@ class Recorder:
         self.stream: PushStream | None = None  # until the sizes are known
         self.pushes: list[PushRow] = []  # the rows of those kept
         self._label, self._settings = label, settings
-        self._rig = Rig(None, None)
-        self._backlog: deque[Tracks] = deque(maxlen=_MAX_BACKLOG)
+        self._rig = Rig(None, None)  # as stored, and as the stream cuts with it
+        self._latest_shape: Shape | None = None
+        self._better_shapes: dict[Shape | None, Shape] = {}  # for those of trials with pushes
+        self._trial_has_pushes = False
+        self._backlog: deque[Tracks] = deque(maxlen=_MAX_BACKLOG)  # until the trial's first push
         self._skipped: Counter[str] = Counter()
         self._notices: list[str] = []
         self._next_push = 0
@@ -78,24 +85,17 @@ class Recorder:
 
     def __exit__(self, error_type: type | None, *_: object) -> None:
         if error_type:  # a push that was interrupted is not a whole one
-            self.stream = None
+            self.stream, self._better_shapes = None, {}
         self.close()
 
     def add(self, tracks: Tracks, rig: Rig) -> list[Push]:
         """Return the pushes that these tracks finished, which are then safe on disk."""
         if not self._settings.box.tracked:
             rig = replace(rig, shape=None)
-        new_box = self.stream is not None and rig.shape not in (None, self._rig.shape)
         new_frame = self._rig.frame_id not in ("", rig.frame_id)
-        earlier = self._start_trial() if new_box or new_frame else []
-        self._backlog.append(tracks)
-        if self.stream is None:
-            self._rig = rig
-            if can_sample(rig, self._settings):
-                self.stream = PushStream(rig, self._label, self._settings)
-        pushes: list[Push] = []
-        while self.stream is not None and self._backlog:
-            pushes += self.stream.add(self._backlog.popleft())
+        earlier = self._start_trial() if self._is_new_box(rig.shape) or new_frame else []
+        self._take_shape(rig.shape)
+        pushes = self._cut(tracks, rig)
         if len(tracks.marker):
             start_s, _ = self._open_span_s or (tracks.marker[0, 0], 0.0)
             self._open_span_s = min(start_s, tracks.marker[0, 0]), tracks.marker[-1, 0]
@@ -118,6 +118,7 @@ class Recorder:
         """Drop the push in progress, also for whoever derives pushes from the tracks later."""
         if self.stream is not None:
             self.stream.abandon()
+        self._backlog.clear()
         if self._open_span_s:
             self._writer.drop_span(*self._open_span_s)
         self._open_span_s = None
@@ -130,9 +131,15 @@ class Recorder:
         return self.pushes.pop()
 
     def close(self) -> list[Push]:
-        """Finish the last push, and return it if there was one."""
+        """Finish the last push, and return it if there was one. Apply the box's best size."""
         with self._writer:
-            return self.finish()
+            last = self.finish()
+        better, self._better_shapes = self._better_shapes, {}
+        if any(stored != best for stored, best in better.items()):
+            with suppress(PushlabError, OSError):  # such as a full disk; the recording is whole
+                resized = resize(self.path, better)
+                self._rig, self.pushes = resized.rig, push_rows(resized.pushes)
+        return last
 
     def delete_if_empty(self) -> bool:
         """After closing: a file without tracks would only block the corrected command."""
@@ -166,9 +173,37 @@ class Recorder:
         self._open_span_s = None
         return pushes
 
+    def _is_new_box(self, shape: Shape | None) -> bool:
+        before, given = self._latest_shape, self._settings.rig.shape
+        return before is not None and shape is not None and not is_same_box(before, shape, given)
+
+    def _take_shape(self, shape: Shape | None) -> None:
+        """Start again with a better size or, once pushes are stored, keep it for the end."""
+        if shape is None:
+            return
+        self._latest_shape = shape
+        if self._trial_has_pushes:
+            self._better_shapes[self._rig.shape] = shape
+        elif shape != self._rig.shape:
+            self.stream = None
+
+    def _cut(self, tracks: Tracks, rig: Rig) -> list[Push]:
+        if self._trial_has_pushes:
+            self._backlog.clear()
+            rig = replace(rig, shape=self._rig.shape)
+        self._backlog.append(tracks)
+        if self.stream is not None:
+            return self.stream.add(tracks)
+        self._rig = rig
+        if not can_sample(rig, self._settings):
+            return []
+        self.stream = stream = PushStream(rig, self._label, self._settings)
+        return [push for each in self._backlog for push in stream.add(each)]
+
     def _start_trial(self, name: str = "") -> list[Push]:
         """Finish the tracks so far. Those that follow may restart or overlap their stamps."""
         pushes = self.finish()
+        self._trial_has_pushes = False
         trial = Trial(self._rig, name)
         if self._origins:
             trial.origin = next(self._origins)
@@ -178,6 +213,7 @@ class Recorder:
     def _keep(self, tracks: Tracks, pushes: list[Push]) -> list[Push]:
         pushes = [renumbered(push, number) for number, push in enumerate(pushes, self._next_push)]
         self._next_push += len(pushes)
+        self._trial_has_pushes |= bool(pushes)
         try:
             self._writer.append(tracks, pushes, self._rig)
         except BaseException:
