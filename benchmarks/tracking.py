@@ -38,8 +38,16 @@ PACKAGES = ("small-gicp==1.0.1", "open3d-cpu==0.20.0")
 OURS, PEERS = "Pushlab", ("small_gicp", "Open3D")
 FIRST_SEED = 5000  # the tracker was tuned on seeds below 2000
 LOST_MM, LOST_DEGREES = 10.0, 10.0  # a pose further off than this is a lost frame
+WRONG_SIZES_MM = (3, 12)
 CUBE_M = (0.085, 0.085, 0.085)
 CUBE_STARTS = range(0, 60, 10)  # frames left out at the beginning
+# A clip lasts 6 s, so these starts cover a sweep between them.
+CAMERA_FAULTS = {
+    "Sweeping depth delay": [
+        {"depth_sweep_period_s": 15.0, "depth_delay_s": start_s} for start_s in (0.02, 0.0, 0.012)
+    ],
+    "Eroded depth edges": [{"depth_erosion_px": width_px} for width_px in (8, 6, 10)],
+}
 SYMMETRIES = Rotation.create_group("D2")
 
 
@@ -49,6 +57,7 @@ class Clip(NamedTuple):
     poses: np.ndarray  # true, at the depth stamps
     planes: np.ndarray
     cuts: np.ndarray  # the first frame, and those where the box was placed anew
+    later_poses: np.ndarray  # true at each frame's later stamp, which is the one Pushlab reports
 
 
 class Run(NamedTuple):
@@ -73,7 +82,10 @@ def simulated_clip(seed, hand, label=None, **changes):
         frames, _, truths = zip(*rig.session(label or ("move", "rotate", "both")[seed % 3], 2))
     poses = np.array([truth.camera_from_box_at_depth for truth in truths])
     cuts = np.diff([truth.push for truth in truths], prepend=-1) != 0
-    return Clip(frames, scene["box_size_m"], poses, np.array([t.plane for t in truths]), cuts)
+    color_is_later = np.array([truth.color_stamp_s > truth.depth_stamp_s for truth in truths])
+    later = np.where(color_is_later[:, None, None], [t.camera_from_box for t in truths], poses)
+    planes = np.array([truth.plane for truth in truths])
+    return Clip(frames, scene["box_size_m"], poses, planes, cuts, later)
 
 
 def run_ours(frames, size_m):
@@ -151,15 +163,15 @@ def compare(title, clips, peers, with_sizes=False):
     for clip in clips:
         runs = {OURS: run_ours(clip.frames, clip.size_m)[0], **peers.run(clip)}
         finding_s += list(runs[OURS].seconds[clip.cuts])
+        longest = np.array(clip.size_m) == max(clip.size_m)
+        for off_mm in WRONG_SIZES_MM if with_sizes else ():
+            wrong_m = clip.size_m + np.where(longest, off_mm, -off_mm) / 1e3
+            runs[f"{OURS}, size {off_mm} mm off"] = run_ours(clip.frames, wrong_m.tolist())[0]
         if with_sizes:
-            wrong_m = tuple(
-                side + (0.003 if side == max(clip.size_m) else -0.003) for side in clip.size_m
-            )
-            runs[f"{OURS}, size 3 mm off"] = run_ours(clip.frames, wrong_m)[0]
+            runs[f"{OURS}, size not given"] = run_ours(clip.frames, None)[0]
         for name, run in runs.items():
-            results.setdefault(name, []).append(
-                (errors(run.poses, clip.poses), run.seconds, clip.cuts)
-            )
+            true = clip.poses if name in PEERS else clip.later_poses
+            results.setdefault(name, []).append((errors(run.poses, true), run.seconds, clip.cuts))
     scores = {name: score(each) for name, each in results.items()}
     rows = [
         [name, *(f"{x:.3f}" for x in figures), lost] for name, (figures, lost) in scores.items()
@@ -177,6 +189,7 @@ def compare(title, clips, peers, with_sizes=False):
     ]
     print_table(f"{title} ({len(results[OURS])} simulated clips)", [*header, "Lost frames"], rows)
     print(f"\nFinding the box at the start or a cut: {1e3 * np.median(finding_s):.1f} ms (median).")
+    print(f"{OURS}'s worst pose: {max(np.nanmax(each[0][:, 0]) for each in results[OURS]):.2f} mm.")
 
 
 def real_cube(folder, peers):
@@ -194,7 +207,9 @@ def real_cube(folder, peers):
         runs = {OURS: run, f"{OURS}, size not given": run_ours(played, None)[0]}
         known = [plane for plane in planes if plane is not None]
         planes = np.array([known[0] if plane is None else plane for plane in planes])
-        runs.update(peers.run(Clip(played, CUBE_M, true[order], planes, order == order[0])))
+        runs.update(
+            peers.run(Clip(played, CUBE_M, true[order], planes, order == order[0], true[order]))
+        )
         for name, (poses, seconds) in runs.items():
             results.setdefault(name, []).append((errors(poses, true[order], True), seconds))
     rows = []
@@ -260,6 +275,10 @@ def main():
             ):
                 made = (simulated_clip(next(seeds), hand, **changes) for _ in range(clips))
                 compare(title, made, peers, with_sizes=not changes)
+            for title, variants in CAMERA_FAULTS.items():
+                changes = itertools.islice(itertools.cycle(variants), count // 2)
+                made = (simulated_clip(next(seeds), True, **each) for each in changes)
+                compare(title, made, peers, with_sizes=True)
             if os.environ.get("PUSHLAB_DATA"):
                 real_cube(Path(os.environ["PUSHLAB_DATA"]) / "rgbd", peers)
                 real_boxes(Path(os.environ["PUSHLAB_DATA"]) / "rgbd")

@@ -7,8 +7,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pushlab.data import Camera, Frame
+from pushlab.perception.box.tracker import BoxTracker
+from pushlab.settings import load_settings
 
 VGA = Camera()
+SIZE = (0.18, 0.12, 0.06)
 
 
 def pose(x=0.0, y=0.0, z=0.0, yaw=0.0):
@@ -138,3 +141,15 @@ def errors(measured, true):
     flips = [np.diag(signs) for signs in ((1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1))]
     angle = Rotation.from_matrix(turn @ np.array(flips)).magnitude().min()
     return 1e3 * np.linalg.norm(measured[:3, 3] - true[:3, 3]), np.degrees(angle)
+
+
+def tracker_for(size=SIZE, pick=0):
+    return BoxTracker(load_settings(None, {"box.size_m": size and list(size), "box.pick": pick}))
+
+
+def assert_sees(tracker, studio, box, *others, mm=1.0, degrees=0.6):
+    seen = tracker.update(studio.frame(box, *others))
+    assert seen.status == "tracking"
+    position_mm, angle_degrees = errors(seen.camera_from_box, studio.truth(box))
+    assert position_mm < mm and angle_degrees < degrees
+    return seen

@@ -3,7 +3,19 @@ import inspect
 
 import numpy as np
 import pytest
-from box_scenes import Studio, Thing, errors, hand, looking, pose, standing, tipped
+from box_scenes import (
+    SIZE,
+    Studio,
+    Thing,
+    assert_sees,
+    errors,
+    hand,
+    looking,
+    pose,
+    standing,
+    tipped,
+    tracker_for,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,27 +23,13 @@ from pushlab.data import Camera
 from pushlab.errors import PushlabError
 from pushlab.perception import table
 from pushlab.perception.box import edges, normal_equations, patches, projection, solver, steps
-from pushlab.perception.box.tracker import BoxTracker, draw_box, warm_up
-from pushlab.settings import load_settings
+from pushlab.perception.box.tracker import draw_box, warm_up
 
-SIZE = (0.18, 0.12, 0.06)
 CLUTTER = (
     standing((0.08, 0.08, 0.12), -0.2, -0.15, round_axes=2),
     standing((0.07, 0.07, 0.07), 0.2, -0.15, round_axes=3),
     standing((0.1, 0.05, 0.09), 0.25, 0.2, 0.3, bgr=(200, 80, 40)),
 )
-
-
-def tracker_for(size=SIZE, pick=0):
-    return BoxTracker(load_settings(None, {"box.size_m": size and list(size), "box.pick": pick}))
-
-
-def assert_sees(tracker, studio, box, *others, mm=1.0, degrees=0.6):
-    seen = tracker.update(studio.frame(box, *others))
-    assert seen.status == "tracking"
-    position_mm, angle_degrees = errors(seen.camera_from_box, studio.truth(box))
-    assert position_mm < mm and angle_degrees < degrees
-    return seen
 
 
 @settings(max_examples=25)
@@ -278,7 +276,7 @@ def test_warm_up_leaves_nothing_to_compile():
             frame = studio.frame(standing(SIZE, x, yaw=0.5), color_later_s=0.01)
             frame.depth_m.flags.writeable = False
             tracker.update(frame)
-    assert signatures() == before
+    assert signatures() == before and before["color_support"]
 
 
 def test_drawing_marks_the_outline_only():

@@ -80,3 +80,19 @@ def test_matching_is_mutual(shape, scale):
 
 def test_a_boxs_faces_are_numbered_from_minus_x_anticlockwise():
     assert Cuboid((0.2, 0.1, 0.1)).footprint.inward.tolist() == [1, 1j, -1, -1j]
+
+
+@pytest.mark.parametrize(
+    ("one_mm", "other_mm", "same"),
+    [
+        ((77, 64, 146), (70, 67, 147), True),  # two views of one carton
+        ((123, 44, 211), (212, 131, 43), True),
+        ((90, 90, 13), (90, 113, 13), False),
+        ((90, 113, 13), (135, 90, 13), False),
+        ((90, 90, 13), (90, 90, 20), False),
+        ((90, 90, 90), (100, 100, 100), False),
+    ],
+)
+def test_views_of_one_box_match_and_different_boxes_do_not(one_mm, other_mm, same):
+    one, other = (Cuboid(tuple(np.array(each) / 1000)) for each in (one_mm, other_mm))
+    assert one.matches(other) == same

@@ -6,6 +6,9 @@ more frames from the same direction do not mend that. So each view counts once, 
 
 from __future__ import annotations
 
+import math
+from typing import Tuple
+
 import numpy as np
 
 from pushlab.perception.box.candidate import BoxCandidate
@@ -15,7 +18,7 @@ from pushlab.perception.box.follower import BoxTrack
 from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.sizes import Size
 
-VIEWS_PER_RAD = 4  # directions that are nearer together than about 14 degrees are one view
+VIEW_RAD = 0.17  # directions that are nearer together are one view
 CLEAR_SHARE = 0.8  # a view that shows less of the box than this share of the best one's is left out
 TRUSTED_VISIBLE_SHARE = 0.75  # until so much has shown, a side may be far off
 MAX_GAP_M, MIN_UPRIGHT_COSINE = 0.008, 0.995  # a box that is lifted or tipped more is not measured
@@ -26,16 +29,18 @@ MIN_CHANGE_M, MAX_CHANGE_M = 0.0005, 0.003
 # stands again once all are this near.
 OVERRULED_M, RESTORED_M = 0.0045, 0.003
 
+_View = Tuple[float, ...]  # the direction from the box to the camera, along its axes
+
 
 class ReportedSize:
     """Of one box. The sides are in the order of its axes."""
 
     def __init__(self, first: BoxCandidate, given_m: Size | None) -> None:
         self._given_m, self._most_visible = given_m, 0.0
-        self._by_view: dict[tuple[int, ...], BoxCandidate] = {}
+        self._by_view: dict[_View, BoxCandidate] = {}
         self.size_m = given_m or _rounded(first.size_m)
         self._median_m = np.array(self.size_m)
-        self._add(_view(first.box), first)
+        self._add(self._view(first.box), first)
 
     @property
     def is_rough(self) -> bool:
@@ -43,7 +48,7 @@ class ReportedSize:
 
     def update(self, track: BoxTrack, arrays: FrameArrays) -> None:
         """Measure the box afresh if this view of it is new, or clearer than it was."""
-        view, visible = _view(track.box), track.evidence.visible_share
+        view, visible = self._view(track.box), track.evidence.visible_share
         earlier = self._by_view.get(view)
         is_new = not earlier or earlier.evidence.visible_share < CLEAR_SHARE * visible
         if is_new and visible > CLEAR_SHARE * self._most_visible:
@@ -53,7 +58,13 @@ class ReportedSize:
         else:
             self.size_m = self._towards_median()
 
-    def _add(self, view: tuple[int, ...], found: BoxCandidate | None) -> None:
+    def _view(self, box: Box) -> _View:
+        """That of an earlier measurement, if it is near. Mirrored directions see the same."""
+        towards_m = np.abs(box.camera_from_box[:3, 3] @ box.camera_from_box[:3, :3])
+        view = tuple((towards_m / np.linalg.norm(towards_m)).tolist())
+        return next((each for each in self._by_view if math.dist(each, view) < VIEW_RAD), view)
+
+    def _add(self, view: _View, found: BoxCandidate | None) -> None:
         if not (found and found.measured):
             return
         self._by_view[view] = found
@@ -83,12 +94,6 @@ class ReportedSize:
 def _rounded(sides_m: Size | np.ndarray) -> Size:
     length, width, height = np.round(sides_m, 4).tolist()
     return length, width, height
-
-
-def _view(box: Box) -> tuple[int, ...]:
-    """The camera's direction from the box, coarsely. Mirrored directions see the same."""
-    towards_m = np.abs(box.camera_from_box[:3, 3] @ box.camera_from_box[:3, :3])
-    return tuple(np.rint(VIEWS_PER_RAD * towards_m / np.linalg.norm(towards_m)).tolist())
 
 
 def _measure(track: BoxTrack, arrays: FrameArrays) -> BoxCandidate | None:

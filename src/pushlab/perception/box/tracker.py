@@ -230,12 +230,10 @@ def _unlikeness(found: BoxCandidate, last: Box) -> tuple[bool, float]:
 
 def warm_up() -> None:
     """Compile or load every kernel, by tracking a made-up box, so that no real frame waits."""
-    camera, color_bgr = (
-        Camera(160, 120, 200.0, 200.0, 79.5, 59.5),
-        np.zeros((120, 160, 3), np.uint8),
-    )
-    tracker = BoxTracker(load_settings())
+    camera, tracker = Camera(160, 120, 200.0, 200.0, 79.5, 59.5), BoxTracker(load_settings())
     for stamp_s, left in ((0.0, 60), (0.03, 63)):
-        depth_m = np.full((120, 160), 0.6, np.float32)
+        color_bgr, depth_m = np.zeros((120, 160, 3), np.uint8), np.full((120, 160), 0.6, np.float32)
+        outline = np.s_[40:80, left - 5 : left + 45]  # its depth is eroded
+        color_bgr[outline], depth_m[outline] = 200, 0.0
         depth_m[45:75, left : left + 40] = 0.55
         tracker.update(Frame(camera, color_bgr, stamp_s, depth_m, stamp_s + 0.01))
