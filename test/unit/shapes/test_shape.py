@@ -153,3 +153,19 @@ def test_blocks_of_like_size_do_not_match_but_a_box_matches_its_mesh():
     assert not any(one.matches(other) for one in blocks for other in blocks if one is not other)
     assert box.matches(box.mesh)
     assert box.mesh.matches(box)
+
+
+@pytest.mark.parametrize(
+    ("one_mm", "other_mm", "same"),
+    [
+        ((77, 64, 146), (70, 67, 147), True),  # two views of one carton
+        ((123, 44, 211), (212, 131, 43), True),
+        ((90, 90, 13), (90, 113, 13), False),
+        ((90, 113, 13), (135, 90, 13), False),
+        ((90, 90, 13), (90, 90, 20), False),
+        ((90, 90, 90), (100, 100, 100), False),
+    ],
+)
+def test_views_of_one_box_match_and_different_boxes_do_not(one_mm, other_mm, same):
+    one, other = (Cuboid(tuple(np.array(each) / 1000)) for each in (one_mm, other_mm))
+    assert one.matches(other) == same
