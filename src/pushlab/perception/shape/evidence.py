@@ -1,0 +1,89 @@
+"""Whether a depth image bears out a pose.
+
+Each sample of the surface is looked up in the image. The reading there is on it, or nearer (it is
+hidden, which proves nothing), or further: the camera sees through where the object should be.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pushlab.jit import kernel
+from pushlab.perception.frame_arrays import FrameArrays, Intrinsics
+from pushlab.perception.shape.field import Field
+
+TOLERANCE_M, TOLERANCE_STDS = 0.004, 2.5  # a reading within their sum is on the surface
+MIN_FACING = 0.25  # the cosine below which a surface is too steep to be read
+MAX_SLANT = 2.0  # the tolerance along a ray grows with the surface's slant, up to this factor
+OUTLINE_PX = 2  # a sample is seen through only if the pixels this far round it are too
+
+MIN_VISIBLE = 0.12  # of the surface that faces the camera; with less, a hand could be the object
+MAX_SEEN_THROUGH = 0.25  # more is no error of the shape or the sensor
+
+
+class Evidence(NamedTuple):
+    visible: float  # the share of the samples facing the camera that have a reading on them
+    seen_through: float  # the share of those not hidden that have one behind them
+    confirmed: np.ndarray  # (n, 6): the samples with a reading on them, whichever way they face
+
+    @staticmethod
+    def of(
+        field: Field, pose: np.ndarray, arrays: FrameArrays, above: np.ndarray, noise_m: float
+    ) -> Evidence:
+        """Readings under the plane `above` are the table's, and confirm nothing."""
+        tolerance_m = TOLERANCE_M + TOLERANCE_STDS * noise_m
+        image = arrays.depth_m, arrays.intrinsics
+        return Evidence(*_look_up(field.samples, pose, *image, above, tolerance_m))
+
+    @property
+    def is_enough(self) -> bool:
+        return self.visible > MIN_VISIBLE and self.seen_through < MAX_SEEN_THROUGH
+
+
+@kernel
+def _look_up(
+    samples: np.ndarray,
+    pose: np.ndarray,
+    depth_m: np.ndarray,
+    intrinsics: Intrinsics,
+    above: np.ndarray,
+    tolerance_m: float,
+) -> tuple[float, float, np.ndarray]:
+    fx, fy, cx, cy = intrinsics
+    (height, width), r = depth_m.shape, OUTLINE_PX
+    confirmed, count, facing, visible, through = np.empty_like(samples), 0, 0, 0, 0
+    for n in range(len(samples)):
+        x, y, z = _rotated(pose, samples[n, 0], samples[n, 1], samples[n, 2])
+        x, y, z = x + pose[0, 3], y + pose[1, 3], z + pose[2, 3]
+        nx, ny, nz = _rotated(pose, samples[n, 3], samples[n, 4], samples[n, 5])
+        cosine = -(nx * x + ny * y + nz * z) / math.sqrt(x * x + y * y + z * z)
+        facing += cosine > MIN_FACING
+        u, v = cx + fx * x / z + 0.5, cy + fy * y / z + 0.5
+        if not (z > 0 and r <= u < width - r and r <= v < height - r):
+            continue
+        row, column = int(v), int(u)
+        reading_m = depth_m[row, column]
+        allowed_m = tolerance_m / max(cosine, 1 / MAX_SLANT) if cosine > 0 else tolerance_m
+        if abs(reading_m - z) < allowed_m:
+            if (above[0] * x + above[1] * y + above[2] * z) * reading_m / z + above[3] > 0:
+                for k in range(6):
+                    confirmed[count, k] = samples[n, k]
+                count += 1
+                visible += cosine > MIN_FACING
+        elif reading_m > z and cosine > MIN_FACING:
+            across_m = min(depth_m[row, column - r], depth_m[row, column + r])
+            down_m = min(depth_m[row - r, column], depth_m[row + r, column])
+            through += min(across_m, down_m) > z + tolerance_m
+    return visible / max(facing, 1), through / max(visible + through, 1), confirmed[:count]
+
+
+@kernel
+def _rotated(m: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return (
+        m[0, 0] * x + m[0, 1] * y + m[0, 2] * z,
+        m[1, 0] * x + m[1, 1] * y + m[1, 2] * z,
+        m[2, 0] * x + m[2, 1] * y + m[2, 2] * z,
+    )

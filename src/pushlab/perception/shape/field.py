@@ -1,0 +1,111 @@
+"""An object as the tracker knows it: a grid of signed distances, and samples of its surface.
+
+One lookup gives a reading's distance from the surface and the normal there, with no search for
+neighbours. A given shape and a scan are both held so. The body's origin is near its middle.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import NamedTuple, Tuple
+
+import numpy as np
+
+from pushlab.jit import kernel
+
+FAR_M = 1.0  # the distance of a voxel that no surface has reached yet
+SAMPLES = 500  # about; enough that a handle has a dozen
+NORMAL_REACH = 2  # voxels to each side; fewer leave a scan's noise in its samples' normals
+
+Grid = Tuple[float, float, float, float]  # the centre of voxel (0, 0, 0), and a voxel's side, m
+
+_CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
+
+
+class Field(NamedTuple):
+    grid: Grid
+    distances_m: np.ndarray  # (nx, ny, nz) float32, negative inside
+    seen: np.ndarray  # (nx, ny, nz) bool; false where a scan's surface is only a guess
+    surface: np.ndarray  # (n, 3) points, about a voxel apart
+    samples: np.ndarray  # (SAMPLES, 6): some of those that were seen, with outward normals
+    corners: np.ndarray  # (8, 3) of the surface's bounding box
+    radius_m: float  # the RMS distance of the surface from the origin
+    reach_m: float  # and the largest
+
+    @staticmethod
+    def of(grid: Grid, distances_m: np.ndarray, seen: np.ndarray) -> Field | None:
+        """From distances that are right near the surface and FAR_M elsewhere. None if empty."""
+        _spread(distances_m, np.float32(grid[3]))
+        found, was_seen = _crossings(grid, distances_m, seen)
+        if not was_seen.any():
+            return None
+        surface, samples = found[:, :3].copy(), found[was_seen]
+        # The golden ratio picks evenly, where a fixed stride would beat against the grid.
+        shares = np.sort(np.arange(min(SAMPLES, len(samples))) * (math.sqrt(5) - 1) / 2 % 1)
+        samples = samples[(shares * len(samples)).astype(int)]
+        axes = surface.T.copy()
+        low, high, squares = axes.min(1), axes.max(1), (axes**2).sum(0)
+        corners = low + _CORNERS * (high - low)
+        radii_m = math.sqrt(squares.mean()), math.sqrt(squares.max())
+        return Field(grid, distances_m, seen, surface, samples, corners, *radii_m)
+
+    @property
+    def voxel_m(self) -> float:
+        return self.grid[3]
+
+
+def grid_round(low: np.ndarray, high: np.ndarray, voxel_m: float) -> tuple[Grid, tuple[int, ...]]:
+    """A grid that holds a box, and its number of voxels along each axis."""
+    x, y, z = low.tolist()
+    return (x, y, z, voxel_m), tuple(int(side / voxel_m) + 2 for side in high - low)
+
+
+@kernel
+def _spread(distances_m: np.ndarray, voxel_m: np.float32) -> None:
+    """Fill in the far voxels with the distance along the grid's lines, in two sweeps.
+
+    That exceeds the straight distance, but by the length of its own gradient, which fits divide by.
+    """
+    nx, ny, nz = distances_m.shape
+    sizes = np.abs(distances_m)
+    for way in (1, -1):
+        for i in range(nx) if way > 0 else range(nx - 1, -1, -1):
+            for j in range(ny) if way > 0 else range(ny - 1, -1, -1):
+                column = sizes[i, j]
+                last_x = sizes[min(max(i - way, 0), nx - 1), j]
+                last_y = sizes[i, min(max(j - way, 0), ny - 1)]
+                for k in range(nz):
+                    column[k] = min(column[k], min(last_x[k], last_y[k]) + voxel_m)
+                size = np.float32(FAR_M)
+                for k in range(nz) if way > 0 else range(nz - 1, -1, -1):
+                    size = column[k] = min(column[k], size + voxel_m)
+    signed, unsigned = distances_m.reshape(-1), sizes.reshape(-1)
+    for n in range(len(signed)):
+        signed[n] = -unsigned[n] if signed[n] < 0 else unsigned[n]
+
+
+@kernel
+def _crossings(grid: Grid, d: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 6) surface points and normals from the voxels just inside it, and which were seen."""
+    x0, y0, z0, voxel_m = grid
+    nx, ny, nz = d.shape
+    r, count, most = NORMAL_REACH, 0, 8 * (nx * ny + ny * nz + nz * nx)
+    found, was_seen = np.empty((most, 6)), np.empty(most, np.bool_)
+    for i in range(r, nx - r):
+        for j in range(r, ny - r):
+            for k in range(r, nz - r):
+                depth_m = -d[i, j, k]
+                if not 0 < depth_m <= voxel_m or count == most:
+                    continue
+                gx, gy = d[i + r, j, k] - d[i - r, j, k], d[i, j + r, k] - d[i, j - r, k]
+                gz = d[i, j, k + r] - d[i, j, k - r]
+                length = math.sqrt(gx * gx + gy * gy + gz * gz) + 1e-12
+                gx, gy, gz = gx / length, gy / length, gz / length
+                found[count, 0] = x0 + i * voxel_m + depth_m * gx
+                found[count, 1] = y0 + j * voxel_m + depth_m * gy
+                found[count, 2] = z0 + k * voxel_m + depth_m * gz
+                found[count, 3], found[count, 4], found[count, 5] = gx, gy, gz
+                was_seen[count] = seen[i, j, k]
+                count += 1
+    return found[:count], was_seen[:count]

@@ -1,0 +1,162 @@
+"""Finding the pose of a known object in a thing on the table, however it rests.
+
+The object is stood on each side that gives it the thing's height, and turned to each heading. All
+those guesses are fitted to a few readings, and the best to more. A fit then scores the share of
+the readings that it explains, less what the camera sees through it and the colours that differ.
+Of poses that score alike, as a symmetric object's do, the one nearest to the last is taken.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pushlab.geometry import table_from_source
+from pushlab.perception.box.steps import moved
+from pushlab.perception.shape import depth_fit
+from pushlab.perception.shape.blindness import blind_steps
+from pushlab.perception.shape.evidence import Evidence
+from pushlab.perception.shape.field import Field
+from pushlab.perception.shape.model import Model
+from pushlab.perception.shape.paint import colors_at
+from pushlab.perception.shape.things import Thing
+from pushlab.perception.shape.view import View
+
+HEADINGS = 18
+UP_DIRECTIONS, MIN_UP_APART_RAD, MAX_UPS = 300, 0.4, 14
+HEIGHT_TOLERANCE_M, HEIGHT_TOLERANCE_SHARE = 0.01, 0.15
+FEW_READINGS, MORE_READINGS, FINALISTS = 80, 500, 16
+FIRST_GATES_M = np.array([0.04, 0.03, 0.02, 0.015, 0.012, 0.01])
+LAST_GATES_M = np.array([0.015, 0.012, 0.01, 0.008, 0.008, 0.008])
+SAME_POSE_RAD = 0.2
+SPINS = 120  # tried about an axis that depth cannot see
+THROUGH_PENALTY, COLOR_PENALTY = 2.0, 0.7
+TIE = 0.02  # scores within this are alike
+MIN_EXPLAINED, MIN_VISIBLE, MAX_SEEN_THROUGH = 0.65, 0.35, 0.15  # to be taken for the object
+MAX_COLOR_MISMATCH = 0.8
+
+
+class Match(NamedTuple):
+    pose: np.ndarray
+    score: float
+    is_good: bool
+
+
+def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> Match | None:
+    """None if the thing is not the object. `last` is its last pose, if it has had one."""
+    field = model.field
+    if thing.size_m[0] > 2.5 * field.reach_m + HEIGHT_TOLERANCE_M:
+        return None
+    guesses = _guesses(view, model, thing, last)
+    if not len(guesses):
+        return None
+    poses, shares = _fitted(field, guesses, _some(thing.points, FEW_READINGS), FIRST_GATES_M)
+    points = _some(thing.points, MORE_READINGS)
+    poses, _ = _fitted(field, _distinct(poses[np.argsort(-shares)]), points, LAST_GATES_M)
+    matches = [each for each in (judge(view, model, p, points) for p in poses) if each.is_good]
+    if not matches:
+        return None
+    reference = thing.camera_from_thing if last is None else last
+    best = max(each.score for each in matches)
+    alike = [each for each in matches if each.score > best - TIE]
+    pose = max(alike, key=lambda each: np.vdot(each.pose[:3, :3], reference[:3, :3])).pose
+    return judge(view, model, best_spin(view, model, pose, points, reference), points)
+
+
+def judge(view: View, model: Model, pose: np.ndarray, points: np.ndarray) -> Match:
+    """How well a pose accounts for a thing's readings."""
+    evidence = view.evidence(model.field, pose)
+    explained = _explained(view, model.field, pose, points)
+    mismatch = model.paint.mismatches(pose[None], points, colors_at(view, points)).item()
+    score = explained - THROUGH_PENALTY * evidence.seen_through - COLOR_PENALTY * mismatch
+    fits = explained > MIN_EXPLAINED and mismatch < MAX_COLOR_MISMATCH
+    return Match(pose, score, fits and _is_plain(evidence))
+
+
+def best_spin(
+    view: View, model: Model, pose: np.ndarray, points: np.ndarray, reference: np.ndarray
+) -> np.ndarray:
+    """The pose, turned about an axis that depth cannot see: by colour, or else to `reference`."""
+    steps = blind_steps(view.evidence(model.field, pose).confirmed, model.field.radius_m)
+    if len(steps) != 1:
+        return pose
+    small = moved(np.eye(4), steps[0], 1e-4)  # a screw motion is many small steps, not one large
+    turn = np.linalg.matrix_power(small, round(2 * np.pi / SPINS / 1e-4))
+    poses = [pose]
+    for _ in range(SPINS - 1):
+        poses.append(poses[-1] @ turn)
+    spun = np.array(poses)
+    scores = np.array([_explained(view, model.field, each, points) for each in spun])
+    scores -= COLOR_PENALTY * model.paint.mismatches(spun, points, colors_at(view, points))
+    nearest = np.einsum("nij,ij->n", spun[:, :3, :3], reference[:3, :3]).argmax()
+    return spun[nearest if scores[nearest] > scores.max() - 2 * TIE else scores.argmax()]
+
+
+def _is_plain(evidence: Evidence) -> bool:
+    return evidence.visible > MIN_VISIBLE and evidence.seen_through < MAX_SEEN_THROUGH
+
+
+def _explained(view: View, field: Field, pose: np.ndarray, points: np.ndarray) -> float:
+    rows = depth_fit.rows_at(field.grid, field.distances_m, field.seen, pose, points)
+    rows[7] = rows[7] > 0
+    return depth_fit.equations_of(rows, LAST_GATES_M[-1] + 2 * view.noise_m)[1] / len(points)
+
+
+def _guesses(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> np.ndarray:
+    """(n, 4, 4) poses on the table, each with the middle of what it shows on the thing's."""
+    plane, samples = view.table.plane, model.field.samples
+    surface = _some(model.field.surface, 1000)
+    known = [*model.faces[:, :3], *([] if last is None else [plane[:3] @ last[:3, :3]])]
+    ups = _ups(surface, np.reshape(known, (-1, 3)), thing.size_m[2])
+    uprights = table_from_source(np.column_stack([ups, np.zeros(len(ups))]))[:, :3, :3]
+    turns = np.array(
+        [moved(np.eye(4), np.eye(6)[5], 2 * np.pi * n / HEADINGS) for n in range(HEADINGS)]
+    )
+    rotations = (thing.camera_from_thing @ turns)[None, :, :3, :3] @ uprights[:, None]
+    poses = np.tile(np.eye(4), (len(ups) * HEADINGS, 1, 1))
+    poses[:, :3, :3] = rotations.reshape(-1, 3, 3)
+    middle = thing.points.mean(0)
+    shown = np.maximum(-(middle @ poses[:, :3, :3]) @ samples[:, 3:].T, 1e-9)
+    if model.scan:  # it may show a side that has no samples yet
+        origins = np.tile(thing.camera_from_thing[:3, 3], (len(poses), 1))
+    else:
+        shown_middles = shown @ samples[:, :3] / shown.sum(1, keepdims=True)
+        origins = middle - np.einsum("nij,nj->ni", poses[:, :3, :3], shown_middles)
+    heights_m = np.repeat(-(ups @ surface.T).min(1), HEADINGS)
+    poses[:, :3, 3] = origins + (heights_m - origins @ plane[:3] - plane[3])[:, None] * plane[:3]
+    return poses
+
+
+def _ups(surface: np.ndarray, known: np.ndarray, height_m: float) -> np.ndarray:
+    """Distinct ups that give it this height: the known ones, then those on which it sits lowest."""
+    z = 1 - (2 * np.arange(UP_DIRECTIONS) + 1) / UP_DIRECTIONS  # Fibonacci's points on a sphere
+    around = np.sqrt(1 - z * z) * np.exp(1j * np.pi * (3 - np.sqrt(5)) * np.arange(UP_DIRECTIONS))
+    others = np.column_stack([around.real, around.imag, z])
+    ups = np.vstack([known, others[np.argsort(-(others @ surface.T).min(1))]])
+    tolerance_m = HEIGHT_TOLERANCE_M + HEIGHT_TOLERANCE_SHARE * height_m
+    ups, chosen = ups[np.abs(np.ptp(ups @ surface.T, axis=1) - height_m) < tolerance_m], []
+    while len(ups) and len(chosen) < MAX_UPS:
+        chosen.append(ups[0])
+        ups = ups[ups @ ups[0] < np.cos(MIN_UP_APART_RAD)]
+    return np.reshape(chosen, (-1, 3))
+
+
+def _distinct(poses: np.ndarray) -> np.ndarray:
+    """The first few that are turned differently from all before them."""
+    chosen: list[np.ndarray] = []
+    while len(poses) and len(chosen) < FINALISTS:
+        chosen.append(poses[0])
+        traces = np.einsum("nij,ij->n", poses[:, :3, :3], poses[0, :3, :3])
+        poses = poses[traces < 1 + 2 * np.cos(SAME_POSE_RAD)]
+    return np.array(chosen)
+
+
+def _fitted(
+    field: Field, poses: np.ndarray, points: np.ndarray, gates_m: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    return depth_fit.coarse_fits(*field[:3], field.radius_m, poses, points, gates_m)
+
+
+def _some(points: np.ndarray, count: int) -> np.ndarray:
+    return points[np.linspace(0, len(points) - 1, min(count, len(points))).astype(int)]

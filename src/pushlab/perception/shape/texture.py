@@ -1,0 +1,188 @@
+"""Measuring motion by the object's print and creases, against a key frame.
+
+A key holds the surface points where the grey image is steepest, with their grey levels. At the
+right pose a later image shows the same levels there, but for one change in brightness. This is
+direct image alignment (Lucas and Kanade). Points on the outline are left out, since it does not
+turn with a round thing, and so are highlights.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pushlab.jit import kernel
+from pushlab.perception.frame_arrays import Intrinsics
+from pushlab.perception.shape import depth_fit
+from pushlab.perception.shape.field import Field
+from pushlab.perception.shape.view import View
+
+MAX_POINTS, MIN_POINTS = 200, 12
+PIXELS = 8000  # looked at for a key
+MIN_GRADIENT = 9.0  # grey levels a pixel; noise and the shading of a curved side give less
+HIGHLIGHT = 250  # a grey level
+OUTLINE_PX, OUTLINE_STEP_M = 3, 0.015  # a reading this near a step so deep is on the outline
+ON_SURFACE_M = 0.005
+HIDDEN_M = 0.012  # a reading this much nearer hides a point
+MIN_FACING = 0.3  # a cosine; on steeper surfaces a small error in the shape moves a point far
+NOISE_PX, GATE_PX = 0.35, 2.0  # of one point, across its edge
+
+
+class Key(NamedTuple):
+    points: np.ndarray  # (n, 5): x, y, z in the body's frame, the grey level, and its gradient
+
+    @staticmethod
+    def of(view: View, field: Field, pose: np.ndarray, at_color_stamp: np.ndarray) -> Key | None:
+        """None for an object too plain to have one."""
+        depth_m, color_bgr, intrinsics = view.arrays.depth_m, view.arrays.color_bgr, view.arrays[0]
+        near = view.readings(field, pose, ON_SURFACE_M, PIXELS)
+        near = _steep(near, depth_m, color_bgr, intrinsics, view.above)
+        near = near[:: len(near) // MAX_POINTS + 1].copy()
+        rows = depth_fit.rows_at(field.grid, field.distances_m, field.seen, pose, near)
+        points = _on_surface(near, rows, pose, at_color_stamp, color_bgr, intrinsics)
+        return Key(points) if len(points) >= MIN_POINTS else None
+
+    def equations(self, view: View, at_color_stamp: np.ndarray) -> tuple[np.ndarray, float]:
+        """[H | g] of the step from this pose, and the share of the points in view that match."""
+        rows = _rows(self.points, at_color_stamp, *view.arrays)
+        equations, total, _ = depth_fit.equations_of(rows, GATE_PX)
+        return equations / NOISE_PX**2, total / max(rows.shape[1], MIN_POINTS)
+
+
+@kernel
+def _steep(
+    points: np.ndarray,
+    depth_m: np.ndarray,
+    bgr: np.ndarray,
+    intrinsics: Intrinsics,
+    above: np.ndarray,
+) -> np.ndarray:
+    """The readings where the image is steep, and whose neighbours are the object's too."""
+    fx, fy, cx, cy = intrinsics
+    (height, width), r = depth_m.shape, OUTLINE_PX
+    kept = np.zeros(len(points), np.bool_)
+    for n in range(len(points)):
+        x, y, z = points[n]
+        u, v = int(cx + fx * x / z + 0.5), int(cy + fy * y / z + 0.5)
+        if not (r <= u < width - r and r <= v < height - r):
+            continue
+        across = _grey(bgr, v, u + 1) - _grey(bgr, v, u - 1)
+        down = _grey(bgr, v + 1, u) - _grey(bgr, v - 1, u)
+        kept[n] = across**2 + down**2 > (2 * MIN_GRADIENT) ** 2
+        for row, column in ((v - r, u), (v + r, u), (v, u - r), (v, u + r)):
+            if kept[n]:
+                near_m = depth_m[row, column]
+                ray = above[0] * (column - cx) / fx + above[1] * (row - cy) / fy + above[2]
+                kept[n] = abs(near_m - z) < OUTLINE_STEP_M and ray * near_m + above[3] > 0
+                kept[n] &= _grey(bgr, (row + v) // 2, (column + u) // 2) < HIGHLIGHT
+    return points[kept]
+
+
+@kernel
+def _on_surface(
+    readings: np.ndarray,
+    rows: np.ndarray,
+    pose: np.ndarray,
+    at_color_stamp: np.ndarray,
+    bgr: np.ndarray,
+    intrinsics: Intrinsics,
+) -> np.ndarray:
+    """Slide each reading along its ray to the surface, which rids it of the depth's noise."""
+    points, count, ray = np.empty((len(readings), 5)), 0, np.empty(3)
+    for n in range(len(readings)):
+        range_m = math.sqrt(readings[n, 0] ** 2 + readings[n, 1] ** 2 + readings[n, 2] ** 2)
+        point, facing = points[count], 0.0
+        for k in range(3):
+            ray[k] = point[k] = 0.0
+            for a in range(3):
+                ray[k] += pose[a, k] * readings[n, a] / range_m
+                point[k] += pose[a, k] * (readings[n, a] - pose[a, 3])
+            facing -= ray[k] * rows[k, n]
+        if facing > MIN_FACING:
+            for k in range(3):
+                point[k] += ray[k] * rows[6, n] / facing
+            u, v, _ = _projected(point, at_color_stamp, intrinsics)
+            if _is_inside(bgr, u, v):
+                point[3], across, down = _interpolated(bgr, u, v)
+                point[4] = math.hypot(across, down)
+                count += point[4] > MIN_GRADIENT
+    return points[:count]
+
+
+@kernel
+def _rows(
+    points: np.ndarray,
+    pose: np.ndarray,
+    intrinsics: Intrinsics,
+    depth_m: np.ndarray,
+    bgr: np.ndarray,
+) -> np.ndarray:
+    """(8, n), as depth_fit.rows_at gives them but in pixels, for the points that are in view.
+
+    If a is the grey level's gradient with respect to the point q, then J = [a, q x a].
+    """
+    fx, fy, cx, cy = intrinsics
+    rows, gradients, count = np.ones((8, len(points)), np.float32), np.empty(len(points)), 0
+    for point in points:
+        u, v, z = _projected(point, pose, intrinsics)
+        if not _is_inside(bgr, u, v) or 0 < depth_m[int(v + 0.5), int(u + 0.5)] < z - HIDDEN_M:
+            continue
+        grey, across, down = _interpolated(bgr, u, v)
+        gx, gy, gz = across * fx, down * fy, -across * (u - cx) - down * (v - cy)
+        for k in range(3):
+            rows[k, count] = (pose[0, k] * gx + pose[1, k] * gy + pose[2, k] * gz) / z / point[4]
+        for k in range(3):
+            i, j = (k + 1) % 3, (k + 2) % 3
+            rows[3 + k, count] = point[i] * rows[j, count] - point[j] * rows[i, count]
+        rows[6, count], gradients[count] = point[3] - grey, point[4]
+        count += 1
+    rows = rows[:, :count].copy()
+    if count:
+        rows[6] = (rows[6] - np.median(rows[6])) / gradients[:count]
+    return rows
+
+
+@kernel
+def _projected(
+    point: np.ndarray, m: np.ndarray, intrinsics: Intrinsics
+) -> tuple[float, float, float]:
+    fx, fy, cx, cy = intrinsics
+    x = m[0, 0] * point[0] + m[0, 1] * point[1] + m[0, 2] * point[2] + m[0, 3]
+    y = m[1, 0] * point[0] + m[1, 1] * point[1] + m[1, 2] * point[2] + m[1, 3]
+    z = m[2, 0] * point[0] + m[2, 1] * point[1] + m[2, 2] * point[2] + m[2, 3]
+    return cx + fx * x / z, cy + fy * y / z, z
+
+
+@kernel
+def _is_inside(bgr: np.ndarray, u: float, v: float) -> bool:
+    return 1 <= u < bgr.shape[1] - 2 and 1 <= v < bgr.shape[0] - 2
+
+
+@kernel
+def _interpolated(bgr: np.ndarray, u: float, v: float) -> tuple[float, float, float]:
+    """The grey level and its gradient, from a quadratic B-spline over the nearest nine pixels."""
+    column, row = int(u + 0.5), int(v + 0.5)
+    x, y = u - column, v - row
+    weights_x, slopes_x = ((0.5 - x) ** 2 / 2, 0.75 - x * x, (0.5 + x) ** 2 / 2), _slopes(x)
+    weights_y, slopes_y = ((0.5 - y) ** 2 / 2, 0.75 - y * y, (0.5 + y) ** 2 / 2), _slopes(y)
+    grey = across = down = 0.0
+    for j in range(3):
+        for i in range(3):
+            level = _grey(bgr, row + j - 1, column + i - 1)
+            grey += weights_x[i] * weights_y[j] * level
+            across += slopes_x[i] * weights_y[j] * level
+            down += weights_x[i] * slopes_y[j] * level
+    return grey, across, down
+
+
+@kernel
+def _slopes(x: float) -> tuple[float, float, float]:
+    return x - 0.5, -2 * x, x + 0.5
+
+
+@kernel
+def _grey(bgr: np.ndarray, row: int, column: int) -> float:
+    v, u = np.uint32(row), np.uint32(column)
+    return 0.25 * (np.int32(bgr[v, u, 0]) + 2 * np.int32(bgr[v, u, 1]) + np.int32(bgr[v, u, 2]))

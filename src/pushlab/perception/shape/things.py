@@ -1,0 +1,151 @@
+"""The separate things that stand on the table.
+
+Readings above the table are joined to their neighbours in the image where the two are near in
+space. What is as thin as a stick is cut out first, which parts an object from the hand that pushes
+it. A patch is a thing if it is wholly in view, of a size to be pushed, and held up by the table.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pushlab.geometry import table_from_source, transform_points
+from pushlab.jit import kernel
+from pushlab.perception.shape.view import View
+
+COLUMNS = 320  # about; the image is thinned to this width
+MIN_HEIGHT_M = 0.006  # lower readings are the table's bumps, or paper
+LINK_M, LINK_PIXELS = 0.008, 3  # neighbours join if their depths differ by less than the sum
+THIN_M = (0.009, 0.035)  # cut first sticks; then, from what is no thing yet, fingers and rods
+MIN_AREA_M2 = 0.0007  # as the camera sees it: more than a marker's
+MAX_SIDE_M = 0.6
+MAX_GAP_M = 0.02  # a thing whose lowest reading is higher must hide the table beneath it
+RING_M, MIN_RING_ON_TABLE = 0.025, 0.4  # of the readings this far round its foot
+SAME_PLACE_M = 0.01
+
+
+class Thing(NamedTuple):
+    points: np.ndarray  # (n, 3) float32, in the camera's frame
+    pixels: np.ndarray  # (n, 2): their rows and columns in the whole image
+    camera_from_thing: np.ndarray  # z up and x along it, over its footprint's centroid, half way up
+    size_m: np.ndarray  # of what can be seen of it, along those axes
+    distance_m: float  # along the table, from the camera to its front
+
+    def is_at(self, other: Thing) -> bool:
+        shift = self.camera_from_thing[:3, 3] - other.camera_from_thing[:3, 3]
+        return max(np.abs(shift).max(), np.abs(self.size_m - other.size_m).max()) < SAME_PLACE_M
+
+    def __str__(self) -> str:
+        return "a thing of about {:.3f} x {:.3f} x {:.3f} m".format(*self.size_m)
+
+
+def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
+    """Frontmost first. Readings above max_height_m are left out, and with them most of an arm."""
+    stride = max(round(view.arrays.depth_m.shape[1] / COLUMNS), 1)
+    fx, fy, cx, cy = view.arrays.intrinsics
+    z = np.ascontiguousarray(view.arrays.depth_m[::stride, ::stride])
+    rows, columns = (stride * np.arange(count, dtype=np.float32) for count in z.shape)
+    points = cv2.merge([z * ((columns - cx) / fx), z * ((rows[:, None] - cy) / fy), z])
+    heights_m = cv2.transform(points, view.table.plane[None])
+    lowest_m = max(MIN_HEIGHT_M, view.table.plane[3] - view.above[3])
+    left = ((z > 0) & (heights_m > lowest_m) & (heights_m < max_height_m)).view(np.uint8)
+    if not left.any():
+        return []
+    pixel_per_m, things = stride / fx, []
+    typical_m = float(np.median(z[left > 0][::16]))
+    for thin_m in THIN_M:
+        width = 2 * round(thin_m / (pixel_per_m * typical_m) / 2) + 1
+        thick = cv2.morphologyEx(left, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+        order, starts = _patches(z, thick, LINK_PIXELS * pixel_per_m)
+        for patch in np.split(order, starts[1:]):
+            if len(patch) and (z.flat[patch] ** 2).sum() * pixel_per_m**2 > MIN_AREA_M2:
+                pixels = stride * np.column_stack(np.divmod(patch, z.shape[1]))
+                thing = _standing(view, points.reshape(-1, 3)[patch], pixels, stride * width)
+                if thing:
+                    things.append(thing)
+                    left.flat[patch] = 0
+    return sorted(things, key=lambda each: each.distance_m)
+
+
+def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int) -> Thing | None:
+    if pixels.min() < border_px or (pixels + border_px >= view.arrays.depth_m.shape).any():
+        return None
+    table_from_camera = table_from_source(view.table.plane)
+    camera_from_table = np.linalg.inv(table_from_camera)
+    on_table = transform_points(table_from_camera, points).astype(np.float32)
+    outline = cv2.convexHull(on_table[:, :2].copy())[:, 0]
+    middle, sides_m, degrees = cv2.minAreaRect(outline)
+    size_m = np.array([max(sides_m), min(sides_m), np.quantile(on_table[:, 2], 0.99)])
+    if size_m.max() > MAX_SIDE_M or not _is_held_up(view, camera_from_table, on_table):
+        return None
+    if not _has_table_round(view, camera_from_table, np.array(middle), outline):
+        return None
+    yaw = np.radians(degrees + (90 if sides_m[1] > sides_m[0] else 0))
+    table_from_thing = np.eye(4)
+    table_from_thing[:2, :2] = [[np.cos(yaw), -np.sin(yaw)], [np.sin(yaw), np.cos(yaw)]]
+    table_from_thing[:3, 3] = *_centroid(on_table), size_m[2] / 2
+    front_m = float(np.linalg.norm(outline, axis=1).min())
+    return Thing(points, pixels, camera_from_table @ table_from_thing, size_m, front_m)
+
+
+def _centroid(on_table: np.ndarray) -> np.ndarray:
+    """Of the cells of table that it covers, since readings crowd on the sides that are seen."""
+    cells = np.rint(on_table[:, :2] / LINK_M)
+    centroid = np.unique(cells[:, 0] + 1j * cells[:, 1]).mean() * LINK_M
+    return np.array([centroid.real, centroid.imag])
+
+
+def _is_held_up(view: View, camera_from_table: np.ndarray, on_table: np.ndarray) -> bool:
+    """From above no side shows, but under a hand the table does."""
+    if on_table[:, 2].min() < MAX_GAP_M:
+        return True
+    heights_m = _heights_seen_m(view, camera_from_table, on_table[:, :2])
+    return bool(np.mean(heights_m > MIN_HEIGHT_M) > 0.75) if len(heights_m) else False
+
+
+def _has_table_round(
+    view: View, camera_from_table: np.ndarray, middle: np.ndarray, outline: np.ndarray
+) -> bool:
+    """Chairs and walls cross the table's plane too."""
+    outward = outline - middle
+    ring = outline + RING_M * outward / (np.linalg.norm(outward, axis=1, keepdims=True) + 1e-9)
+    heights_m = _heights_seen_m(view, camera_from_table, ring)
+    on, below = np.abs(heights_m) < MAX_GAP_M / 2, heights_m < -MAX_GAP_M / 2
+    return bool(on.sum() > max(MIN_RING_ON_TABLE * (on | below).sum(), 0.2 * len(ring)))
+
+
+def _heights_seen_m(view: View, camera_from_table: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """How high the readings are that the camera has in the direction of (n, 2) places on the table."""
+    points = places @ camera_from_table[:3, :2].T + camera_from_table[:3, 3]
+    rays, lens = points / points[:, 2:], np.array(view.arrays.intrinsics)
+    last = np.array(view.arrays.depth_m.shape[::-1]) - 1
+    columns, rows = np.rint(rays[:, :2] * lens[:2] + lens[2:]).clip(0, last).astype(int).T
+    z = view.arrays.depth_m[rows, columns]
+    return (z * (rays @ view.table.plane[:3]) + view.table.plane[3])[z > 0]
+
+
+@kernel
+def _patches(z: np.ndarray, mask: np.ndarray, link_share: float) -> tuple[np.ndarray, np.ndarray]:
+    """Flood fill. Returns the mask's flat indices, patch by patch, and where each patch starts."""
+    height, width = z.shape
+    left = mask.copy()
+    order, starts = np.empty(z.size, np.int64), np.empty(z.size, np.int64)
+    filled = visited = patches = 0
+    for seed in range(z.size):
+        if not left[seed // width, seed % width]:
+            continue
+        left[seed // width, seed % width], order[filled], starts[patches] = 0, seed, filled
+        filled, patches = filled + 1, patches + 1
+        while visited < filled:
+            row, column = divmod(order[visited], width)
+            visited += 1
+            link_m = LINK_M + link_share * z[row, column]
+            for v in range(max(row - 1, 0), min(row + 2, height)):
+                for u in range(max(column - 1, 0), min(column + 2, width)):
+                    if left[v, u] and abs(z[v, u] - z[row, column]) < link_m:
+                        left[v, u], order[filled] = 0, v * width + u
+                        filled += 1
+    return order[:filled], starts[:patches]

@@ -1,0 +1,228 @@
+"""The shape tracker: finds any rigid object on the table, follows it, and finds it again."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pushlab.data import Camera, Frame
+from pushlab.geometry import inverted, transform_points
+from pushlab.perception.frame_arrays import FrameArrays
+from pushlab.perception.shape.drawing import draw_field
+from pushlab.perception.shape.finder import TIE, Match, find_in, judge
+from pushlab.perception.shape.follower import Track
+from pushlab.perception.shape.model import Model
+from pushlab.perception.shape.surface_nets import largest_surface
+from pushlab.perception.shape.things import MAX_SIDE_M, Thing, find_things
+from pushlab.perception.shape.view import View
+from pushlab.perception.table import Surface, find_surfaces
+from pushlab.settings import Settings, load_settings
+from pushlab.shapes.mesh import Mesh
+from pushlab.shapes.shape import Shape
+
+__all__ = ["ShapeObservation", "ShapeTracker", "something_stands", "warm_up"]
+
+TRACKING = "tracking"
+EAGER_SEARCHES, SEARCH_PERIOD = 3, 4  # a search is slow, so after a few it skips frames
+EARLIER_SEARCHES = 6  # among things that are not the earlier scan, before a fresh one starts
+HEADROOM_M = 0.03  # over the object's greatest height; what is higher is left out of a search
+RIVAL_SCORE = 0.15  # a thing in front that scores this much less than the best is something else
+
+
+class ShapeObservation(NamedTuple):
+    """A BoxObservation with one more field."""
+
+    stamp_s: float  # the instant at which the pose is true
+    camera_from_box: np.ndarray | None
+    plane: np.ndarray | None
+    status: str  # "tracking", or why not
+    # A unit vector in the camera's frame. A turn about it cannot be seen, so the pose leaves it out.
+    blind_axis: np.ndarray | None = None
+
+
+class ShapeTracker:
+    """Tracks the settings' shape in 6 degrees of freedom, or scans one if they give none.
+
+    A scan goes on from `earlier`, in its frame, if that object is in view. If not, `notes` says so.
+    """
+
+    def __init__(self, settings: Settings, earlier: Mesh | None = None) -> None:
+        self._given = None if settings.box.is_scanned else settings.rig.shape
+        self._pick = settings.box.pick
+        self.candidates: list[Thing] = []
+        self.description = "no object chosen yet"
+        self.notes: list[str] = []
+        self.revision = 0  # counts the changes to `shape`, which takes milliseconds to build
+        self._model: Model | None = None
+        if self._given:
+            self._model = Model.given(self._given.mesh)
+        elif earlier:
+            self._model = Model.resumed(earlier)
+        self._table: Surface | None = None
+        self._track: Track | None = None
+        self._bystanders: list[Thing] = []
+        self._misses = self._failed_searches = 0
+        self._mesh: tuple[int, Mesh] | None = None
+
+    @property
+    def shape(self) -> Shape | None:
+        """The given shape, or the scan so far, in the frame of the poses."""
+        if self._given or not (self._model and self._track):
+            return self._given
+        if not self._mesh or self._mesh[0] != self.revision:
+            vertices, triangles = largest_surface(*self._model.field[:2])
+            vertices = transform_points(inverted(self._model.body_from_shape), vertices)
+            self._mesh = self.revision, Mesh(vertices, triangles, is_scan=True)
+        return self._mesh[1]
+
+    def update(self, frame: Frame) -> ShapeObservation:
+        view = self._view(FrameArrays.of(frame))
+        track = self._locate(frame, view) if view else None
+        plane = self._table.plane if self._table else None
+        if not (view and track and self._model):
+            self._misses += 1
+            return ShapeObservation(frame.depth_stamp_s, None, plane, self._why_not())
+        field = self._model.field
+        if not track.doubtful:
+            self._model.learn(view, track.pose)
+        self.revision += self._model.field is not field or not self._track
+        self._track, self._misses = track, 0
+        pose = track.pose @ self._model.body_from_shape
+        return ShapeObservation(
+            frame.depth_stamp_s, pose, plane, TRACKING, _blind_axis(track, view)
+        )
+
+    def choose(self, index: int) -> None:
+        """Track another of the candidates from the next frame; the index wraps round."""
+        self._pick = index % max(len(self.candidates), 1)
+        self._model = Model.given(self._given.mesh) if self._given else None
+        self._track, self._misses = None, 0
+
+    def draw(
+        self,
+        bgr: np.ndarray,
+        camera: Camera,
+        camera_from_box: np.ndarray,
+        color_bgr: tuple[int, int, int] = (0, 255, 255),
+    ) -> np.ndarray:
+        """Draw the object's outline and axes into the image, and return it."""
+        if self._model:
+            pose = camera_from_box @ inverted(self._model.body_from_shape)
+            draw_field(bgr, camera, pose, self._model.field, color_bgr)
+        return bgr
+
+    def _view(self, arrays: FrameArrays) -> View | None:
+        """The table is fitted round the object, since depth cameras bend planes."""
+        table = None
+        if self._table and self._track and self._model and not self._misses:
+            table = self._table.around(arrays, self._track.pose[:3, 3], self._model.field.reach_m)
+            table = table or self._table  # it has been lifted away from it
+        elif self._table and self._track:
+            table = self._table.refitted(arrays)
+        table = table or next(iter(find_surfaces(arrays)), None)
+        self._table = table or (self._table if self._track else None)
+        return View.of(arrays, self._table) if self._table else None
+
+    def _locate(self, frame: Frame, view: View) -> Track | None:
+        followed = None
+        if self._track and self._model:
+            followed = self._track.follow(frame, view, self._model)
+            if followed and not followed.doubtful and not self._misses:
+                return followed
+        if not followed and self._misses > EAGER_SEARCHES and self._misses % SEARCH_PERIOD:
+            return None
+        pose = self._find_again(view, followed) if self._track else self._find_first(view)
+        if pose is None or not self._model:
+            return followed
+        return Track.start(view, self._model, pose).follow(frame, view, self._model) or followed
+
+    def _things(self, view: View) -> list[Thing]:
+        model = self._model if self._track or self._given else None
+        return find_things(view, 2 * model.field.reach_m + HEADROOM_M if model else MAX_SIDE_M)
+
+    def _find_first(self, view: View) -> np.ndarray | None:
+        things = self._things(view)
+        found = self._matches(view, things) if self._model else []
+        if self._model and not self._given and things and not found:
+            self._failed_searches += 1
+            if self._failed_searches >= EARLIER_SEARCHES:
+                self._model = None
+                self.notes.append("the object scanned before is not in view, so this is a new scan")
+        self.candidates = [thing for thing, _ in found] if self._model else things
+        index = min(self._pick, len(found) - 1) if found and not self._given else self._pick
+        if index >= len(self.candidates):
+            return None
+        chosen = self.candidates[index]
+        self._bystanders = [each for each in things if each is not chosen]
+        self.description = f"{chosen} ({index + 1} of {len(self.candidates)} from the front)"
+        if self._model:
+            return found[index][1].pose
+        self._model = Model.scanned(view, chosen)
+        return chosen.camera_from_thing
+
+    def _find_again(self, view: View, followed: Track | None) -> np.ndarray | None:
+        """An object put down near its last place can half fit the old pose, so look for a better."""
+        assert self._model
+        movers = [each for each in self._things(view) if not any(map(each.is_at, self._bystanders))]
+        found = self._matches(view, movers)
+        if not found:
+            return None
+        thing, best = max(found, key=lambda pair: pair[1].score)
+        if (
+            followed
+            and judge(view, self._model, followed.pose, thing.points).score > best.score - TIE
+        ):
+            return None
+        return best.pose
+
+    def _matches(self, view: View, things: list[Thing]) -> list[tuple[Thing, Match]]:
+        assert self._model
+        last = self._track.pose if self._track else None
+        tried = [(thing, find_in(view, self._model, thing, last)) for thing in things]
+        found = [(thing, match) for thing, match in tried if match]
+        least = max((match.score for _, match in found), default=0.0) - RIVAL_SCORE
+        return [(thing, match) for thing, match in found if match.score > least]
+
+    def _why_not(self) -> str:
+        if self._track:
+            return "lost: the object is hidden or out of view"
+        if self._table is None:
+            return "no table: aim the camera down at the table, from 0.5 to 1.5 m"
+        if self.candidates and self._pick >= len(self.candidates):
+            last = len(self.candidates) - 1
+            return f"no object: box.pick is {self._pick}, but the last is {last}"
+        if self._given:
+            return "no object: nothing on the table has the given shape; check its size, or scan"
+        if self._model:
+            return "no object: looking for the one that was scanned before"
+        return "no object: stand one on the table, wholly in view and clear of your hand"
+
+
+def _blind_axis(track: Track, view: View) -> np.ndarray | None:
+    """Of a ball's many, the one nearest to the table's up, about which pushes turn things."""
+    if not len(track.blind):
+        return None
+    axes = track.blind[:, 3:] @ track.pose[:3, :3].T
+    axis = (axes @ view.table.plane[:3] + 1e-9) @ axes
+    return axis / np.linalg.norm(axis)
+
+
+def something_stands(frame: Frame) -> bool:
+    """Whether the table holds anything that a scan would take up. It takes a few milliseconds."""
+    arrays = FrameArrays.of(frame)
+    return any(find_things(View.of(arrays, table)) for table in find_surfaces(arrays)[:1])
+
+
+def warm_up() -> None:
+    """Compile or load every kernel, by scanning a made-up puck twice, so that no frame waits."""
+    camera, earlier = Camera(160, 120, 200.0, 200.0, 79.5, 59.5), None
+    color_bgr = np.kron(np.indices((15, 20)).sum(0) % 2, np.full((8, 8), 200))
+    color_bgr = cv2.cvtColor(color_bgr.astype(np.uint8), cv2.COLOR_GRAY2BGR)
+    depth_m = cv2.circle(np.full((120, 160), 0.6, np.float32), (80, 60), 20, (0.55,), -1)
+    for _ in range(2):
+        tracker = ShapeTracker(load_settings(), earlier)
+        for stamp_s in (0.0, 0.03, 0.06):
+            tracker.update(Frame(camera, color_bgr, stamp_s, depth_m, stamp_s + 0.01))
+        earlier = tracker.shape and tracker.shape.mesh
