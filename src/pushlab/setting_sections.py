@@ -32,7 +32,7 @@ UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
 SCAN = "scan"
 MARKER_SHAPES = ("ball", "rod")
 
-_SIMULATED_SIDE_M = (0.01, 0.5)
+SIMULATED_SIDE_M = (0.01, 0.5)
 
 
 def read_by(reader: Reader) -> Any:
@@ -61,7 +61,7 @@ def _marker_radius(value: Any, name: str) -> float | None:
 
 
 def _simulated_box_size(value: Any, name: str) -> tuple[float, ...]:
-    return tuple(within(*_SIMULATED_SIDE_M)(side, name) for side in _box_size(value, name) or ())
+    return tuple(within(*SIMULATED_SIDE_M)(side, name) for side in _box_size(value, name) or ())
 
 
 def _intrinsics(value: Any, name: str) -> tuple[float, ...]:
@@ -112,6 +112,11 @@ class BoxSettings(Section):
     def is_box(self) -> bool:
         """Whether the object is a box, of a size that is given or is to be measured."""
         return self.shape is None and self.cylinder_m is None
+
+    @property
+    def named(self) -> tuple[Any, ...]:
+        """All that describes the object."""
+        return self.size_m, self.shape, self.height_m, self.cylinder_m
 
     def given_shape(self) -> Shape | None:
         """None if it is to be measured or scanned."""
@@ -194,6 +199,9 @@ class SimulationSettings(Section):
     section = "simulation"
 
     box_size_m: Size = read_by(_simulated_box_size)
+    shape: str | None = read_by(optional(_shape_name))
+    height_m: float | None = read_by(optional(_height))
+    textured: bool = read_by(truth)
     marker_radius_m: float = read_by(within(0.002, 0.05))
     box_mass_kg: float = read_by(within(0.005, 10))
     table_friction: float = read_by(within(0.05, 2))
@@ -207,6 +215,8 @@ class SimulationSettings(Section):
     camera_roll_rad: float = read_by(within(-0.8, 0.8))
     camera_sway_m: float = read_by(within(0, 0.2))
     depth_delay_s: float = read_by(within(0, 0.03))
+    depth_sweep_period_s: float = read_by(within(0, 600))
+    depth_erosion_px: int = read_by(count(20))
     blort_position_noise_m: float = read_by(within(0, 0.05))
     blort_angle_noise_rad: float = read_by(within(0, 0.35))
     blort_latency_s: float = read_by(within(0, 2))
