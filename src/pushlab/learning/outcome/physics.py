@@ -165,7 +165,9 @@ def _follow(
 ) -> _Slide:
     """Move the marker step by step in the start frame, each time moving the box out of its way."""
     position, box_from_start, yaw_rad, pushed_m, narrowest_m, force = slide
-    needed = math.sqrt(leg.real**2 + leg.imag**2) / friction.gyration_m * constants.steps_per_gyration
+    needed = (
+        math.sqrt(leg.real**2 + leg.imag**2) / friction.gyration_m * constants.steps_per_gyration
+    )
     steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
     step = leg * (1 / steps)
     for _ in range(steps):
@@ -217,7 +219,9 @@ def _departure(
     moment = (arm.conjugate() * force).imag / friction.limit_radius_m
     extra = departure(quartics, friction.quartic, force, moment)
     anisotropy = _anisotropy_in(anisotropy + extra.anisotropy, normal.conjugate())
-    return Departure(extra.isotropic, anisotropy, extra.coupling * normal.conjugate(), extra.turning)
+    return Departure(
+        extra.isotropic, anisotropy, extra.coupling * normal.conjugate(), extra.turning
+    )
 
 
 @inner_kernel

@@ -69,7 +69,7 @@ def polygon_of(corners: np.ndarray, hull: np.ndarray) -> Polygon:
     along = sides / abs(sides)
     edges = np.column_stack([corners, along, abs(sides), -1j * (along + np.roll(along, 1))])
     cells_per_m = float(_CELLS / (2 * _GRID_REACH * abs(corners).max()))
-    return Polygon(edges, _nearest_edges(edges, cells_per_m), cells_per_m, _feet(hull))
+    return Polygon(edges, _nearest_edges(edges, cells_per_m), cells_per_m, thinned(hull, _MAX_FEET))
 
 
 def stacked(polygons: Sequence[Polygon]) -> Polygons:
@@ -87,12 +87,12 @@ def stacked(polygons: Sequence[Polygon]) -> Polygons:
 NO_POLYGONS = stacked([])
 
 
-def _feet(hull: np.ndarray) -> np.ndarray:
-    """Drop the corner that holds the least area, until few are left (Visvalingam's method)."""
-    while len(hull) > _MAX_FEET:
-        areas = ((hull - np.roll(hull, 1)).conjugate() * (np.roll(hull, -1) - hull)).imag
-        hull = np.delete(hull, areas.argmin())
-    return hull
+def thinned(corners: np.ndarray, count: int) -> np.ndarray:
+    """Drop the corner that holds the least area, until so many are left (Visvalingam's method)."""
+    while len(corners) > count:
+        sides = np.diff(corners, prepend=corners[-1], append=corners[0])
+        corners = np.delete(corners, abs((sides[:-1].conjugate() * sides[1:]).imag).argmin())
+    return corners
 
 
 @kernel

@@ -12,9 +12,8 @@ from pushlab import rigs, sizes
 from pushlab.columns import FRAME, RADIUS
 from pushlab.data import Rig, Table, row_count, select_rows
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome.outline import ASK, learnt_shape
 from pushlab.learning.outcome.strokes import planar
-from pushlab.learning.outcome.touches import Touches, starts_and_ends
+from pushlab.learning.outcome.touches import ASK, Touches, starts_and_ends
 from pushlab.notes import Note
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.shape import Shape
@@ -78,7 +77,7 @@ def only(rigged: Rigged, rows: np.ndarray) -> Rigged:
     pushes, learnt, rig = select_rows(rigged.pushes, rows), rigged.learnt[rows], rigged.rig
     if learnt.all():
         with suppress(PushlabError):  # too few: a learning curve's first point still needs one
-            rig = replace(rig, shape=learnt_shape(pushes))
+            rig = replace(rig, shape=_learnt_shape(pushes))
             pushes = rigs.with_shape(pushes, learnt, rig.shape)
     return Rigged(pushes, rig, rigged.up, [], learnt)
 
@@ -174,7 +173,13 @@ def _with_outline(parts: list[_Part], pushes: Table) -> list[_Part]:
 def _learnt(parts: list[_Part], pushes: Table) -> Shape:
     own = select_rows(pushes, np.concatenate([part.rows for part in parts]))
     own[RADIUS] = np.concatenate([np.full(len(part.rows), part.radius_m) for part in parts])
-    return learnt_shape(own)
+    return _learnt_shape(own)
+
+
+def _learnt_shape(pushes: Table) -> Shape:
+    from pushlab.learning.outcome.outline import learnt_shape  # it loads shapely
+
+    return learnt_shape(pushes)
 
 
 def _settled(part: _Part, pushes: Table, pool: bool, notes: list[Note]) -> _Part:

@@ -21,7 +21,9 @@ import numpy as np
 from pushlab.jit import inner_kernel
 
 _PAIRS = list(itertools.combinations_with_replacement(range(3), 2))  # xx, xy, xm, yy, ym, mm
-_TERMS: list[tuple[int, ...]] = list(itertools.combinations_with_replacement(range(3), 4))  # T's different entries
+_TERMS: list[tuple[int, ...]] = list(
+    itertools.combinations_with_replacement(range(3), 4)
+)  # T's different entries
 TERMS = len(_TERMS)
 
 _TERM_OF_PAIRS = np.array([[_TERMS.index(tuple(sorted(a + b))) for b in _PAIRS] for a in _PAIRS])

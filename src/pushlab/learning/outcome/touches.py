@@ -14,6 +14,9 @@ from pushlab.data import Table, select_rows
 from pushlab.learning.outcome.results import standing
 from pushlab.learning.outcome.strokes import motions_of, planar, stroke_ends
 
+ASK = "give --box L W H or --shape FILE, and --marker-radius R, in metres"
+UNSEEN_OUTLINE = f"these pushes do not show the object's outline; {ASK}"
+
 _CARRIED_SHARE = 0.2  # of the stroke's length: an object that went less far may have been missed
 _PRESSING_COS = 0.25  # a marker that has slid off passes along the outline, or away from it
 
