@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import itertools
 import os
+import tempfile
 import time
 import timeit
 from math import degrees
 from pathlib import Path
-from typing import Sequence
+from typing import Iterator, Sequence
 
 import numpy as np
 from common import planar_pose, print_table, recorded_pushes
+from free_play import Play, free_play
 from joblib import Parallel, delayed
 
+import pushlab
+from pushlab.cli.main import main as command
 from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.geometry import pose_matrix, table_from_source
@@ -22,12 +27,14 @@ from pushlab.labels import protocol
 from pushlab.learning.outcome.evaluation import FOLDS, coverage, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.results import RESULTS, THRESHOLDS, measured_results
+from pushlab.learning.outcome.strokes import between, planar
 from pushlab.settings import Settings, load_settings
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.files import load_shape
 from pushlab.simulation.equipment import TALL_BOX_M, equip
 from pushlab.simulation.pushes import draw_push
 from pushlab.simulation.rig import BlortStandIn, SimulatedRig
+from pushlab.storage.recording.recorder import record
 from pushlab.storage.tables import read_table
 
 BLOCKS_M = {
@@ -169,6 +176,86 @@ def beyond(quick: bool) -> None:
     print_table("Beyond the training pushes: the worst case, and the worst axis", header, rows)
 
 
+def knock_free_stretches(log: Table) -> Iterator[slice]:
+    """Rows over which the tip goes 5 cm, one from every centimetre.
+
+    A knock is told from the log alone: for 40 ms the block goes 2.5 times as fast as the tip.
+    """
+    stamps, tip = log["t"], log["tip_x"] + 1j * log["tip_y"]
+    block_m, tip_m = (abs(each[10:] - each[:-10]) for each in (log["x"] + 1j * log["y"], tip))
+    knocks_s = stamps[5:-5][block_m > np.maximum(2.5 * tip_m, 0.004)]
+    travel_m = np.append(0, abs(np.diff(tip)).cumsum())
+    for from_m in np.arange(0, travel_m[-1] - 0.05, 0.01):
+        first, last = travel_m.searchsorted([from_m, from_m + 0.05])
+        if not ((knocks_s > stamps[first] - 0.1) & (knocks_s < stamps[last] + 0.1)).any():
+            yield slice(first, last + 1)
+
+
+def stretch_errors(model: OutcomeModel, log: Table) -> np.ndarray:
+    """Return (stretches, 2, 2): along the path and along its chord, in metres and radians."""
+    poses = np.column_stack([log[name] for name in ("x", "y", "yaw")])
+    tips, misses = np.column_stack([log["tip_x"], log["tip_y"]]), []
+    for rows in knock_free_stretches(log):
+        paths = tips[rows], tips[rows][[0, -1]]
+        ends = np.array([pushlab.rollout(model, poses[rows][0], path)[-1] for path in paths])
+        misses.append(between(ends, poses[rows][-1]))
+    return np.stack([abs(planar(np.array(misses))), abs(np.array(misses)[..., 2])], axis=-1)
+
+
+def curved(quick: bool) -> None:
+    logs = sorted(Path(os.environ.get("PUSHLAB_DATA", ""), "pushes", "curved").glob("*.csv"))
+    if not logs:
+        print("Curved runs are left out: PUSHLAB_DATA does not name the data's folder.")
+        return
+    rig = ["--box", *map(str, BLOCKS_M["rect1"]), "--marker-radius", str(PUSHER_RADIUS_M)]
+    errors = {}
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(None):
+        bags = {log: f"{folder}/{log.stem}.bag" for log in logs}
+        for log, bag in bags.items():
+            command(["import", str(log), "--label", "free", "-o", bag, *rig])
+        for log in logs:
+            others = pushlab.load_data(bag for other, bag in bags.items() if other != log)
+            errors[log.stem] = stretch_errors(pushlab.train(others, "outcome"), read_table(log))
+    errors["all"] = np.concatenate(list(errors.values()))
+    rows = [
+        [name, len(each), *map(_error_text, (*np.median(each, 0), np.quantile(each[:, 0], 0.9, 0)))]
+        for name, each in errors.items()
+    ]
+    header = ["Left out", "Stretches", "Median", "Median by the chord", "90th percentile"]
+    print_table("Real curved runs: error in mm and degrees after 5 cm without a knock", header, rows)
+
+
+def play_errors(model: OutcomeModel, play: Play) -> np.ndarray:
+    """Return (stretches, 2), over each 5 cm of the true path that moves the object 2 cm or more."""
+    travel_m = np.append(0, np.linalg.norm(np.diff(play.tips, axis=0), axis=1).cumsum())
+    cuts, misses = travel_m.searchsorted(np.arange(0, travel_m[-1], 0.05)), []
+    for first, last in zip(cuts, cuts[1:]):
+        if abs(planar(play.poses[last] - play.poses[first])) > 0.02:
+            end = pushlab.rollout(model, play.poses[first], play.tips[first : last + 1])[-1]
+            misses.append(between(end, play.poses[last]))
+    return np.column_stack([abs(planar(np.array(misses))), abs(np.array(misses)[:, 2])])
+
+
+def learnt_from(play: Play, settings: Settings) -> OutcomeModel:
+    with tempfile.TemporaryDirectory() as folder:
+        record(f"{folder}/play.bag", [(play.tracks, play.rig)], "simulated", "free", settings)
+        return pushlab.train(pushlab.load_data(folder), "outcome")
+
+
+def play(quick: bool) -> None:
+    rows = []
+    for shape in (None, "tee") if quick else (None, "tee", "ell", "can", "mug", "lump"):
+        settings = load_settings(overrides={"simulation.shape": shape})
+        test, row = free_play(settings, 60, 1), [shape or "box"]
+        for knock_every_s in (0, 6):
+            errors = play_errors(learnt_from(free_play(settings, 120, 0, knock_every_s), settings), test)
+            row += map(_error_text, (np.median(errors, 0), errors.mean(0)))
+        rows.append(row)
+    header = ["Object", "Median", "Mean", "Median, knocked every 6 s", "Mean"]
+    title = "Simulated: learnt from two minutes of free play, error in mm and degrees after 5 cm"
+    print_table(title, header, rows)
+
+
 def tall(quick: bool) -> None:
     seeds, counts, tested = (1, [100], 100) if quick else (4, [100, 500], 400)
     runs = Parallel(2)(delayed(score_tall)(seed, counts, tested) for seed in range(seeds))
@@ -213,7 +300,7 @@ def _error_text(errors: Sequence[float]) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (real, beyond, tall, speed)}
+    parts = {part.__name__: part for part in (real, curved, play, beyond, tall, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--only", choices=parts)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pushlab.learning.outcome import physics, quartic
+from pushlab.learning.outcome.calibration import calibration
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.parameters import NAMES, as_records
 from pushlab.learning.outcome.physics import Sliding
@@ -34,11 +35,13 @@ class Prior:
     def fit(cls, strokes: Strokes, motions: np.ndarray, constants: Constants) -> Prior:
         """The most probable parameters p, given (pushes, 3) measured motions.
 
-        Gauss-Newton on |W errors|^2 + _PRIOR_WEIGHT |p|^2, with the weights W set anew in each
-        iteration so that the loss is a Student t's.
+        Gauss-Newton on |W errors|^2 + _PRIOR_WEIGHT |p - guess|^2, with the weights W set anew in
+        each iteration so that the loss is a Student t's.
         """
-        count = len(NAMES) + quartic.TERMS * bool(len(strokes.polygons.edges))
-        prior = cls(np.zeros(count), constants)
+        guess = np.zeros(len(NAMES))
+        if len(strokes.polygons.edges):
+            guess = np.append(calibration(strokes, motions), np.zeros(quartic.TERMS))
+        prior, count = cls(guess, constants), len(guess)
         scale = yaw_as_length(strokes, constants)
         for _ in range(_ITERATIONS):
             sliding, jacobian = prior.linearize(strokes, count, _DIFFERENCE_STEP)
@@ -46,7 +49,7 @@ class Prior:
             weights = _robust_weights(errors_m, sliding.pushed_m / abs(strokes.half_size))
             design = (jacobian * (scale * weights)[:, :, None]).reshape(-1, count)
             hessian = design.T @ design + _PRIOR_WEIGHT * np.eye(count)
-            descent = design.T @ (errors_m * weights).ravel() - _PRIOR_WEIGHT * prior.parameters
+            descent = design.T @ (errors_m * weights).ravel() - _PRIOR_WEIGHT * (prior.parameters - guess)
             step = _STEP_SHARE * np.linalg.solve(hessian, descent)
             step = step.clip(-_MAX_STEP_SPREADS, _MAX_STEP_SPREADS)
             prior = cls(prior.parameters + step, constants)

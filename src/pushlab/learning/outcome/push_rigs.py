@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab import rigs, sizes
-from pushlab.columns import FRAME, RADIUS
+from pushlab import rigs, sizes, units
+from pushlab.columns import FRAME, PLAN_COLUMNS, RADIUS
 from pushlab.data import Rig, Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.outcome.strokes import planar
@@ -23,7 +23,7 @@ ASSUMED_RADIUS_M = 0.005
 _MIN_TOUCHES = 5  # fewer contradict nothing
 _MAX_TOUCHES = 400
 _ASTRAY_SHARE = 0.12  # of half the diagonal: further from the outline than a tracker's offset
-_MISFIT_SHARE = 0.3  # of the touches may be astray
+_MISFIT_SHARE = 0.2  # of the touches may be astray
 
 
 class Rigged(NamedTuple):
@@ -51,6 +51,7 @@ def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> Rigged:
 
     `pool` allows different frames, and lets a file whose strokes show another shape keep that one.
     """
+    units.check_pushes({name: pushes[name] for name in PLAN_COLUMNS})
     frame_id = _one_frame(pushes, rig, pool)
     notes: list[Note] = []
     parts = _with_radii([_unswapped(part, notes) for part in _parts(pushes, rig)], notes)
@@ -184,22 +185,29 @@ def _learnt_shape(pushes: Table) -> Shape:
 
 def _settled(part: _Part, pushes: Table, pool: bool, notes: list[Note]) -> _Part:
     """What comes of pushes that contradict their shape."""
-    if (share := _astray_share(part)) <= _MISFIT_SHARE:
+    if _astray_share(part) <= _MISFIT_SHARE:
         return part
-    doubt = f"in one file, {share:.0%} of the strokes end off the object's outline ({part.shape})"
+    if pool and part.source != "stated":
+        return part._replace(shape=_learnt([part], pushes), source="apart")
+    shown = "another outline"
+    with suppress(PushlabError):
+        own = _learnt([part], pushes)
+        shown = f"{'a box' if isinstance(own, Cuboid) else 'an outline'} of about {_sides(own)}"
+    doubt = f"one file's pushes show {shown}, not {_sides(part.shape)}"
     if part.source == "stated":
         notes.append(Note(f"{doubt}; the size was used as stated, so check it"))
         return part
-    if not pool:
-        raise PushlabError(f"{doubt}; take one object at a time and {ASK}, or add --pool")
-    return part._replace(shape=_learnt([part], pushes), source="apart")
+    raise PushlabError(f"{doubt}; take one object at a time and {ASK}, or add --pool")
+
+
+def _sides(shape: Shape | None) -> str:
+    assert shape is not None
+    return "{:.3g} x {:.3g} m".format(*shape.size_m[:2])
 
 
 def _learnt_note(part: _Part) -> Note:
-    assert part.shape is not None
-    length, width, _ = part.shape.size_m
     return Note(
         f"the {'box' if isinstance(part.shape, Cuboid) else 'outline'} was estimated from the "
-        f"pushes as {length:.3g} x {width:.3g} m, for a marker of radius {part.radius_m:g} m; "
+        f"pushes as {_sides(part.shape)}, for a marker of radius {part.radius_m:g} m; "
         f"to set them, {ASK}"
     )

@@ -29,12 +29,16 @@ class Touches(NamedTuple):
     slides: np.ndarray  # and the object, which friction keeps near the inward normal
     from_table: np.ndarray  # turns the table's vectors into that frame
 
-    def take(self, rows: np.ndarray | slice) -> Touches:
+    def take(self, rows: np.ndarray) -> Touches:
         return Touches(*(each[rows] for each in self))
 
     def pressing(self, outward: np.ndarray) -> np.ndarray:
-        """Whether each marker heads into an outline that has these unit normals beside it."""
-        return (self.directions * outward.conjugate()).real < -_PRESSING_COS
+        return pressing(self.directions, outward)
+
+
+def pressing(directions: np.ndarray, outward: np.ndarray) -> np.ndarray:
+    """Whether each marker heads into an outline that has these unit normals beside it."""
+    return (directions * outward.conjugate()).real < -_PRESSING_COS
 
 
 def starts_and_ends(pushes: Table) -> tuple[Touches, Touches]:
