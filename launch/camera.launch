@@ -19,7 +19,7 @@
   <arg name="camera_info" default="" doc="the CameraInfo topic, likewise"/>
   <arg name="points" default="" doc="an organised PointCloud2 topic, in place of the depth image"/>
   <arg name="images" default="false" doc="also record the camera's images, 46 MB a second from a Kinect"/>
-  <arg name="output" default="" doc="the folder in which the images' folder is made; ~/pushlab when not given"/>
+  <arg name="output" default="" doc="the recordings' folder, for the images and for an earlier scan; ~/pushlab when not given"/>
 
   <!-- Colour, depth and CameraInfo. The simulator and the bag player use the last three too. -->
   <arg name="usual" value="$(eval {
@@ -70,7 +70,9 @@
           pkg="trainer" type="marker_tracker" name="marker_tracker" output="screen" required="true">
       <param name="find_table" value="$(eval not builtin)"/>
     </node>
-    <node if="$(arg builtin)" pkg="trainer" type="box_tracker" name="box_tracker" output="screen" required="true"/>
+    <node if="$(arg builtin)" pkg="trainer" type="box_tracker" name="box_tracker" output="screen" required="true">
+      <param name="output" type="str" value="$(arg output)"/>
+    </node>
     <node if="$(arg images)" pkg="trainer" type="image_recorder" name="image_recorder" output="screen">
       <param name="output" type="str" value="$(arg output)"/>
     </node>

@@ -59,11 +59,14 @@ def _rows(width: int) -> Any:
 class Tracks:
     """Raw measurements in the source's frame: float64 rows, each stream on its own stamps."""
 
-    object: np.ndarray = _rows(8)  # t, x, y, z, qx, qy, qz, qw of the box's centre
+    object: np.ndarray = _rows(
+        8
+    )  # t, x, y, z, qx, qy, qz, qw of the object's frame; a box's is its centre
     marker: np.ndarray = _rows(4)  # t, x, y, z of the marker's centre
     wrench: np.ndarray = _rows(7)  # t, fx, fy, fz, tx, ty, tz as the sensor gave them
     table: np.ndarray = _rows(5)  # t, nx, ny, nz, d: n is up, and n.p + d the height of p
     nearby: np.ndarray = _rows(1 + 3 * NEARBY_POINTS)  # t, xyz round the marker, NaN-padded
+    blind: np.ndarray = _rows(4)  # t of a pose, and the axis about which it could show no turn
 
     def streams(self) -> dict[str, np.ndarray]:
         return {each.name: getattr(self, each.name) for each in fields(self)}

@@ -16,6 +16,8 @@ def reframed_rows(stream: str, rows: np.ndarray, target_from_frame: np.ndarray) 
         values = np.column_stack([poses[:, :3, 3], quaternion(poses[:, :3, :3])])
     elif stream == "table":
         values = np.einsum("ni,nij->nj", values, inverted(matrices))
+    elif stream == "blind":
+        values = np.einsum("nij,nj->ni", matrices[:, :3, :3], values)
     elif stream != "wrench":
         points = values.reshape(len(rows), values.shape[1] // 3, 3)
         moved = points @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]

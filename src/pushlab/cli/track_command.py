@@ -103,7 +103,7 @@ def _with_progress(bag: CameraBag) -> Iterable[Frame]:
 
 
 def _notes(tracker: FrameTracker) -> Iterator[str]:
-    if tracker.box and tracker.box.size_m:
+    if tracker.box and tracker.box.shape:
         others = "; box.pick chooses another" * (len(tracker.box.candidates) > 1)
         yield f"box: {tracker.box.description}{others}"
     if tracker.marker.radius_m is None and sum(tracker.marker_misses.values()) < tracker.frames:

@@ -18,9 +18,10 @@ REASONS_SHOWN = 3
 def push_line(row: PushRow, shape: Shape | None = None) -> str:
     moved_mm = 1000 * travel_m(row, shape)
     turned_deg = math.degrees(math.remainder(row.yaw1 - row.yaw0, math.tau))
+    turned = f"turned {turned_deg:+.0f} deg" if math.isfinite(turned_deg) else "turn not seen"
     parts = [f"push {row.push}: {row.samples} samples"]
     if math.isfinite(moved_mm):
-        parts.append(f"moved {moved_mm:.0f} mm, turned {turned_deg:+.0f} deg")
+        parts.append(f"moved {moved_mm:.0f} mm, {turned}")
         parts.append(f"touched at {row.offset:+.2f} of the half-width")
     if row.misfit:
         parts.append(f"MISFIT: {row.misfit}")

@@ -10,6 +10,7 @@ import numpy as np
 from pushlab.data import Tracks
 from pushlab.geometry import rotation_matrix, transform_points, unrotated
 from pushlab.motion import depth, repeats, rod, series
+from pushlab.motion.blindness import Blindness
 from pushlab.motion.box_motion import BoxMotion
 from pushlab.motion.episodes import Episode
 from pushlab.motion.flips import fold_flips
@@ -90,6 +91,9 @@ class BoxEncounter(Encounter):
         fresh = mender.kept(poses, stale, "repeated pose")
         fresh &= ~series.spikes(stamps, np.hstack([positions, corners]))
         self.source_stamps, self.flipped = poses[fresh, 0], flipped[fresh]
+        self.blindness = Blindness(
+            self.source_stamps, self.tracks.blind, self.table_from_source[2, :3]
+        )
         self.marker_in_body, self.gap_m = in_body[fresh], gap_m[fresh]
         stamps, close = stamps[fresh], self.gap_m < rules.sampling.contact_m
         self.speed_m_s = self.marker.usual_speed_m_s(stamps[close])

@@ -96,6 +96,7 @@ class _BoxPush:
         tip0, tip1 = self._stroke_ends()
         span = slice(stroke.onset, max(stroke.halt, stroke.after.start))
         length, width, height = self._shape.size_m
+        is_blind = stroke.moved and encounter.blindness.hides_yaw(stroke.onset, stroke.halt)
         is_box = isinstance(self._shape, Cuboid)
         centroid = encounter.rules.body.centroid @ self._body_from_upright
         start, end = self._center - self._table_from_upright @ centroid, center - final @ centroid
@@ -108,7 +109,7 @@ class _BoxPush:
             yaw0=self._yaw_rad,
             x1=float(end[0]),
             y1=float(end[1]),
-            yaw1=self._yaw_rad + self._turn_rad(turn),
+            yaw1=nan if is_blind else self._yaw_rad + self._turn_rad(turn),
             tilt=acos(min(max(turn[2, 2], -1), 1)),
             length=length if is_box else nan,
             width=width if is_box else nan,
@@ -208,6 +209,7 @@ class _BoxPush:
         keep = encounter.owns(box.stamps[rows])
         for reason, passes in (
             ("too few poses for a velocity", box.is_sound(lines)),
+            ("turn cannot be seen", ~encounter.blindness.hides_velocity(rows, box.window_s)),
             ("marker hidden", encounter.seen[rows]),
             ("marker not touching", encounter.touching[rows]),
             ("marker inside the box", outside_m > -_SUNK_M - encounter.noise_m),
@@ -222,6 +224,7 @@ class _BoxPush:
         rows = start + np.flatnonzero(
             (encounter.owns(box.stamps) & encounter.seen & box.known)[start:stop]
         )
+        rows = rows[~encounter.blindness.hides_velocity(rows, box.window_s)]
         return rows, Lines(*(each[rows] for each in box.centered))
 
     def _contacts(self, rows: np.ndarray, face_from_upright: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pushlab.data import Push, Rig, Tracks
-from pushlab.motion import misfit
+from pushlab.motion import blindness, misfit
 from pushlab.motion.boxless import boxless_pushes
 from pushlab.motion.buffer import TrackBuffer
 from pushlab.motion.encounter import BoxEncounter, Encounter
@@ -55,6 +55,8 @@ class PushStream:
         streams = self._watch.usable(tracks)
         if self._correction.any() and "object" in streams:
             streams["object"] = streams["object"] + self._correction
+        if self._correction[0] and "blind" in streams:
+            streams["blind"] = streams["blind"] + (self._correction[0], 0, 0, 0)
         self._buffer.add(streams)
         if not self._buffer.has_jumped():
             self._watch.follow(streams)
@@ -163,6 +165,8 @@ class PushStream:
             self._watch.notices.append(
                 f"a push has a hole of {push.row.gap_s:.2f} s; no velocity spans it"
             )
+        if np.isnan(push.row.yaw1) and self._rules.box_tracked:
+            self._watch.say_once("blind", blindness.ADVICE)
         if push.row.misfit:
             self._watch.say_once("misfit", f"misfit: {push.row.misfit}; {misfit.ADVICE}")
         return push

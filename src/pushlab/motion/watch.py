@@ -19,6 +19,7 @@ _WHAT = {
     "wrench": "force reading",
     "table": "table plane",
     "nearby": "depth patch",
+    "blind": "blind axis",
 }
 
 

@@ -9,13 +9,12 @@ import numpy as np
 
 from pushlab.data import Frame, Rig, Tracks
 from pushlab.geometry import pose_row
-from pushlab.perception.box.tracker import BoxTracker, draw_box
 from pushlab.perception.marker import MarkerTracker, draw_marker
 from pushlab.perception.nearby import nearby_points
+from pushlab.perception.object_tracker import ObjectTracker
 from pushlab.perception.scale_check import Measured
 from pushlab.perception.table import TableTracker
 from pushlab.settings import Settings
-from pushlab.shapes.cuboid import cuboid_of
 
 
 class FrameTracker:
@@ -26,19 +25,19 @@ class FrameTracker:
 
     def __init__(self, settings: Settings, finds_marker: bool = True) -> None:
         self.finds_marker = finds_marker
-        self.box = BoxTracker(settings) if settings.box.tracked else None
+        self.box = ObjectTracker(settings) if settings.box.tracked else None
         self.marker = MarkerTracker(settings)
         self.frames = 0
         self.box_misses: Counter[str] = Counter()  # by the tracker's status
         self.marker_misses: Counter[str] = Counter()
+        self._is_box = settings.box.is_box
         self._table = TableTracker()
         self._frame_id = ""
 
     @property
     def rig(self) -> Rig:
-        """The sizes given, or measured so far."""
-        shape = cuboid_of(self.box.size_m) if self.box else None
-        return Rig(shape, self.marker.radius_m, self._frame_id)
+        """The shape and sizes given, or measured so far."""
+        return Rig(self.box.shape if self.box else None, self.marker.radius_m, self._frame_id)
 
     @property
     def measured(self) -> Measured:
@@ -46,7 +45,8 @@ class FrameTracker:
         ball_m = self.marker.ball_m or (None, None)
         if self.box is None or self._box_seen.camera_from_box is None:
             return Measured(None, None, *ball_m)
-        return Measured(self.box.size_m, self._box_seen.camera_from_box.item(2, 3), *ball_m)
+        size_m = self.box.shape.size_m if self._is_box and self.box.shape else None
+        return Measured(size_m, self._box_seen.camera_from_box.item(2, 3), *ball_m)
 
     def update(self, frame: Frame) -> Tracks:
         self.frames += 1
@@ -62,8 +62,8 @@ class FrameTracker:
     def draw(self, frame: Frame) -> np.ndarray:
         """The frame last given to update(), with the box and the marker drawn on it."""
         bgr = frame.color_bgr.copy()
-        if self.box and self.box.size_m and self._box_seen.camera_from_box is not None:
-            draw_box(bgr, frame.camera, self._box_seen.camera_from_box, self.box.size_m)
+        if self.box and self._box_seen.camera_from_box is not None:
+            self.box.draw(bgr, frame.camera, self._box_seen.camera_from_box)
         return draw_marker(bgr, self._marker_seen) if self.finds_marker else bgr
 
     def _track_box(self, frame: Frame, rows: dict[str, Any]) -> np.ndarray | None:
@@ -73,6 +73,8 @@ class FrameTracker:
             self.box_misses[seen.status] += 1
         else:
             rows["object"] = pose_row(seen.stamp_s, seen.camera_from_box)
+        if seen.blind_axis is not None:
+            rows["blind"] = [seen.stamp_s, *seen.blind_axis]
         return seen.plane
 
     def _track_marker(self, frame: Frame, plane: np.ndarray | None, rows: dict[str, Any]) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -10,10 +12,13 @@ from pushlab.camera.assembler import FrameAssembler
 from pushlab.camera.images import decode_color
 from pushlab.camera.reprojection import register
 from pushlab.data import Camera, Frame
+from pushlab.perception.box import tracker as box_tracker
 from pushlab.perception.marker import MarkerTracker
 from pushlab.perception.nearby import nearby_points
+from pushlab.perception.shape import tracker as shape_tracker
 from pushlab.perception.table import TableTracker
 from pushlab.settings import load_settings
+from pushlab.shapes.cuboid import Cuboid
 
 
 def warm_decoders() -> None:
@@ -37,6 +42,22 @@ def warm_marker() -> None:
         center, plane = marker.update(frame).center, table.update(frame)
         if center is not None:
             nearby_points(frame, center, 0.015, plane)
+
+
+def warm_box() -> None:
+    """With the look for other things, which it takes when there is no box."""
+    box_tracker.warm_up()
+    frame = ball_on_table(0.0)
+    shape_tracker.something_stands(
+        replace(frame, depth_m=np.where(frame.depth_m < 0.7, np.float32(0.65), frame.depth_m))
+    )
+
+
+def warm_shape() -> None:
+    """With the kernels by which the recorder measures to a mesh."""
+    shape_tracker.warm_up()
+    mesh, point = Cuboid((0.1, 0.1, 0.1)).mesh, np.zeros(3)
+    mesh.ray_cast(mesh.nearest(point), point + 1)
 
 
 def ball_on_table(stamp_s: float) -> Frame:

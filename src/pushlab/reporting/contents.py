@@ -37,6 +37,8 @@ def _quality(row: PushRow) -> str:
     faults = [f"flagged: {row.flag}"] if row.flag else []
     if row.misfit:
         faults.append(f"misfit: {row.misfit}")
+    if math.isnan(row.yaw1) and not math.isnan(row.yaw0):
+        faults.append("its turn could not be seen")
     if row.gap_s > 0:
         faults.append(f"hole of {row.gap_s:.2f} s in the tracks")
     if row.flips > 0:

@@ -60,6 +60,9 @@ def as_launched() -> Launch:
     hsv = [params[name] for name in SLIDERS if name in params]
     overrides = {
         "box.size_m": params.get("box"),
+        "box.shape": params.get("shape"),
+        "box.height_m": params.get("height"),
+        "box.cylinder_m": params.get("cylinder"),
         "box.tracked": False if params.get("find_table") else None,
         "marker.radius_m": params.get("marker_radius"),
         "marker.hsv_low": hsv[:3] or None,

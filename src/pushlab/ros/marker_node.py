@@ -47,6 +47,7 @@ class MarkerNode(TrackerNode):
         self._table = (TableTracker(), TableOutput()) if rospy.get_param("~find_table", 0) else None
         if self._table is None:
             rospy.Subscriber("table/pose", PoseStamped, self._receive_table, queue_size=1)
+        if self._table is None and settings.box.is_box:
             rospy.Subscriber("box/size", Vector3, self._receive_box_size, queue_size=1)
         self._sliders: Server | None = None
         self._sliders = Server(MarkerConfig, self._reconfigure)

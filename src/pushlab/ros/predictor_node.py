@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from typing import Any
 
 import rospy
@@ -61,8 +62,14 @@ class PredictorNode:
         tracks, rig = self._input.take(), self._input.rig
         if not can_sample(rig, self._settings):
             return None
-        if self._stream is None or rig != self._rig:
-            self._stream, self._rig = PushStream(rig, None, self._settings), rig
+        is_fuller_scan = (
+            rig.shape and rig.shape.is_scan and rig == replace(self._rig, shape=rig.shape)
+        )
+        if self._stream and rig.shape and is_fuller_scan:
+            self._stream.reshape(rig.shape)
+        elif self._stream is None or rig != self._rig:
+            self._stream = PushStream(rig, None, self._settings)
+        self._rig = rig
         self._stream.add(tracks)
         for notice in self._stream.notices():
             rospy.logwarn("%s", notice)

@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger, TriggerResponse
 from trainer.msg import Sample
 
 from pushlab.columns import PushRow
-from pushlab.data import Push, push_rows
+from pushlab.data import Push, Tracks, push_rows
 from pushlab.errors import PushlabError
 from pushlab.guidance.coach import Coach
 from pushlab.guidance.progress import losses, push_line, totals
@@ -63,6 +63,7 @@ class RecorderNode:
         self._lock = threading.RLock()  # services arrive on threads of their own
         self._coach = Coach()
         self._paused = False
+        self._scan_number = 0
         self._alert = ""
         self._shown = ("", 0.0)
         self._samples = rospy.Publisher("recorder/sample", Sample, queue_size=2000)
@@ -87,10 +88,11 @@ class RecorderNode:
         self._keys.close()
         last: list[Push] = []
         with self._lock:
+            tracks = self._input.take(is_last=True)
             if self._has_enough():
                 self._recorder.abandon()
-            elif not self._paused:
-                last += self._recorder.add(self._input.take(), self._input.rig)
+            is_over = self._has_enough() or self._paused  # but the finished shape still counts
+            last += self._add(Tracks() if is_over else tracks)
             last += self._recorder.close()
         for push in last:
             _say(push_line(push.row, self._input.rig.shape))
@@ -138,7 +140,7 @@ class RecorderNode:
         if self._paused:
             return
         if any(map(len, tracks.streams().values())):
-            for push in self._recorder.add(tracks, self._input.rig):
+            for push in self._add(tracks):
                 self._announce(push)
         stream = self._recorder.stream
         if stream and self._input.silent_s > LAST_PUSH_AFTER_S:
@@ -148,6 +150,14 @@ class RecorderNode:
             for notice in stream.notices():
                 rospy.logwarn("%s", notice)
             self._guide(stream.live())
+
+    def _add(self, tracks: Tracks) -> list[Push]:
+        is_same, self._scan_number = (
+            self._scan_number == self._input.scan_number,
+            self._input.scan_number,
+        )
+        earlier = [] if is_same else self._recorder.change_object()
+        return earlier + self._recorder.add(tracks, self._input.rig)
 
     def _guide(self, state: LiveState | None) -> None:
         camera = self._input.camera_position() if self._marker_is_colored else None

@@ -6,7 +6,7 @@ Its points are spliced in and out as one array. As Python objects they would cos
 from __future__ import annotations
 
 import io
-from typing import Callable
+import time
 
 import numpy as np
 import rospy
@@ -17,11 +17,13 @@ from visualization_msgs.msg import Marker
 from pushlab.ros.camera_output import RawPublisher
 from pushlab.shapes.mesh import Mesh
 from pushlab.shapes.shape import Shape
+from pushlab.shapes.surfaces import welded
 from pushlab.storage.bag.records import U32
 
 TOPIC, BOX_FRAME = "box/shape", "box"
 TAN = (0.8, 0.65, 0.45, 0.85)
 
+_TAKE_PERIOD_S = 5.0
 _AFTER_POINTS = bytes(13)  # no colours, text or mesh resource, and a false
 
 
@@ -31,35 +33,45 @@ class ShapeOutput:
             TOPIC, Marker._type, Marker._md5sum, Marker._full_text, latch=True
         )
 
-    def publish(self, shape: Shape) -> None:
+    def publish(self, shape: Shape, number: int = 0) -> None:
+        """The `number` changes with the object, and not as its scan grows."""
         points = shape.mesh.corners.astype("<f8")
-        opening = _before_points("scan" if shape.is_scan else "given")
+        opening = _before_points("scan" if shape.is_scan else "given", number)
         self._publisher.publish(
             opening + U32.pack(3 * len(points)) + points.tobytes() + _AFTER_POINTS
         )
 
 
-def follow_scan(namespace: str, receive: Callable[[Callable[[], Shape]], None]) -> None:
-    """Hand over each scan as a function that makes it, since only the newest may be needed."""
-    opening = _before_points("scan")
+class ScanInput:
+    """The tracker's scan. Sampling takes a while to get to know each, so most are passed over."""
 
-    def heard(message: rospy.AnyMsg) -> None:
-        raw = message._buff
-        if raw.startswith(opening):
-            receive(lambda: _scan(raw[len(opening) + U32.size : -len(_AFTER_POINTS)]))
+    def __init__(self, namespace: str) -> None:
+        self.scan: Mesh | None = None
+        self.number = 0
+        self._newest: bytes | None = None
+        self._taken_s = -np.inf
+        topic = namespace + TOPIC
+        rospy.Subscriber(topic, rospy.AnyMsg, self._receive, queue_size=1, buff_size=1 << 24)
 
-    rospy.Subscriber(namespace + TOPIC, rospy.AnyMsg, heard, queue_size=1, buff_size=1 << 24)
+    def update(self, at_once: bool = False) -> None:
+        if self._newest is None:
+            return
+        raw, start = self._newest, len(_before_points("scan", 0))
+        number = Marker().deserialize(raw[:start] + U32.pack(0) + _AFTER_POINTS).id
+        if at_once or number != self.number or time.monotonic() > self._taken_s + _TAKE_PERIOD_S:
+            self._newest = None if self._newest is raw else self._newest
+            self._taken_s, self.number = time.monotonic(), number
+            points = np.frombuffer(raw[start + U32.size : -len(_AFTER_POINTS)], "<f8").reshape(
+                -1, 3
+            )
+            self.scan = Mesh(*welded(points, np.arange(len(points)).reshape(-1, 3)), is_scan=True)
+
+    def _receive(self, message: rospy.AnyMsg) -> None:
+        self._newest = message._buff
 
 
-def _scan(raw_points: bytes) -> Mesh:
-    from pushlab.shapes.surfaces import welded
-
-    points = np.frombuffer(raw_points, "<f8").reshape(-1, 3)
-    return Mesh(*welded(points, np.arange(len(points)).reshape(-1, 3)), is_scan=True)
-
-
-def _before_points(kind: str) -> bytes:
-    marker = Marker(ns=kind, type=Marker.TRIANGLE_LIST, frame_locked=True)
+def _before_points(kind: str, number: int) -> bytes:
+    marker = Marker(ns=kind, id=number, type=Marker.TRIANGLE_LIST, frame_locked=True)
     marker.header.frame_id, marker.pose.orientation.w = BOX_FRAME, 1.0
     marker.scale, marker.color = Vector3(1, 1, 1), ColorRGBA(*TAN)
     buffer = io.BytesIO()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import rospy
-from geometry_msgs.msg import PointStamped, PoseStamped, Vector3, WrenchStamped
+from geometry_msgs.msg import PointStamped, PoseStamped, Vector3, Vector3Stamped, WrenchStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64
 
@@ -18,6 +18,7 @@ from pushlab.data import NEARBY_POINTS, Rig, Tracks
 from pushlab.geometry import plane_of
 from pushlab.importing.frames import rows_in
 from pushlab.ros import messages
+from pushlab.ros.shape_topic import ScanInput
 from pushlab.ros.tf_input import TfInput
 from pushlab.settings import Settings
 from pushlab.shapes.cuboid import Cuboid
@@ -28,6 +29,7 @@ TOPICS = {
     "wrench": ("wrench", WrenchStamped),
     "table": ("table/pose", PoseStamped),
     "nearby": ("marker/nearby", PointCloud2),
+    "blind": ("box/blind_axis", Vector3Stamped),
 }
 TF_WAIT_S = 0.3
 
@@ -59,12 +61,19 @@ class TrackInput:
             rospy.Subscriber(
                 namespace + topic, kind, self._receive, stream, queue_size=2000, tcp_nodelay=True
             )
-        rospy.Subscriber(namespace + "box/size", Vector3, self._receive_size)
+        self._scans = ScanInput(namespace) if settings.box.is_scanned else None
+        if settings.box.is_box:
+            rospy.Subscriber(namespace + "box/size", Vector3, self._receive_size)
         rospy.Subscriber(namespace + "marker/radius", Float64, self._receive_radius)
 
     @property
     def rig(self) -> Rig:
         return Rig(self._shape, self._marker_radius_m, self._frame_id)
+
+    @property
+    def scan_number(self) -> int:
+        """It changes when the tracker turns to another object."""
+        return self._scans.number if self._scans else 0
 
     @property
     def silent_s(self) -> float:
@@ -77,8 +86,11 @@ class TrackInput:
         frames = self._first_frames
         return self._stated_frame or frames.get("marker", frames.get("table", ""))
 
-    def take(self) -> Tracks:
+    def take(self, is_last: bool = False) -> Tracks:
         """What has arrived since the last call. A row waits briefly for tf, or is dropped."""
+        if self._scans:
+            self._scans.update(at_once=is_last)
+            self._shape = self._scans.scan
         groups = collections.defaultdict(list)
         for each in self._waiting + [self._queue.popleft() for _ in range(len(self._queue))]:
             self._first_frames.setdefault(each.stream, each.frame_id)
@@ -142,6 +154,8 @@ def _values(stream: str, message: Any) -> Any:
         return messages.xyz(message.wrench.force) + messages.xyz(message.wrench.torque)
     if stream == "nearby":
         return np.frombuffer(message.data, "<f4")
+    if stream == "blind":
+        return messages.xyz(message.vector)
     if stream == "marker":
         return messages.xyz(message.point)
     pose = messages.xyz_quat(message.pose.position, message.pose.orientation)

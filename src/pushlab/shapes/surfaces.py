@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 
 _SAME_M = 1e-7
 _LEAST_FILL = 0.01  # of its bounding box: a surface that encloses less is only a sheet
@@ -89,5 +87,8 @@ def _neighbours(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarr
 
 
 def _components(links: tuple[np.ndarray, ...], nodes: int) -> np.ndarray:
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
     graph = coo_matrix((np.ones(len(links[0])), links), (nodes, nodes))
     return connected_components(graph, directed=False)[1]

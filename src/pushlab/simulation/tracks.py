@@ -39,6 +39,8 @@ def simulated_tracks(
         raise PushlabError(f"unknown tracker {tracker!r}; choose builtin, blort or none")
     settings, _ = equip(settings, label)
     tracker = tracker if settings.box.tracked else "none"
+    if tracker == "blort" and settings.box.is_scanned:
+        raise PushlabError("only the built-in tracker scans; leave out --tracker, or give a file")
     arm = ArmStandIn(Scene.from_settings(settings)) if settings.simulation.arm else None
     if arm and tracker == "none":
         raise PushlabError("without the box's pose, the marker must be a coloured ball in view")

@@ -66,6 +66,7 @@ class Recorder:
         self.pushes: list[PushRow] = []  # the rows of those kept
         self._label, self._settings = label, settings
         self._rig = Rig(None, None)  # as stored, and as the stream cuts with it
+        self._given_shape = settings.rig.shape
         self._latest_shape: Shape | None = None
         self._better_shapes: dict[Shape | None, Shape] = {}  # for those of trials with pushes
         self._trial_has_pushes = False
@@ -114,6 +115,12 @@ class Recorder:
         notices, self._notices = self._notices, []
         return notices[:MOST_NOTICES], stream.skipped
 
+    def change_object(self) -> list[Push]:
+        """A scan begins afresh, in a frame of its own. Return the pushes that were still open."""
+        pushes = self._start_trial()
+        self._latest_shape = None
+        return pushes
+
     def abandon(self) -> None:
         """Drop the push in progress, also for whoever derives pushes from the tracks later."""
         if self.stream is not None:
@@ -131,11 +138,11 @@ class Recorder:
         return self.pushes.pop()
 
     def close(self) -> list[Push]:
-        """Finish the last push, and return it if there was one. Apply the box's best size."""
+        """Finish the last push, and return it if there was one. Apply the best size or scan."""
         with self._writer:
             last = self.finish()
         better, self._better_shapes = self._better_shapes, {}
-        if any(stored != best for stored, best in better.items()):
+        if any(best.is_scan or stored != best for stored, best in better.items()):
             with suppress(PushlabError, OSError):  # such as a full disk; the recording is whole
                 resized = resize(self.path, better)
                 self._rig, self.pushes = resized.rig, push_rows(resized.pushes)
@@ -174,18 +181,25 @@ class Recorder:
         return pushes
 
     def _is_new_box(self, shape: Shape | None) -> bool:
-        before, given = self._latest_shape, self._settings.rig.shape
+        before, given = self._latest_shape, self._given_shape
         return before is not None and shape is not None and not is_same_box(before, shape, given)
 
     def _take_shape(self, shape: Shape | None) -> None:
         """Start again with a better size or, once pushes are stored, keep it for the end."""
         if shape is None:
             return
+        if shape.is_scan and self.stream is not None and shape is not self._latest_shape:
+            self.stream.reshape(shape)  # the marker may come to a side that was only guessed at
         self._latest_shape = shape
         if self._trial_has_pushes:
             self._better_shapes[self._rig.shape] = shape
         elif shape != self._rig.shape:
             self.stream = None
+
+    def _store_scan(self, scan: Shape) -> None:
+        """With each push, so that a recording that is killed has all that was seen."""
+        self._better_shapes.pop(self._rig.shape, None)
+        self._better_shapes[scan], self._rig = scan, replace(self._rig, shape=scan)
 
     def _cut(self, tracks: Tracks, rig: Rig) -> list[Push]:
         if self._trial_has_pushes:
@@ -214,6 +228,8 @@ class Recorder:
         pushes = [renumbered(push, number) for number, push in enumerate(pushes, self._next_push)]
         self._next_push += len(pushes)
         self._trial_has_pushes |= bool(pushes)
+        if pushes and self._latest_shape and self._latest_shape.is_scan:
+            self._store_scan(self._latest_shape)
         try:
             self._writer.append(tracks, pushes, self._rig)
         except BaseException:

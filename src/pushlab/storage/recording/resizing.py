@@ -1,4 +1,4 @@
-"""A box's size may improve while it is recorded. The finished recording then gets the best one."""
+"""A box's size or a scan improves while it is recorded. The finished recording gets the best."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ from pushlab.storage.recording.writer import RecordingWriter
 
 def is_same_box(before: Shape, after: Shape, given: Shape | None) -> bool:
     """Whether a new size only improves on the last. A given one may have been far off."""
-    return given in (before, after) or same_sides(before.size_m, after.size_m)
+    return after.is_scan or given in (before, after) or same_sides(before.size_m, after.size_m)
 
 
 def resize(path: Path, better: Mapping[Shape | None, Shape]) -> Recording:
     """Derive a recording's pushes again with a better shape in place of each stored one.
 
-    Returns its outline. It is left as it is if a push would be lost.
+    Returns its outline. A box's is left as it is if a push would be lost.
     """
     stored = read_outline(path)
     trials = tuple(
@@ -35,7 +35,8 @@ def resize(path: Path, better: Mapping[Shape | None, Shape]) -> Recording:
     copy = path.with_name(f".resized_{path.name}")
     try:
         _write_derived(replace(stored, trials=trials), copy)
-        if set(stored.pushes.get("push", ())) <= set(read_outline(copy).pushes.get("push", ())):
+        lost = set(stored.pushes.get("push", ())) - set(read_outline(copy).pushes.get("push", ()))
+        if not lost or any(shape.is_scan for shape in better.values()):
             copy.replace(path)
     finally:
         copy.unlink(missing_ok=True)

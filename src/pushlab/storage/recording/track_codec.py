@@ -17,6 +17,7 @@ TRACK_TOPICS = {  # by the name of the stream in Tracks
     "wrench": ("/pushlab/wrench", "geometry_msgs/WrenchStamped"),
     "table": ("/pushlab/table/pose", "geometry_msgs/PoseStamped"),
     "nearby": ("/pushlab/marker/nearby", "sensor_msgs/PointCloud2"),
+    "blind": ("/pushlab/box/blind_axis", "geometry_msgs/Vector3Stamped"),
 }
 
 _FLOAT32 = 7  # sensor_msgs/PointField
@@ -31,7 +32,14 @@ _CLOUD_LAYOUT = (
     + U32.pack(_CLOUD_BYTES)
 )
 _NOT_DENSE = b"\0"
-_TAIL_BYTES = {"object": 56, "marker": 24, "wrench": 48, "table": 56, "nearby": _CLOUD_BYTES + 1}
+_TAIL_BYTES = {
+    "object": 56,
+    "marker": 24,
+    "wrench": 48,
+    "table": 56,
+    "blind": 24,
+    "nearby": _CLOUD_BYTES + 1,
+}
 
 
 def encode_track(stream: str, rows: np.ndarray, frame_id: str) -> list[bytes]:
