@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ORDER = "tracking live simulation cameras training storage outcome steering classification"
+ORDER = "tracking shape_tracking live simulation cameras training storage outcome steering classification"
 
 
 def main() -> int:

@@ -89,9 +89,9 @@ def run_ours(frames, size_m):
 
 
 class Peers:
-    """tracking_peers.py, running in its own environment."""
+    """A script of peers, running in their own environment."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, script="tracking_peers.py"):
         python, self._folder = PEERS_HOME / "bin" / "python", Path(folder)
         environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
         environment.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -101,7 +101,7 @@ class Peers:
             subprocess.run(install, env=environment, stdout=sys.stderr, check=True)
             (PEERS_HOME / "installed").touch()
         command, pipe = (
-            [python, "-I", Path(__file__).with_name("tracking_peers.py")],
+            [python, "-I", Path(__file__).with_name(script)],
             subprocess.PIPE,
         )
         self.process = subprocess.Popen(
@@ -112,11 +112,14 @@ class Peers:
         arrays = {k: v for k, v in clip._asdict().items() if k != "frames"}
         depth_m = [frame.depth_m for frame in clip.frames]
         lens = intrinsics_of(clip.frames[0].camera)
-        np.savez(self._folder / "clip", depth_m=depth_m, lens=lens, **arrays)
+        return self.ask(PEERS, depth_m=depth_m, lens=lens, **arrays)
+
+    def ask(self, names, **arrays):
+        np.savez(self._folder / "clip", **arrays)
         print(self._folder, file=self.process.stdin, flush=True)
         if "done\n" not in iter(self.process.stdout.readline, ""):
             sys.exit("the peers stopped; see their message above")
-        return {name: Run(**np.load(self._folder / f"{name}.npz")) for name in PEERS}
+        return {name: Run(**np.load(self._folder / f"{name}.npz")) for name in names}
 
 
 def errors(poses, true, remove_offset=False):

@@ -9,6 +9,8 @@ from pushlab.data import Camera
 from pushlab.geometry import transform_points
 from pushlab.perception.shape.depth_fit import MIN_DEPTH_M
 from pushlab.perception.shape.field import Field
+from pushlab.perception.shape.outline import silhouette_m
+from pushlab.perception.frame_arrays import intrinsics_of
 
 _AXES_BGR = ((0, 0, 255), (0, 255, 0), (255, 0, 0))  # x red, y green and z blue, as in RViz
 _WIDTH_PER_THICKNESS_PX = 1000  # lines thicken with the image, to show when it is scaled down
@@ -18,12 +20,8 @@ def draw_field(
     bgr: np.ndarray, camera: Camera, pose: np.ndarray, field: Field, color_bgr: tuple[int, int, int]
 ) -> None:
     """Its outline, and its axes, which show a turn that leaves the outline as it was."""
-    columns, rows = _pixels(camera, pose, field.surface).T
-    inside = (rows >= 0) & (rows < camera.height) & (columns >= 0) & (columns < camera.width)
-    mask = np.zeros(bgr.shape[:2], np.uint8)
-    mask[rows[inside], columns[inside]] = 1
-    gap_px = int(camera.fx * field.voxel_m / max(pose[2, 3], MIN_DEPTH_M))
-    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((2 * gap_px + 3,) * 2, np.uint8))
+    lens, size = intrinsics_of(camera), bgr.shape[:2]
+    mask = (silhouette_m(field.surface, field.voxel_m, pose, lens, size) > 0).view(np.uint8)
     outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     thickness = 1 + camera.width // _WIDTH_PER_THICKNESS_PX
     cv2.polylines(bgr, outlines, True, color_bgr, thickness, cv2.LINE_AA)

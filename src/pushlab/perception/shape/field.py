@@ -28,7 +28,8 @@ class Field(NamedTuple):
     distances_m: np.ndarray  # (nx, ny, nz) float32, negative inside
     seen: np.ndarray  # (nx, ny, nz) bool; false where a scan's surface is only a guess
     surface: np.ndarray  # (n, 3) points, about a voxel apart
-    samples: np.ndarray  # (SAMPLES, 6): some of those that were seen, with outward normals
+    seen_surface: np.ndarray  # those that are no guess
+    samples: np.ndarray  # (SAMPLES, 6): some of these, with outward normals
     corners: np.ndarray  # (8, 3) of the surface's bounding box
     radius_m: float  # the RMS distance of the surface from the origin
     reach_m: float  # and the largest
@@ -48,7 +49,7 @@ class Field(NamedTuple):
         low, high, squares = axes.min(1), axes.max(1), (axes**2).sum(0)
         corners = low + _CORNERS * (high - low)
         radii_m = math.sqrt(squares.mean()), math.sqrt(squares.max())
-        return Field(grid, distances_m, seen, surface, samples, corners, *radii_m)
+        return Field(grid, distances_m, seen, surface, surface[was_seen], samples, corners, *radii_m)
 
     @property
     def voxel_m(self) -> float:

@@ -20,6 +20,7 @@ from pushlab.perception.box.steps import moved, step_between
 from pushlab.perception.shape import blindness, depth_fit
 from pushlab.perception.shape.evidence import Evidence
 from pushlab.perception.shape.model import Model
+from pushlab.perception.shape.outline import color_offset
 from pushlab.perception.shape.resting import on_table
 from pushlab.perception.shape.texture import Key
 from pushlab.perception.shape.view import View
@@ -39,7 +40,25 @@ MIN_KEY_MATCH = 0.35
 
 # A frame is in doubt if it is this much worse than those before it.
 MORE_SEEN_THROUGH, LESS_VISIBLE, USUAL_RATE = 0.05, 0.7, 0.2
+OFFSET_TRAVEL_M = 0.02
 JUMP_M = 0.007  # or if it misses the prediction by this and its last travel
+
+
+class ColorOffset(NamedTuple):
+    """It changes only as the object travels, so that one at rest does not seem to creep."""
+
+    used: complex = 0j
+    measured: complex | None = None
+    travel_m: float = 0.0  # since it was measured
+
+    def after(self, view: View, model: Model, pose: np.ndarray, travel_m: float) -> ColorOffset:
+        if self.measured is None:
+            first = color_offset(view, model.field, pose)
+            return ColorOffset(first, first)
+        used = self.used + (self.measured - self.used) * min(travel_m / OFFSET_TRAVEL_M, 1.0)
+        if self.travel_m + travel_m < OFFSET_TRAVEL_M:
+            return ColorOffset(used, self.measured, self.travel_m + travel_m)
+        return ColorOffset(used, color_offset(view, model.field, pose))
 
 
 class _Fit(NamedTuple):
@@ -65,6 +84,7 @@ class Track(NamedTuple):
     key_age: int = KEY_FRAMES
     keys_at_rest: int = 0
     doubtful: bool = False
+    offset: ColorOffset = ColorOffset()
 
     @staticmethod
     def start(view: View, model: Model, pose: np.ndarray) -> Track:
@@ -101,6 +121,7 @@ class Track(NamedTuple):
             blind=fit.blind,
             depth_blind=blindness.blind_steps(fit.evidence.confirmed, model.field.radius_m),
             usual=usual,
+            offset=self.offset.after(view, model, _at_color_stamp(fit.pose, timing), max(_travel_m(self.pose, fit.pose, model) - 0.0005, 0.0)),
             doubtful=jumped or self._is_worse(fit.evidence),
         )
 

@@ -12,6 +12,7 @@ pixel's ray is clear. The normal is zero unless the reading is the object's.
 from __future__ import annotations
 
 import math
+from typing import Tuple
 
 import numpy as np
 
@@ -24,36 +25,66 @@ BAND = 2.5  # voxels to each side of a reading that it speaks for; more would sw
 MAX_WEIGHT = 25.0  # older views fade, so that a mistake is mended
 MIN_WEIGHT = 0.2  # with less, a voxel counts as not seen
 CLEAR_WEIGHT = 0.35  # of seeing through a voxel; low, since outlines are ragged
-EMPTY_VIEWS, MAX_CLEAR = 3, 12  # a voxel seen through so often is empty, and the count's limit
+EMPTY_VIEWS = 3  # a voxel that was seen through so often can never be solid
+SETTLED_VIEWS = 5  # and after so many, with no reading near it, it is passed over to save time
+OUTSIDE = 0.8  # voxels; one nearer the surface is not counted as seen through
 SAME_SURFACE_M = 0.012  # neighbouring readings whose depths differ by more are not averaged
 NORMAL_PX = 2  # to each side
 MIN_FACING = 0.2  # a cosine; steeper readings are the sensor's smear between two surfaces
 
+Index = Tuple[int, ...]
+
+_CLEAR_TO, _VOID = 6, 100.0  # the image's last channel, and its value where nothing is in range
 _f32 = np.float32
 
 
 @kernel
-def readings_image(depth_m: np.ndarray, own: np.ndarray, intrinsics: Intrinsics) -> np.ndarray:
+def readings_image(
+    depth_m: np.ndarray, lens: Intrinsics, above: np.ndarray, own: np.ndarray, reached: np.ndarray
+) -> np.ndarray:
     """`own` marks the object's pixels, whose depths are averaged with their neighbours'."""
-    fx, fy, cx, cy = intrinsics
+    fx, fy, cx, cy = lens
     height, width = depth_m.shape
     image = np.zeros((height, width, 7), _f32)
     for v in range(1, height - 1):
         for u in range(1, width - 1):
-            z = image[v, u, 6] = depth_m[v, u]
+            image[v, u, _CLEAR_TO] = depth_m[v, u] if reached[v, u] else _VOID
             if own[v, u]:
-                total, count = z, 1
-                for dv, du in ((0, 1), (1, 1), (1, 0), (1, -1)):  # in pairs, which a slope cancels
-                    one, other = depth_m[v + dv, u + du], depth_m[v - dv, u - du]
-                    if max(abs(one - z), abs(other - z)) < SAME_SURFACE_M:
-                        total, count = total + one + other, count + 2
-                z = image[v, u, 2] = total / count
-                image[v, u, 0], image[v, u, 1] = (u - cx) / fx * z, (v - cy) / fy * z
+                z = _smoothed_m(depth_m, v, u)
+                x, y = (u - cx) / fx * z, (v - cy) / fy * z
+                if above[0] * x + above[1] * y + above[2] * z + above[3] > 0:
+                    image[v, u, 0], image[v, u, 1], image[v, u, 2] = x, y, z
     for v in range(NORMAL_PX, height - NORMAL_PX):
         for u in range(NORMAL_PX, width - NORMAL_PX):
-            if own[v, u]:
+            if image[v, u, 2]:
                 _set_normal(image, v, u)
     return image
+
+
+@kernel
+def _smoothed_m(depth_m: np.ndarray, v: int, u: int) -> float:
+    """Neighbours are taken in opposite pairs, so that a slope cancels at the outline too."""
+    z = total = depth_m[v, u]
+    count = 1
+    for dv, du in ((0, 1), (1, 1), (1, 0), (1, -1)):
+        one, other = depth_m[v + dv, u + du], depth_m[v - dv, u - du]
+        if max(abs(one - z), abs(other - z)) < SAME_SURFACE_M:
+            total, count = total + one + other, count + 2
+    return total / count
+
+
+@kernel
+def bounds(image: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """(2, 3): the least and greatest place in the body's frame of the object's readings, and 0."""
+    ends = np.zeros((2, 3))
+    for v in range(image.shape[0]):
+        for u in range(image.shape[1]):
+            for k in range(3 if image[v, u, 2] else 0):
+                place = 0.0
+                for a in range(3):
+                    place += pose[a, k] * (image[v, u, a] - pose[a, 3])
+                ends[0, k], ends[1, k] = min(ends[0, k], place), max(ends[1, k], place)
+    return ends
 
 
 @kernel
@@ -83,49 +114,49 @@ def _tangent(image: np.ndarray, v: int, u: int, dv: int, du: int) -> tuple[_f32,
 def fuse(
     voxels: np.ndarray,
     grid: Grid,
+    low: Index,
+    high: Index,
     pose: np.ndarray,
     image: np.ndarray,
-    intrinsics: Intrinsics,
+    lens: Intrinsics,
     margin_m: float,
-    distances_m: np.ndarray,
-    low: tuple[int, int, int],
 ) -> None:
-    """Update the voxels from `low` on that the field's distances cover.
-
-    A ray is clear up to margin_m before its reading.
-    """
-    fx, fy, cx, cy = intrinsics
+    """Update the voxels from `low` to `high`. A ray is clear up to margin_m before its reading."""
+    fx, fy, cx, cy = lens
     voxel_m, (height, width) = grid[3], image.shape[:2]
-    band_m = BAND * voxel_m
     dx, dy, dz = pose[0, 2] * voxel_m, pose[1, 2] * voxel_m, pose[2, 2] * voxel_m
-    for a in range(distances_m.shape[0]):
-        for b in range(distances_m.shape[1]):
-            i, j = low[0] + a, low[1] + b
-            qx, qy, column = grid[0] + i * voxel_m, grid[1] + j * voxel_m, voxels[i, j]
+    for i in range(low[0], high[0]):
+        for j in range(low[1], high[1]):
+            qx, qy, solid = grid[0] + i * voxel_m, grid[1] + j * voxel_m, False
             x0 = pose[0, 0] * qx + pose[0, 1] * qy + pose[0, 2] * grid[2] + pose[0, 3]
             y0 = pose[1, 0] * qx + pose[1, 1] * qy + pose[1, 2] * grid[2] + pose[1, 3]
             z0 = pose[2, 0] * qx + pose[2, 1] * qy + pose[2, 2] * grid[2] + pose[2, 3]
-            for c in range(distances_m.shape[2]):
-                k = low[2] + c
-                if column[k, CLEAR] >= EMPTY_VIEWS and distances_m[a, b, c] > 2 * band_m:
+            for k in range(high[2] - 1, low[2] - 1, -1):
+                old_m, old_weight = voxels[i, j, k, DISTANCE], voxels[i, j, k, WEIGHT]
+                solid = old_m < 0 if old_weight else solid
+                if voxels[i, j, k, CLEAR] >= SETTLED_VIEWS:
                     continue
                 x, y, z = x0 + k * dx, y0 + k * dy, z0 + k * dz
                 u, v = cx + fx * x / z + 0.5, cy + fy * y / z + 0.5
                 if not (z > 0 and 0 <= u < width and 0 <= v < height):
                     continue
-                row, col = int(v), int(u)
-                d, weight = _from_tangent_plane(image, row, col, x, y, z, band_m)
-                if weight > 0 and d < 0 and not _is_under(image, row, col, intrinsics, x, y, z, d):
-                    weight = 0.0
-                if weight > 0:
-                    column[k, CLEAR] = max(column[k, CLEAR] - (d < 0), 0)
-                elif z < image[row, col, 6] - margin_m:
-                    column[k, CLEAR] = min(column[k, CLEAR] + 1, MAX_CLEAR)
-                    d, weight = max(column[k, DISTANCE], voxel_m), CLEAR_WEIGHT
-                if weight > 0:
-                    total = column[k, WEIGHT] + weight
-                    column[k, DISTANCE] += (d - column[k, DISTANCE]) * weight / total
-                    column[k, WEIGHT] = min(total, MAX_WEIGHT)
+                row, column = int(v), int(u)
+                d, weight = _from_tangent_plane(image, row, column, x, y, z, BAND * voxel_m)
+                if weight and d < 0 and not _is_under(image, row, column, lens, x, y, z, d):
+                    continue
+                if weight:
+                    voxels[i, j, k, CLEAR] = min(voxels[i, j, k, CLEAR], EMPTY_VIEWS)
+                    if voxels[i, j, k, CLEAR] == EMPTY_VIEWS:
+                        d = max(d, voxel_m / 2)
+                elif z < image[row, column, _CLEAR_TO] - margin_m:
+                    if image[row, column, _CLEAR_TO] == _VOID and solid and not old_weight:
+                        continue  # a black side gives no readings either
+                    voxels[i, j, k, CLEAR] += not old_weight or old_m > OUTSIDE * voxel_m
+                    d, weight = max(old_m, voxel_m), CLEAR_WEIGHT
+                else:
+                    continue
+                voxels[i, j, k, DISTANCE] += (d - old_m) * weight / (old_weight + weight)
+                voxels[i, j, k, WEIGHT] = min(old_weight + weight, MAX_WEIGHT)
 
 
 @kernel
@@ -161,17 +192,17 @@ def _is_under(
 
 
 @kernel
-def closed(voxels: np.ndarray, voxel_m: float, floor: float) -> tuple[np.ndarray, np.ndarray]:
+def closed(voxels: np.ndarray, low: Index, high: Index, voxel_m: float, floor: float) -> tuple[np.ndarray, np.ndarray]:
     """The distances, and which were seen. What is unseen is solid if the voxel above it is.
 
     So each hidden side drops straight down to `floor`, the table as the object first rested on it,
     in voxels. Distances are FAR_M but near the surface.
     """
-    nx, ny, nz = voxels.shape[:3]
+    nx, ny, nz = high[0] - low[0], high[1] - low[1], high[2] - low[2]
     distances_m, seen = np.empty((nx, ny, nz), _f32), np.empty((nx, ny, nz), np.bool_)
     for i in range(nx):
         for j in range(ny):
-            solid, column = False, voxels[i, j]
+            solid, column = False, voxels[low[0] + i, low[1] + j, low[2] : high[2]]
             for k in range(nz - 1, -1, -1):
                 d, known = column[k, DISTANCE], column[k, WEIGHT] > MIN_WEIGHT
                 if known:

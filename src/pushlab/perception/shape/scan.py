@@ -13,17 +13,20 @@ from pushlab.geometry import inverted, transform_points
 from pushlab.perception.shape import fusion
 from pushlab.perception.shape.field import FAR_M, Field, Grid, grid_round
 from pushlab.perception.shape.mesh_field import signed_distances_m
+from pushlab.perception.shape.fusion import Index
+from pushlab.perception.shape.ownership import own_pixels
 from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
 
-VOXELS, MIN_VOXEL_M = 60, 0.0022  # along its longest side; finer than a pixel would add nothing
-ROOM_SHARE, MIN_ROOM_M = 0.4, 0.05  # round the first view, of its longest side: all it can grow
-MARGIN_M = 0.016  # how far the field reaches past the surface, and so how fast the scan grows
-STILL_REACH_M = 0.005  # until it moves, what touches it cannot be told from it and is left out
+VOXELS, MIN_VOXEL_M = 56, 0.0025  # along its longest side; finer than a pixel would add nothing
+ROOM_SHARE, MIN_ROOM_M = 0.3, 0.05  # round the first view, of its longest side: all it can grow
+MARGIN_M = 0.014  # how far the field reaches past the surface
+LOOK_M = 0.03  # how far round the shape the readings are looked at
 FIRST_VIEWS = 5  # fused one after another, to average the noise and find the empty space
 VIEWS_A_PLACE, REST_FRAMES = 3, 8  # fused without its turning, and how many frames apart
 NEW_VIEW_RAD, MIN_FRAMES_APART = 0.1, 4
 CLEAR_M, CLEAR_STDS = 0.002, 2.5  # a ray is taken for clear until their sum before its reading
+VOID_PX = 6  # so far from any reading, a pixel looks past the camera's range, and not at a rim
 EARLIER_WEIGHT = 2.0  # of an earlier scan, whose guessed sides must yield to a few views
 RIM_PX = 4  # a thing's pixels are widened by this, for what cutting out sticks took away
 
@@ -36,24 +39,19 @@ class Scan:
         start = low - (room_m, room_m, MARGIN_M)
         self._grid, counts = grid_round(start, high + room_m, max(longest_m / VOXELS, MIN_VOXEL_M))
         self._voxels = np.zeros((*counts, 3), np.float32)
-        self.floor_m, self.views = float(low[2]), 0
-        self._low, self._high = self._next = self._bounds(low, high)
-        self._first_eye = self._eye = np.zeros(3)
+        self.floor_m, self._views = float(low[2]), 0
+        self._eye = np.zeros(3)
         self._has_moved, self._views_here, self._frames_since = False, 0, 0
 
     @staticmethod
     def begin(view: View, thing: Thing) -> tuple[Scan, Field | None]:
-        pose = thing.camera_from_thing
-        points = transform_points(inverted(pose), thing.points)
+        points = transform_points(inverted(thing.camera_from_thing), thing.points)
         scan = Scan(np.append(points.min(0)[:2], -thing.size_m[2] / 2), points.max(0))
-        depth_m = np.zeros_like(view.arrays.depth_m)
-        depth_m[tuple(thing.pixels.T)] = thing.points[:, 2]
-        near_m = cv2.dilate(depth_m, np.ones((2 * RIM_PX + 1,) * 2, np.uint8))
-        own = np.abs(view.arrays.depth_m - near_m) < 2 * fusion.SAME_SURFACE_M
-        window = (0, depth_m.shape[0], 0, depth_m.shape[1])
-        everywhere = np.zeros(scan._high - scan._low, np.float32)
-        own &= scan._points(view, window)[1]
-        return scan, scan._fuse(view, pose, window, own, everywhere)
+        near_m = np.zeros_like(view.arrays.depth_m)
+        near_m[tuple(thing.pixels.T)] = thing.points[:, 2]
+        near_m = cv2.dilate(near_m, np.ones((2 * RIM_PX + 1,) * 2, np.uint8))
+        own = (near_m > 0) & (np.abs(view.arrays.depth_m - near_m) < 2 * fusion.SAME_SURFACE_M)
+        return scan, scan._fuse(view, thing.camera_from_thing, own, None)
 
     @staticmethod
     def resume(corners: np.ndarray) -> tuple[Scan, Field | None]:
@@ -63,74 +61,55 @@ class Scan:
         near = np.abs(distances_m) < FAR_M
         scan._voxels[near, fusion.DISTANCE] = distances_m[near]
         scan._voxels[near, fusion.WEIGHT] = EARLIER_WEIGHT
-        return scan, scan._closed()
+        return scan, scan._closed(scan._part(corners.reshape(-1, 3)))
 
     def update(self, view: View, pose: np.ndarray, field: Field) -> Field | None:
         """The new field, if this frame was worth fusing."""
-        eye = _eye(pose)
+        if not self._is_due(_eye(pose)):
+            return None
+        view = view.cropped(field, pose, LOOK_M)
+        # Until it moves, what touches it cannot be told from it.
+        own = own_pixels(view, field, pose, self._grid, self._voxels, self._has_moved)
+        return self._fuse(view, pose, own, field)
+
+    def _is_due(self, eye: np.ndarray) -> bool:
         self._frames_since += 1
         if _apart_rad(eye, self._eye) > NEW_VIEW_RAD and self._frames_since >= MIN_FRAMES_APART:
-            self._views_here, self._eye = 0, eye
-        elif self.views >= FIRST_VIEWS and (
-            self._views_here >= VIEWS_A_PLACE or self._frames_since < REST_FRAMES
-        ):
-            return None
-        self._has_moved |= self.views > 0 and _apart_rad(eye, self._first_eye) > NEW_VIEW_RAD / 2
-        window = view.window(field, pose, MARGIN_M)
-        own = self._own(view, pose, window, field)
-        return self._fuse(view, pose, window, own, field.distances_m)
-
-    def _own(self, view: View, pose: np.ndarray, window: tuple, field: Field) -> np.ndarray:
-        """The pixels near the shape so far, but for those in space that is known to be empty."""
-        points, own = self._points(view, window)
-        places = (transform_points(inverted(pose), points[own]) - field.grid[:3]) / field.voxel_m
-        voxels = np.rint(places).astype(int).clip(0, np.array(field.seen.shape) - 1)
-        distances_m = field.distances_m[tuple(voxels.T)]
-        clear = self._voxels[(*(voxels + self._low).T, fusion.CLEAR)] >= fusion.EMPTY_VIEWS
-        reach_m = np.where(clear | (not self._has_moved), STILL_REACH_M, MARGIN_M * 0.8)
-        own[own] = distances_m < reach_m
-        return own
-
-    @staticmethod
-    def _points(view: View, window: tuple) -> tuple[np.ndarray, np.ndarray]:
-        """A window's readings, (rows, columns, 3), and which are above the table."""
-        top, bottom, left, right = window
-        fx, fy, cx, cy = view.arrays.intrinsics
-        z = view.arrays.depth_m[top:bottom, left:right]
-        across = (np.arange(left, right, dtype=np.float32) - cx) / fx
-        down = (np.arange(top, bottom, dtype=np.float32)[:, None] - cy) / fy
-        points = cv2.merge([z * across, z * down, z])
-        return points, (z > 0) & (cv2.transform(points, view.above[None]) > 0)
+            self._views_here, self._eye, self._has_moved = 0, eye, self._views > 0
+            return True
+        is_rested = self._views_here < VIEWS_A_PLACE and self._frames_since >= REST_FRAMES
+        return self._views < FIRST_VIEWS or is_rested
 
     def _fuse(
-        self, view: View, pose: np.ndarray, window: tuple, own: np.ndarray, distances_m: np.ndarray
+        self, view: View, pose: np.ndarray, own: np.ndarray, field: Field | None
     ) -> Field | None:
-        top, bottom, left, right = window
-        fx, fy, cx, cy = view.arrays.intrinsics
-        lens, depth_m = (fx, fy, cx - left, cy - top), view.arrays.depth_m[top:bottom, left:right]
-        image = fusion.readings_image(depth_m.copy(), own, lens)
-        margin_m, low = CLEAR_M + CLEAR_STDS * view.noise_m, tuple(self._low.tolist())
-        fusion.fuse(self._voxels, self._grid, pose, image, lens, margin_m, distances_m, low)
-        if not self.views:
-            self._first_eye = self._eye = _eye(pose)
-        self.views, self._views_here, self._frames_since = self.views + 1, self._views_here + 1, 0
-        return self._closed()
+        lens, depth_m, _ = view.arrays
+        reached = cv2.dilate((depth_m > 0).view(np.uint8), np.ones((2 * VOID_PX + 1,) * 2, np.uint8))
+        image = fusion.readings_image(depth_m, lens, view.above, own, reached)
+        bounds = fusion.bounds(image, pose)
+        part = self._part(np.vstack([bounds, field.corners]) if field else bounds)
+        # The first views cover the whole grid, to find the empty space before a hand enters it.
+        low, high = part if self._views >= FIRST_VIEWS else ((0, 0, 0), self._voxels.shape[:3])
+        margin_m = CLEAR_M + CLEAR_STDS * view.noise_m
+        fusion.fuse(self._voxels, self._grid, low, high, pose, image, lens, margin_m)
+        if not self._views:
+            self._eye = _eye(pose)
+        self._views, self._views_here, self._frames_since = self._views + 1, self._views_here + 1, 0
+        return self._closed(part)
 
-    def _closed(self) -> Field | None:
-        self._low, self._high = self._next
-        part = self._voxels[tuple(map(slice, self._low, self._high))]
-        x, y, z = (self._grid[:3] + self._low * self._grid[3]).tolist()
-        grid: Grid = (x, y, z, self._grid[3])
-        field = Field.of(grid, *fusion.closed(part, grid[3], (self.floor_m - z) / grid[3]))
-        if field:
-            self._next = self._bounds(field.corners[0], field.corners[-1])
-        return field
+    def _closed(self, part: tuple[Index, Index]) -> Field | None:
+        voxel_m = self._grid[3]
+        x, y, z = (start + index * voxel_m for start, index in zip(self._grid, part[0]))
+        floor = (self.floor_m - z) / voxel_m
+        return Field.of((x, y, z, voxel_m), *fusion.closed(self._voxels, *part, voxel_m, floor))
 
-    def _bounds(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first voxel, and one past the last, of the part of the grid that is worked on."""
-        places = (np.array([low - MARGIN_M, high + MARGIN_M]) - self._grid[:3]) / self._grid[3]
-        first, last = np.rint(places).astype(int).clip(0, np.array(self._voxels.shape[:3]) - 1)
-        return first, last + 1
+    def _part(self, points: np.ndarray) -> tuple[Index, Index]:
+        """The first voxel, and one past the last, of the part of the grid round some points."""
+        ends = np.array([points.min(0) - MARGIN_M, points.max(0) + MARGIN_M])
+        ends[0, 2] = self.floor_m - MARGIN_M
+        places = np.rint((ends - self._grid[:3]) / self._grid[3]).astype(int)
+        first, last = places.clip(0, np.array(self._voxels.shape[:3]) - 1)
+        return tuple(first.tolist()), tuple((last + 1).tolist())
 
 
 def _eye(pose: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
     for thin_m in THIN_M:
         width = 2 * round(thin_m / (pixel_per_m * typical_m) / 2) + 1
         thick = cv2.morphologyEx(left, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
-        order, starts = _patches(z, thick, LINK_PIXELS * pixel_per_m)
+        order, starts = patches(z, thick, LINK_PIXELS * pixel_per_m)
         for patch in np.split(order, starts[1:]):
             if len(patch) and (z.flat[patch] ** 2).sum() * pixel_per_m**2 > MIN_AREA_M2:
                 pixels = stride * np.column_stack(np.divmod(patch, z.shape[1]))
@@ -128,17 +128,17 @@ def _heights_seen_m(view: View, camera_from_table: np.ndarray, places: np.ndarra
 
 
 @kernel
-def _patches(z: np.ndarray, mask: np.ndarray, link_share: float) -> tuple[np.ndarray, np.ndarray]:
+def patches(z: np.ndarray, mask: np.ndarray, link_share: float) -> tuple[np.ndarray, np.ndarray]:
     """Flood fill. Returns the mask's flat indices, patch by patch, and where each patch starts."""
     height, width = z.shape
     left = mask.copy()
     order, starts = np.empty(z.size, np.int64), np.empty(z.size, np.int64)
-    filled = visited = patches = 0
-    for seed in range(z.size):
+    filled = visited = count = 0
+    for seed in np.flatnonzero(mask):
         if not left[seed // width, seed % width]:
             continue
-        left[seed // width, seed % width], order[filled], starts[patches] = 0, seed, filled
-        filled, patches = filled + 1, patches + 1
+        left[seed // width, seed % width], order[filled], starts[count] = 0, seed, filled
+        filled, count = filled + 1, count + 1
         while visited < filled:
             row, column = divmod(order[visited], width)
             visited += 1
@@ -148,4 +148,4 @@ def _patches(z: np.ndarray, mask: np.ndarray, link_share: float) -> tuple[np.nda
                     if left[v, u] and abs(z[v, u] - z[row, column]) < link_m:
                         left[v, u], order[filled] = 0, v * width + u
                         filled += 1
-    return order[:filled], starts[:patches]
+    return order[:filled], starts[:count]

@@ -90,6 +90,7 @@ class ShapeTracker:
         self.revision += self._model.field is not field or not self._track
         self._track, self._misses = track, 0
         pose = track.pose @ self._model.body_from_shape
+        pose[:2, 3] += track.pose[2, 3] * np.array([track.offset.used.real, track.offset.used.imag])
         return ShapeObservation(
             frame.depth_stamp_s, pose, plane, TRACKING, _blind_axis(track, view)
         )

@@ -32,6 +32,14 @@ class View(NamedTuple):
         size = self.arrays.depth_m.shape
         return depth_fit.window(field.corners, pose, margin_m, self.arrays.intrinsics, size)
 
+    def cropped(self, field: Field, pose: np.ndarray, margin_m: float) -> View:
+        """Only the part of the images round the object."""
+        top, bottom, left, right = self.window(field, pose, margin_m)
+        (fx, fy, cx, cy), depth_m, color_bgr = self.arrays
+        depth_m, color_bgr = (each[top:bottom, left:right].copy() for each in (depth_m, color_bgr))
+        depth_m.flags.writeable = color_bgr.flags.writeable = False
+        return self._replace(arrays=FrameArrays((fx, fy, cx - left, cy - top), depth_m, color_bgr))
+
     def readings(self, field: Field, pose: np.ndarray, reach_m: float, pixels: int) -> np.ndarray:
         """(n, 3) within reach of the surface, from about so many pixels round it."""
         top, bottom, left, right = window = self.window(field, pose, reach_m / 2)

@@ -1,0 +1,258 @@
+"""The shape tracker against small_gicp, Open3D and its coloured ICP: the same frames, one core each.
+
+python benchmarks/shape_tracking.py [--quick]
+
+Pushlab is told the shape, or nothing; shape_tracking_peers.py says what the peers are told. Times
+are of the CPU. The real frames come from PUSHLAB_DATA.
+"""
+
+import argparse
+import itertools
+import os
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from common import print_table
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+from threadpoolctl import threadpool_limits
+from tracking import Peers, Run, rms, score
+
+from pushlab.data import Camera, Frame
+from pushlab.geometry import inverted, pose_matrix, transform_points
+from pushlab.perception.frame_arrays import intrinsics_of
+from pushlab.perception.shape.tracker import ShapeTracker, warm_up
+from pushlab.perception.table import find_table
+from pushlab.settings import load_settings
+from pushlab.shapes.files import load_shape
+from pushlab.simulation import objects
+from pushlab.simulation.rig import SimulatedRig
+from pushlab.storage.camera_bag import read_frames
+
+OURS, PEERS = "Pushlab", ("small_gicp", "Open3D", "Open3D coloured")
+PEER_MODELS = {"Shape given": ("given",), "Scan": ("first", "growing")}
+FIRST_SEED = 6000  # the tracker was tuned on seeds below 1000
+AUC_RANGE_M = 0.1
+MIN_OVERLAP = 0.8
+
+
+class Clip(NamedTuple):
+    frames: list
+    shape: object
+    poses: np.ndarray  # true, at the depth stamps
+    planes: np.ndarray
+    cuts: np.ndarray  # the first frame, and those where the object was placed anew
+
+
+def simulated_rig(seed):
+    """Shape, print, clutter and camera follow the seed."""
+    rng = np.random.default_rng(seed)
+    return SimulatedRig(
+        load_settings(),
+        seed,
+        shape=objects.varied_shape(seed),
+        textured=objects.is_textured(seed),
+        scene_seed=seed,
+        clutter=int(rng.integers(5)),
+        camera_distance_m=rng.uniform(0.75, 1.1),
+        camera_elevation_rad=rng.uniform(0.55, 1.05),
+        camera_roll_rad=rng.uniform(-0.1, 0.1),
+    )
+
+
+def simulated_clip(seed, pushes=2):
+    with simulated_rig(seed) as rig:
+        frames, _, truths = zip(*rig.session("free", pushes))
+    poses = np.array([truth.camera_from_box_at_depth for truth in truths])
+    cuts = np.diff([truth.push for truth in truths], prepend=-1) != 0
+    return Clip(frames, rig.scene.shape, poses, np.array([t.plane for t in truths]), cuts)
+
+
+def real_clip(folder):
+    frames = list(read_frames(folder, load_settings()))
+    poses = pose_matrix(np.loadtxt(folder / "reference.csv", delimiter=",", skiprows=1)[:, 1:])
+    planes, cuts = np.tile(find_table(frames[0]), (len(frames), 1)), np.arange(len(frames)) == 0
+    return Clip(frames, load_shape(folder / "mesh.obj"), poses, planes, cuts)
+
+
+def new_tracker(shape, folder):
+    """Given a shape as a user gives it: in a file."""
+    if shape is None:
+        return ShapeTracker(load_settings(None, {"box.shape": "scan"}))
+    path = Path(tempfile.mkdtemp(dir=folder), "shape.obj")
+    lines = [f"v {x} {y} {z}" for x, y, z in shape.mesh.vertices]
+    path.write_text("\n".join(lines + [f"f {a} {b} {c}" for a, b, c in shape.mesh.triangles + 1]))
+    return ShapeTracker(load_settings(None, {"box.shape": str(path)}))
+
+
+def run_ours(tracker, clip, aligned):
+    """Return the run, and the scan's frame from the true shape's, as its first pose has it."""
+    poses, seconds = np.full(clip.poses.shape, np.nan), []
+    for pose, frame in zip(poses, clip.frames):
+        start_s = time.process_time()
+        seen = tracker.update(frame)
+        seconds.append(time.process_time() - start_s)
+        if seen.camera_from_box is not None:
+            pose[:] = seen.camera_from_box
+    first = np.isfinite(poses[:, 0, 0]).argmax()
+    scan_from_shape = inverted(poses[first]) @ clip.poses[first] if aligned else np.eye(4)
+    return Run(poses @ scan_from_shape, np.array(seconds)), scan_from_shape
+
+
+def run_all(clip, peers, folder):
+    """{title: {tracker: run}}"""
+    theirs = peers.ask(
+        [f"{peer},{model}" for peer in PEERS for model in sum(PEER_MODELS.values(), ())],
+        depth_m=[frame.depth_m for frame in clip.frames],
+        color_bgr=[frame.color_bgr for frame in clip.frames],
+        stamps=[frame.depth_stamp_s for frame in clip.frames],
+        lens=intrinsics_of(clip.frames[0].camera),
+        vertices=clip.shape.mesh.vertices,
+        triangles=clip.shape.mesh.triangles,
+        **{name: getattr(clip, name) for name in ("poses", "planes", "cuts")},
+    )
+    runs = {}
+    for (title, models), shape in zip(PEER_MODELS.items(), (clip.shape, None)):
+        runs[title] = {OURS: run_ours(new_tracker(shape, folder), clip, shape is None)[0]}
+        for peer, model in itertools.product(PEERS, models):
+            runs[title][peer if shape else f"{peer}, {model}"] = theirs[f"{peer},{model}"]
+    return runs
+
+
+def errors(poses, clip):
+    """(n, 2): millimetres at the centroid and degrees, up to the symmetries; NaN for no pose."""
+    misses, shape = inverted(clip.poses) @ poses, clip.shape
+    centroid = shape.mesh.centroid
+    moves_m = np.linalg.norm(misses[:, :3, :3] @ centroid + misses[:, :3, 3] - centroid, axis=1)
+    if shape.spin_axis is not None:
+        cosines = np.abs(misses[:, :3, :3] @ shape.spin_axis @ shape.spin_axis)
+    else:
+        cosines = (np.einsum("nij,sij->ns", misses[:, :3, :3], shape.symmetries).max(1) - 1) / 2
+    return np.column_stack([1e3 * moves_m, np.degrees(np.arccos(cosines.clip(-1, 1)))])
+
+
+def simulated(seeds, peers, folder):
+    results = {}
+    for clip in map(simulated_clip, seeds):
+        for title, runs in run_all(clip, peers, folder).items():
+            for name, run in runs.items():
+                result = errors(run.poses, clip), run.seconds, clip.cuts
+                results.setdefault(title, {}).setdefault(name, []).append(result)
+    for title, by_tracker in results.items():
+        scores = {name: score(each) for name, each in by_tracker.items()}
+        rows = [[name, *(f"{x:.3f}" for x in s[0]), s[1]] for name, s in scores.items()]
+        best = np.min([figures for name, (figures, _) in scores.items() if name != OURS], axis=0)
+        rows.append([f"{OURS} / best peer", *(f"{x:.2f}" for x in scores[OURS][0] / best), ""])
+        header = ["Tracker", "Median ms", "Mean ms", "RMS mm", "RMS °", "Median clip mm"]
+        header += ["Median clip °", "Lost frames"]
+        print_table(f"{title} ({len(seeds)} simulated shapes, with the hand)", header, rows)
+        finding_s = np.concatenate([seconds[cuts] for _, seconds, cuts in by_tracker[OURS]])
+        print(f"\nFinding it at the start or a cut: {1e3 * np.median(finding_s):.1f} ms (median).")
+
+
+def areas_under_curve(poses, clip, symmetries):
+    """ADD, up to the symmetries, and ADD-S. A frame with no pose scores zero."""
+    vertices = clip.shape.mesh.vertices
+    tree, some, found = cKDTree(vertices), vertices[:: len(vertices) // 200 + 1], []
+    for miss in (inverted(clip.poses) @ poses)[np.isfinite(poses[:, 0, 0])]:
+        moved = transform_points(miss, some)
+        apart_m = np.linalg.norm(moved - some @ symmetries, axis=-1).mean(-1).min()
+        found.append((apart_m, tree.query(moved)[0].mean()))
+    scores = np.maximum(1 - np.reshape(found, (-1, 2)) / AUC_RANGE_M, 0)
+    return 100 * scores.sum(0) / len(poses)
+
+
+def real_sequence(source, symmetries, peers, folder):
+    clip, rows = real_clip(source), []
+    for title, runs in run_all(clip, peers, folder).items():
+        for name, (poses, seconds) in runs.items():
+            areas = (f"{area:.1f}" for area in areas_under_curve(poses, clip, symmetries))
+            times = (f"{1e3 * each:.2f}" for each in (np.median(seconds), seconds[1:].mean()))
+            rows.append([title, name, *areas, *times, np.isnan(poses[:, 0, 0]).sum()])
+    header = ["", "Tracker", "ADD AUC", "ADD-S AUC", "Median ms", "Mean ms", "Lost frames"]
+    print_table(f"Real: {source.name}, {len(clip.frames)} frames", header, rows)
+
+
+def still_overlap(color_path):
+    """Of the first frame's scan, drawn in the image, with the labelled object that it covers most."""
+    color, depth, labels = (
+        cv2.imread(str(color_path).replace("color.png", f"{kind}.png"), cv2.IMREAD_UNCHANGED)
+        for kind in ("color", "depth", "label")
+    )
+    frame = Frame(Camera(), color, 0.0, depth.astype(np.float32) / 1000, 0.0)
+    tracker, mask = new_tracker(None, None), np.zeros(depth.shape, np.uint8)
+    pose, lens = tracker.update(frame).camera_from_box, np.array(intrinsics_of(frame.camera))
+    if pose is None:
+        return 0.0
+    corners = transform_points(pose, tracker.shape.corners)
+    for triangle in np.rint(corners[..., :2] / corners[..., 2:] * lens[:2] + lens[2:]):
+        cv2.fillConvexPoly(mask, triangle.astype(np.int32), 1)
+    things = [labels // 10 == number for number in np.unique(labels // 10) if number > 1]
+    return max((thing & mask).sum() / (thing | mask).sum() for thing in things)
+
+
+def real_stills(folder):
+    rows = []
+    for name in ("round_things", "boxes_on_table"):
+        overlaps = np.array([still_overlap(p) for p in sorted(folder.glob(f"{name}/*_color.png"))])
+        covered = f"{(overlaps >= MIN_OVERLAP).sum()} of {len(overlaps)}"
+        rows.append([name, covered, f"{np.median(overlaps):.2f}", f"{overlaps.min():.2f}"])
+    header = ["Frames", f"IoU ≥ {MIN_OVERLAP}", "Median IoU", "Least IoU"]
+    print_table("Real: a scan from one frame", header, rows)
+
+
+def outline_points(footprint, spacing_m=0.001):
+    parts = zip(footprint.vertices, footprint.edges, footprint.lengths_m)
+    return np.vstack([a + np.arange(0, 1, spacing_m / m)[:, None] * edge for a, edge, m in parts])
+
+
+def footprint_error_m(scan, scan_from_shape, shape):
+    """The mean distance from each outline to the other."""
+    shape_from_scan = inverted(scan_from_shape)
+    found = scan.moved(shape_from_scan[:3, :3], shape_from_scan[:3, 3]).footprint
+    pairs = ((found, shape.footprint), (shape.footprint, found))
+    return np.mean([np.abs(a.distance_m(outline_points(b))).mean() for a, b in pairs])
+
+
+def ten_pushes(seeds):
+    rows = []
+    for seed in seeds:
+        clip, tracker = simulated_clip(seed, 10), new_tracker(None, None)
+        run, scan_from_shape = run_ours(tracker, clip, True)
+        misses = errors(run.poses, clip)
+        figures = 1e3 * footprint_error_m(tracker.shape, scan_from_shape, clip.shape), *rms(misses)
+        kind = list(objects.KINDS)[seed % len(objects.KINDS)]
+        name = f"{'printed' if objects.is_textured(seed) else 'plain'} {kind}"
+        rows.append([name, *figures, f"{np.isnan(misses[:, 0]).sum()} of {len(misses)}"])
+    rows.append(["Mean", *np.mean([row[1:4] for row in rows], axis=0), ""])
+    rows = [[name, *(f"{x:.2f}" for x in figures), lost] for name, *figures, lost in rows]
+    header = ["Shape", "Footprint, mm", "RMS mm", "RMS °", "Frames with no pose"]
+    print_table("A scan after ten simulated pushes, put down anew before each", header, rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--quick", action="store_true", help="fewer shapes")
+    shapes, scans = (2, 1) if parser.parse_args().quick else (20, 6)
+    warm_up()
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        peers = Peers(folder, "shape_tracking_peers.py")
+        with peers.process:
+            simulated(range(FIRST_SEED, FIRST_SEED + shapes), peers, folder)
+            ten_pushes(range(FIRST_SEED + shapes, FIRST_SEED + shapes + scans))
+            if not os.environ.get("PUSHLAB_DATA"):
+                print("\nPUSHLAB_DATA is not set, so the real frames were left out.")
+                return
+            real = Path(os.environ["PUSHLAB_DATA"]) / "rgbd"
+            real_sequence(real / "mustard", np.eye(3)[None], peers, folder)
+            real_sequence(real / "jack", Rotation.create_group("O").as_matrix(), peers, folder)
+            real_stills(real)
+
+
+if __name__ == "__main__":
+    main()
