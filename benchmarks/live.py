@@ -1,12 +1,15 @@
-"""The live chain with the simulator running: rates, and the delay from image stamp to pose."""
+"""The live chain with the simulator running: rates, delays, and what a scanned T teaches."""
 
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import rospy
@@ -17,54 +20,53 @@ from std_msgs.msg import String
 from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.ros.master import private_master, running
 
+VELOCITY_SPACES = ("2", "4", "6", "8")  # those of the original's nine that have no contact point
 OUTPUTS = {
     "box pose": ("/pushlab/box/pose", PoseStamped),
     "marker point": ("/pushlab/marker/point", PointStamped),
 }
 
 
-def listen(topic: str, kind: type) -> list[tuple[float, float]]:
+def listen(stack: ExitStack, topic: str, kind: type) -> list[tuple[float, float]]:
     """A list that fills with (stamp, time received)."""
     heard: list[tuple[float, float]] = []
-    rospy.Subscriber(
+    subscriber = rospy.Subscriber(
         topic,
         kind,
         lambda m: heard.append((m.header.stamp.to_sec(), time.time())),
         tcp_nodelay=True,
     )
+    stack.callback(subscriber.unregister)
     return heard
 
 
-def measure(seconds: float) -> dict[str, np.ndarray]:
-    with private_master() as env, tempfile.TemporaryDirectory() as folder:
-        os.environ.update(env)
-        rospy.init_node("benchmark", argv=[], disable_signals=True)
-        topics = {"camera": (KINECT_TOPICS["camera_info"], CameraInfo), **OUTPUTS}
-        heard = {name: listen(*topic) for name, topic in topics.items()}
-        launch = [
-            "roslaunch",
-            "trainer",
-            "collect_rotate.launch",
-            "camera:=sim",
-            f"output:={folder}",
-        ]
-        with running(launch, env, stdout=subprocess.DEVNULL):
-            rospy.wait_for_message("/pushlab/recorder/status", String, 300)
-            rospy.wait_for_message(*OUTPUTS["box pose"], 300)
-            start_s = time.time() + 2
+def collect(
+    env: dict[str, str], label: str, folder: str, seconds: float | None, *arguments: str
+) -> dict[str, np.ndarray]:
+    """What was heard in so many seconds of a launch or, with None, until it ends."""
+    topics = {"camera": (KINECT_TOPICS["camera_info"], CameraInfo), **OUTPUTS}
+    launch = ["roslaunch", "trainer", f"collect_{label}.launch", "camera:=sim", f"output:={folder}"]
+    with ExitStack() as stack:
+        heard = {name: listen(stack, *topic) for name, topic in topics.items()}
+        process = stack.enter_context(
+            running([*launch, *arguments], env, stdout=subprocess.DEVNULL)
+        )
+        rospy.wait_for_message("/pushlab/recorder/status", String, 300)
+        rospy.wait_for_message(*OUTPUTS["box pose"], 300)
+        start_s = time.time() + 2
+        if seconds:
             time.sleep(seconds + 3)
-        rospy.signal_shutdown("measured")
+        else:
+            process.wait()
     rows = {name: np.array(each) for name, each in heard.items()}
-    return {n: r[(r[:, 0] >= start_s) & (r[:, 0] < start_s + seconds)] for n, r in rows.items()}
+    end_s = start_s + seconds if seconds else rows["camera"][-1, 0] - 1
+    return {n: r[(r[:, 0] >= start_s) & (r[:, 0] < end_s)] for n, r in rows.items()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    rows = measure(10 if parser.parse_args().quick else 40)
+def print_rates(title: str, rows: dict[str, np.ndarray]) -> None:
     frames = rows.pop("camera")
     rate_hz = (len(frames) - 1) / np.ptp(frames[:, 1])
-    print(f"Simulated camera: {len(frames)} frames at {rate_hz:.2f} Hz.\n")
+    print(f"{title}: {len(frames)} simulated frames at {rate_hz:.2f} Hz.\n")
     print("| Output | Frames answered | Its stamp to arrival, median | 99th percentile |")
     print("|---|---|---|---|")
     for name, heard in rows.items():
@@ -72,6 +74,35 @@ def main() -> None:
         print(
             f"| {name} | {len(heard) / len(frames):.1%} | {median_ms:.1f} ms | {worst_ms:.1f} ms |"
         )
+    print(flush=True)
+
+
+def scanned_tee(env: dict[str, str], folder: str, pushes: int, seed: int) -> None:
+    """The original's three commands, on an object of which they are told nothing."""
+    for label in ("move", "rotate"):
+        arguments = "shape:=scan", f"pushes:={pushes}", f"seed:={seed}"
+        print_rates(f"A scanned T, {label}", collect(env, label, folder, None, *arguments))
+    result = Path(folder, "result.json")
+    evaluate = ["rosrun", "trainer", "evaluate", folder, "--spaces", *VELOCITY_SPACES]
+    subprocess.run([*evaluate, "--json", result], env=env, stdout=subprocess.DEVNULL, check=True)
+    winner = json.loads(result.read_text())["winner"]
+    print(f"From velocities alone, with {pushes} pushes a label: {winner['accuracy']:.1%}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--only", choices=("box", "scan"))
+    parser.add_argument("--seed", type=int, default=12, help="of the pushes on the T")
+    args = parser.parse_args()
+    with private_master() as env, tempfile.TemporaryDirectory() as folder:
+        os.environ.update(env)
+        rospy.init_node("benchmark", argv=[], disable_signals=True)
+        if args.only != "scan":
+            print_rates("A box", collect(env, "rotate", f"{folder}/box", 10 if args.quick else 40))
+        if args.only != "box":
+            scanned_tee(env, f"{folder}/scan", 6 if args.quick else 30, args.seed)
+        rospy.signal_shutdown("measured")
 
 
 if __name__ == "__main__":

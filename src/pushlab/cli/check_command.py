@@ -112,11 +112,13 @@ def _live_findings(args: argparse.Namespace) -> Iterator[Finding]:
 
 def _settings(args: argparse.Namespace, config: str | None, launched: dict[str, Any]) -> Settings:
     """Flags win; what they leave open follows the running trackers."""
-    from pushlab.settings import load_settings
+    from pushlab.settings import OBJECT_KEYS, load_settings
 
     if args.config or args.marker_color:
         launched = {name: value for name, value in launched.items() if "hsv" not in name}
     given = {**options.setting_flags(args), "marker.color": args.marker_color}
+    if args.box or args.shape or args.cylinder:
+        launched = {name: value for name, value in launched.items() if name not in OBJECT_KEYS}
     return load_settings(args.config or config, {**launched, **given})
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _GRID_M = 1e-6
 _DETAIL_M, _SCAN_DETAIL_M = 0.0001, 0.0007  # finer than this is rounding, or a scan's noise
+_SPIKE_M = 0.005  # anything narrower that sticks out of a scan is a trace of the marker
 _WALL_COS = 1e-6
 _BRIDGES_M = (0.001, 0.004, 0.016)
 
@@ -26,7 +27,12 @@ def silhouette(mesh: Mesh) -> np.ndarray:
     area = _in_one_piece(shapely.union_all(shapely.get_parts(cells)))
     if area is None:
         area = shapely.multipoints(mesh.hull.vertices[:, :2]).convex_hull
-    filled = shapely.Polygon(area.exterior).simplify(_SCAN_DETAIL_M if mesh.is_scan else _DETAIL_M)
+    filled = shapely.Polygon(area.exterior)
+    filled = (
+        _without_spikes(filled).simplify(_SCAN_DETAIL_M)
+        if mesh.is_scan
+        else filled.simplify(_DETAIL_M)
+    )
     return polygons.tidied(np.array(filled.exterior.coords))
 
 
@@ -36,6 +42,13 @@ def _contour(mesh: Mesh) -> np.ndarray:
     parts = mesh.triangles[rise > least], mesh.triangles[rise < -least], mesh.triangles
     edges = np.concatenate([unpaired_edges(part) for part in parts])
     return np.unique(np.sort(edges, axis=1), axis=0)
+
+
+def _without_spikes(area: shapely.Polygon) -> shapely.Polygon:
+    """A morphological opening, unless that would cut it in two."""
+    core = area.buffer(-_SPIKE_M / 2)
+    opened = core.buffer(_SPIKE_M / 2, quad_segs=2)
+    return opened if isinstance(core, shapely.Polygon) and core.area else area
 
 
 def _in_one_piece(area: shapely.Geometry) -> shapely.Polygon | None:
