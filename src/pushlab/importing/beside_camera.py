@@ -8,7 +8,7 @@ from typing import Iterable, Iterator
 import numpy as np
 
 from pushlab.data import Rig, Tracks
-from pushlab.importing.frames import check_joined, rows_in
+from pushlab.importing.frames import Reframer, check_joined
 from pushlab.importing.log import Log
 from pushlab.importing.pose_bag import PoseBag
 from pushlab.settings import Settings
@@ -21,13 +21,14 @@ def joined(
 ) -> Iterator[tuple[Tracks, Rig]]:
     """Add the chosen streams to what the trackers saw, in step with it and in one frame."""
     log, taken_s = None, -np.inf
+    reframers = {name: Reframer(name) for name in Tracks().streams()}
     for tracks, rig in seen:
         if not rig.frame_id:  # there was no frame at all
             return
         log = log or poses.read_chosen(rig.frame_id)
         check_joined(log.frame_id, rig.frame_id, "the camera", poses.tree)
         streams = {
-            name: rows_in(log.frame_id, rig.frame_id, name, rows, poses.tree)
+            name: reframers[name].rows_in(log.frame_id, rig.frame_id, rows, poses.tree)
             for name, rows in tracks.streams().items()
             if len(rows)
         }

@@ -43,8 +43,8 @@ RowStore = Union[Spool, RecentRows]
 class Link:
     """A child frame's poses in its parent. One that never changes holds for all time."""
 
-    def __init__(self, parent: str, rows: RowStore) -> None:
-        self.parent, self.rows = parent, rows
+    def __init__(self, child: str, parent: str, rows: RowStore) -> None:
+        self.child, self.parent, self.rows = child, parent, rows
         self.count = 0
         self.is_sent = False  # again and again on /tf, and not once on /tf_static
         self.moves = False

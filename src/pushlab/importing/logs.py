@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -113,6 +114,8 @@ def _why_no_push(log: Log, shape: Shape, skipped: Counter[str]) -> str:
     apart_s = max(box.first_s - marker.last_s, marker.first_s - box.last_s)
     if apart_s > 0:
         return f"no push was found: the box's and the marker's stamps are {apart_s:.1f} s apart"
+    if hidden := [why for why, _ in skipped.most_common(1) if re.search("hidden|repeated", why)]:
+        return f"no push was found ({hidden[0]}); keep both bodies in the tracker's view"
     nearest_m = min(
         np.linalg.norm(offsets, axis=1).min() for offsets in _marker_offsets(log, shape)
     )

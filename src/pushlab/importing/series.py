@@ -10,7 +10,7 @@ import numpy as np
 
 from pushlab.errors import PushlabError
 from pushlab.importing import pose_messages
-from pushlab.importing.frames import check_joined, frame_poses, rows_in
+from pushlab.importing.frames import Reframer, check_joined, measured_poses
 from pushlab.importing.pose_filter import PoseFilter
 from pushlab.importing.transform_tree import TransformTree
 from pushlab.storage.bag.base import Bag
@@ -71,10 +71,11 @@ class Series:
         return float(np.median(aheads_s))
 
     def _moved_blocks(self, target: str, tree: TransformTree) -> Iterator[np.ndarray]:
+        reframer = Reframer(self.stream)
         for block in self.rows.blocks():
             for rows in np.split(block, np.flatnonzero(np.diff(block[:, _FRAME])) + 1):
                 frame = self.frames[int(rows[0, _FRAME])]
-                yield rows_in(target, frame, self.stream, rows[:, :_RECORDED], tree)
+                yield reframer.rows_in(target, frame, rows[:, :_RECORDED], tree)
 
 
 def read_poses(bag: Bag, topic: str, stream: str, keep: PoseFilter) -> Series:
@@ -91,17 +92,19 @@ def read_poses(bag: Bag, topic: str, stream: str, keep: PoseFilter) -> Series:
 def read_frame(
     tree: TransformTree, frame: str, stream: str, keep: PoseFilter, target: str
 ) -> Series:
-    """A frame's poses in `target` or, if that is "", in the frame in which it was measured."""
-    check_joined(target or frame, frame, f"the {'box' if stream == 'object' else stream}", tree)
-    link = tree.measured_link(frame, target or tree.ancestry(frame)[-1])
+    """A frame's poses as they were measured, on the way to `target` or, if that is "", the root."""
+    target = target or tree.ancestry(frame)[-1]
+    check_joined(target, frame, "the box" if stream == "object" else "the marker", tree)
+    link = tree.measured_link(frame, target)
     if link is None:
         raise PushlabError(
             f"the frame {frame!r} is fixed by /tf_static; choose one that is tracked"
         )
-    series, target = Series(frame, stream, keep.skipped), target or link.parent
+    series = Series(frame, stream, keep.skipped)
     for sent in link.rows.blocks():
-        rows, _ = keep.accept_rows(frame_poses(target, frame, sent[:, 0], tree))
-        series.add(rows, rows[:, 0], [target] * len(rows))
+        poses, parent = measured_poses(frame, link, target, sent[:, 0], tree)
+        rows, _ = keep.accept_rows(poses)
+        series.add(rows, rows[:, 0], [parent] * len(rows))
     return series
 
 

@@ -11,7 +11,10 @@ from pushlab.importing.transform_tree import TransformTree
 from pushlab.storage.bag.base import Bag, topic_name
 
 _MARKER_MD5S = (pose_messages.POINT_STAMPED, *pose_messages.POSE_MD5S)
-_MARKER_WORDS = re.compile("marker|tip|pusher|finger|probe|tool", re.IGNORECASE)
+_MARKER_WORDS = re.compile(
+    r"(?<!ar_)(?<!aruco_)marker|tip|pusher|finger|probe|tool|effector|(\b|_)(ee|eef|tcp)(\b|_)",
+    re.IGNORECASE,
+)  # ar_marker_3 and aruco_marker are tags
 
 
 class Choice(NamedTuple):
@@ -66,11 +69,12 @@ def completed(given: Choice, bag: Bag, tree: TransformTree, notes: list[str]) ->
 
 def _with_marker(choice: Choice, bag: Bag, tree: TransformTree) -> Choice:
     poses = _pose_topics(bag, pose_messages.POSE_MD5S, choice)
-    tips = list(filter(_MARKER_WORDS.search, poses)) if choice.box or len(poses) > 1 else []
+    frames = [each for each in tree.moving_leaves() if each != choice.object_frame]
+    has_box = choice.box or len(poses) > 1 or not all(map(_MARKER_WORDS.search, frames))
+    tips = list(filter(_MARKER_WORDS.search, poses)) if has_box else []
     others = _pose_topics(bag, pose_messages.PLAIN_POSE_MD5S, choice) if choice.box else []
     if topics := _topics(bag, [pose_messages.POINT_STAMPED]) or tips or others:
         return choice._replace(marker_topic=_only(topics, "--marker-topic"))
-    frames = [each for each in tree.moving_leaves() if each != choice.object_frame]
     tips = list(filter(_MARKER_WORDS.search, frames))
     return choice._replace(marker_frame=tips[0]) if len(tips) == 1 else choice
 
@@ -79,7 +83,8 @@ def _with_box(choice: Choice, bag: Bag, tree: TransformTree) -> Choice:
     for md5s in (pose_messages.PLAIN_POSE_MD5S, pose_messages.POSE_MD5S):
         if topics := _pose_topics(bag, md5s, choice):
             return choice._replace(object_topic=_only(topics, "--object-topic"))
-    if frames := [each for each in tree.moving_leaves() if each != choice.marker_frame]:
+    frames = [each for each in tree.moving_leaves() if each != choice.marker_frame]
+    if frames := [each for each in frames if not _MARKER_WORDS.search(each)] or frames:
         return choice._replace(object_frame=_only(frames, "--object-frame"))
     raise PushlabError(
         f"there is no pose topic or moving tf frame for the box among {bag.contents()}; "

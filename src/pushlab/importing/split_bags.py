@@ -12,7 +12,7 @@ from pushlab.storage.bag.base import Bag, Message
 from pushlab.storage.bag.opening import open_bag
 
 # rosbag ends each part's name with its number, and may put the time of its start before that.
-_PART = re.compile(r"(.*?)(?:\d{4}(?:-\d\d){5})?_(\d+)\.bag")
+_PART = re.compile(r"(.*?)(?:\d{4}(?:-\d\d){5})?_(\d+)\.bag(?:\.active)?")
 _SEAM_S = 1.0  # people number separate trials too, but those have a pause between them
 
 

@@ -97,7 +97,7 @@ class TransformTree:
         if not len(rows):
             return
         if (child, parent) not in self._links:
-            self._links[child, parent] = Link(parent, self._new_store())
+            self._links[child, parent] = Link(child, parent, self._new_store())
         link = self._links[child, parent]
         link.add(rows, is_static)
         if link.count >= self._to_parent.get(child, link).count:  # of two parents, the busier

@@ -41,7 +41,8 @@ class BoxMotion:
         self.window_s = rules.sampling.window_s or series.suited_window_s(
             self.period_s, self.noise_m, speed_m_s, _LONGEST_WINDOW_S
         )
-        self.window_s = max(self.window_s, 3 * self.period_s)
+        # Rows may come in clumps, as when most of a tag's poses were dropped.
+        self.window_s = max(self.window_s, 3 * quantile(steps_s, 0.7))
         self.holes = steps_s > series.hole_s(self.period_s, rules.sampling.max_gap_s)
         breaks = self.holes | series.jumps(steps_s / self.period_s, self.state, self.noise_m)
         # Rows [start, stop) round each row are unbroken, and no velocity looks beyond them.

@@ -73,7 +73,7 @@ def calibrate(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Calib
     has_offset, has_origin = best = min(fits, key=lambda c: _cost(fits[c], sum(c), len(found)))
     values = fits[best].values
     return Calibration(
-        Estimate(values[_DELAY], _Z_90 * fits[best].covariance[_DELAY, _DELAY] ** 0.5),
+        Estimate(values[_DELAY], _delay_interval_s(fits[best], fits[True, True])),
         Estimate(values[_OFFSET], _level_interval_m(fits[True, has_origin], _OFFSET)),
         Estimate(values[_ORIGIN], _level_interval_m(fits[has_offset, True], _ORIGIN)),
         float(values[_GAP]),
@@ -125,6 +125,12 @@ def _observation(contact: Contact, values: np.ndarray) -> np.ndarray:
 
 def _cost(fit: _Fit, groups: int, pushes: int) -> float:
     return pushes * np.log(fit.noise_m) + _EVIDENCE * groups
+
+
+def _delay_interval_s(chosen: _Fit, full: _Fit) -> float:
+    """From the fit with all parameters: where speed goes with direction, an offset apes a delay."""
+    apart_s = abs(chosen.values[_DELAY] - full.values[_DELAY])
+    return float(apart_s + _Z_90 * full.covariance[_DELAY, _DELAY] ** 0.5)
 
 
 def _level_interval_m(fit: _Fit, part: slice) -> float:

@@ -12,7 +12,7 @@ _MIN_FLIP_TRACE = 1 + 2 * np.cos(np.radians(30))  # a flip lands this near to a 
 _LEAST_JUMP_RAD = 0.05
 _JUMP_MULTIPLE = 6  # of a quiet step, which noise alone never reaches
 _UNDONE_SHARE = 0.5
-_OPENING_S = 0.5
+_NEIGHBOURS, _ABRUPT_SHARE = 3, 0.3
 _SPINS = 1440  # steps round a can's axis, each far less than any tracker's noise
 
 
@@ -44,28 +44,32 @@ def mirrored(
 ) -> np.ndarray:
     """Mark the poses in which a flat tag was read as its mirror image about the line of sight.
 
-    The rotation then jumps to and fro between two branches, by the same turn each way. The true
-    branch is the one in which the box is level or, if `up` is not known, the commoner.
+    The rotation then jumps between two branches, by the same turn each way. The true branch is the
+    one in which the box is level or, if `up` is not known, the commoner.
     """
     wrong = np.zeros(len(rotations), bool)
     turns = turns_rad(rotations)
     angles = lengths(turns)
     jumps = np.flatnonzero(angles > max(_LEAST_JUMP_RAD, _JUMP_MULTIPLE * quantile(angles, 0.3)))
-    if not len(jumps):
-        return wrong
     undone = lengths(turns[jumps[1:]] + turns[jumps[:-1]]) < _UNDONE_SHARE * angles[jumps[1:]]
     edges = np.concatenate([[0], jumps + 1, [len(rotations)]])
-    for first, last in runs(undone):
+    chains = runs(undone)  # the first and last of jumps that undo each other
+    lone = (k for k, step in enumerate(jumps) if not undone[max(k - 1, 0) : k + 1].any())
+    chains += [[k, k] for k in lone if _is_abrupt(stamps, angles, jumps[k])]
+    for first, last in chains:
         rows = np.arange(edges[first], edges[last + 2])
         odd = (edges.searchsorted(rows, "right") - first) % 2 == 1
         wrong[rows] |= _wrong_branch(rotations[rows], odd, up, shape)
-    # One jump alone says nothing of its sides, but a brief opening is the cheaper to lose.
-    landing = jumps[0] + 1
-    soon = slice(landing, stamps.searchsorted(stamps[landing] + _OPENING_S / 2))
-    turns_on = lengths(turns[soon].sum(0)) > _UNDONE_SHARE * angles[jumps[0]]
-    if not (undone[:1].any() or turns_on) and stamps[landing] - stamps[0] < _OPENING_S:
-        wrong[:landing] = True
     return wrong
+
+
+def _is_abrupt(stamps: np.ndarray, angles: np.ndarray, step: int) -> bool:
+    """Whether a turn is too quick beside its neighbours for a fall, or a turn across a hole."""
+    near = slice(max(step - _NEIGHBOURS, 0), step + _NEIGHBOURS + 1)
+    steps_s = np.diff(stamps)[near]
+    others_rad = np.delete(angles[near], step - near.start).max(initial=0)
+    in_step = stamps[step + 1] - stamps[step] < 2 * quantile(steps_s)
+    return bool(in_step and others_rad < _ABRUPT_SHARE * angles[step])
 
 
 def _wrong_branch(
@@ -76,4 +80,6 @@ def _wrong_branch(
     tilts_rad = np.arccos(shape.level_cos(up @ rotations).clip(max=1))
     more_rad = quantile(tilts_rad[odd]) - quantile(tilts_rad[~odd])
     # Two level branches are a box that was turned round and back, as when a scene is set up anew.
-    return (odd == (more_rad > 0)) & (abs(more_rad) > _LEAST_JUMP_RAD / 2)
+    wrong = (odd == (more_rad > 0)) & (abs(more_rad) > _LEAST_JUMP_RAD / 2)
+    # Nor is it a mirror image if the box was level at times, and really tipped.
+    return wrong & (quantile(tilts_rad[wrong], 0.1) > quantile(tilts_rad[wrong]) / 2)

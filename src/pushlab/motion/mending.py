@@ -14,7 +14,7 @@ from pushlab.motion.bursts import evenly_stamped
 from pushlab.motion.episodes import Episode
 from pushlab.motion.flips import fold_flips, mirrored
 from pushlab.motion.rules import Rules
-from pushlab.motion.upward import known_up
+from pushlab.motion.upward import likely_up
 
 MIN_ROWS = 3
 
@@ -29,12 +29,12 @@ class Mender:
     def mended(self, tracks: Tracks) -> Tracks:
         """Mend what each stream shows by itself."""
         poses, marker = evenly_stamped(tracks.object), evenly_stamped(tracks.marker)
-        marker = marker[
-            self.kept(marker, repeats.caught_up(marker, False), "repeated marker point")
-        ]
-        poses = poses[self.kept(poses, repeats.caught_up(poses, True), "repeated pose")]
+        marker = marker[self.kept(marker, repeats.invented(marker), "repeated marker point")]
+        poses = poses[self.kept(poses, repeats.invented(poses), "repeated pose")]
         rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), self._rules.shape)
-        wrong = mirrored(poses[:, 0], rotations, known_up(tracks, self._rules), self._rules.shape)
+        wrong = mirrored(
+            poses[:, 0], rotations, likely_up(tracks, rotations, self._rules), self._rules.shape
+        )
         poses = poses[self.kept(poses, wrong, "mirrored pose")]
         return replace(tracks, object=poses, marker=marker, wrench=evenly_stamped(tracks.wrench))
 

@@ -14,8 +14,8 @@ from pushlab.motion.marker_path import Touch
 from pushlab.motion.misfit import misfit
 from pushlab.motion.placement import contradiction, placement
 from pushlab.motion.sensor_columns import shared_columns, stroke_row
-from pushlab.motion.series import LineFitter, Lines, lengths
-from pushlab.motion.strokes import StrokeRows, find_strokes, is_tilted
+from pushlab.motion.series import LineFitter, Lines, hole_s, lengths
+from pushlab.motion.strokes import EDGE_ROWS, StrokeRows, find_strokes, is_tilted
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.footprint import touch_from_upright
 from pushlab.shapes.mesh import Mesh
@@ -162,7 +162,17 @@ class _BoxPush:
         marker_hole_s = self._encounter.marker.longest_hole_s(
             *box.stamps[[steps.start, steps.stop]]
         )
-        return max(box_hole_s, marker_hole_s)
+        return max(box_hole_s, marker_hole_s, self._unseen_end_s(steps))
+
+    def _unseen_end_s(self, steps: slice) -> float:
+        """How long the marker was seen without the box, if that cuts the push short."""
+        box, marker = self._encounter.box, self._encounter.marker
+        before_s = (box.stamps[0] - marker.stamps[0]) * (steps.start < EDGE_ROWS)
+        after_s = (marker.stamps[-1] - box.stamps[-1]) * (steps.stop + EDGE_ROWS >= len(box.stamps))
+        longest_s = max(before_s, after_s) * self._stroke.moved
+        return longest_s * (
+            longest_s > hole_s(box.period_s, self._encounter.rules.sampling.max_gap_s)
+        )
 
     def _samples(self, start: int, stop: int) -> Table:
         encounter, box, recipe = self._encounter, self._encounter.box, self._encounter.rules.recipe

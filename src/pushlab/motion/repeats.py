@@ -1,7 +1,7 @@
 """A tracker that has lost its body sends the last pose again, or zeros, under new stamps.
 
-A source without noise repeats itself at rest too. So repeats are dropped only where something
-shows that the body moved meanwhile; where nothing does, they are as good as measurements.
+A source that jitters at rest never repeats itself, so all its repeats go. One without noise repeats
+itself at rest too, so its repeats go only where something shows that the body moved meanwhile.
 """
 
 from __future__ import annotations
@@ -11,9 +11,10 @@ import numpy as np
 from pushlab.motion import series
 from pushlab.motion.series import lengths, quantile
 
-_NOISE_FREE_M = 2e-6
+_REVERSALS_A_RUN = 8  # of direction; a rounded log that jitters has about as many runs as those
 _CATCH_UP_M = 0.001
-_ASTRAY_M = 0.02
+_ASTRAY_M, _FAR_ASTRAY_M = 0.02, 0.1
+_SOON_PERIODS = 3.5  # a longer step is across a hole, in which the body may go anywhere
 _BRIEF_S = 0.25
 _SUNK_M = 0.002
 _LEFT_BEHIND_M = 0.005
@@ -26,10 +27,10 @@ def repeated_runs(rows: np.ndarray) -> list[list[int]]:
     return series.runs(same & (quats[1:] == quats[:-1]).all(1)) if same.any() else []
 
 
-def caught_up(rows: np.ndarray, may_be_replaced: bool) -> np.ndarray:
-    """Mark repeats that end in a jump to where the body had gone. Zeros also begin with one.
+def invented(rows: np.ndarray) -> np.ndarray:
+    """Mark the repeats of a source that jitters, and those that end in a jump.
 
-    A body that `may_be_replaced` jumps in a simulator's log whenever the scene is set up anew.
+    The jump is to where the body had gone. Zeros begin with one too.
     """
     stale, found = np.zeros(len(rows), bool), repeated_runs(rows)
     if not found:
@@ -39,18 +40,29 @@ def caught_up(rows: np.ndarray, may_be_replaced: bool) -> np.ndarray:
     noise_m = series.noise_of(places[:, 0], places[:, 1:4])
     # Step k leads to place k. A source that holds each value for a few rows has no odd step.
     steps_m = np.pad(lengths(np.diff(places[:, 1:4], axis=0)), (1, 1))
+    steps = np.diff(places[:, 1:4], axis=0)
+    reversals = ((steps[1:] * steps[:-1]).sum(1) < 0).sum()
+    jitters = reversals > _REVERSALS_A_RUN * len(found)
+    steps_s = np.diff(rows[:, 0])
+    period_s = quantile(steps_s)
     least_m = _CATCH_UP_M + 4 * noise_m
     for first, last in found:
         place = place_of[first]
-        if max(steps_m[place], steps_m[place + 1]) < least_m:  # as for most, in a rounded log
+        if max(steps_m[place], steps_m[place + 1]) < least_m and not jitters:  # as in a rounded log
             continue
         before_m, after_m = steps_m[max(place - 3, 1) : place], steps_m[place + 2 : place + 5]
         arrives = steps_m[place] > _ASTRAY_M + least_m + 1.5 * before_m.max(initial=0)
-        leaves = steps_m[place + 1] > least_m + 1.5 * quantile(after_m)
-        if arrives and (leaves or last == len(rows) - 1):
+        at_once = last < len(steps_s) and steps_s[last] < _SOON_PERIODS * period_s
+        leaves = at_once and steps_m[place + 1] > least_m + 1.5 * quantile(after_m)
+        if first == 0:  # there is no telling how it came there, and without noise it may rest so
+            into_zeros = any(start == last + 1 for start, _ in found)
+            stale[: last + 1] = jitters or (
+                leaves and steps_m[1] > _FAR_ASTRAY_M and not into_zeros
+            )
+        elif arrives and (leaves or last == len(steps_s)):
             stale[first : last + 1] = True
-        elif leaves and (noise_m > _NOISE_FREE_M or not may_be_replaced):
-            stale[first + bool(first) : last + 1] = True
+        elif leaves or jitters:
+            stale[first + 1 : last + 1] = True
     return stale
 
 

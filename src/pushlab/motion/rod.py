@@ -15,6 +15,7 @@ from pushlab.shapes.mesh import Mesh
 _ROD_POINTS = 25
 _LEVEL_M = 0.005  # a robot holds its pusher's height within this
 _MOVING_M, _MOVING_S = 0.004, 0.4
+_SIDEWAYS_SHARE = 0.7  # of its radius: a ball any higher over an edge pushes more down than along
 _BESIDE_M = 0.01  # beyond the contact distance, for sizes that are rough
 
 
@@ -68,8 +69,7 @@ def rod_height_m(tracks: Tracks, up: np.ndarray, rules: Rules) -> float | None:
     )
     if rules.marker_shape == "rod":
         return height_m if abs(height_m) > top_m else 0.0
-    reach_m = top_m + rules.marker_radius_m + rules.sampling.contact_m
-    if abs(height_m) <= reach_m:
+    if abs(height_m) <= top_m + _SIDEWAYS_SHARE * rules.marker_radius_m:
         return 0.0
     return height_m if high_m - low_m < _LEVEL_M else None
 

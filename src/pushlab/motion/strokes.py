@@ -19,7 +19,7 @@ _LIFT_M = 0.01
 _LEVEL_RAD = np.radians(2)
 _FALLING_COS = np.cos(np.radians(7))
 _NEAR_MISS_M = 0.01
-_EDGE_ROWS = 3  # motion that is found this near to a hole went on into it
+EDGE_ROWS = 3  # motion that is found this near to a hole went on into it
 
 
 class StrokeRows(NamedTuple):
@@ -152,7 +152,7 @@ def _rest_before_hole(encounter: BoxEncounter, onset: int) -> slice | None:
     """The rows at rest before a push that began while the box was hidden."""
     box = encounter.box
     last = box.start[onset] - 1
-    if last < 0 or onset > last + _EDGE_ROWS or box.moving[last] or not box.known[last]:
+    if last < 0 or onset > last + EDGE_ROWS or box.moving[last] or not box.known[last]:
         return None
     if encounter.reached_s(last, last) is None:
         return None
@@ -181,7 +181,7 @@ def _rest_after(encounter: BoxEncounter, onset: int, halt: int, settled: int, st
     for start, end in runs(resting[settled:])[:1]:
         start += settled
         falling = is_tilted(encounter, onset, halt)
-        cut_short = halt + _EDGE_ROWS >= box.stop[halt]
+        cut_short = halt + EDGE_ROWS >= box.stop[halt]
         if start < box.stop[halt] or (
             cut_short and (falling or _is_reached(encounter, halt, start))
         ):

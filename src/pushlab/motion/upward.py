@@ -16,6 +16,9 @@ from pushlab.motion.series import between, lengths, quantile
 _REST_S = 0.5
 _CAMERA_WORDS = re.compile("optical|cam|kinect|rgb|depth", re.IGNORECASE)
 _LEVEL_COS = np.cos(np.radians(4))
+_SLOPE = np.tan(np.radians(4))
+_ASKEW_RAD = np.radians(8)  # more than a body's frame is set up wrong by
+_LEVEL_SHARE = 0.15
 _SLID_M = 0.005
 _OFF_TABLE_M = 0.002
 _BEHIND_COS = -0.3  # between the way that the box goes and the way to the marker
@@ -34,11 +37,14 @@ def stated_up(rules: Rules) -> np.ndarray:
     return np.eye(3)["xyz".index(name[-1])] * (-1 if name.startswith("-") else 1)
 
 
-def known_up(tracks: Tracks, rules: Rules) -> np.ndarray | None:
-    """Up as measured or stated; None if it must be guessed."""
+def likely_up(tracks: Tracks, rotations: np.ndarray, rules: Rules) -> np.ndarray | None:
+    """Up as measured or stated, or z in a room in which many rotations are level; else None."""
     if len(tracks.table):
         return table_frame(tracks, rules)[2, :3]
-    return stated_up(rules) if rules.table.up else None
+    if rules.table.up or _CAMERA_WORDS.search(rules.frame_id):
+        return stated_up(rules) if rules.table.up else None
+    is_level = rules.shape.level_cos(rotations[:, 2]) > _LEVEL_COS
+    return stated_up(rules) if is_level.mean() > _LEVEL_SHARE else None
 
 
 def up_note(tracks: Tracks, up: np.ndarray, rules: Rules) -> str:
@@ -58,21 +64,29 @@ def check_z_is_up(tracks: Tracks, rules: Rules) -> None:
     Motion capture often has y up. One push may show that and the next may not, and none shows
     which way is down, so guessing would mirror some.
     """
-    if known_up(tracks, rules) is not None or _CAMERA_WORDS.search(rules.frame_id):
+    if len(tracks.table) or rules.table.up or _CAMERA_WORDS.search(rules.frame_id):
         return
-    positions, rotations = tracks.object[:, 1:4], rotation_matrix(tracks.object[:, 4:])
-    level = rules.shape.level_cos(rotations[[0, -1]]) > _LEVEL_COS  # first and last, by axis
-    if not level.all(0)[:2].any() or not _is_pushed(tracks):
+    poses = tracks.object
+    rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), rules.shape)
+    count = max(len(between(poses, -np.inf, poses[0, 0] + _REST_S / 2)), 1)
+    ends = np.array([mean_rotation(rotations[:count]), mean_rotation(rotations[-count:])])
+    tilts_rad = np.arccos(rules.shape.level_cos(ends).clip(max=1))  # first and last, by axis
+    others = [axis for axis in (1, 0) if (np.cos(tilts_rad[:, axis]) > _LEVEL_COS).all()]
+    if not others or not _is_pushed(tracks):
         return
-    undersides_m = np.sort(positions - rules.shape.reach_m(-rotations), 0)
-    strays = len(positions) // 20
+    undersides_m = np.sort(poses[:, 1:4] - rules.shape.reach_m(-rotations), 0)
+    strays = len(poses) // 20
     wander_m = undersides_m[-1 - strays] - undersides_m[strays]
-    best = min(np.flatnonzero(level.all(0)[:2]), key=wander_m.__getitem__)
-    if not level[:, 2].all() or wander_m[2] > _OFF_TABLE_M + 3 * wander_m[best]:
-        axis, frame = "xy"[best], rules.frame_id or "this frame"
+    slope_m = _SLOPE * lengths(poses[-1, 1:4] - poses[0, 1:4])  # of a frame that is not quite level
+    steady_m = _OFF_TABLE_M + 3 * wander_m[others].min()
+    swings = tilts_rad[:, 2].max() > _ASKEW_RAD or np.ptp(tilts_rad[:, 2]) > _ASKEW_RAD / 2
+    if swings or wander_m[2] > steady_m + slope_m:
+        axes = ["xy"[axis] for axis in others if wander_m[axis] < steady_m]
+        frame = rules.frame_id or "this frame"
         raise PushlabError(
-            f"the box slides as if {axis} were up in {frame}, not z; say which is with "
-            f"--up {axis} (or --up=-{axis}, or --up z), or with up:= when launching"
+            f"the box slides as if {' or '.join(axes)} were up in {frame}, "
+            f"not z; say which is, as with --up {axes[0]} (--up=-{axes[0]} if it points down), "
+            "or with up:= when launching"
         )
 
 

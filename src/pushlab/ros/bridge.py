@@ -13,7 +13,7 @@ from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
 
 from pushlab.errors import PushlabError
-from pushlab.importing.frames import frame_poses
+from pushlab.importing.frames import Reframer, measured_poses
 from pushlab.importing.pose_filter import PoseFilter
 from pushlab.importing.pose_messages import WirePose
 from pushlab.motion.buffer import JUMP_S
@@ -30,6 +30,7 @@ class Bridge(abc.ABC):
 
     def __init__(self, body: str, keep: PoseFilter, settings: Settings) -> None:
         self._filter, self._settings = keep, settings
+        self._reframer = Reframer("object")  # the marker's rows are poses too, at this stage
         self._frame = ""  # the one that is followed
         self._partner_frame = ""  # in which the other body, or the table, is measured
         self._heard: dict[str, tuple[float, float]] = {}
@@ -104,8 +105,9 @@ class Bridge(abc.ABC):
         stamps_s = link.rows.around(from_s, until_s)[:, 0]
         if len(stamps_s := stamps_s[(stamps_s > from_s) & (stamps_s <= until_s)]):
             self._heard["pose"] = time.monotonic(), stamps_s[-1]
-            poses = frame_poses(target, self._frame, stamps_s, tree)
-            self._forward(self._filter.accept_rows(poses).rows, target)
+            poses, parent = measured_poses(self._frame, link, target, stamps_s, tree)
+            rows = self._filter.accept_rows(poses).rows
+            self._forward(self._reframer.rows_in(target, parent, rows, tree), target)
         elif "pose" not in self._heard:
             self._heard["pose"] = time.monotonic(), until_s
 

@@ -56,7 +56,7 @@ class BoxBridge(Bridge):
             return self._settings.bridge.frame_id
         if self._marker_is_colored:  # and so is seen by the same camera
             return self._partner_frame or Camera.frame_id
-        guess = Camera.frame_id if self._is_blort else self._partner_frame or Camera.frame_id
+        guess = Camera.frame_id if self._is_blort else self.target_frame()
         self.say_once(f"the box names no frame, so {guess!r} is used; bridge.frame_id sets it")
         return guess
 

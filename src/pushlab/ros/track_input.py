@@ -16,7 +16,7 @@ from std_msgs.msg import Float64
 
 from pushlab.data import NEARBY_POINTS, Rig, Tracks
 from pushlab.geometry import plane_of
-from pushlab.importing.frames import rows_in
+from pushlab.importing.frames import Reframer
 from pushlab.ros import messages
 from pushlab.ros.tf_input import TfInput
 from pushlab.settings import Settings
@@ -30,6 +30,7 @@ TOPICS = {
     "nearby": ("marker/nearby", PointCloud2),
 }
 TF_WAIT_S = 0.3
+_LOST_AT_START_UP = 60  # rows, while tf's publishers connect
 
 
 class _Arrival(NamedTuple):
@@ -55,6 +56,7 @@ class TrackInput:
         self._first_frames: dict[str, str] = {}  # by stream
         self._queue: collections.deque[_Arrival] = collections.deque()
         self._waiting: list[_Arrival] = []
+        self._reframers = {stream: Reframer(stream) for stream in TOPICS}
         for stream, (topic, kind) in TOPICS.items():
             rospy.Subscriber(
                 namespace + topic, kind, self._receive, stream, queue_size=2000, tcp_nodelay=True
@@ -112,9 +114,13 @@ class TrackInput:
         overdue = np.array([each.received_s for each in arrivals]) < time.monotonic() - TF_WAIT_S
         due = overdue | (rows[:, 0] <= known_s)
         self._waiting += itertools.compress(arrivals, ~due)
-        moved = rows_in(target, frame_id, stream, rows[due], tree) if joined else rows[:0]
+        reframer = self._reframers[stream]
+        moved = reframer.rows_in(target, frame_id, rows[due], tree) if joined else rows[:0]
         if lost := int(due.sum()) - len(moved):
-            self.skipped[f"no tf from {frame_id} to {target}"] += lost
+            reason = f"no tf from {frame_id} to {target}"
+            self.skipped[reason] += lost
+            if not joined and self.skipped[reason] > _LOST_AT_START_UP:
+                rospy.logwarn_throttle(30, f"{reason}, so nothing can be recorded; publish it")
         return moved
 
     def _receive(self, message: Any, stream: str) -> None:

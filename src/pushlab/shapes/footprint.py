@@ -106,7 +106,9 @@ class Footprint:
     @cached_property
     def _bends_rad(self) -> np.ndarray:
         """(2, faces) from each face's normal to the curve's at its ends: an arc's, or zero."""
-        own_m = np.where(self.lengths_m < _CURVE_FACE_M, self.lengths_m, 0)  # a long one is straight
+        own_m = np.where(
+            self.lengths_m < _CURVE_FACE_M, self.lengths_m, 0
+        )  # a long one is straight
         before_m = np.roll(own_m, 1)
         turns_rad = np.where(abs(self.turns_rad) < _CURVE_TURN_RAD, self.turns_rad, 0)
         rad_per_m = turns_rad / np.maximum(own_m + before_m, 1e-12)

@@ -13,7 +13,7 @@ from pushlab.cli.main import main
 from pushlab.data import row_count
 from pushlab.geometry import inverted, pose_matrix
 from pushlab.importing import pose_messages
-from pushlab.reframing import reframed
+from pushlab.reframing import reframed, reframed_rows
 from pushlab.storage.spool import Spool
 from pushlab.storage.tables import read_table
 
@@ -52,6 +52,33 @@ def test_a_hidden_tag_is_a_hole_though_its_camera_moves_on():
     messages = series("/tf", TF, drift, "map", "eye") + series("/tf", TF, tag, "eye", "tag")
     recording = imported(write_bag("a.bag", messages + MARKER), "--table-frame", "map")
     assert len(recording.tracks.object) == len(tag) and recording.pushes["gap_s"] > 0.3
+
+
+@pytest.mark.parametrize("on_tf", [False, True])
+def test_a_tag_that_is_frozen_before_a_moving_camera_is_a_hole(on_tf):
+    eye = TOOL + [0, 0, 0, 0.4, 0, 0, 0, 0]
+    tag = reframed_rows("object", PUSH.object, inverted(pose_matrix(eye[:, 1:])))
+    tag[40:52, 1:] = tag[39, 1:]
+    box = (
+        series("/tf", TF, tag, "eye", "tag") if on_tf else series("/box", POSE_STAMPED, tag, "eye")
+    )
+    recording = imported(write_bag("a.bag", series("/tf", TF, eye, "map", "eye") + box + MARKER))
+    assert recording.rig.frame_id == "map" and recording.pushes["gap_s"] > 0.3
+
+
+@pytest.mark.parametrize(
+    "box, tool",
+    [
+        (series("/tf", TF, PUSH.object, "map", "crate"), series("/tool_pose", POSE_STAMPED, TOOL)),
+        (series("/box", ODOMETRY, PUSH.object), series("/ee_pose", POSE_STAMPED, TOOL)),
+        (
+            series("/tf", TF, PUSH.object, "map", "ar_marker_3"),
+            series("/tf", TF, TOOL, "map", "ee_link"),
+        ),
+    ],
+)
+def test_a_tool_is_known_by_its_name(box, tool):
+    assert_one_true_push(imported(write_bag("a.bag", box + tool)))
 
 
 def test_a_tool_is_moved_to_its_tip_by_the_setting(tmp_path):

@@ -76,6 +76,18 @@ def test_pushes_that_all_go_one_way_claim_nothing_and_say_so(tmp_path, capsys):
     assert "in every direction" in said and "box_offset_m" not in said and "nothing to" not in said
 
 
+def test_an_offset_is_not_taken_for_a_delay_where_speed_goes_with_direction():
+    tracks = Tracks.join(
+        push_tracks(
+            0.03 + 0.06 * (n % 2), yaw=np.pi * n, start_s=100 + 3.5 * n, noise=(2e-4, 0), seed=n
+        )
+        for n in range(10)
+    )
+    tracks.object[:, 1] += 0.005
+    delay_s, within_s = calibrate([(tracks, RIG)], SETTINGS).delay_s
+    assert abs(delay_s) < within_s
+
+
 def test_the_printed_setting_mends_the_recording(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     true, tracks = session(16), session(16)

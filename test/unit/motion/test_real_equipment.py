@@ -84,6 +84,45 @@ def test_a_hidden_body_leaves_a_hole_however_it_is_sent(stream, from_s, to_s, fa
     assert np.hypot(push.samples["vx"], push.samples["vy"]).max() < 0.056
 
 
+@pytest.mark.parametrize("from_s, to_s", [(-9, 0.4), (0.8, 9)])
+def test_a_push_that_is_cut_short_by_a_long_hole_says_so(from_s, to_s):
+    clean = mocap()
+    stamps_s = clean.object[:, 0] - TOUCH_S
+    (push,) = pushes_of(
+        replace(clean, object=clean.object[(stamps_s < from_s) | (stamps_s > to_s)])
+    )
+    assert push.row.gap_s > 0.5
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_noisy_box_that_is_frozen_at_rest_gives_the_clean_push(seed):
+    clean = mocap(rate=30, noise=(5e-4, 0.002), seed=seed)
+    poses = clean.object.copy()
+    poses[20:30, 1:] = poses[19, 1:]
+    (push,) = pushes_of(replace(clean, object=poses))
+    assert figures(push)[4] == pytest.approx(figures(pushes_of(clean)[0])[4], abs=0.005)
+
+
+@pytest.mark.parametrize("rows", [np.s_[:200], np.s_[200:], np.arange(444) % 10 < 7])
+def test_a_mirrored_pose_that_stays_or_prevails_is_dropped_in_a_room(rows):
+    poses = mocap().object
+    poses[rows, 4:] = (
+        Rotation.from_rotvec([0.45, 0, 0]) * Rotation.from_quat(poses[rows, 4:])
+    ).as_quat()
+    (push,), _ = with_settings(replace(mocap(), object=poses))
+    assert push.row.tilt < 0.02 and push.row.offset == pytest.approx(0.8, abs=0.04)
+
+
+@pytest.mark.parametrize("degrees, askew", [(2, "room"), (5, "box")])
+def test_a_frame_that_is_a_little_askew_is_not_taken_for_another_up(degrees, askew):
+    tracks = mocap(yaw=0, spin=0, offset=0, seconds=2)
+    turn = Rotation.from_euler("y", degrees, degrees=True)
+    if askew == "box":
+        tracks.object[:, 4:] = (turn * Rotation.from_quat(tracks.object[:, 4:])).as_quat()
+    (push,), _ = with_settings(seen_from(tracks, turn, [0, 0, 0]) if askew == "room" else tracks)
+    assert figures(push)[0] == pytest.approx(0.1, abs=0.002)
+
+
 def test_a_robot_that_holds_each_value_and_then_stands_still_has_no_hole():
     clean = mocap(noise=(0, 0), rate=250, speed=0.2, seconds=0.4)
     marker = clean.marker.copy()
