@@ -83,10 +83,15 @@ def scanned_tee(env: dict[str, str], folder: str, pushes: int, seed: int) -> Non
         arguments = "shape:=scan", f"pushes:={pushes}", f"seed:={seed}"
         print_rates(f"A scanned T, {label}", collect(env, label, folder, None, *arguments))
     result = Path(folder, "result.json")
-    evaluate = ["rosrun", "trainer", "evaluate", folder, "--spaces", *VELOCITY_SPACES]
-    subprocess.run([*evaluate, "--json", result], env=env, stdout=subprocess.DEVNULL, check=True)
-    winner = json.loads(result.read_text())["winner"]
-    print(f"From velocities alone, with {pushes} pushes a label: {winner['accuracy']:.1%}.")
+    evaluate = ["rosrun", "trainer", "evaluate", folder, "--json", str(result)]
+    subprocess.run(evaluate, env=env, stdout=subprocess.DEVNULL, check=True)
+    found = json.loads(result.read_text())
+    results = [each for each in found["results"] if each["space"] in VELOCITY_SPACES]
+    best = max(results, key=lambda each: each["cv_accuracy"])  # chosen without the tested pushes
+    print(
+        f"From velocities alone, on {sum(found['pushes'].values())} pushes: "
+        f"{best['accuracy']:.1%} (space {best['space']}, {best['learner']})."
+    )
 
 
 def main() -> None:

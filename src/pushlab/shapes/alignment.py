@@ -23,6 +23,7 @@ _AGREEING_SHARE = 0.995  # of the surface; the rest allows for a stray triangle
 _SCAN_AGREEING_SHARE = 0.8  # a scan only guesses at what it has not seen
 _SIDES, _YAWS, _REFINED, _ITERATIONS = 24, 24, 12, 10
 _COARSE_POINTS, _FINE_POINTS, _TARGET_POINTS = 150, 2000, 5000
+_WALL_COS = 0.7
 _MOST_SCALE = 1.5  # between the sizes of any two that are worth laying together
 
 
@@ -73,11 +74,17 @@ def likely_poses(one: Mesh, other: Mesh, most: int) -> np.ndarray:
     return poses
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def surface_points(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
-    """Points spread over the outside, in no order, and their normals."""
+    """Points spread over the outside, in no order, and their normals.
+
+    Walls get a cube's share of them, or all flat blocks would agree in their tops and bottoms.
+    """
     rng, areas_m2 = np.random.default_rng(0), np.linalg.norm(mesh.areas, axis=1)
-    chosen = rng.choice(len(areas_m2), _TARGET_POINTS, p=areas_m2 / areas_m2.sum())
+    is_wall = np.abs(mesh.areas @ mesh.hull.ups[0]) < _WALL_COS * areas_m2
+    boost = max(2 * (areas_m2 @ ~is_wall) / max(areas_m2 @ is_wall, 1e-9), 1)
+    weights = areas_m2 * np.where(is_wall, boost, 1)
+    chosen = rng.choice(len(weights), _TARGET_POINTS, p=weights / weights.sum())
     points = np.einsum("nk,nki->ni", rng.dirichlet((1, 1, 1), len(chosen)), mesh.corners[chosen])
     normals = mesh.areas[chosen] / areas_m2[chosen, None]
     buried = mesh.tree.contains(points + 1e-5 * normals)  # where parts overlap

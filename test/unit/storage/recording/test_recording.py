@@ -62,7 +62,11 @@ def test_a_version_1_recording_opens_whole():
 
 def test_a_version_2_recording_opens_whole():
     found = read_recording(VERSION_1.with_name("recording_v2.bag"))
-    assert (found.version, found.rig.shape.is_scan, found.settings.box.is_scanned) == (2, True, True)
+    assert (found.version, found.rig.shape.is_scan, found.settings.box.is_scanned) == (
+        2,
+        True,
+        True,
+    )
     assert found.rig.shape.centroid == pytest.approx((0, 0.015, 0))
     assert (len(found.tracks.object), len(found.tracks.blind)) == (62, 3)
     assert [*found.pushes["offset"], *found.pushes["up_z"]] == pytest.approx([0.65, 1])
