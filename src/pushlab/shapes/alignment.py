@@ -17,10 +17,11 @@ from pushlab.shapes.shape import upright_axes
 
 # Two measurements of one side differ by at most a length plus a share of it, so that their
 # surfaces are half as far apart.
-SAME_SIDE_M, SAME_SIDE_SHARE = 0.005, 0.025
+_SAME_SIDE_M, _SAME_SIDE_SHARE = 0.005, 0.025
 
 _AGREEING_SHARE = 0.995  # of the surface; the rest allows for a stray triangle
 _SCAN_AGREEING_SHARE = 0.8  # a scan only guesses at what it has not seen
+_SCAN_ROUGHNESS = 1.15  # scans of the most alike blocks that differ are 1.25 tolerances apart
 _SIDES, _YAWS, _REFINED, _ITERATIONS = 24, 24, 12, 10
 _COARSE_POINTS, _FINE_POINTS, _TARGET_POINTS = 150, 2000, 5000
 _WALL_COS = 0.7
@@ -35,7 +36,7 @@ def aligned(one: Mesh, other: Mesh) -> np.ndarray | None:
         return None if back is None else np.linalg.inv(back)
     if not 1 / _MOST_SCALE < one.gyration_m / other.gyration_m < _MOST_SCALE:
         return None
-    limit_m = tolerance_m(other)
+    limit_m = tolerance_m(other) * (_SCAN_ROUGHNESS if one.is_scan or other.is_scan else 1)
     if misfit_m(one, other, np.eye(4)) < limit_m / 4:
         return np.eye(4)
     poses = likely_poses(one, other, _REFINED)
@@ -45,7 +46,7 @@ def aligned(one: Mesh, other: Mesh) -> np.ndarray | None:
 
 def tolerance_m(mesh: Mesh) -> float:
     side_m = 2 * mesh.gyration_m  # of a cube
-    return (SAME_SIDE_M + SAME_SIDE_SHARE * side_m) / 2
+    return (_SAME_SIDE_M + _SAME_SIDE_SHARE * side_m) / 2
 
 
 def misfit_m(one: Mesh, other: Mesh, other_from_one: np.ndarray) -> float:
