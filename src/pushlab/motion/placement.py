@@ -33,7 +33,8 @@ def placement(
     lean_m = velocity * (marker_radius_m / max(float(lengths(velocity)), 1e-9))
     # At a corner, the face is the one that the marker is heading into.
     face = footprint.face_at(point, point - lean_m)
-    inward = _wall_normal(point, shape) or complex(footprint.inward_at(point, face))
+    normal_at = footprint.prevailing_inward if shape.is_scan else footprint.inward_at
+    inward = _wall_normal(point, shape) or complex(normal_at(point, face))
     offset = float(footprint.offset(point, inward))
     height = 2 * (point[2] - footprint.middle_m) / footprint.height_m
     into, along, _ = touch_from_upright(inward) @ velocity

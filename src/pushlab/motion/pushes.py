@@ -14,8 +14,8 @@ from pushlab.motion.marker_path import Touch
 from pushlab.motion.misfit import misfit
 from pushlab.motion.placement import contradiction, placement
 from pushlab.motion.sensor_columns import shared_columns, stroke_row
-from pushlab.motion.series import LineFitter, Lines, lengths
-from pushlab.motion.strokes import StrokeRows, find_strokes, is_tilted
+from pushlab.motion.series import LineFitter, Lines, hole_s, lengths
+from pushlab.motion.strokes import EDGE_ROWS, StrokeRows, find_strokes, is_tilted
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.footprint import touch_from_upright
 from pushlab.shapes.mesh import Mesh
@@ -96,6 +96,7 @@ class _BoxPush:
         tip0, tip1 = self._stroke_ends()
         span = slice(stroke.onset, max(stroke.halt, stroke.after.start))
         length, width, height = self._shape.size_m
+        is_blind = stroke.moved and encounter.blindness.hides_yaw(stroke.onset, stroke.halt)
         is_box = isinstance(self._shape, Cuboid)
         centroid = encounter.rules.body.centroid @ self._body_from_upright
         start, end = self._center - self._table_from_upright @ centroid, center - final @ centroid
@@ -108,7 +109,7 @@ class _BoxPush:
             yaw0=self._yaw_rad,
             x1=float(end[0]),
             y1=float(end[1]),
-            yaw1=self._yaw_rad + self._turn_rad(turn),
+            yaw1=nan if is_blind else self._yaw_rad + self._turn_rad(turn),
             tilt=acos(min(max(turn[2, 2], -1), 1)),
             length=length if is_box else nan,
             width=width if is_box else nan,
@@ -162,7 +163,17 @@ class _BoxPush:
         marker_hole_s = self._encounter.marker.longest_hole_s(
             *box.stamps[[steps.start, steps.stop]]
         )
-        return max(box_hole_s, marker_hole_s)
+        return max(box_hole_s, marker_hole_s, self._unseen_end_s(steps))
+
+    def _unseen_end_s(self, steps: slice) -> float:
+        """How long the marker was seen without the box, if that cuts the push short."""
+        box, marker = self._encounter.box, self._encounter.marker
+        before_s = (box.stamps[0] - marker.stamps[0]) * (steps.start < EDGE_ROWS)
+        after_s = (marker.stamps[-1] - box.stamps[-1]) * (steps.stop + EDGE_ROWS >= len(box.stamps))
+        longest_s = max(before_s, after_s) * self._stroke.moved
+        return longest_s * (
+            longest_s > hole_s(box.period_s, self._encounter.rules.sampling.max_gap_s)
+        )
 
     def _samples(self, start: int, stop: int) -> Table:
         encounter, box, recipe = self._encounter, self._encounter.box, self._encounter.rules.recipe
@@ -208,6 +219,7 @@ class _BoxPush:
         keep = encounter.owns(box.stamps[rows])
         for reason, passes in (
             ("too few poses for a velocity", box.is_sound(lines)),
+            ("turn cannot be seen", ~encounter.blindness.hides_velocity(rows, box.window_s)),
             ("marker hidden", encounter.seen[rows]),
             ("marker not touching", encounter.touching[rows]),
             ("marker inside the box", outside_m > -_SUNK_M - encounter.noise_m),
@@ -222,6 +234,7 @@ class _BoxPush:
         rows = start + np.flatnonzero(
             (encounter.owns(box.stamps) & encounter.seen & box.known)[start:stop]
         )
+        rows = rows[~encounter.blindness.hides_velocity(rows, box.window_s)]
         return rows, Lines(*(each[rows] for each in box.centered))
 
     def _contacts(self, rows: np.ndarray, face_from_upright: np.ndarray) -> np.ndarray:
