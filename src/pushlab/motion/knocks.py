@@ -13,7 +13,7 @@ from pushlab.motion import series
 from pushlab.motion.encounter import BoxEncounter
 from pushlab.motion.series import lengths
 
-_WINDOWS_S = (0.1, 0.5)  # for a blow, and for a slow drag that noise hides in the short one
+_WINDOWS_S = (0.1, 0.2, 0.6)  # from a blow to a slow drag, which noise hides in a short one
 _WEDGING = 1.5
 _SLACK_M, _SLACK_NOISES = 0.002, 3.0
 _OUT_OF_STEP_S = 0.03  # the two trackers' clocks may differ by this
@@ -38,12 +38,9 @@ def knocked(encounter: BoxEncounter, at_s: np.ndarray) -> np.ndarray:
 def _unexplained(encounter: BoxEncounter, from_s: np.ndarray, to_s: np.ndarray) -> np.ndarray:
     box, marker = encounter.box, encounter.marker
     first, last = (box.stamps[:-1].searchsorted(each) for each in (from_s, to_s))
-    shape = encounter.rules.shape.resting(box.rotations[first[0]])
-    footprint = shape.shape.footprint
-    centroids = box.positions + box.rotations @ shape.body_from_upright[:, :2] @ footprint.centroid
-    slid = np.column_stack(
-        [centroids[:, :2], box.state[:, 5] * footprint.gyration_m / box.radius_m]
-    )
+    footprint = encounter.rules.shape.resting(box.rotations[first[0]]).shape.footprint
+    turned_m = box.state[:, 5] * footprint.gyration_m / box.radius_m
+    slid = np.column_stack([box.positions[:, :2], turned_m])
 
     steps_m = lengths(np.diff(marker.smooth.value[:, :2], axis=0, prepend=0))
     spans_s = box.stamps[first] - _OUT_OF_STEP_S, box.stamps[last] + _OUT_OF_STEP_S

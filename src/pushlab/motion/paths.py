@@ -88,6 +88,8 @@ def _path(encounter: BoxEncounter, row: PushRow) -> PushPath | None:
     if lengths(poses[0, :2] - (row.x0, row.y0)) > _SAME_PLACE_M:
         return None
     poses[0], poses[-1] = (row.x0, row.y0, row.yaw0), (row.x1, row.y1, row.yaw1)
+    if np.isnan(row.yaw1):  # its turn could not be seen
+        poses[:, 2] = row.yaw0
     spoilt = knocked(encounter, at_s) | (np.diff(at_s, prepend=from_s) > _LONGEST_HOLE_S)
     kept = _telling(points[:, :2], spoilt, _SIMPLIFIED_M + marker.noise_m)
     sound = np.diff(spoilt.cumsum()[kept]) == 0
@@ -124,7 +126,8 @@ def _poses(
         np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
     )
     turned_rad -= 2 * np.pi * round(turned_rad[touch] / (2 * np.pi))
-    poses = _smoothed(box.stamps, np.column_stack([box.positions[:, :2], row.yaw0 + turned_rad]))
+    origins = box.positions - box.rotations @ encounter.rules.body.centroid
+    poses = _smoothed(box.stamps, np.column_stack([origins[:, :2], row.yaw0 + turned_rad]))
     level = (turns[:, 2, 2] > _LEVEL_COS) & box.known & ~np.append(box.holes, False)
     latest = np.maximum(box.stamps.searchsorted(at_s, "right") - 1, 0)
     return series.interpolate(at_s, box.stamps, poses), level[latest]

@@ -139,8 +139,8 @@ def evaluate_outcome(
     pushes: Table, rig: Rig, seed: int = 0, pool: bool = False
 ) -> OutcomeEvaluation:
     """Cross-validate, and trace the error against the number of pushes learnt from."""
-    pushes = finished(pushes)
-    pushes, notes = stretches(
+    pushes, notes = finished(pushes)
+    pushes, more = stretches(
         {**pushes, "group": push_groups(pushes), "row": np.arange(row_count(pushes))}
     )
     upright, groups = (
@@ -170,7 +170,7 @@ def evaluate_outcome(
         curve=[*sorted({p.pushes: p for p in points if p.pushes < last.pushes}.values()), last],
         # With few pushes the estimate rests on its prior, and chance cannot exceed the whole.
         noise_floor=Errors(*np.minimum(floor, score.errors).tolist()),
-        notes=notes + rigged.notes,
+        notes=notes + more + rigged.notes,
     )
 
 
@@ -178,14 +178,15 @@ def score_saved(
     model: OutcomeModel, pushes: Table, rig: Rig, pool: bool = False
 ) -> SavedOutcomeScore:
     """The model's own shape and marker serve pushes for which `rig` has none."""
-    pushes, notes = stretches(finished(pushes))
+    pushes, notes = finished(pushes)
+    pushes, more = stretches(pushes)
     if not results.standing(pushes).any():
         raise PushlabError("every box toppled, and errors are of those that stand; add such pushes")
     radius_m = model.marker_radius_m if rig.marker_radius_m is None else rig.marker_radius_m
     if rig.shape is None:
         pushes = rigs.with_ups_filled(pushes, model.up)
     rigged = with_rigs(pushes, Rig(rig.shape or model.shape, radius_m), pool)
-    pushes, notes = rigged.pushes, notes + rigged.notes
+    pushes, notes = rigged.pushes, notes + more + rigged.notes
     if model.support is None:
         notes.append(VERSION_1_NOTE)
     seen = np.isin(fingerprints(pushes, PLAN_COLUMNS + END_POSE), model.fingerprints)

@@ -19,7 +19,7 @@ from pushlab.learning.outcome.effects import Linearization, linearize
 from pushlab.learning.outcome.prior import Prior, yaw_as_length
 from pushlab.learning.outcome.push_rigs import Rigged, with_rigs
 from pushlab.learning.outcome.rollout import poses_along
-from pushlab.learning.outcome.stretches import stretches
+from pushlab.learning.outcome.stretches import disturbed, stretches
 from pushlab.learning.outcome.strokes import (
     Rows,
     Strokes,
@@ -39,6 +39,7 @@ from pushlab.sizes import Size
 MIN_PUSHES = 5
 _MAX_PRIOR_PUSHES = 400
 _BATCH = 4096
+_BLIND = "turns_unseen"  # a column that `finished` adds if yaw1 is only a copy of yaw0
 _GLITCH_SHARE = 0.1  # of measured pushes may seem to start inside the box
 
 
@@ -58,6 +59,7 @@ class OutcomeModel:
     frame_id: str  # "" if the pushes named none
     tip_height_m: float  # assumed for strokes without tip_z0; 0 if no height was recorded
     overlap_m: float  # how far into the box the rig's errors make a touching marker seem
+    sees_turns: bool  # False for a plain can, whose tracker could not tell its yaw
     pushes: int
     prior: Prior
     tipping: Tipping
@@ -74,13 +76,31 @@ class OutcomeModel:
     @classmethod
     def fit(cls, pushes: Table, rig: Rig, seed: int = 0, pool: bool = False) -> OutcomeModel:
         """Learn from finished pushes. For `rig` and `pool`, see push_rigs.with_rigs."""
-        cut, notes = stretches(finished(pushes))
+        whole, notes = finished(pushes)
+        cut, more = stretches(whole)
         _need_standing(int(results.standing(cut).sum()))
         model = cls.fit_rigged(with_rigs(cut, rig, pool), seed)
-        return replace(model, pushes=row_count(pushes), notes=(*notes, *model.notes))
+        return replace(model, pushes=row_count(whole), notes=(*notes, *more, *model.notes))
 
     @classmethod
     def fit_rigged(cls, rigged: Rigged, seed: int) -> OutcomeModel:
+        """If some stretches turn out to have been disturbed, learn again without them."""
+        model, pushes = cls._fit(rigged, seed), rigged.pushes
+        upright = results.standing(pushes)
+        is_stretch = pushes.get(rigs.PATH, np.zeros(len(upright))).astype(bool) & upright
+        if not is_stretch.any():
+            return model
+        strokes = model.strokes(pushes)
+        misses = strokes.own_motions(motions_of(pushes)) - model.expected(strokes, False).motions
+        wild = disturbed(misses * yaw_as_length(strokes, model.prior.constants), is_stretch)
+        if not wild.any() or (upright & ~wild).sum() < MIN_PUSHES:
+            return model
+        note = Note(f"{wild.sum()} stretches were not learnt, as the marker cannot explain them")
+        rest = rigged._replace(pushes=select_rows(pushes, ~wild), notes=[*rigged.notes, note])
+        return cls._fit(rest, seed)
+
+    @classmethod
+    def _fit(cls, rigged: Rigged, seed: int) -> OutcomeModel:
         from pushlab.learning.groups import repeats
         from pushlab.learning.outcome.regression import fit_correction
 
@@ -126,6 +146,7 @@ class OutcomeModel:
             frame_id=rig.frame_id,
             tip_height_m=_usual_height_m(strokes, tipping),
             overlap_m=overlap_m,
+            sees_turns=_BLIND not in pushes,
             pushes=row_count(pushes),
             prior=prior,
             tipping=tipping,
@@ -229,6 +250,8 @@ class OutcomeModel:
             strokes.upright_motions(motions), travel_margin_m, margins[2], falls
         )
         table.update({f"p_{name}": chance for name, chance in zip(results.RESULTS, chances)})
+        if not self.sees_turns:
+            table["yaw1_low"], table["yaw1_high"] = table["yaw1"] - np.pi, table["yaw1"] + np.pi
         table["result"] = np.array(results.RESULTS)[chances.argmax(axis=0)]
         return {**table, "novelty": novelty}
 
@@ -248,12 +271,28 @@ class OutcomeModel:
         return margins
 
 
-def finished(pushes: Table) -> Table:
-    """The pushes as arrays, checked to hold both poses and the stroke."""
+def finished(pushes: Table) -> tuple[Table, list[Note]]:
+    """The pushes as arrays, checked to hold both poses and the stroke; and notes."""
     if not row_count(pushes):
         raise PushlabError("there are no pushes; give recordings or a pushes CSV")
+    pushes, notes = _with_seen_turns({name: np.asarray(column) for name, column in pushes.items()})
     numbers(pushes, PLAN_COLUMNS + END_POSE)
-    return {name: np.asarray(column) for name, column in pushes.items()}
+    return pushes, notes
+
+
+def _with_seen_turns(pushes: Table) -> tuple[Table, list[Note]]:
+    """A recording leaves yaw1 blank where the object was round and plain."""
+    if not {"t0", "yaw0", "yaw1"} <= set(pushes):
+        return pushes, []
+    blind = np.isnan(pushes["yaw1"]) & np.isfinite(pushes["yaw0"])
+    if not blind.any():
+        return pushes, []
+    if blind.mean() <= 0.5:
+        note = Note(f"{blind.sum()} pushes are left out, as their turn could not be seen")
+        return select_rows(pushes, ~blind), [note]
+    note = Note("the object's turn could not be seen, so only its position is learnt and scored")
+    pushes = select_rows(pushes, blind)
+    return {**pushes, "yaw1": pushes["yaw0"], _BLIND: blind[blind]}, [note]
 
 
 def _need_standing(count: int) -> None:

@@ -22,6 +22,7 @@ STRETCH_M = 0.05  # well above a camera's noise, and about the length of a plann
 _WHOLE_M = 0.1  # a path up to this long is not cut, like the straight pushes beside it
 _SHORTEST_M = 0.015  # what a knock leaves over is mostly noise, below this
 _GROUP_STRETCHES = 10
+_DISTURBED_M, _DISTURBED_MEDIANS = 0.003, 3.0  # an error of both together is no push's
 
 
 def stretches(pushes: Table) -> tuple[Table, list[Note]]:
@@ -46,6 +47,16 @@ def stretch_groups(groups: np.ndarray, pushes: np.ndarray) -> np.ndarray:
     """
     block = (np.arange(len(pushes)) - pushes.searchsorted(pushes)) // _GROUP_STRETCHES
     return np.unique(groups * (block.max(initial=0) + 1) + block, return_inverse=True)[1]
+
+
+def disturbed(errors_m: np.ndarray, is_stretch: np.ndarray) -> np.ndarray:
+    """Mark the stretches that the physics misses by far, given its (pushes, 3) errors.
+
+    A gentle nudge looks like pushing in the tracks, but not to a model that knows the object.
+    """
+    distances_m = lengths(errors_m)
+    usual_m = np.median(distances_m[is_stretch])
+    return is_stretch & (distances_m > _DISTURBED_M + _DISTURBED_MEDIANS * usual_m)
 
 
 def _pieces(path: PushPath) -> Iterator[PushPath]:
