@@ -52,6 +52,11 @@ def usual_overlap_m(strokes: Strokes, motions: np.ndarray) -> float:
     return max(float(min(deepest_m, many_m + _NEAR_M)), 0.0)
 
 
+def misfit_m(strokes: Strokes, motions: np.ndarray) -> float:
+    """How far from just touching the strokes end. One that is far out counts for no more."""
+    return float(abs(_overlap(strokes, motions)[0]).clip(max=2 * _MEASURING_ERROR_M).mean())
+
+
 def cleared(strokes: Strokes, motions: np.ndarray, allowed_m: np.ndarray) -> np.ndarray:
     """Slide each box off the marker, until they overlap by `allowed_m` at most."""
     for _ in range(_NOOK_SLIDES if len(strokes.polygons.edges) else 1):

@@ -85,4 +85,5 @@ class Constants(NamedTuple):
 
 
 # What is special about a place on an outline is mostly its form, whichever way it is come at.
-OUTLINE_CONSTANTS = Constants(contact_angle_rad=1.25)
+# And a rigid body on a few feet spins less like it than the planar prior does, so that serves higher.
+OUTLINE_CONSTANTS = Constants(contact_angle_rad=1.25, steady_share=0.6)

@@ -60,10 +60,32 @@ def footing_of(shape: Shape, usual: Shape) -> Footing:
     )
 
 
+class Meeting(NamedTuple):
+    """An upright shape and, for a mesh, the ball that meets it. A height of 0 is the silhouette."""
+
+    shape: Shape
+    height_m: float = 0.0
+    radius_m: float = 0.0
+
+
+@functools.lru_cache(maxsize=256)
+def _met(meeting: Meeting, usual: Shape) -> Footing:
+    footing = footing_of(meeting.shape, usual)
+    if not (meeting.height_m and footing.polygon):
+        return footing
+    from pushlab.learning.outcome.sections import touched_outline  # it loads shapely
+
+    outline = touched_outline(meeting.shape.mesh, meeting.height_m, meeting.radius_m)
+    if outline is None:
+        return footing
+    corners = outline @ np.array([1, 1j]) * footing.upright_from_own.conjugate() + footing.origin
+    return footing._replace(polygon=_polygon(corners)._replace(feet=footing.polygon.feet))
+
+
 @functools.lru_cache(maxsize=8)
-def columns_of(shapes: tuple[Shape, ...], usual: Shape) -> tuple[dict[str, np.ndarray], Polygons]:
-    """Each field of the shapes' footings as an array, with `polygon` numbering the Polygons."""
-    footings = [footing_of(shape, usual) for shape in shapes]
+def columns_of(meetings: tuple[Meeting, ...], usual: Shape) -> tuple[dict[str, np.ndarray], Polygons]:
+    """Each field of the footings as an array, with `polygon` numbering the Polygons."""
+    footings = [_met(meeting, usual) for meeting in meetings]
     *fields, outlines = zip(*footings)
     columns = dict(zip(Footing._fields, map(np.array, fields)))
     has_polygon = np.array([each is not None for each in outlines])

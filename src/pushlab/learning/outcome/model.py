@@ -33,6 +33,7 @@ from pushlab.learning.outcome.support import Support
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty, widened_m
 from pushlab.notes import Note
+from pushlab.shapes.mesh import Mesh
 from pushlab.shapes.shape import Shape
 from pushlab.sizes import Size
 
@@ -59,6 +60,7 @@ class OutcomeModel:
     frame_id: str  # "" if the pushes named none
     tip_height_m: float  # assumed for strokes without tip_z0; 0 if no height was recorded
     overlap_m: float  # how far into the box the rig's errors make a touching marker seem
+    sliced: bool  # see strokes_of
     sees_turns: bool  # False for a plain can, whose tracker could not tell its yaw
     pushes: int
     prior: Prior
@@ -111,7 +113,8 @@ class OutcomeModel:
         repeated = repeats(pushes)
         order = order[np.argsort(repeated[order], kind="stable")]
         pushes, repeated = select_rows(pushes, order), repeated[order]
-        strokes = strokes_of(pushes, rig, up=rigged.up)
+        sliced = _is_sliced(pushes, rigged)
+        strokes = strokes_of(pushes, rig, up=rigged.up, sliced=sliced)
         motions = strokes.own_motions(motions_of(pushes))
         clearance.check_recorded(strokes, motions)
 
@@ -146,6 +149,7 @@ class OutcomeModel:
             frame_id=rig.frame_id,
             tip_height_m=_usual_height_m(strokes, tipping),
             overlap_m=overlap_m,
+            sliced=sliced,
             sees_turns=_BLIND not in pushes,
             pushes=row_count(pushes),
             prior=prior,
@@ -191,7 +195,7 @@ class OutcomeModel:
         """Read some pushes' inputs, with the model's own rig for whatever they do not state."""
         for frame_id in rigs.stated_frames(pushes):
             self.check_frame(frame_id)
-        return strokes_of(pushes, self.rig, self.tip_height_m, self.up)
+        return strokes_of(pushes, self.rig, self.tip_height_m, self.up, self.sliced)
 
     def check_frame(self, frame_id: str) -> None:
         if self.rig.differences(Rig(None, None, frame_id)):
@@ -293,6 +297,16 @@ def _with_seen_turns(pushes: Table) -> tuple[Table, list[Note]]:
     note = Note("the object's turn could not be seen, so only its position is learnt and scored")
     pushes = select_rows(pushes, blind)
     return {**pushes, "yaw1": pushes["yaw0"], _BLIND: blind[blind]}, [note]
+
+
+def _is_sliced(pushes: Table, rigged: Rigged) -> bool:
+    """Whether the strokes end as a ball's would on a mesh. An upright rod's end on its silhouette."""
+
+    def misfit_m(sliced: bool) -> float:
+        strokes = strokes_of(pushes, rigged.rig, up=rigged.up, sliced=sliced)
+        return clearance.misfit_m(strokes, strokes.own_motions(motions_of(pushes)))
+
+    return isinstance(rigged.rig.shape, Mesh) and misfit_m(True) < misfit_m(False)
 
 
 def _need_standing(count: int) -> None:

@@ -16,6 +16,7 @@ from pushlab.learning.outcome.strokes import planar
 from pushlab.learning.outcome.touches import ASK, Touches, starts_and_ends
 from pushlab.notes import Note
 from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.mesh import Mesh
 from pushlab.shapes.shape import Shape
 
 ASSUMED_RADIUS_M = 0.005
@@ -136,6 +137,8 @@ def _astray_share(part: _Part) -> float:
         return 0.0
     radius_m = max(np.median(gaps_m), 0) if np.isnan(part.radius_m) else part.radius_m
     reach_m = np.sqrt(3) * part.shape.footprint.gyration_m + radius_m
+    if isinstance(part.shape, Mesh):  # a ball gets inside its silhouette
+        gaps_m = np.maximum(gaps_m, radius_m)
     return float(np.mean(abs(gaps_m - radius_m) > _ASTRAY_SHARE * reach_m))
 
 

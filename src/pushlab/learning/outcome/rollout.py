@@ -14,7 +14,6 @@ import numpy as np
 from pushlab import units
 from pushlab.columns import PLAN_COLUMNS
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome.stretches import STRETCH_M
 from pushlab.learning.outcome.strokes import Strokes, checked_pose, planar
 
 if TYPE_CHECKING:
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 
 _LONGER_SHARE = 1.2  # a path's length over how far it pushes, since the marker also slips
 _SHORTEST_M = 0.01  # of a stretch, for a model that learnt only touches
+_VERSION_1_M = 0.1  # such a model does not say how long its strokes were
 
 
 def rollout(model: OutcomeModel, pose: Any, path: Any) -> np.ndarray:
@@ -59,7 +59,7 @@ def poses_along(model: OutcomeModel, stroke: Strokes) -> np.ndarray:
 
 def _longest_m(model: OutcomeModel) -> float:
     if model.support is None:
-        return 2 * STRETCH_M
+        return _VERSION_1_M
     return max(_LONGER_SHARE * float(model.support.longest_m), _SHORTEST_M)
 
 

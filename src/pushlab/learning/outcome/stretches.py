@@ -17,11 +17,12 @@ from pushlab.motion.series import lengths, runs
 from pushlab.notes import Note
 from pushlab.rigs import PATH, objects
 
-STRETCH_M = 0.05  # well above a camera's noise, and about the length of a planned stroke
-
+# Long ones are like planned strokes. Short ones are still well above a camera's noise, and are
+# taken as far as that is needed to make enough.
+_STRETCH_M, _ENOUGH = (0.02, 0.05), 60
 _WHOLE_M = 0.1  # a path up to this long is not cut, like the straight pushes beside it
 _SHORTEST_M = 0.015  # what a knock leaves over is mostly noise, below this
-_GROUP_STRETCHES = 10
+_GROUP_STRETCHES = 10  # in a row, which no split parts
 _DISTURBED_M, _DISTURBED_MEDIANS = 0.003, 3.0  # an error of both together is no push's
 
 
@@ -30,7 +31,8 @@ def stretches(pushes: Table) -> tuple[Table, list[Note]]:
     paths = pushes.get(PATH, ())
     if not any(paths):
         return pushes, []
-    pieces = [list(_pieces(path)) if path else [None] for path in paths]
+    stretch_m = np.clip(sum(_legs_m(path).sum() for path in paths if path) / _ENOUGH, *_STRETCH_M)
+    pieces = [list(_pieces(path, stretch_m)) if path else [None] for path in paths]
     table = select_rows(pushes, np.repeat(np.arange(row_count(pushes)), list(map(len, pieces))))
     wholes, table[PATH] = table[PATH], objects([piece for own in pieces for piece in own])
     for row, (piece, whole) in enumerate(zip(table[PATH], wholes)):
@@ -43,7 +45,7 @@ def stretches(pushes: Table) -> tuple[Table, list[Note]]:
 def stretch_groups(groups: np.ndarray, pushes: np.ndarray) -> np.ndarray:
     """Split groups of long pushes, given each stretch's group and push in the order of cutting.
 
-    A minute's play is one stroke, but its parts that lie half a metre apart share nothing.
+    A minute's play is one stroke, but its parts that lie far apart along it share nothing.
     """
     block = (np.arange(len(pushes)) - pushes.searchsorted(pushes)) // _GROUP_STRETCHES
     return np.unique(groups * (block.max(initial=0) + 1) + block, return_inverse=True)[1]
@@ -59,7 +61,7 @@ def disturbed(errors_m: np.ndarray, is_stretch: np.ndarray) -> np.ndarray:
     return is_stretch & (distances_m > _DISTURBED_M + _DISTURBED_MEDIANS * usual_m)
 
 
-def _pieces(path: PushPath) -> Iterator[PushPath]:
+def _pieces(path: PushPath, stretch_m: float) -> Iterator[PushPath]:
     travel_m = np.append(0, _legs_m(path).cumsum())
     may_end = path.level.copy()
     may_end[[0, -1]] = True
@@ -68,7 +70,7 @@ def _pieces(path: PushPath) -> Iterator[PushPath]:
         length_m = np.ptp(travel_m[ends]) if len(ends) else 0.0
         if length_m < _SHORTEST_M and not path.sound.all():
             continue
-        count = 1 if length_m <= _WHOLE_M else round(length_m / STRETCH_M)
+        count = 1 if travel_m[-1] <= _WHOLE_M else max(round(length_m / stretch_m), 1)
         wanted_m = travel_m[ends[0]] + np.arange(count) * length_m / count
         cuts = np.unique([*ends[travel_m[ends].searchsorted(wanted_m)], ends[-1]])
         yield from (path.between(start, stop) for start, stop in zip(cuts, cuts[1:]))

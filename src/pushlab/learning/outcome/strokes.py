@@ -12,14 +12,17 @@ from pushlab.data import Rig, Table, numeric_table, select_rows
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
 from pushlab.learning.outcome import polygons
-from pushlab.learning.outcome.footings import columns_of
+from pushlab.learning.outcome.footings import Meeting, columns_of
 from pushlab.learning.outcome.polygons import NO_POLYGONS, RECTANGLE, FirstTouch, Polygons
 from pushlab.rigs import PATH, SHAPE, Z_UP, Vector
 from pushlab.shapes.cuboid import Cuboid, box_crossings
+from pushlab.shapes.mesh import Mesh
 from pushlab.shapes.shape import Shape
 from pushlab.sizes import BOX_SIDE_M, MARKER_RADIUS_M
 
 Rows = Mapping[str, Any]  # a table, or one row of plain numbers
+
+_SLICE_M, _RADIUS_STEP_M = 0.003, 0.002  # balls nearer than this in height and radius meet one outline
 
 
 class Strokes(NamedTuple):
@@ -110,8 +113,11 @@ def numbers(table: Rows, names: Sequence[str]) -> np.ndarray:
     return values
 
 
-def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0, up: Vector = Z_UP) -> Strokes:
-    """Read the inputs alone. The rig, height and up stand in for what a row does not state."""
+def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0, up: Vector = Z_UP, sliced: bool = False) -> Strokes:
+    """Read the inputs alone. The rig, height and up stand in for what a row does not state.
+
+    If `sliced`, a mesh is met at the marker's height, as by a ball, and not at its silhouette.
+    """
     assert rig.shape is not None and rig.marker_radius_m is not None
     sides = SIDES if rigs.has_sides(pushes) else ()
     table = numeric_table(pushes, (*PLAN_COLUMNS, *sides, *UP, RADIUS, "tip_z0", "speed"))
@@ -121,7 +127,8 @@ def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0, up: Vector = Z
     _check_within(radius_m, MARKER_RADIUS_M, f"{RADIUS} must be the marker's radius")
     if SHAPE in pushes:
         table[SHAPE] = np.broadcast_to(rigs.objects(np.ravel(pushes[SHAPE])), len(x))
-    footings, outlines = _footings(table, rig.shape, up)
+    heights_m = _filled(table, "tip_z0", tip_height_m)
+    footings, outlines = _footings(table, rig.shape, up, heights_m * sliced, radius_m)
     heading = np.exp(1j * yaw) * footings["upright_from_own"]
     place = x + 1j * y - footings["origin"] * heading
     return Strokes(
@@ -130,21 +137,21 @@ def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0, up: Vector = Z
         heading=heading,
         yaw_rad=yaw,
         marker_radius_m=radius_m,
-        tip_height_m=_filled(table, "tip_z0", tip_height_m),
+        tip_height_m=heights_m,
         speed_m_s=abs(_filled(table, "speed", np.nan)),
         polygons=outlines,
         **footings,
     )
 
 
-def _footings(table: Table, shape: Shape, up: Vector) -> tuple[Table, Polygons]:
+def _footings(table: Table, shape: Shape, up: Vector, heights_m: np.ndarray, radii_m: np.ndarray) -> tuple[Table, Polygons]:
     usual, count = rigs.upright(shape, up), len(table["x0"])
     if not isinstance(usual, Cuboid) or any(table.get(SHAPE, ())):
-        shapes, shape_of_row = rigs.upright_shapes(table, shape, up)
-        columns, outlines = columns_of(shapes or (usual,), usual)
-        return select_rows(columns, shape_of_row), outlines
+        meetings, meeting_of_row = _meetings(*rigs.upright_shapes(table, shape, up), heights_m, radii_m)
+        columns, outlines = columns_of(meetings or (Meeting(usual),), usual)
+        return select_rows(columns, meeting_of_row), outlines
     # Boxes are read as arrays, since every row may state other sides.
-    columns = select_rows(columns_of((usual,), usual)[0], np.zeros(count, int))
+    columns = select_rows(columns_of((Meeting(usual),), usual)[0], np.zeros(count, int))
     if rigs.has_sides(table):
         length, width, height = sides_m = np.array(
             [_filled(table, name, side_m) for name, side_m in zip(SIDES, usual.size_m)]
@@ -153,6 +160,24 @@ def _footings(table: Table, shape: Shape, up: Vector) -> tuple[Table, Polygons]:
         columns["half_size"], columns["box_height_m"] = (length + 1j * width) / 2, height
         columns["half_depth_m"] = np.minimum(length, width) / 2
     return columns, NO_POLYGONS
+
+
+def _meetings(
+    shapes: tuple[Shape, ...], shape_of_row: np.ndarray, heights_m: np.ndarray, radii_m: np.ndarray
+) -> tuple[tuple[Meeting, ...], np.ndarray]:
+    """The different ones, and each row's number among them."""
+    is_mesh = np.array([isinstance(each, Mesh) for each in shapes], bool)[shape_of_row]
+    if not (is_mesh & (heights_m > 0)).any():
+        return tuple(map(Meeting, shapes)), shape_of_row
+    balls = np.column_stack([heights_m / _SLICE_M, radii_m / _RADIUS_STEP_M]).round().clip(0)
+    keys = np.column_stack([shape_of_row, balls * is_mesh[:, None]]).astype(int)
+    sizes = keys.max(axis=0) + 1
+    packed, number_of_row = np.unique(np.ravel_multi_index(tuple(keys.T), sizes), return_inverse=True)
+    meetings = (
+        Meeting(shapes[shape], height * _SLICE_M, radius * _RADIUS_STEP_M)
+        for shape, height, radius in zip(*np.unravel_index(packed, sizes))
+    )
+    return tuple(meetings), number_of_row
 
 
 def _paths(table: Table, recorded: np.ndarray | None) -> np.ndarray:

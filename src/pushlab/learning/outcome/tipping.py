@@ -41,7 +41,7 @@ _FIRST_STEPS_SIGMAS = Material(
 _SCANNED_SIGMAS = np.arange(-2, 2, 0.4)  # table frictions from 0.12 to 1.04
 _MAX_SIGMAS = 4.0  # keeps the centre of mass inside the box
 
-_USUAL_TABLE_FRICTION = 0.5  # picks the pushes to learn from, before the friction is known
+_TELLING_SHARE = 0.8  # of the half-depth: a lower push shows nothing of tipping, on a usual table
 _MAX_PUSHES, _MAX_EVALUATIONS = 300, 80  # bound the time: each evaluation simulates every push
 _USUAL_ERROR = 0.04  # in half-diagonals of the box; a push with more counts as an outlier
 _MISSED_FALL_ERROR = 1.0  # likewise: to miss a fall is as bad as to be far out
@@ -60,8 +60,7 @@ class Tipping:
 
         The search is Nelder-Mead, without derivatives, since a box either falls or does not.
         """
-        steady_m = _steady_height_m(strokes, _USUAL_TABLE_FRICTION, constants)
-        high = np.flatnonzero(strokes.tip_height_m > steady_m)[:_MAX_PUSHES]
+        high = np.flatnonzero(strokes.tip_height_m > _TELLING_SHARE * strokes.half_depth_m)[:_MAX_PUSHES]
         if not len(high):
             return cls(_GUESS, constants)
         from scipy.optimize import minimize  # slow to load, and a flat box never needs it
@@ -96,7 +95,7 @@ class Tipping:
 
     def steady_height_m(self, strokes: Strokes) -> np.ndarray:
         """Below this height the planar prior holds."""
-        return _steady_height_m(strokes, self.material.table_friction, self.constants)
+        return self.constants.steady_share * strokes.half_depth_m / self.material.table_friction
 
     def sliding_height_m(self, strokes: Strokes) -> np.ndarray:
         """Each stroke's height, lowered to a steady one as far as the marker clears the table."""
@@ -111,10 +110,6 @@ class Tipping:
         missed = simulated.lean[toppled] < self.constants.falling_lean
         errors[toppled] = _MISSED_FALL_ERROR * missed
         return float(np.log1p((errors / _USUAL_ERROR) ** 2).sum())
-
-
-def _steady_height_m(strokes: Strokes, table_friction: float, constants: Constants) -> np.ndarray:
-    return constants.steady_share * strokes.half_depth_m / table_friction
 
 
 def _material(sigmas: np.ndarray) -> Material:
