@@ -20,7 +20,6 @@ from std_msgs.msg import String
 from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.ros.master import private_master, running
 
-VELOCITY_SPACES = ("2", "4", "6", "8")  # those of the original's nine that have no contact point
 OUTPUTS = {
     "box pose": ("/pushlab/box/pose", PoseStamped),
     "marker point": ("/pushlab/marker/point", PointStamped),
@@ -86,8 +85,7 @@ def scanned_tee(env: dict[str, str], folder: str, pushes: int, seed: int) -> Non
     evaluate = ["rosrun", "trainer", "evaluate", folder, "--json", str(result)]
     subprocess.run(evaluate, env=env, stdout=subprocess.DEVNULL, check=True)
     found = json.loads(result.read_text())
-    results = [each for each in found["results"] if each["space"] in VELOCITY_SPACES]
-    best = max(results, key=lambda each: each["cv_accuracy"])  # chosen without the tested pushes
+    best = found["best"]["velocity_only"]
     print(
         f"From velocities alone, on {sum(found['pushes'].values())} pushes: "
         f"{best['accuracy']:.1%} (space {best['space']}, {best['learner']})."
