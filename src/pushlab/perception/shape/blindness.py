@@ -4,7 +4,8 @@ Noise in the normals makes every turn look slightly measurable, and a fit that b
 at random. So such turns are found, and taken out of the normal equations.
 
 A turn's *slope* compares what it does to the residuals, once translation has made up for all it
-can, with what a sideways shift of the same travel does. It is 0 for a can and near 1 for a cross.
+can, with what a sideways shift of the same travel does. A turn of low slope is put to the test: it
+is blind if the readings still lie on the surface after a large one, either way.
 """
 
 from __future__ import annotations
@@ -14,41 +15,67 @@ import math
 import numpy as np
 
 from pushlab.jit import kernel
+from pushlab.perception.shape import depth_fit
+from pushlab.perception.shape.field import Field
 
-MIN_SHAPE_SLOPE = 0.1  # below a mug's, with its handle in view, and above a scanned can's
-MIN_COLOR_SLOPE = 0.3  # the stair steps of a plain can's rim give less
+MAX_SLOPE = 0.45  # a rough scan of a can has less, and anything with a corner more
+TRIAL_RAD = 0.5
+OFF_SURFACE_M = 0.004  # a reading that a trial turn takes this much further off has noticed it
+MIN_NOTICED = 0.012  # of the readings; a mug's handle is more
+
+NONE = np.empty((0, 6))
+
+
+def blind_steps(field: Field, pose: np.ndarray, points: np.ndarray, wall_m: float = depth_fit.WALL_M) -> np.ndarray:
+    """(k, 6): the steps, each of one radian, that these readings cannot see."""
+    rows = depth_fit.rows_at(*field[:3], pose, points, wall_m)
+    equations, _, _ = depth_fit.equations_of(rows, OFF_SURFACE_M)
+    steps = _gentle_steps(equations, field.radius_m)
+    if not len(steps):
+        return NONE
+    points = points[np.abs(rows[6]) < OFF_SURFACE_M / 2]
+    return steps[[not _is_noticed(field, pose, points, step) for step in steps]]
+
+
+def _is_noticed(field: Field, pose: np.ndarray, points: np.ndarray, step: np.ndarray) -> bool:
+    noticed = 0
+    for angle_rad in (-TRIAL_RAD, TRIAL_RAD):
+        rows = depth_fit.rows_at(*field[:3], turned(pose, step, angle_rad), points, 0.0)
+        noticed += np.count_nonzero((np.abs(rows[6]) > OFF_SURFACE_M) & (rows[7] == 1))
+    return noticed > 2 * MIN_NOTICED * len(points)
 
 
 @kernel
-def blind_steps(samples: np.ndarray, radius_m: float) -> np.ndarray:
-    """(k, 6): the steps, each of one radian, that slide (n, 6) points and normals along themselves."""
-    information, row = np.zeros((6, 6)), np.empty(6)
-    for n in range(len(samples)):
-        for k in range(3):
-            i, j = (k + 1) % 3, (k + 2) % 3
-            row[k] = samples[n, 3 + k]
-            row[3 + k] = samples[n, i] * samples[n, 3 + j] - samples[n, j] * samples[n, 3 + i]
+def turned(pose: np.ndarray, step: np.ndarray, angle_rad: float) -> np.ndarray:
+    """The pose after a turn of any size about a step's axis, by Rodrigues' formula."""
+    x, y, z = step[3:]
+    cross, turn = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]), np.eye(4)
+    rotation = np.eye(3) + math.sin(angle_rad) * cross + (1 - math.cos(angle_rad)) * cross @ cross
+    on_axis = cross @ step[:3]
+    turn[:3, :3], turn[:3, 3] = rotation, on_axis - rotation @ on_axis
+    return pose @ turn
+
+
+@kernel
+def _gentle_steps(equations: np.ndarray, radius_m: float) -> np.ndarray:
+    """The principal turns, each with the translation that best hides it, that have a low slope."""
+    shifts, mixed = equations[:3, :3] + 1e-3 * np.eye(3), equations[:3, 3:6].copy()
+    making_up = -np.linalg.inv(shifts) @ mixed
+    _, axes = np.linalg.eigh(equations[3:, 3:6] + mixed.T @ making_up)
+    steps = np.ascontiguousarray(np.vstack((making_up @ axes, axes)).T)
+    return steps[_slopes(equations, steps, radius_m) < MAX_SLOPE]
+
+
+@kernel
+def _slopes(equations: np.ndarray, steps: np.ndarray, radius_m: float) -> np.ndarray:
+    turning, sideways = np.zeros(len(steps)), np.full(len(steps), 1e-12)
+    for n, step in enumerate(steps):
         for a in range(6):
             for b in range(6):
-                information[a, b] += row[a] * row[b]
-    shifts, mixed = information[:3, :3] + 1e-3 * np.eye(3), information[:3, 3:].copy()
-    making_up = -np.linalg.inv(shifts) @ mixed
-    _, axes = np.linalg.eigh(information[3:, 3:] + mixed.T @ making_up)
-    steps = np.ascontiguousarray(np.vstack((making_up @ axes, axes)).T)
-    blind = np.array([slope(information, step, radius_m) < MIN_SHAPE_SLOPE for step in steps])
-    return steps[blind]
-
-
-@kernel
-def slope(information: np.ndarray, step: np.ndarray, radius_m: float) -> float:
-    """Of a step of one radian, given H or [H | g]."""
-    turned, sideways = 0.0, 1e-12
-    for a in range(6):
-        for b in range(6):
-            turned += step[a] * information[a, b] * step[b]
-            if a < 3 and b < 3:
-                sideways += ((a == b) - step[3 + a] * step[3 + b]) * information[a, b]
-    return math.sqrt(max(turned, 0.0) / sideways) / radius_m
+                turning[n] += step[a] * equations[a, b] * step[b]
+                if a < 3 and b < 3:
+                    sideways[n] += ((a == b) - step[3 + a] * step[3 + b]) * equations[a, b]
+    return np.sqrt(np.abs(turning / sideways)) / radius_m
 
 
 @kernel

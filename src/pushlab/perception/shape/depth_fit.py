@@ -14,11 +14,15 @@ import numpy as np
 from pushlab.jit import kernel
 from pushlab.perception.box.steps import moved
 from pushlab.perception.frame_arrays import Intrinsics
-from pushlab.perception.shape.field import Grid
+from pushlab.perception.shape.field import Field, Grid
 
+EDGE_WEIGHT = 0.1
 GUESSED_WEIGHT = 0.15  # of a reading on a part of a scan that is only guessed
 MIN_GRADIENT = 0.3  # a flatter field is midway between two surfaces, and gives no normal
 DAMPING = 0.002  # of a coarse fit, per reading: holds still what the readings leave free
+SAME_SURFACE_M = 0.012  # neighbouring readings whose depths differ by more are not averaged
+CLEAR_OF_TABLE_M = 0.002  # past the table's band, so that noise does not decide which are kept
+BACK_FACING, WALL_M = 0.3, 0.006  # a reading on a surface turned so far away is tried so much nearer
 MIN_DEPTH_M = 0.05  # nothing nearer can be projected
 
 _f32 = np.float32
@@ -61,28 +65,44 @@ def readings_near(
 ) -> np.ndarray:
     """Every stride-th reading of a window that is over the plane `above`, and near the surface."""
     fx, fy, cx, cy = intrinsics
-    top, bottom, left, right = pixels
+    top, bottom = max(pixels[0], 1), min(pixels[1], depth_m.shape[0] - 1)
+    left, right = max(pixels[2], 1), min(pixels[3], depth_m.shape[1] - 1)
     nx, ny, nz = distances_m.shape
     to_grid = _grid_from_camera(grid, pose)
-    points, count = np.empty(((bottom - top) * ((right - left) // stride + 1), 3), _f32), 0
+    points, count = np.empty((max(bottom - top, 0) * (abs(right - left) // stride + 1), 3), _f32), 0
     shift = int(math.sqrt(stride) + 0.5)  # from row to row, which spreads the picks evenly
     for row in range(top, bottom):
         down = (row - cy) / fy
         for column in range(left + (row * shift - left) % stride, right, stride):
-            z = depth_m[row, column]
-            x, y = (column - cx) / fx * z, down * z
-            if z > 0 and above[0] * x + above[1] * y + above[2] * z + above[3] > 0:
-                i, j, k = _transformed(to_grid, x, y, z)
-                inside = 0 < i < nx - 1 and 0 < j < ny - 1 and 0 < k < nz - 1
-                if inside and abs(distances_m[int(i + 0.5), int(j + 0.5), int(k + 0.5)]) < reach_m:
-                    points[count, 0], points[count, 1], points[count, 2] = x, y, z
-                    count += 1
+            across, z = (column - cx) / fx, depth_m[row, column]
+            rise = above[0] * across + above[1] * down + above[2]
+            if z <= 0 or rise * z + above[3] < 0:
+                continue
+            z = smoothed_m(depth_m, row, column)
+            i, j, k = _transformed(to_grid, across * z, down * z, z)
+            if 0 < i < nx - 1 and 0 < j < ny - 1 and 0 < k < nz - 1:
+                points[count, 0], points[count, 1], points[count, 2] = across * z, down * z, z
+                away_m = abs(distances_m[int(i + 0.5), int(j + 0.5), int(k + 0.5)])
+                count += away_m < reach_m and rise * z + above[3] > CLEAR_OF_TABLE_M
     return points[:count]
 
 
 @kernel
+def smoothed_m(depth_m: np.ndarray, row: int, column: int) -> float:
+    """A depth, averaged with its neighbours. They count in opposite pairs, which a slope cancels."""
+    z = total = depth_m[np.uint32(row), np.uint32(column)]
+    count = _f32(1)
+    for down, across in ((0, 1), (1, 1), (1, 0), (1, -1)):
+        one = depth_m[np.uint32(row + down), np.uint32(column + across)]
+        other = depth_m[np.uint32(row - down), np.uint32(column - across)]
+        is_same = _f32(max(abs(one - z), abs(other - z)) < _f32(SAME_SURFACE_M))
+        total, count = total + is_same * (one + other), count + is_same + is_same
+    return total / count
+
+
+@kernel
 def rows_at(
-    grid: Grid, distances_m: np.ndarray, seen: np.ndarray, pose: np.ndarray, points: np.ndarray
+    grid: Grid, distances_m: np.ndarray, seen: np.ndarray, pose: np.ndarray, points: np.ndarray, wall_m: float
 ) -> np.ndarray:
     """(8, n): each point's J, its distance d, and its weight, which is 0 outside the grid."""
     x0, y0, z0, voxel_m = _f32(grid[0]), _f32(grid[1]), _f32(grid[2]), _f32(grid[3])
@@ -94,6 +114,16 @@ def rows_at(
             continue
         d, gx, gy, gz = _interpolated(distances_m, i, j, k)
         length = np.sqrt(gx * gx + gy * gy + gz * gz)
+        a, b, c = (i - to_grid[0, 3]), (j - to_grid[1, 3]), (k - to_grid[2, 3])
+        ra, rb, rc = a, b, c
+        range_voxels = np.sqrt(a * a + b * b + c * c)
+        if wall_m and a * gx + b * gy + c * gz > _f32(BACK_FACING) * length * range_voxels:
+            share = _f32(wall_m) / voxel_m / range_voxels
+            a, b, c = a * share, b * share, c * share
+            if not (0 < i - a < nx - 1 and 0 < j - b < ny - 1 and 0 < k - c < nz - 1):
+                continue
+            d, gx, gy, gz = _interpolated(distances_m, i - a, j - b, k - c)
+            d, length = d + a * gx + b * gy + c * gz, np.sqrt(gx * gx + gy * gy + gz * gz)
         if length > _f32(MIN_GRADIENT) * voxel_m:
             scale = _f32(1) / length
             gx, gy, gz = gx * scale, gy * scale, gz * scale
@@ -102,6 +132,8 @@ def rows_at(
             rows[3, n], rows[4, n], rows[5, n] = y * gz - z * gy, z * gx - x * gz, x * gy - y * gx
             rows[6, n] = d * min(voxel_m * scale, _f32(1))
             rows[7, n] = 1 if seen[int(i + 0.5), int(j + 0.5), int(k + 0.5)] else GUESSED_WEIGHT
+            if wall_m:
+                rows[7, n] *= min(max(-(ra * gx + rb * gy + rc * gz) / range_voxels / _f32(0.3), _f32(EDGE_WEIGHT)), _f32(1))
     return rows
 
 
@@ -141,8 +173,26 @@ def solved(equations: np.ndarray) -> np.ndarray:
     return m[:, 6].copy()
 
 
-@kernel
 def coarse_fits(
+    field: Field, poses: np.ndarray, points: np.ndarray, gates_m: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit from each of (m, 4, 4) poses, once a gate. Also the share of points that then fit."""
+    return _coarse_fits(*field[:3], field.radius_m, poses, points, gates_m)
+
+
+@kernel
+def travel_m(start: np.ndarray, end: np.ndarray, radius_m: float) -> float:
+    """About how far a body's surface moves between two poses."""
+    squared = 0.0
+    for row in range(3):
+        squared += (end[row, 3] - start[row, 3]) ** 2
+        for column in range(3):
+            squared += ((end[row, column] - start[row, column]) * radius_m) ** 2 / 2
+    return math.sqrt(squared)
+
+
+@kernel
+def _coarse_fits(
     grid: Grid,
     distances_m: np.ndarray,
     seen: np.ndarray,
@@ -151,16 +201,15 @@ def coarse_fits(
     points: np.ndarray,
     gates_m: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fit from each of (m, 4, 4) poses, once a gate. Also the share of points that then fit."""
     fitted, shares = poses.copy(), np.zeros(len(poses))
     for n in range(len(poses)):
         for gate_m in gates_m:
-            rows = rows_at(grid, distances_m, seen, fitted[n], points)
+            rows = rows_at(grid, distances_m, seen, fitted[n], points, WALL_M * (gate_m < 2 * WALL_M))
             rows[7] = np.sqrt(rows[7])  # far from the fit, a guessed surface is a fair guide
             equations, total, _ = equations_of(rows, gate_m)
             for k in range(6):
                 equations[k, k] += DAMPING * (total + 1) * (1.0 if k < 3 else radius_m**2)
-            fitted[n], shares[n] = moved(fitted[n], solved(equations), 1.0), total / len(points)
+            fitted[n], shares[n] = moved(fitted[n], solved(equations), 1.0), total / (len(points) + 1)
     return fitted, shares
 
 

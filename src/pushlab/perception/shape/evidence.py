@@ -22,12 +22,13 @@ OUTLINE_PX = 2  # a sample is seen through only if the pixels this far round it 
 
 MIN_VISIBLE = 0.12  # of the surface that faces the camera; with less, a hand could be the object
 MAX_SEEN_THROUGH = 0.25  # more is no error of the shape or the sensor
+LESS_VISIBLE, MORE_SEEN_THROUGH = 0.7, 0.05  # a sudden change as large as this casts doubt
+USUAL_RATE = 0.2  # the weight of one frame in what is usual
 
 
 class Evidence(NamedTuple):
     visible: float  # the share of the samples facing the camera that have a reading on them
     seen_through: float  # the share of those not hidden that have one behind them
-    confirmed: np.ndarray  # (n, 6): the samples with a reading on them, whichever way they face
 
     @staticmethod
     def of(
@@ -37,6 +38,26 @@ class Evidence(NamedTuple):
         tolerance_m = TOLERANCE_M + TOLERANCE_STDS * noise_m
         image = arrays.depth_m, arrays.intrinsics
         return Evidence(*_look_up(field.samples, pose, *image, above, tolerance_m))
+
+    @property
+    def score(self) -> float:
+        return self.visible - self.seen_through
+
+    def is_worse_than(self, usual: Evidence | None) -> bool:
+        if usual is None or not self.is_enough:
+            return not self.is_enough
+        return (
+            self.visible < LESS_VISIBLE * usual.visible
+            or self.seen_through > usual.seen_through + MORE_SEEN_THROUGH
+        )
+
+    def blended(self, usual: Evidence | None) -> Evidence:
+        """What is usual, after this frame."""
+        visible, seen_through = usual or self
+        return Evidence(
+            visible + USUAL_RATE * (self.visible - visible),
+            seen_through + USUAL_RATE * (self.seen_through - seen_through),
+        )
 
     @property
     def is_enough(self) -> bool:
@@ -51,33 +72,30 @@ def _look_up(
     intrinsics: Intrinsics,
     above: np.ndarray,
     tolerance_m: float,
-) -> tuple[float, float, np.ndarray]:
+) -> tuple[float, float]:
     fx, fy, cx, cy = intrinsics
     (height, width), r = depth_m.shape, OUTLINE_PX
-    confirmed, count, facing, visible, through = np.empty_like(samples), 0, 0, 0, 0
+    facing = visible = through = 0
     for n in range(len(samples)):
         x, y, z = _rotated(pose, samples[n, 0], samples[n, 1], samples[n, 2])
         x, y, z = x + pose[0, 3], y + pose[1, 3], z + pose[2, 3]
         nx, ny, nz = _rotated(pose, samples[n, 3], samples[n, 4], samples[n, 5])
         cosine = -(nx * x + ny * y + nz * z) / math.sqrt(x * x + y * y + z * z)
-        facing += cosine > MIN_FACING
+        if cosine < MIN_FACING:
+            continue
+        facing += 1
         u, v = cx + fx * x / z + 0.5, cy + fy * y / z + 0.5
         if not (z > 0 and r <= u < width - r and r <= v < height - r):
             continue
         row, column = int(v), int(u)
         reading_m = depth_m[row, column]
-        allowed_m = tolerance_m / max(cosine, 1 / MAX_SLANT) if cosine > 0 else tolerance_m
-        if abs(reading_m - z) < allowed_m:
-            if (above[0] * x + above[1] * y + above[2] * z) * reading_m / z + above[3] > 0:
-                for k in range(6):
-                    confirmed[count, k] = samples[n, k]
-                count += 1
-                visible += cosine > MIN_FACING
-        elif reading_m > z and cosine > MIN_FACING:
+        if abs(reading_m - z) < tolerance_m / max(cosine, 1 / MAX_SLANT):
+            visible += (above[0] * x + above[1] * y + above[2] * z) * reading_m / z + above[3] > 0
+        elif reading_m > z:
             across_m = min(depth_m[row, column - r], depth_m[row, column + r])
             down_m = min(depth_m[row - r, column], depth_m[row + r, column])
             through += min(across_m, down_m) > z + tolerance_m
-    return visible / max(facing, 1), through / max(visible + through, 1), confirmed[:count]
+    return visible / max(facing, 1), through / max(visible + through, 1)
 
 
 @kernel

@@ -15,8 +15,7 @@ import numpy as np
 from pushlab.jit import kernel
 
 FAR_M = 1.0  # the distance of a voxel that no surface has reached yet
-SAMPLES = 500  # about; enough that a handle has a dozen
-NORMAL_REACH = 2  # voxels to each side; fewer leave a scan's noise in its samples' normals
+SAMPLES = 400  # about; enough that a handle has a dozen
 
 Grid = Tuple[float, float, float, float]  # the centre of voxel (0, 0, 0), and a voxel's side, m
 
@@ -91,7 +90,7 @@ def _crossings(grid: Grid, d: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray,
     """(n, 6) surface points and normals from the voxels just inside it, and which were seen."""
     x0, y0, z0, voxel_m = grid
     nx, ny, nz = d.shape
-    r, count, most = NORMAL_REACH, 0, 8 * (nx * ny + ny * nz + nz * nx)
+    r, count, most = 1, 0, 8 * (nx * ny + ny * nz + nz * nx)
     found, was_seen = np.empty((most, 6)), np.empty(most, np.bool_)
     for i in range(r, nx - r):
         for j in range(r, ny - r):

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.geometry import table_from_source
+from pushlab.geometry import rotation_matrix, table_from_source
 from pushlab.perception.box.steps import moved
 from pushlab.perception.shape import depth_fit
-from pushlab.perception.shape.blindness import blind_steps
+from pushlab.perception.shape.blindness import blind_steps, turned
 from pushlab.perception.shape.evidence import Evidence
 from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.model import Model
@@ -31,10 +31,14 @@ FIRST_GATES_M = np.array([0.04, 0.03, 0.02, 0.015, 0.012, 0.01])
 LAST_GATES_M = np.array([0.015, 0.012, 0.01, 0.008, 0.008, 0.008])
 SAME_POSE_RAD = 0.2
 SPINS = 120  # tried about an axis that depth cannot see
+SPIN_REACH_M = 0.02  # past the shape, for a handle that a scan has not seen yet
+UNSEEN_CREDIT = 0.5  # for a reading off a scan, but where the scan has never looked
 THROUGH_PENALTY, COLOR_PENALTY = 2.0, 0.7
 TIE = 0.02  # scores within this are alike
 MIN_EXPLAINED, MIN_VISIBLE, MAX_SEEN_THROUGH = 0.65, 0.35, 0.15  # to be taken for the object
 MAX_COLOR_MISMATCH = 0.8
+
+_ABOUT_Z = np.eye(6)[5]
 
 
 class Match(NamedTuple):
@@ -51,9 +55,9 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
     guesses = _guesses(view, model, thing, last)
     if not len(guesses):
         return None
-    poses, shares = _fitted(field, guesses, _some(thing.points, FEW_READINGS), FIRST_GATES_M)
+    poses, shares = depth_fit.coarse_fits(field, guesses, _some(thing.points, FEW_READINGS), FIRST_GATES_M)
     points = _some(thing.points, MORE_READINGS)
-    poses, _ = _fitted(field, _distinct(poses[np.argsort(-shares)]), points, LAST_GATES_M)
+    poses, _ = depth_fit.coarse_fits(field, _distinct(poses[np.argsort(-shares)]), points, LAST_GATES_M)
     matches = [each for each in (judge(view, model, p, points) for p in poses) if each.is_good]
     if not matches:
         return None
@@ -61,7 +65,7 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
     best = max(each.score for each in matches)
     alike = [each for each in matches if each.score > best - TIE]
     pose = max(alike, key=lambda each: np.vdot(each.pose[:3, :3], reference[:3, :3])).pose
-    return judge(view, model, best_spin(view, model, pose, points, reference), points)
+    return judge(view, model, best_spin(view, model, pose, reference), points)
 
 
 def judge(view: View, model: Model, pose: np.ndarray, points: np.ndarray) -> Match:
@@ -74,23 +78,22 @@ def judge(view: View, model: Model, pose: np.ndarray, points: np.ndarray) -> Mat
     return Match(pose, score, fits and _is_plain(evidence))
 
 
-def best_spin(
-    view: View, model: Model, pose: np.ndarray, points: np.ndarray, reference: np.ndarray
-) -> np.ndarray:
-    """The pose, turned about an axis that depth cannot see: by colour, or else to `reference`."""
-    steps = blind_steps(view.evidence(model.field, pose).confirmed, model.field.radius_m)
+def best_spin(view: View, model: Model, pose: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """The pose, turned about an axis that the fit cannot see, to where a handle or print says.
+
+    If nothing says, it is turned to be as near as it can to `reference`.
+    """
+    field = model.field
+    points = _some(view.readings_within(pose, field.reach_m + SPIN_REACH_M), MORE_READINGS)
+    steps = blind_steps(field, pose, points)
     if len(steps) != 1:
         return pose
-    small = moved(np.eye(4), steps[0], 1e-4)  # a screw motion is many small steps, not one large
-    turn = np.linalg.matrix_power(small, round(2 * np.pi / SPINS / 1e-4))
-    poses = [pose]
-    for _ in range(SPINS - 1):
-        poses.append(poses[-1] @ turn)
-    spun = np.array(poses)
-    scores = np.array([_explained(view, model.field, each, points) for each in spun])
+    spun = np.array([turned(pose, steps[0], 2 * np.pi * n / SPINS) for n in range(SPINS)])
+    scores = np.array([_explained(view, field, each, points) for each in spun])
+    scores -= np.array([view.evidence(field, each).seen_through for each in spun])
     scores -= COLOR_PENALTY * model.paint.mismatches(spun, points, colors_at(view, points))
     nearest = np.einsum("nij,ij->n", spun[:, :3, :3], reference[:3, :3]).argmax()
-    return spun[nearest if scores[nearest] > scores.max() - 2 * TIE else scores.argmax()]
+    return spun[nearest if scores[nearest] > scores.max() - TIE else scores.argmax()]
 
 
 def _is_plain(evidence: Evidence) -> bool:
@@ -98,9 +101,10 @@ def _is_plain(evidence: Evidence) -> bool:
 
 
 def _explained(view: View, field: Field, pose: np.ndarray, points: np.ndarray) -> float:
-    rows = depth_fit.rows_at(field.grid, field.distances_m, field.seen, pose, points)
-    rows[7] = rows[7] > 0
-    return depth_fit.equations_of(rows, LAST_GATES_M[-1] + 2 * view.noise_m)[1] / len(points)
+    rows = depth_fit.rows_at(field.grid, field.distances_m, field.seen, pose, points, 0.0)
+    fits = np.maximum(1 - (rows[6] / (LAST_GATES_M[-1] + 2 * view.noise_m)) ** 2, 0) ** 2
+    credits = np.maximum(fits, UNSEEN_CREDIT * (rows[7] < 1))
+    return float(credits @ (rows[7] > 0)) / max(len(points), 1)
 
 
 def _guesses(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> np.ndarray:
@@ -110,10 +114,9 @@ def _guesses(view: View, model: Model, thing: Thing, last: np.ndarray | None) ->
     known = [*model.faces[:, :3], *([] if last is None else [plane[:3] @ last[:3, :3]])]
     ups = _ups(surface, np.reshape(known, (-1, 3)), thing.size_m[2])
     uprights = table_from_source(np.column_stack([ups, np.zeros(len(ups))]))[:, :3, :3]
-    turns = np.array(
-        [moved(np.eye(4), np.eye(6)[5], 2 * np.pi * n / HEADINGS) for n in range(HEADINGS)]
-    )
-    rotations = (thing.camera_from_thing @ turns)[None, :, :3, :3] @ uprights[:, None]
+    angles_rad = 2 * np.pi * np.arange(HEADINGS) / HEADINGS
+    headings = np.array([turned(thing.camera_from_thing, _ABOUT_Z, each) for each in angles_rad])
+    rotations = headings[None, :, :3, :3] @ uprights[:, None]
     poses = np.tile(np.eye(4), (len(ups) * HEADINGS, 1, 1))
     poses[:, :3, :3] = rotations.reshape(-1, 3, 3)
     middle = thing.points.mean(0)
@@ -150,12 +153,6 @@ def _distinct(poses: np.ndarray) -> np.ndarray:
         traces = np.einsum("nij,ij->n", poses[:, :3, :3], poses[0, :3, :3])
         poses = poses[traces < 1 + 2 * np.cos(SAME_POSE_RAD)]
     return np.array(chosen)
-
-
-def _fitted(
-    field: Field, poses: np.ndarray, points: np.ndarray, gates_m: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    return depth_fit.coarse_fits(*field[:3], field.radius_m, poses, points, gates_m)
 
 
 def _some(points: np.ndarray, count: int) -> np.ndarray:

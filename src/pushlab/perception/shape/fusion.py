@@ -18,6 +18,7 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.frame_arrays import Intrinsics
+from pushlab.perception.shape.depth_fit import SAME_SURFACE_M, smoothed_m
 from pushlab.perception.shape.field import FAR_M, Grid
 
 DISTANCE, WEIGHT, CLEAR = range(3)
@@ -28,13 +29,12 @@ CLEAR_WEIGHT = 0.35  # of seeing through a voxel; low, since outlines are ragged
 EMPTY_VIEWS = 3  # a voxel that was seen through so often can never be solid
 SETTLED_VIEWS = 5  # and after so many, with no reading near it, it is passed over to save time
 OUTSIDE = 0.8  # voxels; one nearer the surface is not counted as seen through
-SAME_SURFACE_M = 0.012  # neighbouring readings whose depths differ by more are not averaged
 NORMAL_PX = 2  # to each side
 MIN_FACING = 0.2  # a cosine; steeper readings are the sensor's smear between two surfaces
 
 Index = Tuple[int, ...]
 
-_CLEAR_TO, _VOID = 6, 100.0  # the image's last channel, and its value where nothing is in range
+_CLEAR_TO, _ALL_CLEAR_TO, _VOID = 6, 7, 100.0  # the image's last channel, and its value where nothing is in range
 _f32 = np.float32
 
 
@@ -45,32 +45,23 @@ def readings_image(
     """`own` marks the object's pixels, whose depths are averaged with their neighbours'."""
     fx, fy, cx, cy = lens
     height, width = depth_m.shape
-    image = np.zeros((height, width, 7), _f32)
+    image = np.zeros((height, width, 8), _f32)
     for v in range(1, height - 1):
         for u in range(1, width - 1):
             image[v, u, _CLEAR_TO] = depth_m[v, u] if reached[v, u] else _VOID
             if own[v, u]:
-                z = _smoothed_m(depth_m, v, u)
+                z = smoothed_m(depth_m, v, u)
                 x, y = (u - cx) / fx * z, (v - cy) / fy * z
                 if above[0] * x + above[1] * y + above[2] * z + above[3] > 0:
                     image[v, u, 0], image[v, u, 1], image[v, u, 2] = x, y, z
     for v in range(NORMAL_PX, height - NORMAL_PX):
         for u in range(NORMAL_PX, width - NORMAL_PX):
+            across_m = min(image[v, u - NORMAL_PX, _CLEAR_TO], image[v, u + NORMAL_PX, _CLEAR_TO])
+            down_m = min(image[v - NORMAL_PX, u, _CLEAR_TO], image[v + NORMAL_PX, u, _CLEAR_TO])
+            image[v, u, _ALL_CLEAR_TO] = min(across_m, down_m)
             if image[v, u, 2]:
                 _set_normal(image, v, u)
     return image
-
-
-@kernel
-def _smoothed_m(depth_m: np.ndarray, v: int, u: int) -> float:
-    """Neighbours are taken in opposite pairs, so that a slope cancels at the outline too."""
-    z = total = depth_m[v, u]
-    count = 1
-    for dv, du in ((0, 1), (1, 1), (1, 0), (1, -1)):
-        one, other = depth_m[v + dv, u + du], depth_m[v - dv, u - du]
-        if max(abs(one - z), abs(other - z)) < SAME_SURFACE_M:
-            total, count = total + one + other, count + 2
-    return total / count
 
 
 @kernel
@@ -142,8 +133,10 @@ def fuse(
                     continue
                 row, column = int(v), int(u)
                 d, weight = _from_tangent_plane(image, row, column, x, y, z, BAND * voxel_m)
-                if weight and d < 0 and not _is_under(image, row, column, lens, x, y, z, d):
-                    continue
+                if weight and d < 0:
+                    d *= _under_surface(image, row, column, lens, x, y, z, d)
+                    if not d:
+                        continue
                 if weight:
                     voxels[i, j, k, CLEAR] = min(voxels[i, j, k, CLEAR], EMPTY_VIEWS)
                     if voxels[i, j, k, CLEAR] == EMPTY_VIEWS:
@@ -151,7 +144,8 @@ def fuse(
                 elif z < image[row, column, _CLEAR_TO] - margin_m:
                     if image[row, column, _CLEAR_TO] == _VOID and solid and not old_weight:
                         continue  # a black side gives no readings either
-                    voxels[i, j, k, CLEAR] += not old_weight or old_m > OUTSIDE * voxel_m
+                    if z < image[row, column, _ALL_CLEAR_TO] - margin_m:
+                        voxels[i, j, k, CLEAR] += not old_weight or old_m > OUTSIDE * voxel_m
                     d, weight = max(old_m, voxel_m), CLEAR_WEIGHT
                 else:
                     continue
@@ -173,7 +167,7 @@ def _from_tangent_plane(
 
 
 @kernel
-def _is_under(
+def _under_surface(
     image: np.ndarray,
     v: int,
     u: int,
@@ -182,13 +176,18 @@ def _is_under(
     y: float,
     z: float,
     d: float,
-) -> bool:
-    """Whether the surface goes on to right over a point behind it. If not, it is in a shadow."""
+) -> int:
+    """1 if the surface goes on to right over a point behind it, and 0 if that place is hidden.
+
+    If it ends before, -1: the point is in the shadow past an edge, and so outside.
+    """
     fx, fy, cx, cy = intrinsics
     x, y, z = x - d * image[v, u, 3], y - d * image[v, u, 4], z - d * image[v, u, 5]
     row = min(max(int(cy + fy * y / z + 0.5), 0), image.shape[0] - 1)
     column = min(max(int(cx + fx * x / z + 0.5), 0), image.shape[1] - 1)
-    return abs(image[row, column, 2] - z) < SAME_SURFACE_M
+    if abs(image[row, column, 2] - z) < SAME_SURFACE_M:
+        return 1
+    return 0 if 0 < image[row, column, _CLEAR_TO] < z + SAME_SURFACE_M else -1
 
 
 @kernel

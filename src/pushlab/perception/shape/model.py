@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pushlab.errors import PushlabError
+from pushlab.perception.shape.blindness import blind_steps
 from pushlab.perception.shape.field import Field, grid_round
 from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.paint import Paint
@@ -45,8 +46,8 @@ class Model:
         return Model(field, broad_faces(vertices), center)
 
     @staticmethod
-    def scanned(view: View, thing: Thing) -> Model | None:
-        return Model._of_scan(*Scan.begin(view, thing), np.zeros(3))
+    def scanned(view: View, thing: Thing, pose: np.ndarray) -> Model | None:
+        return Model._of_scan(*Scan.begin(view, thing, pose), np.zeros(3))
 
     @staticmethod
     def resumed(earlier: Mesh) -> Model | None:
@@ -57,6 +58,11 @@ class Model:
     def _of_scan(scan: Scan, field: Field | None, center: np.ndarray) -> Model | None:
         """The one face on which a scan is known to rest is that on which it first did."""
         return field and Model(field, np.array([[0.0, 0.0, 1.0, -scan.floor_m]]), center, scan)
+
+    @property
+    def is_round(self) -> bool:
+        """Whether it has a turn that depth cannot see from any side."""
+        return len(blind_steps(self.field, np.eye(4), self.field.samples[:, :3].astype(np.float32), 0.0)) > 0
 
     def learn(self, view: View, pose: np.ndarray) -> None:
         """From a frame whose pose is beyond doubt."""

@@ -8,6 +8,7 @@ inside the outline or outside, and the outline is slid to where it holds the hig
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,6 +25,33 @@ HIDDEN_M = 0.015  # a reading this much before the object hides it, and its colo
 # Sliding by a pixel costs about twice the outline's width. In such pixels:
 SAME_FIT_PX = 0.5  # shifts that fit within this of the best are averaged
 FALSE_OFFSET_PX = 1.2  # and print or a shadow can feign this much
+PERIOD_M = 0.03  # of travel between measurements
+JITTER_M, MAX_TRAVEL_M = 0.0005, 0.003  # in a frame: less is rest, and at more the colour may lag
+
+
+class ColorOffset(NamedTuple):
+    """Right + down * 1j, in radians. It changes only in motion, or a still object would creep."""
+
+    used: complex = 0j
+    measured: complex | None = None
+    travel_m: float = 0.0  # since it was measured
+
+    def after(self, view: View, field: Field, pose: np.ndarray, travel_m: float) -> ColorOffset:
+        if self.measured is None:
+            first = _measured(view, field, pose)
+            return ColorOffset(first, first)
+        if travel_m < JITTER_M:
+            return self
+        used = self.used + (self.measured - self.used) * min(travel_m / PERIOD_M, 1.0)
+        if self.travel_m + travel_m < PERIOD_M or travel_m > MAX_TRAVEL_M:
+            return ColorOffset(used, self.measured, self.travel_m + travel_m)
+        return ColorOffset(used, _measured(view, field, pose))
+
+    def applied(self, pose: np.ndarray) -> np.ndarray:
+        shifted = pose.copy()
+        shifted[0, 3] += self.used.real * pose[2, 3]
+        shifted[1, 3] += self.used.imag * pose[2, 3]
+        return shifted
 
 
 def silhouette_m(
@@ -36,8 +64,8 @@ def silhouette_m(
     return np.divide(1, nearness, out=nearness, where=nearness > 0)
 
 
-def color_offset(view: View, field: Field, pose: np.ndarray) -> complex:
-    """Right + down * 1j, in radians; 0 unless the colour image is clearly elsewhere."""
+def _measured(view: View, field: Field, pose: np.ndarray) -> complex:
+    """0 unless the colour image is clearly elsewhere."""
     lens, depth_m, bgr = view.cropped(field, pose, 1.2 * MAX_OFFSET_RAD * pose[2, 3]).arrays
     reach_px = round(MAX_OFFSET_RAD * lens[0])
     if min(depth_m.shape) <= 3 * reach_px:

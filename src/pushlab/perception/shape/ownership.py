@@ -26,14 +26,14 @@ _NONE, _ON, _UNKNOWN, _EMPTY = range(4)  # where a reading lies
 
 
 def own_pixels(
-    view: View, field: Field, pose: np.ndarray, grid: Grid, voxels: np.ndarray, may_grow: bool
+    view: View, field: Field, pose: np.ndarray, grid: Grid, voxels: np.ndarray
 ) -> np.ndarray:
     """A mask of the view, which is cropped round the object. `voxels` are the scan's."""
     lens, depth_m, _ = view.arrays
     reach_m = ON_SURFACE_M + ON_SURFACE_STDS * view.noise_m
     kinds = _kinds(depth_m, lens, view.above, pose, field.grid, field.distances_m, reach_m, grid, voxels)
     order, starts = patches(depth_m, (kinds > _ON).view(np.uint8), LINK_PIXELS / lens[0])
-    own, foreign = _judged(kinds, order, starts, may_grow)
+    own, foreign = _judged(kinds, order, starts)
     near_foreign = cv2.dilate(foreign, np.ones((2 * CONTACT_PX + 1,) * 2, np.uint8))
     return own > near_foreign
 
@@ -85,7 +85,7 @@ def _voxel_of(point: tuple[float, ...], grid: Grid, shape: tuple[int, ...]) -> t
 
 @kernel
 def _judged(
-    kinds: np.ndarray, order: np.ndarray, starts: np.ndarray, may_grow: bool
+    kinds: np.ndarray, order: np.ndarray, starts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the readings that are the object's, and of those in foreign patches."""
     height, width = kinds.shape
@@ -102,5 +102,5 @@ def _judged(
         if leaves or empty > MAX_EMPTY_SHARE * len(patch):
             foreign.reshape(-1)[patch] = len(patch) >= MIN_PATCH_PX
         else:
-            own.reshape(-1)[patch] = joins and may_grow
+            own.reshape(-1)[patch] = joins
     return own, foreign

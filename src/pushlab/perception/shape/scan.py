@@ -11,6 +11,7 @@ import numpy as np
 
 from pushlab.geometry import inverted, transform_points
 from pushlab.perception.shape import fusion
+from pushlab.perception.shape.depth_fit import travel_m
 from pushlab.perception.shape.field import FAR_M, Field, Grid, grid_round
 from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.fusion import Index
@@ -22,6 +23,7 @@ VOXELS, MIN_VOXEL_M = 56, 0.0025  # along its longest side; finer than a pixel w
 ROOM_SHARE, MIN_ROOM_M = 0.3, 0.05  # round the first view, of its longest side: all it can grow
 MARGIN_M = 0.014  # how far the field reaches past the surface
 LOOK_M = 0.03  # how far round the shape the readings are looked at
+STILL_M = 0.0012  # nearer than this to the last fused pose, it is that: noise must not add up
 FIRST_VIEWS = 5  # fused one after another, to average the noise and find the empty space
 VIEWS_A_PLACE, REST_FRAMES = 3, 8  # fused without its turning, and how many frames apart
 NEW_VIEW_RAD, MIN_FRAMES_APART = 0.1, 4
@@ -40,18 +42,20 @@ class Scan:
         self._grid, counts = grid_round(start, high + room_m, max(longest_m / VOXELS, MIN_VOXEL_M))
         self._voxels = np.zeros((*counts, 3), np.float32)
         self.floor_m, self._views = float(low[2]), 0
-        self._eye = np.zeros(3)
-        self._has_moved, self._views_here, self._frames_since = False, 0, 0
+        self._pose, self._eye = np.eye(4), np.zeros(3)
+        self._views_here = self._frames_since = 0
 
     @staticmethod
-    def begin(view: View, thing: Thing) -> tuple[Scan, Field | None]:
-        points = transform_points(inverted(thing.camera_from_thing), thing.points)
-        scan = Scan(np.append(points.min(0)[:2], -thing.size_m[2] / 2), points.max(0))
+    def begin(view: View, thing: Thing, pose: np.ndarray) -> tuple[Scan, Field | None]:
+        """From a first view, in a frame whose z is the table's up."""
+        points = transform_points(inverted(pose), thing.points)
+        floor_m = -(view.table.plane @ pose[:, 3])
+        scan = Scan(np.append(points.min(0)[:2], floor_m), points.max(0))
         near_m = np.zeros_like(view.arrays.depth_m)
         near_m[tuple(thing.pixels.T)] = thing.points[:, 2]
         near_m = cv2.dilate(near_m, np.ones((2 * RIM_PX + 1,) * 2, np.uint8))
         own = (near_m > 0) & (np.abs(view.arrays.depth_m - near_m) < 2 * fusion.SAME_SURFACE_M)
-        return scan, scan._fuse(view, thing.camera_from_thing, own, None)
+        return scan, scan._fuse(view, pose, own, None)
 
     @staticmethod
     def resume(corners: np.ndarray) -> tuple[Scan, Field | None]:
@@ -67,15 +71,16 @@ class Scan:
         """The new field, if this frame was worth fusing."""
         if not self._is_due(_eye(pose)):
             return None
+        if travel_m(self._pose, pose, field.radius_m) < STILL_M:
+            pose = self._pose
         view = view.cropped(field, pose, LOOK_M)
-        # Until it moves, what touches it cannot be told from it.
-        own = own_pixels(view, field, pose, self._grid, self._voxels, self._has_moved)
+        own = own_pixels(view, field, pose, self._grid, self._voxels)
         return self._fuse(view, pose, own, field)
 
     def _is_due(self, eye: np.ndarray) -> bool:
         self._frames_since += 1
         if _apart_rad(eye, self._eye) > NEW_VIEW_RAD and self._frames_since >= MIN_FRAMES_APART:
-            self._views_here, self._eye, self._has_moved = 0, eye, self._views > 0
+            self._views_here, self._eye = 0, eye
             return True
         is_rested = self._views_here < VIEWS_A_PLACE and self._frames_since >= REST_FRAMES
         return self._views < FIRST_VIEWS or is_rested
@@ -92,6 +97,7 @@ class Scan:
         low, high = part if self._views >= FIRST_VIEWS else ((0, 0, 0), self._voxels.shape[:3])
         margin_m = CLEAR_M + CLEAR_STDS * view.noise_m
         fusion.fuse(self._voxels, self._grid, low, high, pose, image, lens, margin_m)
+        self._pose = pose
         if not self._views:
             self._eye = _eye(pose)
         self._views, self._views_here, self._frames_since = self._views + 1, self._views_here + 1, 0

@@ -9,46 +9,52 @@ turn with a round thing, and so are highlights.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape import depth_fit
+from pushlab.perception.shape.blindness import turned
 from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.view import View
 
 MAX_POINTS, MIN_POINTS = 200, 12
-PIXELS = 8000  # looked at for a key
 MIN_GRADIENT = 9.0  # grey levels a pixel; noise and the shading of a curved side give less
 HIGHLIGHT = 250  # a grey level
 OUTLINE_PX, OUTLINE_STEP_M = 3, 0.015  # a reading this near a step so deep is on the outline
-ON_SURFACE_M = 0.005
 HIDDEN_M = 0.012  # a reading this much nearer hides a point
 MIN_FACING = 0.3  # a cosine; on steeper surfaces a small error in the shape moves a point far
 NOISE_PX, GATE_PX = 0.35, 2.0  # of one point, across its edge
+TRIAL_RAD, MISS_PX, MIN_NOTICED = 0.2, 1.0, 0.2  # a turn is seen if this share then miss by so much
 
 
-class Key(NamedTuple):
-    points: np.ndarray  # (n, 5): x, y, z in the body's frame, the grey level, and its gradient
+def steep_points(
+    view: View, field: Field, pose: np.ndarray, by_color: np.ndarray, readings: np.ndarray
+) -> np.ndarray:
+    """(n, 5): x, y, z in the body's frame, the grey level, and its gradient. Empty if too few."""
+    lens, depth_m, bgr = view.arrays
+    readings = _steep(readings, depth_m, bgr, lens, view.above)
+    readings = readings[:: len(readings) // MAX_POINTS + 1].copy()
+    rows = depth_fit.rows_at(*field[:3], pose, readings, depth_fit.WALL_M)
+    points = _on_surface(readings, rows, pose, by_color, bgr, lens)
+    return points if len(points) >= MIN_POINTS else points[:0]
 
-    @staticmethod
-    def of(view: View, field: Field, pose: np.ndarray, at_color_stamp: np.ndarray) -> Key | None:
-        """None for an object too plain to have one."""
-        depth_m, color_bgr, intrinsics = view.arrays.depth_m, view.arrays.color_bgr, view.arrays[0]
-        near = view.readings(field, pose, ON_SURFACE_M, PIXELS)
-        near = _steep(near, depth_m, color_bgr, intrinsics, view.above)
-        near = near[:: len(near) // MAX_POINTS + 1].copy()
-        rows = depth_fit.rows_at(field.grid, field.distances_m, field.seen, pose, near)
-        points = _on_surface(near, rows, pose, at_color_stamp, color_bgr, intrinsics)
-        return Key(points) if len(points) >= MIN_POINTS else None
 
-    def equations(self, view: View, at_color_stamp: np.ndarray) -> tuple[np.ndarray, float]:
-        """[H | g] of the step from this pose, and the share of the points in view that match."""
-        rows = _rows(self.points, at_color_stamp, *view.arrays)
-        equations, total, _ = depth_fit.equations_of(rows, GATE_PX)
-        return equations / NOISE_PX**2, total / max(rows.shape[1], MIN_POINTS)
+def equations(view: View, points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, float]:
+    """[H | g] of the step from a pose, and the share of the points in view that match."""
+    rows = _rows(points, pose, *view.arrays)
+    unscaled, total, _ = depth_fit.equations_of(rows, GATE_PX)
+    return unscaled / NOISE_PX**2, total / max(rows.shape[1], MIN_POINTS)
+
+
+def notices(view: View, points: np.ndarray, pose: np.ndarray, step: np.ndarray) -> bool:
+    """Whether a turn spoils the match, in the points' own frame. A plain can's rim still fits."""
+    for angle_rad in (-TRIAL_RAD, TRIAL_RAD):
+        misses_px = _rows(points, turned(pose, step, angle_rad), *view.arrays)[6]
+        if (np.abs(misses_px) > MISS_PX).sum() < max(MIN_NOTICED * len(misses_px), MIN_POINTS):
+            return False
+    return True
 
 
 @kernel
@@ -85,7 +91,7 @@ def _on_surface(
     readings: np.ndarray,
     rows: np.ndarray,
     pose: np.ndarray,
-    at_color_stamp: np.ndarray,
+    by_color: np.ndarray,
     bgr: np.ndarray,
     intrinsics: Intrinsics,
 ) -> np.ndarray:
@@ -103,7 +109,7 @@ def _on_surface(
         if facing > MIN_FACING:
             for k in range(3):
                 point[k] += ray[k] * rows[6, n] / facing
-            u, v, _ = _projected(point, at_color_stamp, intrinsics)
+            u, v, _ = _projected(point, by_color, intrinsics)
             if _is_inside(bgr, u, v):
                 point[3], across, down = _interpolated(bgr, u, v)
                 point[4] = math.hypot(across, down)

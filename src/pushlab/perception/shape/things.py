@@ -25,6 +25,10 @@ MAX_SIDE_M = 0.6
 MAX_GAP_M = 0.02  # a thing whose lowest reading is higher must hide the table beneath it
 RING_M, MIN_RING_ON_TABLE = 0.025, 0.4  # of the readings this far round its foot
 SAME_PLACE_M = 0.01
+COVER_PX, COVER_M = 10, 0.01  # a reading so near in the image, and so far in front, may cover it
+MAX_COVERED_SHARE = 0.02  # of its readings
+
+_NEIGHBORS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
 
 
 class Thing(NamedTuple):
@@ -37,6 +41,15 @@ class Thing(NamedTuple):
     def is_at(self, other: Thing) -> bool:
         shift = self.camera_from_thing[:3, 3] - other.camera_from_thing[:3, 3]
         return max(np.abs(shift).max(), np.abs(self.size_m - other.size_m).max()) < SAME_PLACE_M
+
+    def is_covered(self, view: View) -> bool:
+        """Whether something in front of it, such as a hand, may hide a part."""
+        depth_m = view.arrays.depth_m
+        last = np.array(depth_m.shape) - 1
+        around = (self.pixels[:, None] + COVER_PX * _NEIGHBORS).clip(0, last)
+        near_m = depth_m[around[..., 0], around[..., 1]]
+        covers = (near_m > 0) & (near_m < self.points[:, 2].min() - COVER_M)
+        return bool(covers.any(1).mean() > MAX_COVERED_SHARE)
 
     def __str__(self) -> str:
         return "a thing of about {:.3f} x {:.3f} x {:.3f} m".format(*self.size_m)
@@ -68,6 +81,19 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
                     things.append(thing)
                     left.flat[patch] = 0
     return sorted(things, key=lambda each: each.distance_m)
+
+
+def joined(view: View, things: list[Thing], span_m: float) -> list[Thing]:
+    """Also each covered thing together with those near it: a hand can cut one object in two."""
+    wholes = {}
+    for thing in things:
+        center = thing.camera_from_thing[:3, 3]
+        apart_m = [np.linalg.norm(each.camera_from_thing[:3, 3] - center) for each in things]
+        near = tuple(n for n, each in enumerate(things) if apart_m[n] < span_m and each.is_covered(view))
+        if len(near) > 1 and near not in wholes:
+            points = np.vstack([things[n].points for n in near])
+            wholes[near] = _standing(view, points, np.vstack([things[n].pixels for n in near]), 0)
+    return sorted([*filter(None, wholes.values()), *things], key=lambda each: each.distance_m)
 
 
 def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int) -> Thing | None:

@@ -11,11 +11,11 @@ from pushlab.data import Camera, Frame
 from pushlab.geometry import inverted, transform_points
 from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.shape.drawing import draw_field
-from pushlab.perception.shape.finder import TIE, Match, find_in, judge
+from pushlab.perception.shape.finder import TIE, Match, best_spin, find_in, judge
 from pushlab.perception.shape.follower import Track
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.surface_nets import largest_surface
-from pushlab.perception.shape.things import MAX_SIDE_M, Thing, find_things
+from pushlab.perception.shape.things import MAX_SIDE_M, Thing, find_things, joined
 from pushlab.perception.shape.view import View
 from pushlab.perception.table import Surface, find_surfaces
 from pushlab.settings import Settings, load_settings
@@ -27,6 +27,8 @@ __all__ = ["ShapeObservation", "ShapeTracker", "something_stands", "warm_up"]
 TRACKING = "tracking"
 EAGER_SEARCHES, SEARCH_PERIOD = 3, 4  # a search is slow, so after a few it skips frames
 EARLIER_SEARCHES = 6  # among things that are not the earlier scan, before a fresh one starts
+CHECK_PERIOD = 15  # frames
+UPRIGHT_COSINE, UNCOVERED_GAIN = 0.999, 1.15
 HEADROOM_M = 0.03  # over the object's greatest height; what is higher is left out of a search
 RIVAL_SCORE = 0.15  # a thing in front that scores this much less than the best is something else
 
@@ -63,7 +65,8 @@ class ShapeTracker:
         self._table: Surface | None = None
         self._track: Track | None = None
         self._bystanders: list[Thing] = []
-        self._misses = self._failed_searches = 0
+        self._frames = self._misses = self._failed_searches = 0
+        self._covered_px = 0  # the readings that a scan began with, until it has been seen uncovered
         self._mesh: tuple[int, Mesh] | None = None
 
     @property
@@ -85,12 +88,11 @@ class ShapeTracker:
             self._misses += 1
             return ShapeObservation(frame.depth_stamp_s, None, plane, self._why_not())
         field = self._model.field
-        if not track.doubtful:
+        if not track.doubts:
             self._model.learn(view, track.pose)
         self.revision += self._model.field is not field or not self._track
         self._track, self._misses = track, 0
-        pose = track.pose @ self._model.body_from_shape
-        pose[:2, 3] += track.pose[2, 3] * np.array([track.offset.used.real, track.offset.used.imag])
+        pose = track.offset.applied(track.pose) @ self._model.body_from_shape
         return ShapeObservation(
             frame.depth_stamp_s, pose, plane, TRACKING, _blind_axis(track, view)
         )
@@ -130,14 +132,43 @@ class ShapeTracker:
         followed = None
         if self._track and self._model:
             followed = self._track.follow(frame, view, self._model)
-            if followed and not followed.doubtful and not self._misses:
-                return followed
+            if followed and not followed.doubts and not self._misses:
+                return self._checked(frame, view, followed)
+        if followed and not followed.jumped and followed.doubts % SEARCH_PERIOD > 1:
+            return followed
         if not followed and self._misses > EAGER_SEARCHES and self._misses % SEARCH_PERIOD:
             return None
         pose = self._find_again(view, followed) if self._track else self._find_first(view)
         if pose is None or not self._model:
             return followed
-        return Track.start(view, self._model, pose).follow(frame, view, self._model) or followed
+        return Track.start(frame, view, self._model, pose) or followed
+
+    def _checked(self, frame: Frame, view: View, track: Track) -> Track:
+        """Now and then, look for what following cannot see: an uncovered part, or a handle."""
+        assert self._model
+        self._frames += 1
+        if self._frames % CHECK_PERIOD:
+            return track
+        if self._covered_px and track.pose[:3, 2] @ view.table.plane[:3] > UPRIGHT_COSINE:
+            self._rescan(view, track.pose)
+        if len(track.key.blind) and not self._model.is_round:
+            pose = best_spin(view, self._model, track.pose, track.pose)
+            if not np.allclose(pose, track.pose):
+                return Track.start(frame, view, self._model, pose) or track
+        return track
+
+    def _rescan(self, view: View, pose: np.ndarray) -> None:
+        """Begin again, in the same frame, if more of a covered object can be seen now."""
+        assert self._model
+        reach_m = self._model.field.reach_m
+        for thing in find_things(view):
+            if np.linalg.norm(thing.points - pose[:3, 3], axis=1).min() < reach_m / 2:
+                if len(thing.points) > UNCOVERED_GAIN * self._covered_px:
+                    self._model = Model.scanned(view, thing, pose) or self._model
+                    self._covered_px, self.revision = len(thing.points), self.revision + 1
+                if not thing.is_covered(view):
+                    self._covered_px = 0
+                return
 
     def _things(self, view: View) -> list[Thing]:
         model = self._model if self._track or self._given else None
@@ -160,7 +191,8 @@ class ShapeTracker:
         self.description = f"{chosen} ({index + 1} of {len(self.candidates)} from the front)"
         if self._model:
             return found[index][1].pose
-        self._model = Model.scanned(view, chosen)
+        self._model = Model.scanned(view, chosen, chosen.camera_from_thing)
+        self._covered_px = len(chosen.points) if chosen.is_covered(view) else 0
         return chosen.camera_from_thing
 
     def _find_again(self, view: View, followed: Track | None) -> np.ndarray | None:
@@ -170,17 +202,17 @@ class ShapeTracker:
         found = self._matches(view, movers)
         if not found:
             return None
-        thing, best = max(found, key=lambda pair: pair[1].score)
-        if (
-            followed
-            and judge(view, self._model, followed.pose, thing.points).score > best.score - TIE
-        ):
-            return None
+        thing, best = max(found, key=lambda pair: pair[1].score * len(pair[0].points) ** 0.3)
+        if followed:
+            margin = TIE if followed.jumped or self._misses else RIVAL_SCORE
+            if judge(view, self._model, followed.pose, thing.points).score > best.score - margin:
+                return None
         return best.pose
 
     def _matches(self, view: View, things: list[Thing]) -> list[tuple[Thing, Match]]:
         assert self._model
         last = self._track.pose if self._track else None
+        things = joined(view, things, 2 * self._model.field.reach_m)
         tried = [(thing, find_in(view, self._model, thing, last)) for thing in things]
         found = [(thing, match) for thing, match in tried if match]
         least = max((match.score for _, match in found), default=0.0) - RIVAL_SCORE
@@ -203,9 +235,9 @@ class ShapeTracker:
 
 def _blind_axis(track: Track, view: View) -> np.ndarray | None:
     """Of a ball's many, the one nearest to the table's up, about which pushes turn things."""
-    if not len(track.blind):
+    if not len(track.key.blind):
         return None
-    axes = track.blind[:, 3:] @ track.pose[:3, :3].T
+    axes = track.key.blind[:, 3:] @ track.pose[:3, :3].T
     axis = (axes @ view.table.plane[:3] + 1e-9) @ axes
     return axis / np.linalg.norm(axis)
 
