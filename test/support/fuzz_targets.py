@@ -76,7 +76,11 @@ def read_ros2(data, folder):
     path = folder / ("metadata.yaml" if b"yaml" in name else f"a{suffix}")
     (folder / "r5_0.mcap.zstd").write_bytes(_LISTED_FILE)
     path.write_bytes(content)
-    read_messages(path)
+    try:
+        read_messages(path)
+    except PushlabError as error:
+        # SQLite refuses an impossible length as "out of memory", without having asked for any.
+        raise error from (None if path.suffix == ".db3" else error.__cause__)
 
 
 _LISTED_FILE = ros2_bags.zstd(ros2_bags.mcap(ros2_bags.as_ros2(MESSAGES)))

@@ -13,11 +13,9 @@ from typing import Iterable, Iterator
 
 from pushlab.errors import PushlabError
 from pushlab.storage.bag import records
-from pushlab.storage.bag.base import Bag, Message, Topic, topic_name
+from pushlab.storage.bag.base import Bag, Message, Topic
 from pushlab.storage.bag.index import DAMAGE, BagIndex
 from pushlab.storage.bag.ordering import ordered_entries
-
-__all__ = ["BagReader", "Message", "Topic", "topic_name"]
 
 _MESSAGE_OP = records.pack_fields(op=records.MESSAGE)
 _size_at = records.U32.unpack_from

@@ -34,9 +34,8 @@ class SqliteFile:
 
     def channels(self) -> dict[Channel, int]:
         """Each with its number of messages."""
-        counts = Counter(
-            each for (each,) in self._database.execute("SELECT topic_id FROM messages")
-        )
+        ids = self._database.execute("SELECT topic_id FROM messages")
+        counts = Counter(each for (each,) in ids)
         rows = self._database.execute("SELECT id, name, type FROM topics")
         return {Channel(*row): counts[row[0]] for row in rows}
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import time
-from collections import Counter
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +13,7 @@ from typing import Any, Iterable, Iterator
 import numpy as np
 
 from pushlab.columns import TEXT_COLUMNS, WHOLE_COLUMNS, PushRow
-from pushlab.data import Rig, Table, Tracks, join_tables, row_count, select_rows
+from pushlab.data import Rig, Table, Tracks, row_count
 from pushlab.errors import PushlabError
 from pushlab.labels import protocol
 from pushlab.settings import Settings, stored_settings
@@ -22,7 +21,7 @@ from pushlab.storage.bag.reader import BagReader
 from pushlab.storage.bag.ros2_files import is_ros2_bag
 from pushlab.storage.recording import layout
 from pushlab.storage.recording.layout import Trial, decode_json
-from pushlab.storage.recording.sample_codec import SAMPLE_MD5, decode_samples
+from pushlab.storage.recording.sample_codec import SAMPLE_MD5, SampleGatherer
 from pushlab.storage.recording.track_codec import TRACK_TOPICS, decode_track
 
 BLOCK_ROWS = 2048  # messages that are decoded at a time
@@ -92,7 +91,7 @@ def new_recording_path(folder: str | Path, label: str | None) -> Path:
 
 def read_recording(path: str | Path, streams: Iterable[str] = tuple(TRACK_TOPICS)) -> Recording:
     """Read a recording. Naming fewer streams of the tracks, or none, is much faster."""
-    return _read(path, streams, _Samples(outline=False))
+    return _read(path, streams, SampleGatherer(outline=False))
 
 
 def read_outline(path: str | Path) -> Recording:
@@ -100,7 +99,7 @@ def read_outline(path: str | Path) -> Recording:
 
     It has no tracks. Of the samples it has each push's first, with the columns that all have.
     """
-    return _read(path, (), _Samples(outline=True))
+    return _read(path, (), SampleGatherer(outline=True))
 
 
 @contextmanager
@@ -114,50 +113,40 @@ def naming_damage(path: str | Path) -> Iterator[None]:
         raise PushlabError(f"{path}: {error}") from error
 
 
-class _Samples:
-    """Decodes samples as they are read, and counts them by push."""
-
-    def __init__(self, outline: bool) -> None:
-        self.outline = outline
-        self.counts: Counter[int] = Counter()
-        self._tables: list[Table] = []
-
-    def add(self, messages: list[bytes]) -> None:
-        for table in decode_samples(messages):
-            ids, firsts, counts = np.unique(table["push"], return_index=True, return_counts=True)
-            self.counts.update(dict(zip(ids.tolist(), counts.tolist())))
-            self._tables.append(select_rows(table, firsts) if self.outline else table)
-        if self.outline and self._tables:
-            table = join_tables(self._tables)
-            self._tables = [select_rows(table, np.unique(table["push"], return_index=True)[1])]
-
-    def table(self, pushes: Table) -> Table:
-        samples = join_tables(self._tables)
-        kept = np.isin(samples.get("push", []), pushes.get("push", []))
-        return samples if kept.all() else select_rows(samples, kept)
-
-
-def _read(path: str | Path, streams: Iterable[str], samples: _Samples) -> Recording:
+def _read(path: str | Path, streams: Iterable[str], samples: SampleGatherer) -> Recording:
     check_not_ros2(path)
     topics = {stream: TRACK_TOPICS[stream][0] for stream in streams}
     wanted = [layout.EVENTS_TOPIC, layout.PUSHES_TOPIC, layout.SAMPLES_TOPIC, *topics.values()]
-    messages: dict[str, list[bytes]] = {topic: [] for topic in wanted}
     with BagReader(_whole_copy(Path(path))) as bag:
         _check_is_recording(bag)
-        _check_fits(bag, [] if samples.outline else wanted)
-        events = list(itertools.islice(bag.raw_messages(layout.EVENTS_TOPIC), 1))
+        if not samples.outline:
+            _check_fits(bag, wanted)
+        start = next(bag.raw_messages(layout.EVENTS_TOPIC), b"")
         with naming_damage(path):  # before any sample is taken for one of this version
-            _check_start(decode_json(events)[0], bag)
-        undecoded = messages[layout.SAMPLES_TOPIC]
-        for message in bag.messages(wanted):
-            messages[message.topic].append(message.raw)
-            if len(undecoded) == _SAMPLES_AT_ONCE:
-                with naming_damage(path):
-                    samples.add(undecoded)
-                undecoded.clear()
+            _check_start(decode_json([start])[0], bag)
+        messages = _messages_by_topic(bag, wanted, samples)
     with naming_damage(path):
-        samples.add(undecoded)
         return _assemble(bag, messages, topics, samples)
+
+
+def _messages_by_topic(
+    bag: BagReader, topics: list[str], samples: SampleGatherer
+) -> dict[str, list[bytes]]:
+    """The samples go to their gatherer instead, a block at a time."""
+    messages: dict[str, list[bytes]] = {topic: [] for topic in topics}
+    undecoded = messages[layout.SAMPLES_TOPIC]
+
+    def decode() -> None:
+        with naming_damage(bag.path):
+            samples.add(undecoded)
+        undecoded.clear()
+
+    for message in bag.messages(topics):
+        messages[message.topic].append(message.raw)
+        if len(undecoded) == _SAMPLES_AT_ONCE:
+            decode()
+    decode()
+    return messages
 
 
 def _check_fits(bag: BagReader, topics: list[str]) -> None:
@@ -200,7 +189,10 @@ def _check_is_recording(bag: BagReader) -> None:
 
 
 def _assemble(
-    bag: BagReader, messages: dict[str, list[bytes]], topics: dict[str, str], samples: _Samples
+    bag: BagReader,
+    messages: dict[str, list[bytes]],
+    topics: dict[str, str],
+    samples: SampleGatherer,
 ) -> Recording:
     start, *events = decode_json(messages[layout.EVENTS_TOPIC])
     latest = {event["trial"]: event for event in events if event["event"] == "trial"}

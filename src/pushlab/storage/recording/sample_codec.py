@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Iterator, NamedTuple
 
 import numpy as np
 
 from pushlab.columns import MOTION_COLUMNS
-from pushlab.data import Push, Table, row_count
+from pushlab.data import Push, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS
 from pushlab.message_types import SAMPLE_TYPE, deserialize
@@ -50,6 +51,30 @@ def decode_samples(messages: list[bytes]) -> Iterator[Table]:
         rows = np.frombuffer(b"".join(messages[start:end]), np.uint8).reshape(end - start, -1)
         yield layout.table(rows)
         start = end
+
+
+class SampleGatherer:
+    """Decodes samples as they are read, and counts them by push. An outline keeps the first."""
+
+    def __init__(self, outline: bool) -> None:
+        self.outline = outline
+        self.counts: Counter[int] = Counter()
+        self._tables: list[Table] = []
+
+    def add(self, messages: list[bytes]) -> None:
+        for table in decode_samples(messages):
+            ids, firsts, counts = np.unique(table["push"], return_index=True, return_counts=True)
+            self.counts.update(dict(zip(ids.tolist(), counts.tolist())))
+            self._tables.append(select_rows(table, firsts) if self.outline else table)
+        if self.outline and self._tables:
+            table = join_tables(self._tables)
+            self._tables = [select_rows(table, np.unique(table["push"], return_index=True)[1])]
+
+    def table(self, pushes: Table) -> Table:
+        """Without the samples of pushes that were discarded or lost."""
+        samples = join_tables(self._tables)
+        kept = np.isin(samples.get("push", []), pushes.get("push", []))
+        return samples if kept.all() else select_rows(samples, kept)
 
 
 class _Layout(NamedTuple):
