@@ -235,7 +235,7 @@ def _number(cell: str) -> float | None:
     if text in _MISSING:
         return np.nan
     grouped = re.fullmatch(r"([-+]?\d{1,3}([,.'\s])\d{3}(?:\2\d{3})*)(?!\2)([.,]\d+|)", text)
-    if grouped:
+    if grouped and not re.fullmatch(r"[-+]?\d+[.,]\d+", text):  # a lone mark is the decimal one
         text = grouped[1].replace(grouped[2], "") + grouped[3]
     try:
         return float(_WORDS.get(text, text).replace(",", "."))

@@ -38,6 +38,7 @@ UNTIDY = {
     ),
     "units": "t (ms),tip_x [mm],yaw (deg)\n1000500,-250,0\n1001500,1125,0\n",
     "a row of units": "t,tip_x,yaw\ns,cm,rad\n1000.5,-25,0\n1001.5,112.5,0\n",
+    "three decimals after odd signs": "t,tip_x,yaw\n1000.5,−0.250,0\n1001.5,'1.125,0\n",
     "thousands and minus signs": 't,tip_x,yaw\n"1,000.5",−0.25,0\n"1,001.5",1.1250,0\n',
 }
 
