@@ -43,6 +43,7 @@ class Recording:
     """One bag's content. Discarded pushes are in neither table."""
 
     path: Path  # where its messages are
+    version: int  # of its format
     id: str
     source: str
     label: str | None
@@ -213,6 +214,7 @@ def _assemble(
     counts = {name: topic.messages for name, topic in bag.topics.items()}
     return Recording(
         path=bag.path,
+        version=start["format"],
         id=str(start["id"]),
         source=start["source"],
         label=start["label"],
@@ -232,9 +234,9 @@ def _assemble(
 def _check_start(start: dict[str, Any], bag: BagReader) -> None:
     if start["event"] != "start":
         raise PushlabError(_FILTERED)
-    if start["format"] != layout.FORMAT_VERSION:
+    if start["format"] not in range(1, layout.FORMAT_VERSION + 1):
         raise PushlabError(
-            f"its format is version {start['format']!r:.20}, and this Pushlab reads version "
+            f"its format is version {start['format']!r:.20}, and this Pushlab reads up to "
             f"{layout.FORMAT_VERSION}; upgrade Pushlab"
         )
     samples = bag.topics.get(layout.SAMPLES_TOPIC)
