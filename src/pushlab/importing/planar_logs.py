@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Any, Iterable, Iterator, NamedTuple
@@ -95,7 +96,7 @@ def _wrenches(planar: np.ndarray, later_s: float) -> np.ndarray:
 
 
 def read_csv(path: Path) -> Iterator[PlanarRows]:
-    file = CsvFile(path)
+    file = CsvFile(path, max_bytes=math.inf)
     forces = ("fx", "fy") if {"fx", "fy"} <= set(file.names) else ()
     for table in file.blocks((*PLANAR_COLUMNS, *forces), allow_missing=True):
         t, x, y, yaw, tip_x, tip_y = (table[name] for name in PLANAR_COLUMNS)
