@@ -62,7 +62,9 @@ def _played(
         aside_rad = np.angle((center - goal) / (tip - center))
         pushing = pushing or abs(aside_rad) < 0.4
         if pushing:
-            wanted = (center - tip) * np.exp(1j * _WEAVE_RAD * np.sin(weave_rad_s * frame / RATE_HZ))
+            wanted = (center - tip) * np.exp(
+                1j * _WEAVE_RAD * np.sin(weave_rad_s * frame / RATE_HZ)
+            )
         else:  # round to the far side from the goal
             bearing_rad = np.angle(tip - center) + np.clip(aside_rad, -0.2, 0.2)
             wanted = center + orbit_m * np.exp(1j * bearing_rad) - tip

@@ -222,7 +222,9 @@ def curved(quick: bool) -> None:
         for name, each in errors.items()
     ]
     header = ["Left out", "Stretches", "Median", "Median by the chord", "90th percentile"]
-    print_table("Real curved runs: error in mm and degrees after 5 cm without a knock", header, rows)
+    print_table(
+        "Real curved runs: error in mm and degrees after 5 cm without a knock", header, rows
+    )
 
 
 def play_errors(model: OutcomeModel, play: Play) -> np.ndarray:
@@ -248,7 +250,9 @@ def play(quick: bool) -> None:
         settings = load_settings(overrides={"simulation.shape": shape})
         test, row = free_play(settings, 60, 1), [shape or "box"]
         for knock_every_s in (0, 6):
-            errors = play_errors(learnt_from(free_play(settings, 120, 0, knock_every_s), settings), test)
+            errors = play_errors(
+                learnt_from(free_play(settings, 120, 0, knock_every_s), settings), test
+            )
             row += map(_error_text, (np.median(errors, 0), errors.mean(0)))
         rows.append(row)
     header = ["Object", "Median", "Mean", "Median, knocked every 6 s", "Mean"]

@@ -83,7 +83,9 @@ def _met(meeting: Meeting, usual: Shape) -> Footing:
 
 
 @functools.lru_cache(maxsize=8)
-def columns_of(meetings: tuple[Meeting, ...], usual: Shape) -> tuple[dict[str, np.ndarray], Polygons]:
+def columns_of(
+    meetings: tuple[Meeting, ...], usual: Shape
+) -> tuple[dict[str, np.ndarray], Polygons]:
     """Each field of the footings as an array, with `polygon` numbering the Polygons."""
     footings = [_met(meeting, usual) for meeting in meetings]
     *fields, outlines = zip(*footings)

@@ -49,7 +49,9 @@ class Prior:
             weights = _robust_weights(errors_m, sliding.pushed_m / abs(strokes.half_size))
             design = (jacobian * (scale * weights)[:, :, None]).reshape(-1, count)
             hessian = design.T @ design + _PRIOR_WEIGHT * np.eye(count)
-            descent = design.T @ (errors_m * weights).ravel() - _PRIOR_WEIGHT * (prior.parameters - guess)
+            descent = design.T @ (errors_m * weights).ravel() - _PRIOR_WEIGHT * (
+                prior.parameters - guess
+            )
             step = _STEP_SHARE * np.linalg.solve(hessian, descent)
             step = step.clip(-_MAX_STEP_SPREADS, _MAX_STEP_SPREADS)
             prior = cls(prior.parameters + step, constants)

@@ -26,7 +26,9 @@ def touched_outline(mesh: Mesh, height_m: float, radius_m: float) -> np.ndarray 
             for level in _LEVELS
         ]
     )
-    filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(barred))))
+    filled = shapely.union_all(
+        shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(barred)))
+    )
     parts = shapely.get_parts(filled.buffer(-radius_m))
     largest = max(parts, key=shapely.area, default=None)
     if largest is None or largest.area < _LEAST_RADIUS_M**2:

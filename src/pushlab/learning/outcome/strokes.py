@@ -22,7 +22,10 @@ from pushlab.sizes import BOX_SIDE_M, MARKER_RADIUS_M
 
 Rows = Mapping[str, Any]  # a table, or one row of plain numbers
 
-_SLICE_M, _RADIUS_STEP_M = 0.003, 0.002  # balls nearer than this in height and radius meet one outline
+_SLICE_M, _RADIUS_STEP_M = (
+    0.003,
+    0.002,
+)  # balls nearer than this in height and radius meet one outline
 
 
 class Strokes(NamedTuple):
@@ -113,7 +116,9 @@ def numbers(table: Rows, names: Sequence[str]) -> np.ndarray:
     return values
 
 
-def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0, up: Vector = Z_UP, sliced: bool = False) -> Strokes:
+def strokes_of(
+    pushes: Rows, rig: Rig, tip_height_m: float = 0.0, up: Vector = Z_UP, sliced: bool = False
+) -> Strokes:
     """Read the inputs alone. The rig, height and up stand in for what a row does not state.
 
     If `sliced`, a mesh is met at the marker's height, as by a ball, and not at its silhouette.
@@ -144,10 +149,14 @@ def strokes_of(pushes: Rows, rig: Rig, tip_height_m: float = 0.0, up: Vector = Z
     )
 
 
-def _footings(table: Table, shape: Shape, up: Vector, heights_m: np.ndarray, radii_m: np.ndarray) -> tuple[Table, Polygons]:
+def _footings(
+    table: Table, shape: Shape, up: Vector, heights_m: np.ndarray, radii_m: np.ndarray
+) -> tuple[Table, Polygons]:
     usual, count = rigs.upright(shape, up), len(table["x0"])
     if not isinstance(usual, Cuboid) or any(table.get(SHAPE, ())):
-        meetings, meeting_of_row = _meetings(*rigs.upright_shapes(table, shape, up), heights_m, radii_m)
+        meetings, meeting_of_row = _meetings(
+            *rigs.upright_shapes(table, shape, up), heights_m, radii_m
+        )
         columns, outlines = columns_of(meetings or (Meeting(usual),), usual)
         return select_rows(columns, meeting_of_row), outlines
     # Boxes are read as arrays, since every row may state other sides.
@@ -172,7 +181,9 @@ def _meetings(
     balls = np.column_stack([heights_m / _SLICE_M, radii_m / _RADIUS_STEP_M]).round().clip(0)
     keys = np.column_stack([shape_of_row, balls * is_mesh[:, None]]).astype(int)
     sizes = keys.max(axis=0) + 1
-    packed, number_of_row = np.unique(np.ravel_multi_index(tuple(keys.T), sizes), return_inverse=True)
+    packed, number_of_row = np.unique(
+        np.ravel_multi_index(tuple(keys.T), sizes), return_inverse=True
+    )
     meetings = (
         Meeting(shapes[shape], height * _SLICE_M, radius * _RADIUS_STEP_M)
         for shape, height, radius in zip(*np.unravel_index(packed, sizes))

@@ -60,7 +60,9 @@ class Tipping:
 
         The search is Nelder-Mead, without derivatives, since a box either falls or does not.
         """
-        high = np.flatnonzero(strokes.tip_height_m > _TELLING_SHARE * strokes.half_depth_m)[:_MAX_PUSHES]
+        high = np.flatnonzero(strokes.tip_height_m > _TELLING_SHARE * strokes.half_depth_m)[
+            :_MAX_PUSHES
+        ]
         if not len(high):
             return cls(_GUESS, constants)
         from scipy.optimize import minimize  # slow to load, and a flat box never needs it
