@@ -14,7 +14,7 @@ from pushlab.motion.live import LiveState
 from pushlab.rigs import SHAPE
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.shape import Shape
-from pushlab.sizes import BOX_SIDE_M, Size
+from pushlab.sizes import BOX_SIDE_M
 
 if TYPE_CHECKING:
     from pushlab.learning.classify.model import MotionModel
@@ -34,10 +34,6 @@ class Ghost(NamedTuple):
     shape: Shape  # upright
     result: str
 
-    @property
-    def size_m(self) -> Size:
-        return self.shape.size_m
-
 
 def current_label(model: MotionModel, state: LiveState) -> tuple[str, float]:
     """The present motion's label, and the model's confidence in it."""
@@ -54,7 +50,9 @@ class Forecaster:
         self._model, self._stroke_m = model, stroke_m
         self._ghost: Ghost | None = None
         # A stroke high up, so that every kernel is loaded before the first real one.
-        model.predict({**dict.fromkeys(PLAN_COLUMNS, 0.0), "tip_z0": BOX_SIDE_M[1]})
+        overhead = model.strokes({**dict.fromkeys(PLAN_COLUMNS, 0.0), "tip_z0": BOX_SIDE_M[1]})
+        overhead.first_touch()
+        model.predict_strokes(overhead)
 
     def update(self, state: LiveState, rig: Rig) -> Ghost | None:
         self._model.check_frame(rig.frame_id)

@@ -19,6 +19,7 @@ from pushlab.motion.stream import PushStream
 from pushlab.settings import Settings
 
 _BENT_M, _BENT_NOISES = 0.0015, 3.0  # off its chord by both together, a stroke is bent
+_STILL_M = 0.003  # after a mere touch the marker turns back, which bends nothing that matters
 _SMOOTHING_S = 0.17  # five frames of a camera; any longer rounds off the corners
 _SPACING_M = 0.005  # of the points that are kept where the path runs straight
 _SIMPLIFIED_M = 0.0002
@@ -39,7 +40,8 @@ def may_be_bent(marker: np.ndarray, rows: Iterable[PushRow]) -> list[PushRow]:
             positions, positions[0], positions[-1], series.noise_of(stamps, positions)
         )
 
-    return [row for row in rows if strays(series.between(marker, row.t0, row.t1))]
+    moved = (row for row in rows if np.hypot(row.x1 - row.x0, row.y1 - row.y0) > _STILL_M)
+    return [row for row in moved if strays(series.between(marker, row.t0, row.t1 - _HALTING_S))]
 
 
 def bent_paths(

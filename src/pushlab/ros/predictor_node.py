@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from dataclasses import replace
 from typing import Any
 
 import rospy
-from geometry_msgs.msg import PoseStamped, Vector3
+from geometry_msgs.msg import Point, PoseStamped, Vector3
 from std_msgs.msg import ColorRGBA, Float32, String
 from visualization_msgs.msg import Marker
 
@@ -23,6 +24,9 @@ from pushlab.ros import messages
 from pushlab.ros.node import number_param, path_param, run_node
 from pushlab.ros.track_input import TrackInput
 from pushlab.ros.view import RvizView
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.prism import extruded
+from pushlab.shapes.shape import Shape
 from pushlab.settings import Settings
 
 TICK_S = 1 / 15
@@ -100,12 +104,20 @@ class PredictorNode:
         self._ghost.publish(
             header=head,
             ns="ghost",
-            type=Marker.CUBE,
             pose=pose.pose,
-            scale=Vector3(*ghost.size_m),
             color=_TOPPLED if ghost.result == "toppled" else _STANDING,
             lifetime=rospy.Duration.from_sec(_GHOST_S),
+            **_form(ghost.shape),
         )
+
+
+@functools.lru_cache(maxsize=1)
+def _form(shape: Shape) -> dict[str, Any]:
+    """A marker's fields. A mesh is too large to send at every frame, so its footprint stands in."""
+    if isinstance(shape, Cuboid):
+        return {"type": Marker.CUBE, "scale": Vector3(*shape.size_m)}
+    points = [Point(*each) for each in extruded(shape.footprint).corners.reshape(-1, 3).tolist()]
+    return {"type": Marker.TRIANGLE_LIST, "scale": Vector3(1, 1, 1), "points": points}
 
 
 def _load_models() -> dict[str, Any]:

@@ -25,8 +25,7 @@ def _paths(part: Part) -> Iterator[tuple[PushRow, PushPath]]:
         return
     rows: dict[int, list[PushRow]] = defaultdict(list)
     for row in push_rows(part.pushes):
-        if np.isfinite(row.x0):
-            rows[row.trial].append(row)
+        rows[row.trial].append(row)
     suspects = [
         may_be_bent(np.vstack([np.empty((0, 4)), *streams["marker"]]), rows[number])
         for number, streams in enumerate(trial_blocks(recording, ["marker"]))

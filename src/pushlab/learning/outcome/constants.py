@@ -84,6 +84,6 @@ class Constants(NamedTuple):
     coasting_m_s2: float = 2.5  # how fast a table of low friction stops the box
 
 
-# What is special about a place on an outline is mostly its form, whichever way it is come at.
-# And a rigid body on a few feet spins less like it than the planar prior does, so that serves higher.
+# What is special about a place on an outline is mostly its form, whichever way it is come at. And
+# a rigid body on a few feet turns less truly than the planar prior, which therefore serves higher.
 OUTLINE_CONSTANTS = Constants(contact_angle_rad=1.25, steady_share=0.6)

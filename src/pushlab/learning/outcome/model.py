@@ -300,7 +300,7 @@ def _with_seen_turns(pushes: Table) -> tuple[Table, list[Note]]:
 
 
 def _is_sliced(pushes: Table, rigged: Rigged) -> bool:
-    """Whether the strokes end as a ball's would on a mesh. An upright rod's end on its silhouette."""
+    """Whether the strokes end as a ball's would on a mesh. A rod's end on its silhouette."""
 
     def misfit_m(sliced: bool) -> float:
         strokes = strokes_of(pushes, rigged.rig, up=rigged.up, sliced=sliced)

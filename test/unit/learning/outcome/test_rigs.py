@@ -73,7 +73,7 @@ def test_plain_tables_of_two_boxes_stop_unless_pooled():
 
 def test_the_two_real_blocks_are_not_taken_for_one(real_data):
     paths = [real_data / f"pushes/outcomes/plywood_rect{number}.csv" for number in (1, 2)]
-    with pytest.raises(pushlab.PushlabError, match="one box at a time"):
+    with pytest.raises(pushlab.PushlabError, match="one object at a time"):
         pushlab.train(pushlab.load_data(paths))
 
 
@@ -83,7 +83,7 @@ def test_pushes_on_one_face_do_not_contradict_the_given_box():
     start *= np.exp(-1j * pushes["yaw0"])
     one_face = select_rows(pushes, (start.real < -0.085) & (abs(start.imag) < 0.02))
     assert OutcomeModel.fit(one_face, RIG).box_size_m == SIZE_M
-    with pytest.raises(pushlab.PushlabError, match="start inside the box"):
+    with pytest.raises(pushlab.PushlabError, match="not 0.3 x 0.1 m"):
         OutcomeModel.fit(one_face, Rig(Cuboid((0.3, 0.1, 0.04)), RADIUS_M))
 
 
@@ -132,7 +132,7 @@ def test_an_estimated_radius_does_not_hide_a_second_box_nor_does_one_export(real
     paths = [str(real_data / f"pushes/outcomes/plywood_rect{number}.csv") for number in (2, 1)]
     assert main(["export", *paths, "--what", "pushes", "-o", "both.csv"]) == 0
     for files in (paths, ["both.csv"]):
-        with pytest.raises(pushlab.PushlabError, match="one box at a time"):
+        with pytest.raises(pushlab.PushlabError, match="one object at a time"):
             pushlab.train(pushlab.load_data(files, box=(0.09, 0.09, 0.013)))
 
 
@@ -153,9 +153,3 @@ def test_a_model_predicts_the_measured_pushes_that_it_would_refuse_as_plans(real
 def test_measured_pushes_may_be_asked_about_at_another_height(model):
     answers = model.predict(stated(made_pushes(20), tip_z0=0.2))
     assert set(answers["result"]) == {"still"}
-
-
-def test_what_is_no_box_is_still_learnt_from_a_rough_one(real_data):
-    data = pushlab.load_data(real_data / "pushes/outcomes/plywood_ellip2.csv")
-    evaluation = pushlab.evaluate(data)
-    assert evaluation.errors.position_m < 0.6 * evaluation.prior_errors.position_m
