@@ -1,4 +1,4 @@
-"""The outcome model: against the peer on real pushes, on a simulated tall box, and its speed."""
+"""The outcome model: against the peer on real pushes, along curved strokes, and its speed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import time
 import timeit
 from math import degrees
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 import numpy as np
 from common import planar_pose, print_table, recorded_pushes
@@ -126,8 +126,8 @@ def real(quick: bool) -> None:
     if not paths:
         print("Real pushes are left out: PUSHLAB_DATA does not name the data's folder.")
         return
-    cases = itertools.product(("given", "learnt"), ("80%", "20%", "20 pushes"), paths)
-    jobs = [(path, trained, outline) for outline, trained, path in cases]
+    cases = [*itertools.product(("80%", "20%"), ("given", "learnt")), ("20 pushes", "given")]
+    jobs = [(path, *case) for case in cases for path in paths]
     rows = Parallel(2)(delayed(score_real)(*job, 1 if quick else 3) for job in jobs)
     header = [
         "Set",
@@ -275,8 +275,10 @@ def tall(quick: bool) -> None:
 
 def speed(quick: bool) -> None:
     rows = []
-    for name, size_m in (("flat", None), ("tall", TALL_BOX_M)):
-        settings, _ = equip(load_settings(overrides={"box.size_m": size_m}), "free")
+    objects = {"flat box": {}, "tall box": {"box.size_m": TALL_BOX_M}}
+    objects.update({kind: {"simulation.shape": kind} for kind in ("tee", "can", "lump")})
+    for name, overrides in objects.items():
+        settings, _ = equip(load_settings(overrides=overrides), "free")
         pushes, rig = recorded_pushes(settings, 40 if quick else 80, 0)
         many = select_rows(pushes, np.arange(10_000) % row_count(pushes))
         # Moved about the table, or the model would know them for repeats and do less work.
@@ -286,17 +288,35 @@ def speed(quick: bool) -> None:
         OutcomeModel.fit(pushes, rig)  # loads the kernels
         fits = []
         for count in (100, 1000, 10_000):
-            started_s = time.perf_counter()
+            started_s = time.process_time()
             model = OutcomeModel.fit(select_rows(many, slice(count)), rig)
-            fits.append(f"{time.perf_counter() - started_s:.2f} s")
-        one_s = np.mean([_seconds(model, select_rows(many, [row])) for row in range(40)])
-        rows.append([name, f"{1000 * one_s:.2f} ms", f"{_seconds(model, many):.2f} s", *fits])
-    header = ["Box", "Predict 1", "Predict 10,000", "Train on 100", "on 1,000", "on 10,000"]
-    print_table("Speed, predicting with the largest model", header, rows)
+            fits.append(f"{time.process_time() - started_s:.2f} s")
+        rows.append([name, *prediction_times(model, many), *fits])
+    for path in (each for each in real_paths() if "butter" in each.stem):
+        pushes = read_table(path)
+        many = select_rows(pushes, np.arange(10_000) % row_count(pushes))
+        times = prediction_times(OutcomeModel.fit(pushes, real_rig(path)), many)
+        rows.append(["real butterfly, 636 vertices", *times, "", "", ""])
+    header = ["Object", "Predict 1", "Roll out 30 points", "Predict 10,000", "Train on 100"]
+    title = "Speed, predicting with the largest model"
+    print_table(title, [*header, "on 1,000", "on 10,000"], rows)
 
 
-def _seconds(model: OutcomeModel, pushes: Table) -> float:
-    return float(np.median(timeit.repeat(lambda: model.predict(pushes), number=1, repeat=3)))
+def prediction_times(model: OutcomeModel, many: Table) -> list[str]:
+    ones = [select_rows(many, [row]) for row in range(40)]
+    plans = np.column_stack([many[name][:40] for name in PLAN_COLUMNS])
+    paths = [(plan[:3], np.linspace(plan[3:5], plan[5:], 30)) for plan in plans]
+    one_s = np.mean([_seconds(model.predict, one) for one in ones])
+    rollout_s = np.mean([_seconds(pushlab.rollout, model, *each) for each in paths])
+    many_s = _seconds(model.predict, many)
+    return [f"{1000 * one_s:.2f} ms", f"{1000 * rollout_s:.2f} ms", f"{many_s:.2f} s"]
+
+
+def _seconds(function: Callable[..., object], *arguments: object) -> float:
+    times_s = timeit.repeat(
+        lambda: function(*arguments), number=1, repeat=3, timer=time.process_time
+    )
+    return float(np.median(times_s))
 
 
 def _error_text(errors: Sequence[float]) -> str:

@@ -53,7 +53,10 @@ def pushed_along(shape, pose, path, prior=TRUTH):
 def weave(shape, seconds, seed=0, knock_at_s=(), knock_frames=3):
     """At 30 Hz: the marker's points and the poses, as it chases the centroid and swerves."""
     rng, centroid = np.random.default_rng(seed), complex(*shape.footprint.centroid)
-    poses, tips = [np.array([0.3, 0.1, 0.0])], [0.3 + 0.1j + centroid + 0.13 * np.exp(2j + seed * 1j)]
+    poses, tips = (
+        [np.array([0.3, 0.1, 0.0])],
+        [0.3 + 0.1j + centroid + 0.13 * np.exp(2j + seed * 1j)],
+    )
     rate_rad_s, phase = rng.uniform(2, 3), rng.uniform(0, 6)
     for frame in range(round(30 * seconds)):
         pose = poses[-1].copy()
@@ -61,7 +64,9 @@ def weave(shape, seconds, seed=0, knock_at_s=(), knock_frames=3):
         ahead = to_center / abs(to_center)
         if any(0 <= frame - 30 * at_s < knock_frames for at_s in knock_at_s):
             pose += np.append(pairs(0.03 * ahead * np.exp(1j)), 0.3) / knock_frames
-        tips.append(tips[-1] + 0.002 * ahead * np.exp(0.8j * np.sin(rate_rad_s * frame / 30 + phase)))
+        tips.append(
+            tips[-1] + 0.002 * ahead * np.exp(0.8j * np.sin(rate_rad_s * frame / 30 + phase))
+        )
         poses.append(pushed_along(shape, pose, tips[-2:])[-1])
     return pairs(tips), np.array(poses)
 

@@ -24,10 +24,10 @@ from pushlab.ros import messages
 from pushlab.ros.node import number_param, path_param, run_node
 from pushlab.ros.track_input import TrackInput
 from pushlab.ros.view import RvizView
+from pushlab.settings import Settings
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.prism import extruded
 from pushlab.shapes.shape import Shape
-from pushlab.settings import Settings
 
 TICK_S = 1 / 15
 

@@ -48,15 +48,15 @@ class _Nearest(NamedTuple):
     gap_m: np.ndarray  # to the marker's surface
 
 
-def fitted_curve(first: Polygon, touches: Touches, radius_m: float) -> Contour:
-    curve, scale_m = Contour(_untangled(first)), _FIRST_SCALE_M
+def fitted_curve(first: Contour, touches: Touches, radius_m: float) -> Contour:
+    curve, scale_m = first, _FIRST_SCALE_M
     for _ in range(_CURVE_ROUNDS):
         vertices = curve.vertices
         normals = -1j * np.exp(1j * np.angle(np.roll(vertices, -1) - np.roll(vertices, 1)))
         nearest = _nearest(curve, touches, radius_m)
         scale_m = max(_COOLING * scale_m, _noise_m(nearest, touches))
         curve = _stepped(curve, np.diag(normals), nearest, touches, scale_m, _bending(vertices))
-        curve = curve._replace(vertices=_untangled(area_of(curve.vertices)))
+        curve = curve._replace(vertices=untangled(area_of(curve.vertices)))
     return curve
 
 
@@ -96,7 +96,7 @@ def area_of(vertices: np.ndarray) -> Polygon:
     return Polygon(np.column_stack([vertices.real, vertices.imag]))
 
 
-def _untangled(area: Polygon) -> np.ndarray:
+def untangled(area: Polygon) -> np.ndarray:
     """Evenly spaced vertices round the largest loop."""
     if not area.is_valid and not (mended := area.buffer(0)).is_empty:
         area = mended

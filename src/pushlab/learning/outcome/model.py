@@ -41,6 +41,7 @@ MIN_PUSHES = 5
 _MAX_PRIOR_PUSHES = 400
 _BATCH = 4096
 _BLIND = "turns_unseen"  # a column that `finished` adds if yaw1 is only a copy of yaw0
+_BLIND_YAW_ARM = 1e-3  # so that such a yaw counts for nothing
 _GLITCH_SHARE = 0.1  # of measured pushes may seem to start inside the box
 
 
@@ -128,6 +129,8 @@ class OutcomeModel:
         strokes, motions, repeated = strokes.take(possible), motions[possible], repeated[possible]
 
         constants = OUTLINE_CONSTANTS if len(strokes.polygons.edges) else Constants()
+        if _BLIND in pushes:
+            constants = constants._replace(yaw_arm=_BLIND_YAW_ARM)
         fell = fell[possible]
         tipping = Tipping.fit(strokes, motions, fell, constants)
         strokes, motions = strokes.take(~fell), motions[~fell]
@@ -225,6 +228,7 @@ class OutcomeModel:
         rocked = linearized.lean > constants.resting_lean
         allowed_m = np.minimum(self.overlap_m, strokes.marker_radius_m + self._sunk_m)
         motions = np.where(rocked[:, None], motions, clearance.cleared(strokes, motions, allowed_m))
+        motions[:, 2] *= self.sees_turns
         return Expectation(motions, novelty, linearized)
 
     def __repr__(self) -> str:
@@ -250,12 +254,11 @@ class OutcomeModel:
         for name, margin in zip(END_POSE, margins):
             table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin
         falls = (linearized.lean - constants.falling_lean) / constants.lean_scale
+        yaw_margin_rad = margins[2] if self.sees_turns else margins[2] * 1e-3  # no left or right
         chances = results.chances(
-            strokes.upright_motions(motions), travel_margin_m, margins[2], falls
+            strokes.upright_motions(motions), travel_margin_m, yaw_margin_rad, falls
         )
         table.update({f"p_{name}": chance for name, chance in zip(results.RESULTS, chances)})
-        if not self.sees_turns:
-            table["yaw1_low"], table["yaw1_high"] = table["yaw1"] - np.pi, table["yaw1"] + np.pi
         table["result"] = np.array(results.RESULTS)[chances.argmax(axis=0)]
         return {**table, "novelty": novelty}
 
@@ -264,14 +267,14 @@ class OutcomeModel:
         (motions, novelty, linearized), constants = expected, self.prior.constants
         yaw_arm_m, jacobian = yaw_as_length(strokes, constants)[:, 2], linearized.jacobian
         origin = strokes.origin * np.exp(1j * motions[:, 2])
-        if origin.any():  # an error in yaw swings the origin round the centroid
+        if origin.any() and self.sees_turns:  # an error in yaw swings the origin round the centroid
             swing = as_motions(1j * origin / yaw_arm_m, np.zeros(len(origin)))
             jacobian = jacobian + swing[:, :, None] * jacobian[:, 2:]
         travel = np.exp(1j * np.angle(planar(motions) + origin - strokes.origin))
         table_x = strokes.heading.conjugate()
         margins = self.uncertainty.margins_m(jacobian, travel, table_x, 1j * table_x)
         margins = widened_m(margins, novelty, linearized.pushed_m, strokes.speed_m_s, constants)
-        margins[3] /= yaw_arm_m
+        margins[3] = margins[3] / yaw_arm_m if self.sees_turns else np.pi
         return margins
 
 

@@ -19,7 +19,12 @@ from pushlab.errors import PushlabError
 from pushlab.learning.outcome import contour
 from pushlab.learning.outcome.contour import Contour
 from pushlab.learning.outcome.polygons import thinned
-from pushlab.learning.outcome.touches import UNSEEN_OUTLINE, Touches, starts_and_ends
+from pushlab.learning.outcome.touches import (
+    UNSEEN_OUTLINE,
+    Touches,
+    starts_and_ends,
+    widest_gap_rad,
+)
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.prism import Prism
 from pushlab.shapes.shape import Shape
@@ -27,7 +32,9 @@ from pushlab.shapes.shape import Shape
 _MAX_PUSHES = 400
 _MIN_PER_AXIS = 3  # touches along the way that most went, and across it
 _ACROSS_COS = np.cos(np.radians(50))
-_AHEAD_COS = -0.2  # a sliver along an edge lies to neither side, and is kept
+# The loosest keeps slivers along the edges, and the strictest drops those that bridge a slot.
+_AHEAD_COSINES = (-0.3, 0.0, 0.2, 0.4)
+_FIRST_NOISE_M = 0.004
 _JOINING_M = 0.001  # of triangles that meet at a corner
 _TOUCHING_SIGMAS = 1.5
 _MAX_SIDES = 12
@@ -70,9 +77,13 @@ def _curve(touches: Touches, radius_m: float) -> Contour:
     corners = points[triangles]
     to_middle = corners.mean(axis=1, keepdims=True) - corners
     ahead = np.cos(np.angle(to_middle * touches.slides[triangles].conjugate())).mean(axis=1)
-    solid = corners[ahead >= min(_AHEAD_COS, ahead.max())]
-    area = shapely.union_all(shapely.polygons(np.stack([solid.real, solid.imag], axis=-1)))
-    return contour.fitted_curve(area.buffer(_JOINING_M), touches, radius_m)
+    areas = shapely.polygons(np.stack([corners.real, corners.imag], axis=-1))
+    solids = (shapely.union_all(areas[ahead >= min(cos, ahead.max())]) for cos in _AHEAD_COSINES)
+    first = min(
+        (Contour(contour.untangled(solid.buffer(_JOINING_M))) for solid in solids),
+        key=lambda each: contour.misfit(each, touches, radius_m, _FIRST_NOISE_M),
+    )
+    return contour.fitted_curve(first, touches, radius_m)
 
 
 def _box(curve: Contour, touches: Touches, radius_m: float, noise_m: float) -> Contour:
@@ -112,8 +123,7 @@ def _check_two_ways(ends: Touches) -> None:
 
 def _all_round(touches: Touches) -> Touches:
     """If one half was never pushed, it is taken to be like the other, opposite the origin."""
-    bearings_rad = np.sort(np.angle(touches.slides))
-    if np.diff(bearings_rad, append=bearings_rad[0] + 2 * np.pi).max() < np.pi:
+    if widest_gap_rad(touches.slides) < np.pi:
         return touches
     return _joined(touches, Touches(*(-each for each in touches)))
 

@@ -82,6 +82,7 @@ def _motions(model: OutcomeModel, stretch: Strokes) -> np.ndarray:
     shares = (
         pushed_m / pushed_m[-1] if pushed_m[-1] else np.arange(len(motions)) == len(motions) - 1
     )
+    motions[:, 2] *= model.sees_turns
     return motions + shares[:, None] * (model.expected(stretch).motions - motions[-1])
 
 

@@ -18,6 +18,7 @@ ASK = "give --box L W H or --shape FILE, and --marker-radius R, in metres"
 UNSEEN_OUTLINE = f"these pushes do not show the object's outline; {ASK}"
 
 _CARRIED_SHARE = 0.2  # of the stroke's length: an object that went less far may have been missed
+_ALL_SIDES_RAD = np.radians(110)
 _PRESSING_COS = 0.25  # a marker that has slid off passes along the outline, or away from it
 
 
@@ -41,14 +42,23 @@ def pressing(directions: np.ndarray, outward: np.ndarray) -> np.ndarray:
     return (directions * outward.conjugate()).real < -_PRESSING_COS
 
 
+def widest_gap_rad(directions: np.ndarray) -> float:
+    """Between neighbours among some directions; a full turn if there are none."""
+    bearings_rad = np.sort(np.angle(directions)) if len(directions) else np.zeros(1)
+    return float(np.diff(bearings_rad, append=bearings_rad[0] + 2 * np.pi).max())
+
+
 def starts_and_ends(pushes: Table) -> tuple[Touches, Touches]:
     """Of the strokes that carried the object. A start may lie well short of the outline."""
     pushes = select_rows(pushes, standing(pushes))
     (start, end), motions = stroke_ends(pushes), motions_of(pushes)
     travel, back = planar(motions), np.exp(-1j * motions[:, 2])
-    carried = abs(travel) > _CARRIED_SHARE * abs(end - start)
     direction = np.exp(1j * np.angle(end - start))
-    slide = np.exp(1j * (np.angle(travel) - motions[:, 2] / 2))
+    # The origin may be at a corner. Strokes from all sides show the middle, which slides as pushed.
+    middle = start.mean() if widest_gap_rad(direction) < _ALL_SIDES_RAD else 0j
+    slid = travel + middle * (back.conjugate() - 1)
+    carried = abs(slid) > _CARRIED_SHARE * abs(end - start)
+    slide = np.exp(1j * (np.angle(slid) - motions[:, 2] / 2))
     from_table = np.exp(-1j * pushes["yaw0"])
     starts = Touches(start, direction, slide, from_table)
     ends = Touches((end - travel) * back, direction * back, slide, from_table * back)

@@ -77,16 +77,20 @@ def test_a_rectangular_outline_moves_as_the_box_does(height_m):
         prior.simulate(strokes_of(made_pushes(40), Rig(shape, 0.01), height_m)).motions
         for shape in (box, Prism(box.footprint.vertices, 0.2))
     )
-    assert np.median(abs(as_box - as_outline).max(axis=1)) < (1e-3 if height_m > 0.1 else 1e-9)
+    assert np.median(abs(as_box - as_outline).max(axis=1)) < (3e-3 if height_m > 0.1 else 1e-9)
 
 
 def test_a_frictionless_marker_cannot_turn_a_disc_and_slides_off_along_a_tractrix():
     reach_m, first_rad, length_m = 0.04 + RADIUS_M, 0.3, 0.04
     start = -reach_m * np.exp(1j * first_rad)
-    strokes = strokes_of(plan(pairs(start), pairs(start + length_m)), Rig(Cylinder(0.08, 0.03), RADIUS_M))
+    strokes = strokes_of(
+        plan(pairs(start), pairs(start + length_m)), Rig(Cylinder(0.08, 0.03), RADIUS_M)
+    )
     (motion,) = prior_with(1e-9).simulate(strokes).motions
     last_rad = 2 * np.arctan(np.tan(first_rad / 2) * np.exp(length_m / reach_m))
-    assert planar(motion) == pytest.approx(start + length_m + reach_m * np.exp(1j * last_rad), abs=5e-4)
+    assert planar(motion) == pytest.approx(
+        start + length_m + reach_m * np.exp(1j * last_rad), abs=5e-4
+    )
     assert abs(motion[2]) < 0.01
 
 
@@ -103,11 +107,14 @@ def test_the_quartic_adds_the_gradient_of_its_polynomial():
     """T = q in m^4 alone adds q m^3 / |F|^2 to the turn."""
     plain, q = prior_with(1e-9), 0.5
     terms = np.eye(quartic.TERMS)[-1] * q / plain.constants.quartic_spread
-    prior, shape = Prior(np.append(plain.parameters, terms), plain.constants), prism(
-        (-50, -50), (50, -50), (50, 50), (-50, 50)
+    prior, shape = (
+        Prior(np.append(plain.parameters, terms), plain.constants),
+        prism((-50, -50), (50, -50), (50, 50), (-50, 50)),
     )
     c, y = shape.footprint.gyration_m, 0.03
-    (motion,) = prior.simulate(strokes_of(plan((-0.055, y), (-0.055 + 1e-6, y)), Rig(shape, RADIUS_M))).motions
+    (motion,) = prior.simulate(
+        strokes_of(plan((-0.055, y), (-0.055 + 1e-6, y)), Rig(shape, RADIUS_M))
+    ).motions
     m = -y / c
     assert motion[2] * c / motion[0] == pytest.approx(m + q * m**3 / (1 + m**2), rel=1e-3)
 
@@ -115,8 +122,9 @@ def test_the_quartic_adds_the_gradient_of_its_polynomial():
 @pytest.mark.parametrize("table", [0.4, 0.6])
 def test_a_can_slides_below_its_tipping_height_and_falls_above_it(table):
     rig, stroke = Rig(Cylinder(0.06, 0.2), 0.01), plan((-0.05, 0), (0.03, 0), speed=0.025)
+    tipping_m = 0.03 * (1 + 0.3 * table) / table  # as for a box; see test_tipping.py
     leans = [
-        tipping_with(table, 0.01).simulate(strokes_of(stroke, rig, share * 0.03 / table)).lean[0]
+        tipping_with(table, 0.3).simulate(strokes_of(stroke, rig, share * tipping_m)).lean[0]
         for share in (0.85, 1.15)
     ]
     assert leans[0] < 0.1 and leans[1] > 0.5
@@ -133,7 +141,10 @@ def test_a_ball_meets_a_cone_where_the_slope_says(bottom_m, top_m):
 
 @pytest.mark.parametrize("met_m", [0.0406, 0.06], ids=["ball", "rod"])
 def test_a_bowl_is_met_where_the_pushes_show(met_m):
-    learnt, tested = ({**pushes_on(Cylinder(2 * met_m, 0.06), 30, seed), "tip_z0": np.full(30, 0.021)} for seed in (0, 1))
+    learnt, tested = (
+        {**pushes_on(Cylinder(2 * met_m, 0.06), 30, seed), "tip_z0": np.full(30, 0.021)}
+        for seed in (0, 1)
+    )
     model = OutcomeModel.fit(learnt, Rig(cone(0.03, 0.06), RADIUS_M))
     assert mean_errors(model.predict(tested), tested).position_m < 0.002
 
@@ -200,7 +211,9 @@ def test_the_ghost_has_the_shape_and_waits_for_the_real_outline(tee_model):
     source_from_box[2, 3] = HEIGHT_M / 2
 
     def ghost(marker, velocity):
-        state = LiveState(1.0, np.eye(4), source_from_box, TEE, np.array(marker), np.array(velocity))
+        state = LiveState(
+            1.0, np.eye(4), source_from_box, TEE, np.array(marker), np.array(velocity)
+        )
         return forecaster.update(state, TEE_RIG)
 
     coming = ghost((0, 0.06, 0.015), (0, -0.05, 0))

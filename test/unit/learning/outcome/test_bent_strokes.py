@@ -51,15 +51,19 @@ def test_one_unbroken_play_gives_a_model_and_a_score(tmp_path, shape):
     assert not any("left out" in note for note in evaluation.notes)
 
 
-@pytest.mark.parametrize("frames, words", [(3, "something else"), (40, "cannot explain")])
+@pytest.mark.parametrize("frames, words", [(6, "something else"), (40, "cannot explain")])
 def test_blows_and_slow_drags_do_not_spoil_it(tmp_path, frames, words):
-    data = recorded(tmp_path / "play.bag", BOX, weave(BOX, 30, 0, (5, 11, 17, 23), frames))
+    data = recorded(
+        tmp_path / "play.bag", BOX, *(weave(BOX, 9, n, [5], frames) for n in (0, 1, 4, 5))
+    )
     model = pushlab.train(data, "outcome")
     assert miss_m(model, BOX) < 0.0015
     assert any(words in note for note in model.notes)
 
 
-def test_predict_and_evaluate_follow_a_bent_stroke_where_its_chord_is_far_out(tmp_path, monkeypatch):
+def test_predict_and_evaluate_follow_a_bent_stroke_where_its_chord_is_far_out(
+    tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     model = pushlab.train(recorded("play.bag", BOX, weave(BOX, 25)), "outcome")
     bends = []
@@ -85,19 +89,23 @@ def test_recordings_of_two_shapes_stop_and_two_frames_on_one_object_pool(tmp_pat
         recorded(tmp_path / f"{name}.bag", shape, weave(shape, 12, seed))
     with pytest.raises(pushlab.PushlabError, match="different shapes"):
         pushlab.load_data(tmp_path / "ell.bag", tmp_path / "tee.bag")
-    model = pushlab.train(pushlab.load_data(tmp_path / "ell.bag", tmp_path / "turned.bag"), "outcome")
+    model = pushlab.train(
+        pushlab.load_data(tmp_path / "ell.bag", tmp_path / "turned.bag"), "outcome"
+    )
     assert not model.support.mixed and miss_m(model, model.shape) < 0.002
 
 
 def test_a_can_whose_turn_was_not_seen_gives_positions_and_claims_no_yaw(tmp_path):
     can = Cylinder(0.08, HEIGHT_M)
-    tips, poses = weave(can, 20)
-    data = recorded(tmp_path / "can.bag", can, (tips, poses * (1, 1, 0)))
+    plays = [weave(can, 7, seed) for seed in (0, 1, 4, 5)]
+    data = recorded(
+        tmp_path / "can.bag", can, *((tips, poses * (1, 1, 0)) for tips, poses in plays)
+    )
     blind = replace(data, pushes={**data.pushes, "yaw1": data.pushes["yaw1"] * np.nan})
     model = pushlab.train(blind, "outcome")
     answer = model.predict(plan((-0.05, 0), (0, 0)))
     assert answer["yaw1_high"] - answer["yaw1_low"] == pytest.approx(2 * np.pi)
-    assert miss_m(model, can) < 0.003 and "could not be seen" in model.notes[0]
+    assert miss_m(model, can) < 0.0015 and "could not be seen" in model.notes[0]
 
 
 @settings(max_examples=20)
