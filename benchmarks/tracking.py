@@ -100,6 +100,13 @@ def run_ours(frames, size_m):
     return Run(np.array(poses), np.array(seconds)), tracker, [s.plane for s in seen]
 
 
+def run_unsized(clip):
+    """A measured box has x along its long side, so turn its poses if the clip's has y there."""
+    run = run_ours(clip.frames, None)[0]
+    quarter_turn = pose_matrix(np.array([0, 0, 0, 0, 0, 0.5**0.5, 0.5**0.5]))
+    return run._replace(poses=run.poses @ quarter_turn) if clip.size_m[0] < clip.size_m[1] else run
+
+
 class Peers:
     """tracking_peers.py, running in its own environment."""
 
@@ -168,7 +175,7 @@ def compare(title, clips, peers, with_sizes=False):
             wrong_m = clip.size_m + np.where(longest, off_mm, -off_mm) / 1e3
             runs[f"{OURS}, size {off_mm} mm off"] = run_ours(clip.frames, wrong_m.tolist())[0]
         if with_sizes:
-            runs[f"{OURS}, size not given"] = run_ours(clip.frames, None)[0]
+            runs[f"{OURS}, size not given"] = run_unsized(clip)
         for name, run in runs.items():
             true = clip.poses if name in PEERS else clip.later_poses
             results.setdefault(name, []).append((errors(run.poses, true), run.seconds, clip.cuts))
