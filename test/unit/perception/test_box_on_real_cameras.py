@@ -185,6 +185,19 @@ def test_depth_lost_along_the_outline_shifts_neither_centre_nor_size(size_m, ker
     assert tracker.size_m == pytest.approx(SIZE, abs=0.002)
 
 
+def test_print_along_an_eroded_edge_is_not_taken_for_the_outline():
+    with SimulatedRig(load_settings(), 0, depth_erosion_px=6) as rig:  # the box has such a stripe
+        frame, _, truth = next(rig.session("rotate", 1))
+    seen = tracker_for(None).update(frame)
+    assert errors(seen.camera_from_box, truth.camera_from_box_at_depth)[0] < 1
+
+
+def test_a_box_first_measured_far_too_short_is_found_again():
+    tracker, studio = tracker_for(None), Studio()
+    assert_sees(tracker, studio, standing((0.164, 0.12, 0.06), -0.1, yaw=0.3))
+    assert_sees(tracker, studio, standing(SIZE, 0.15, yaw=1.0))
+
+
 def test_a_simulated_push_with_eroded_depth_and_a_sweeping_delay_is_followed_to_2_mm():
     tracker, delays_s = tracker_for(None), []
     with SimulatedRig(load_settings(), 3, depth_erosion_px=8, depth_sweep_period_s=1.5) as rig:

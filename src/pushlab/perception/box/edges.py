@@ -61,6 +61,8 @@ OFFSET_PENALTY = 0.01  # votes per line that an offset costs, at the search's st
 PEAK_SEARCH_SAMPLES = 3  # to each side of the expected place; further off lies more print
 FLANK_SHARE = 0.6  # flanks that sum to this share of a peak cost it half of what it can lose
 MIN_FLANKED_WEIGHT = 0.15  # a peak among print may still be the edge
+EDGE_WIDTH_SAMPLES = 3  # contrast this far from a place belongs to another edge
+INNER_EDGE_COST = 0.5  # of that other edge's contrast, if it lies further out in the same hole
 
 
 @kernel
@@ -145,7 +147,7 @@ def find_depth_edges(
         line[OFFSET_RIGHT] = line[OFFSET_DOWN] = 0.0  # the colour offset does not move depth
         eroded_px = erosions_px[_direction(line)] / line[LINE_COSINE]
         no_face, walk_px = -search_px - int(eroded_px) - 1, 2 * (search_px + int(eroded_px))
-        at, last_on_face, saw_behind, weight = -EDGE_BLUR_PX - int(eroded_px), no_face, False, 0.0
+        at, last_on_face, saw_behind, weight = -EDGE_BLUR_PX, no_face, False, 0.0
         # Walk inwards until the face is met, then outwards until it ends.
         while at > no_face and (last_on_face == no_face or at <= last_on_face + walk_px):
             row, column = _pixel(line, at)
@@ -230,6 +232,7 @@ def vote_erosion(
 
     `lines` have their depth edges, found with no erosion, and `contrasts` a stride of one. A line
     that ends in a hole votes for each width by the contrast where that width would put the edge.
+    Print lies inside the outline, so contrast further out in the hole counts against a width.
     """
     votes, voters = np.zeros((DIRECTIONS, len(widths_px))), np.zeros(DIRECTIONS)
     samples, at_width = contrasts.shape[1], np.zeros(len(widths_px))
@@ -243,9 +246,12 @@ def vote_erosion(
         for n, width_px in enumerate(widths_px):
             sample = samples // 2 + last_on_face + math.floor(min(width_px / cosine, hole_px) + 1)
             at_width[n] = contrasts[index, min(max(sample, 0), samples - 1)]
-        full_vote = at_width.max() + MIN_CONTRAST
-        for n in range(len(widths_px)):
-            votes[_direction(line), n] += at_width[n] / full_vote
+        full_vote, outer = at_width.max() + MIN_CONTRAST, 0.0
+        for n in range(len(widths_px) - 1, -1, -1):
+            beyond = n + EDGE_WIDTH_SAMPLES
+            if beyond < len(widths_px) and widths_px[n] / cosine + EDGE_WIDTH_SAMPLES <= hole_px:
+                outer = max(outer, at_width[beyond])
+            votes[_direction(line), n] += (at_width[n] - INNER_EDGE_COST * outer) / full_vote
     return votes, voters
 
 

@@ -44,7 +44,9 @@ class ReportedSize:
 
     @property
     def is_rough(self) -> bool:
-        return self._most_visible < TRUSTED_VISIBLE_SHARE
+        """Whether a side may be far off: nothing bears out one view, or none has been clear."""
+        is_borne_out = len(self._by_view) > 1 or self.size_m == self._given_m
+        return not (is_borne_out and self._most_visible > TRUSTED_VISIBLE_SHARE)
 
     def update(self, track: BoxTrack, arrays: FrameArrays) -> None:
         """Measure the box afresh if this view of it is new, or clearer than it was."""
