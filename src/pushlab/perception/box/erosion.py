@@ -16,9 +16,7 @@ WIDTHS_PX = np.arange(-2.0, 14.0)  # those voted on; below 0, depth reaches past
 MIN_EROSION_PX = 3  # less is within the blur of any depth edge, and the colour search covers it
 VOTES_KEPT = 0.8  # of the earlier frames' at each new one, so that a background's edge is forgotten
 SHARED_VOTES = 0.25  # of all directions' count in each, which settles one that has few of its own
-MIN_LEAD = (
-    1.4  # over no erosion, times the root of the lines; print and shadows seldom give so much
-)
+MIN_LEAD = 2.0  # over no erosion, per root of the lines; print and shadows seldom give so much
 NEARLY_BEST = 0.9  # of the best lead. Every width beyond a hole's own gets the same votes
 
 _IS_EROSION = WIDTHS_PX >= MIN_EROSION_PX
