@@ -42,8 +42,8 @@ def import_logs(
         raise PushlabError("a scan needs a camera's images; give a file, or use 'pushlab track'")
     if settings.rig.shape is None or settings.rig.marker_radius_m is None:
         raise PushlabError(
-            "pose logs hold no sizes; add --box L W H (or --shape, or --cylinder) and "
-            "--marker-radius R, in metres"
+            "pose logs hold no sizes; add --box L W H --marker-radius R, in metres, "
+            "or --shape or --cylinder in place of --box"
         )
     files = [path for path, _ in list_files(paths, (".bag", *planar_logs.READERS))]
     seen: dict[bytes, Path] = {}

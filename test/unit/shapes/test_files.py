@@ -86,7 +86,7 @@ def test_a_written_scan_is_read_back(tmp_path, suffix):
     path = tmp_path / f"tee{suffix}"
     path.write_text(shape_text(Mesh(VERTICES, TRIANGLES, is_scan=True), suffix))
     shape = load_shape(path, 0.04 if suffix == ".csv" else None)
-    assert_is_the_tee(shape)
+    assert shape.distance_m(POINTS) == pytest.approx(TEE.distance_m(POINTS), abs=0.0015)
     assert shape.is_scan == (suffix != ".csv")
 
 

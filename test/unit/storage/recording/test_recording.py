@@ -93,7 +93,7 @@ def test_samples_of_another_layout_are_refused_by_version(tmp_path):
     def older(message):
         return message._replace(md5="0" * 32) if message.type == "trainer/Sample" else message
 
-    with pytest.raises(PushlabError, match="not the trainer/Sample of format version 1"):
+    with pytest.raises(PushlabError, match="not the trainer/Sample of format version 2"):
         read_recording(rewritten(tmp_path / "a.bag", older))
 
 
