@@ -90,11 +90,12 @@ class Track(NamedTuple):
         for iteration in range(MAX_ITERATIONS):
             rows = depth_fit.rows_at(*field[:3], pose, points, depth_fit.WALL_M)
             equations, _, rms_m = depth_fit.equations_of(rows, gate_m)
-            equations = blindness.without(weight * equations, key.depth_blind) + _PRIOR
+            equations = on_table(weight * equations + _PRIOR, pose, model.faces, plane, table_m)
+            if len(key.depth_blind):
+                equations = blindness.without(equations, key.depth_blind) + _PRIOR
             if iteration and len(key.texture):  # texture has no reach, so depth goes first
                 by_texture, key_match = key.equations(view, _by_color(pose, timing), self.pose, pose)
                 equations += by_texture
-            equations = on_table(equations, pose, model.faces, plane, table_m)
             last, pose = pose, moved(pose, depth_fit.solved(equations), 1.0)
             if iteration and travel_m(last, pose, field.radius_m) < CONVERGED_M:
                 break

@@ -79,8 +79,9 @@ def _covariance(equations: np.ndarray, depth_blind: np.ndarray, radius_m: float)
     covariance = np.linalg.inv(equations[:, :6].copy())
     for step in depth_blind:
         keep = np.eye(6)
-        keep[:, 3:] -= np.outer(step, step[3:])
-        covariance = keep @ covariance @ keep.T
+        for k in range(3, 6):
+            keep[:, k] -= step * step[k]
+        covariance = keep @ covariance @ keep.T.copy()
     for k in range(6):
         covariance[k, k] += (DRIFT_M if k < 3 else DRIFT_M / radius_m) ** 2
     return covariance

@@ -32,7 +32,7 @@ def own_pixels(
     lens, depth_m, _ = view.arrays
     reach_m = ON_SURFACE_M + ON_SURFACE_STDS * view.noise_m
     kinds = _kinds(depth_m, lens, view.above, pose, field.grid, field.distances_m, reach_m, grid, voxels)
-    order, starts = patches(depth_m, (kinds > _ON).view(np.uint8), LINK_PIXELS / lens[0])
+    order, starts = patches(depth_m, (kinds > _ON).view(np.uint8), LINK_PIXELS / lens[0], 1)
     own, foreign = _judged(kinds, order, starts)
     near_foreign = cv2.dilate(foreign, np.ones((2 * CONTACT_PX + 1,) * 2, np.uint8))
     return own > near_foreign
@@ -68,8 +68,8 @@ def _kinds(
             if i >= 0 and distances_m[i, j, k] < reach_m:
                 kinds[v, u] = _ON
             else:
-                i, j, k = _voxel_of(point, grid, voxels.shape)
-                kinds[v, u] = _EMPTY if i < 0 or voxels[i, j, k, CLEAR] >= EMPTY_VIEWS else _UNKNOWN
+                i, j, k = _voxel_of(point, grid, voxels.shape[1:])
+                kinds[v, u] = _EMPTY if i < 0 or voxels[CLEAR, i, j, k] >= EMPTY_VIEWS else _UNKNOWN
     return kinds
 
 

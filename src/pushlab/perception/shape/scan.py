@@ -16,19 +16,20 @@ from pushlab.perception.shape.field import FAR_M, Field, Grid, grid_round
 from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.fusion import Index
 from pushlab.perception.shape.ownership import own_pixels
+from pushlab.perception.shape.closing import closed
+from pushlab.perception.shape.surfels import bounds, surfels_of
 from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
 
 VOXELS, MIN_VOXEL_M = 56, 0.0025  # along its longest side; finer than a pixel would add nothing
 ROOM_SHARE, MIN_ROOM_M = 0.3, 0.05  # round the first view, of its longest side: all it can grow
-MARGIN_M = 0.014  # how far the field reaches past the surface
+MARGIN_M = 0.012  # how far the field reaches past the surface
 LOOK_M = 0.03  # how far round the shape the readings are looked at
 STILL_M = 0.0012  # nearer than this to the last fused pose, it is that: noise must not add up
 FIRST_VIEWS = 5  # fused one after another, to average the noise and find the empty space
 VIEWS_A_PLACE, REST_FRAMES = 3, 8  # fused without its turning, and how many frames apart
 NEW_VIEW_RAD, MIN_FRAMES_APART = 0.1, 4
 CLEAR_M, CLEAR_STDS = 0.002, 2.5  # a ray is taken for clear until their sum before its reading
-VOID_PX = 6  # so far from any reading, a pixel looks past the camera's range, and not at a rim
 EARLIER_WEIGHT = 2.0  # of an earlier scan, whose guessed sides must yield to a few views
 RIM_PX = 4  # a thing's pixels are widened by this, for what cutting out sticks took away
 
@@ -40,7 +41,7 @@ class Scan:
         room_m = max(ROOM_SHARE * longest_m, MIN_ROOM_M)
         start = low - (room_m, room_m, MARGIN_M)
         self._grid, counts = grid_round(start, high + room_m, max(longest_m / VOXELS, MIN_VOXEL_M))
-        self._voxels = np.zeros((*counts, 3), np.float32)
+        self._voxels = np.zeros((3, *counts), np.float32)
         self.floor_m, self._views = float(low[2]), 0
         self._pose, self._eye = np.eye(4), np.zeros(3)
         self._views_here = self._frames_since = 0
@@ -61,11 +62,11 @@ class Scan:
     def resume(corners: np.ndarray) -> tuple[Scan, Field | None]:
         """From an earlier scan's triangles, (m, 3, 3)."""
         scan = Scan(corners.min((0, 1)), corners.max((0, 1)))
-        distances_m = signed_distances_m(corners, scan._grid, scan._voxels.shape[:3])
+        distances_m = signed_distances_m(corners, scan._grid, scan._voxels.shape[1:])
         near = np.abs(distances_m) < FAR_M
-        scan._voxels[near, fusion.DISTANCE] = distances_m[near]
-        scan._voxels[near, fusion.WEIGHT] = EARLIER_WEIGHT
-        return scan, scan._closed(scan._part(corners.reshape(-1, 3)))
+        scan._voxels[fusion.DISTANCE, near] = distances_m[near]
+        scan._voxels[fusion.WEIGHT, near] = EARLIER_WEIGHT
+        return scan, scan._closed(scan._part(corners.reshape(-1, 3), MARGIN_M))
 
     def update(self, view: View, pose: np.ndarray, field: Field) -> Field | None:
         """The new field, if this frame was worth fusing."""
@@ -88,33 +89,30 @@ class Scan:
     def _fuse(
         self, view: View, pose: np.ndarray, own: np.ndarray, field: Field | None
     ) -> Field | None:
-        lens, depth_m, _ = view.arrays
-        reached = cv2.dilate((depth_m > 0).view(np.uint8), np.ones((2 * VOID_PX + 1,) * 2, np.uint8))
-        image = fusion.readings_image(depth_m, lens, view.above, own, reached)
-        bounds = fusion.bounds(image, pose)
-        part = self._part(np.vstack([bounds, field.corners]) if field else bounds)
-        # The first views cover the whole grid, to find the empty space before a hand enters it.
-        low, high = part if self._views >= FIRST_VIEWS else ((0, 0, 0), self._voxels.shape[:3])
+        surfels = surfels_of(view, own)
+        held = np.vstack([bounds(surfels, pose), *([field.corners] if field else [])])
+        # The first views reach further, to find the empty space before a hand enters it.
+        part = self._part(held, LOOK_M if self._views < fusion.EMPTY_VIEWS else MARGIN_M)
         margin_m = CLEAR_M + CLEAR_STDS * view.noise_m
-        fusion.fuse(self._voxels, self._grid, low, high, pose, image, lens, margin_m)
+        fusion.fuse(self._voxels, self._grid, *part, pose, surfels, view.arrays.intrinsics, margin_m)
         self._pose = pose
         if not self._views:
             self._eye = _eye(pose)
         self._views, self._views_here, self._frames_since = self._views + 1, self._views_here + 1, 0
-        return self._closed(part)
+        return self._closed(self._part(held, MARGIN_M))
 
     def _closed(self, part: tuple[Index, Index]) -> Field | None:
         voxel_m = self._grid[3]
         x, y, z = (start + index * voxel_m for start, index in zip(self._grid, part[0]))
         floor = (self.floor_m - z) / voxel_m
-        return Field.of((x, y, z, voxel_m), *fusion.closed(self._voxels, *part, voxel_m, floor))
+        return Field.of((x, y, z, voxel_m), *closed(self._voxels, *part, voxel_m, floor))
 
-    def _part(self, points: np.ndarray) -> tuple[Index, Index]:
+    def _part(self, points: np.ndarray, margin_m: float) -> tuple[Index, Index]:
         """The first voxel, and one past the last, of the part of the grid round some points."""
-        ends = np.array([points.min(0) - MARGIN_M, points.max(0) + MARGIN_M])
-        ends[0, 2] = self.floor_m - MARGIN_M
+        ends = np.array([points.min(0) - margin_m, points.max(0) + margin_m])
+        ends[0, 2] = self.floor_m - 2 * self._grid[3]
         places = np.rint((ends - self._grid[:3]) / self._grid[3]).astype(int)
-        first, last = places.clip(0, np.array(self._voxels.shape[:3]) - 1)
+        first, last = places.clip(0, np.array(self._voxels.shape[1:]) - 1)
         return tuple(first.tolist()), tuple((last + 1).tolist())
 
 

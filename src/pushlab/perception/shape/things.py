@@ -71,8 +71,9 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
     typical_m = float(np.median(z[left > 0][::16]))
     for thin_m in THIN_M:
         width = 2 * round(thin_m / (pixel_per_m * typical_m) / 2) + 1
-        thick = cv2.morphologyEx(left, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
-        order, starts = patches(z, thick, LINK_PIXELS * pixel_per_m)
+        whole = cv2.morphologyEx(left, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        thick = left & cv2.morphologyEx(whole, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+        order, starts = patches(z, thick, LINK_PIXELS * pixel_per_m, 2)
         for patch in np.split(order, starts[1:]):
             if len(patch) and (z.flat[patch] ** 2).sum() * pixel_per_m**2 > MIN_AREA_M2:
                 pixels = stride * np.column_stack(np.divmod(patch, z.shape[1]))
@@ -154,7 +155,7 @@ def _heights_seen_m(view: View, camera_from_table: np.ndarray, places: np.ndarra
 
 
 @kernel
-def patches(z: np.ndarray, mask: np.ndarray, link_share: float) -> tuple[np.ndarray, np.ndarray]:
+def patches(z: np.ndarray, mask: np.ndarray, link_share: float, r: int) -> tuple[np.ndarray, np.ndarray]:
     """Flood fill. Returns the mask's flat indices, patch by patch, and where each patch starts."""
     height, width = z.shape
     left = mask.copy()
@@ -169,8 +170,8 @@ def patches(z: np.ndarray, mask: np.ndarray, link_share: float) -> tuple[np.ndar
             row, column = divmod(order[visited], width)
             visited += 1
             link_m = LINK_M + link_share * z[row, column]
-            for v in range(max(row - 1, 0), min(row + 2, height)):
-                for u in range(max(column - 1, 0), min(column + 2, width)):
+            for v in range(max(row - r, 0), min(row + r + 1, height)):
+                for u in range(max(column - r, 0), min(column + r + 1, width)):
                     if left[v, u] and abs(z[v, u] - z[row, column]) < link_m:
                         left[v, u], order[filled] = 0, v * width + u
                         filled += 1
