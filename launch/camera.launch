@@ -9,14 +9,17 @@
   <arg name="marker" default="color" doc="color starts the tracker of a coloured ball"/>
   <arg name="config" default="" doc="a YAML file that overlays the default settings"/>
   <arg name="box" default="" doc="the box's sides in metres, as 'L W H'; measured when not given"/>
+  <arg name="shape" default="" doc="for any other object: a mesh, an outline, or scan"/>
+  <arg name="height" default="" doc="an outline's height in metres"/>
+  <arg name="cylinder" default="" doc="a can's diameter and height in metres, as 'D H'"/>
   <arg name="marker_color" default="" doc="the marker's colour by name"/>
   <arg name="marker_radius" default="" doc="in metres; measured when not given"/>
   <arg name="color" default="" doc="the colour topic, in place of the camera's usual one"/>
-  <arg name="depth" default="" doc="the registered depth topic, likewise"/>
+  <arg name="depth" default="" doc="the depth topic, likewise"/>
   <arg name="camera_info" default="" doc="the CameraInfo topic, likewise"/>
   <arg name="points" default="" doc="an organised PointCloud2 topic, in place of the depth image"/>
   <arg name="images" default="false" doc="also record the camera's images, 46 MB a second from a Kinect"/>
-  <arg name="output" default="" doc="the folder in which the images' folder is made; ~/pushlab when not given"/>
+  <arg name="output" default="" doc="the recordings' folder, for the images and for an earlier scan; ~/pushlab when not given"/>
 
   <!-- Colour, depth and CameraInfo. The simulator and the bag player use the last three too. -->
   <arg name="usual" value="$(eval {
@@ -43,6 +46,9 @@
     <param name="~find_topics" value="$(eval camera == 'none' and not (color or depth or camera_info or points or images))"/>
     <param name="~config" type="str" value="$(arg config)"/>
     <param name="~box" type="str" value="$(arg box)"/>
+    <param name="~shape" type="str" value="$(arg shape)"/>
+    <param name="~height" type="str" value="$(arg height)"/>
+    <param name="~cylinder" type="str" value="$(arg cylinder)"/>
     <param name="~marker_color" type="str" value="$(arg marker_color)"/>
     <param name="~marker_radius" type="str" value="$(arg marker_radius)"/>
 
@@ -64,7 +70,9 @@
           pkg="trainer" type="marker_tracker" name="marker_tracker" output="screen" required="true">
       <param name="find_table" value="$(eval not builtin)"/>
     </node>
-    <node if="$(arg builtin)" pkg="trainer" type="box_tracker" name="box_tracker" output="screen" required="true"/>
+    <node if="$(arg builtin)" pkg="trainer" type="box_tracker" name="box_tracker" output="screen" required="true">
+      <param name="output" type="str" value="$(arg output)"/>
+    </node>
     <node if="$(arg images)" pkg="trainer" type="image_recorder" name="image_recorder" output="screen">
       <param name="output" type="str" value="$(arg output)"/>
     </node>

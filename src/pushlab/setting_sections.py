@@ -113,6 +113,11 @@ class BoxSettings(Section):
         """Whether the object is a box, of a size that is given or is to be measured."""
         return self.shape is None and self.cylinder_m is None
 
+    @property
+    def named(self) -> tuple[Any, ...]:
+        """All that describes the object."""
+        return self.size_m, self.shape, self.height_m, self.cylinder_m
+
     def given_shape(self) -> Shape | None:
         """None if it is to be measured or scanned."""
         from pushlab.shapes.cylinder import Cylinder
@@ -210,6 +215,8 @@ class SimulationSettings(Section):
     camera_roll_rad: float = read_by(within(-0.8, 0.8))
     camera_sway_m: float = read_by(within(0, 0.2))
     depth_delay_s: float = read_by(within(0, 0.03))
+    depth_sweep_period_s: float = read_by(within(0, 600))
+    depth_erosion_px: int = read_by(count(20))
     blort_position_noise_m: float = read_by(within(0, 0.05))
     blort_angle_noise_rad: float = read_by(within(0, 0.35))
     blort_latency_s: float = read_by(within(0, 2))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pushlab.data import Push, Rig, Tracks
-from pushlab.motion import misfit
+from pushlab.motion import blindness, misfit
 from pushlab.motion.boxless import boxless_pushes
 from pushlab.motion.buffer import TrackBuffer
 from pushlab.motion.encounter import BoxEncounter, Encounter
@@ -22,6 +22,7 @@ from pushlab.motion.sensor_columns import labelled
 from pushlab.motion.upward import check_z_is_up, table_frame, up_note
 from pushlab.motion.watch import InputWatch
 from pushlab.settings import Settings
+from pushlab.shapes.shape import Shape
 
 _OUT_OF_STEP_S = 0.6  # rows may arrive this much later than others of the same stamp
 _CUT_EVERY_S = 0.15
@@ -54,6 +55,8 @@ class PushStream:
         streams = self._watch.usable(tracks)
         if self._correction.any() and "object" in streams:
             streams["object"] = streams["object"] + self._correction
+        if self._correction[0] and "blind" in streams:
+            streams["blind"] = streams["blind"] + (self._correction[0], 0, 0, 0)
         self._buffer.add(streams)
         if not self._buffer.has_jumped():
             self._watch.follow(streams)
@@ -76,6 +79,10 @@ class PushStream:
         self.abandon()
         return pushes
 
+    def reshape(self, shape: Shape) -> None:
+        """Go on with a fuller scan, in the same frame."""
+        self._rules = self._cutter.rules = replace(self._rules, tracked_shape=shape)
+
     def abandon(self) -> None:
         """Drop the push in progress."""
         self._buffer.clear()
@@ -89,7 +96,7 @@ class PushStream:
 
     def live(self) -> LiveState | None:
         """The newest state of the rig, or None while there is nothing to show."""
-        tracks, now_s = self._buffer.tracks(), self._buffer.now_s()
+        tracks, now_s = self._rules.centered(self._buffer.tracks()), self._buffer.now_s()
         if now_s == -np.inf or self._buffer.has_jumped():
             return None
         recent = Episode(now_s, now_s, now_s, np.inf).rows(tracks)
@@ -116,7 +123,7 @@ class PushStream:
 
     def _cut(self, until_s: float) -> list[Push]:
         self._cut_s, self._adds_since_cut = until_s, 0
-        tracks, finished = self._buffer.tracks(), []
+        tracks, finished = self._rules.centered(self._buffer.tracks()), []
         for episode in self._cutter.cut(tracks, until_s):
             encounter = self._encounter(tracks, episode, self._rules)
             pushes = _pushes(encounter)
@@ -158,6 +165,8 @@ class PushStream:
             self._watch.notices.append(
                 f"a push has a hole of {push.row.gap_s:.2f} s; no velocity spans it"
             )
+        if np.isnan(push.row.yaw1) and self._rules.box_tracked:
+            self._watch.say_once("blind", blindness.ADVICE)
         if push.row.misfit:
             self._watch.say_once("misfit", f"misfit: {push.row.misfit}; {misfit.ADVICE}")
         return push

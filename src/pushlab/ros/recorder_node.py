@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger, TriggerResponse
 from trainer.msg import Sample
 
 from pushlab.columns import PushRow
-from pushlab.data import Push, push_rows
+from pushlab.data import Push, Tracks, push_rows
 from pushlab.errors import PushlabError
 from pushlab.guidance.coach import Coach
 from pushlab.guidance.progress import losses, push_line, totals
@@ -32,8 +32,7 @@ from pushlab.ros.track_input import TrackInput
 from pushlab.ros.view import RvizView
 from pushlab.ros.watchdog import Watchdog
 from pushlab.settings import Settings
-from pushlab.storage.bag.reader import BagReader
-from pushlab.storage.camera_bag import source_of
+from pushlab.storage.camera_bag import open_camera, source_of
 from pushlab.storage.dataset import load_dataset
 from pushlab.storage.recording.reader import default_folder, new_recording_path
 from pushlab.storage.recording.recorder import Recorder
@@ -50,7 +49,7 @@ class RecorderNode:
         self._label = label_param()
         advice = protocol(self._label).advice
         self._wanted_pushes = number_param("~pushes", int)
-        source = _source()
+        source = _source(settings)
         folder = path_param("~output") or default_folder(source == "simulated")
         self._path = new_recording_path(folder, self._label)
         self._earlier = _earlier_pushes(folder)
@@ -64,6 +63,7 @@ class RecorderNode:
         self._lock = threading.RLock()  # services arrive on threads of their own
         self._coach = Coach()
         self._paused = False
+        self._scan_number = 0
         self._alert = ""
         self._shown = ("", 0.0)
         self._samples = rospy.Publisher("recorder/sample", Sample, queue_size=2000)
@@ -88,13 +88,14 @@ class RecorderNode:
         self._keys.close()
         last: list[Push] = []
         with self._lock:
+            tracks = self._input.take(is_last=True)
             if self._has_enough():
                 self._recorder.abandon()
-            elif not self._paused:
-                last += self._recorder.add(self._input.take(), self._input.rig)
+            is_over = self._has_enough() or self._paused  # but the finished shape still counts
+            last += self._add(Tracks() if is_over else tracks)
             last += self._recorder.close()
         for push in last:
-            _say(push_line(push.row))
+            _say(push_line(push.row, self._input.rig.shape))
         if self._recorder.delete_if_empty():
             _say("nothing was tracked, so nothing was saved")
         else:
@@ -139,7 +140,7 @@ class RecorderNode:
         if self._paused:
             return
         if any(map(len, tracks.streams().values())):
-            for push in self._recorder.add(tracks, self._input.rig):
+            for push in self._add(tracks):
                 self._announce(push)
         stream = self._recorder.stream
         if stream and self._input.silent_s > LAST_PUSH_AFTER_S:
@@ -149,6 +150,14 @@ class RecorderNode:
             for notice in stream.notices():
                 rospy.logwarn("%s", notice)
             self._guide(stream.live())
+
+    def _add(self, tracks: Tracks) -> list[Push]:
+        is_same, self._scan_number = (
+            self._scan_number == self._input.scan_number,
+            self._input.scan_number,
+        )
+        earlier = [] if is_same else self._recorder.change_object()
+        return earlier + self._recorder.add(tracks, self._input.rig)
 
     def _guide(self, state: LiveState | None) -> None:
         camera = self._input.camera_position() if self._marker_is_colored else None
@@ -167,7 +176,7 @@ class RecorderNode:
             _say(
                 f"the pushes are in frame {self._input.rig.frame_id}; table_frame:= chooses another"
             )
-        _say(push_line(push.row))
+        _say(push_line(push.row, self._input.rig.shape))
         self._count()
         self._shown = (self._shown[0], 0.0)
 
@@ -194,10 +203,10 @@ class RecorderNode:
         self._shown = line, printed_s
 
 
-def _source() -> str:
+def _source(settings: Settings) -> str:
     camera, bag = text_param("~camera"), path_param("~bag")
     if camera == "bag" and bag:
-        with BagReader(bag) as reader:
+        with open_camera(bag, settings) as reader:
             return source_of(reader)
     return "simulated" if camera == "sim" else "camera"
 

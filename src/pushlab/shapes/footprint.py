@@ -12,6 +12,7 @@ from pushlab.shapes import polygons
 
 # A corner is part of a curve if it is this blunt, and one of its faces is this short.
 _CURVE_TURN_RAD, _CURVE_FACE_M = np.radians(25), 0.015
+_CHORD_ENDS_M = np.linspace(-0.01, 0.01, 11) + [[-0.005], [0.005]]  # longer than a scan's ripples
 _BLOCK_PAIRS = 1 << 16  # of points and faces at a time, which then stay in the cache
 
 
@@ -103,16 +104,27 @@ class Footprint:
         at_start_rad, at_end_rad = self._bends_rad[:, faces]
         return self.inward[faces] * np.exp(1j * ((1 - share) * at_start_rad + share * at_end_rad))
 
+    def prevailing_inward(self, point: np.ndarray, face: int) -> complex:
+        """For a rough outline: the median normal of short chords on either side of a point."""
+        starts_m = self.lengths_m.cumsum() - self.lengths_m
+        along_m = (point[:2] - self.vertices[face]) @ self.edges[face] / self.lengths_m[face]
+        at_m = starts_m[face] + np.clip(along_m, 0, self.lengths_m[face]) + _CHORD_ENDS_M
+        ends = np.interp(at_m, starts_m, _complex(self.vertices), period=self.lengths_m.sum())
+        chords = ends[1] - ends[0]
+        return 1j * np.exp(
+            1j * (np.angle(chords.sum()) + np.median(np.angle(chords / chords.sum())))
+        )
+
     @cached_property
     def _bends_rad(self) -> np.ndarray:
         """(2, faces) from each face's normal to the curve's at its ends: an arc's, or zero."""
-        own_m, before_m = self.lengths_m, np.roll(self.lengths_m, 1)
-        curved = (abs(self.turns_rad) < _CURVE_TURN_RAD) & (
-            np.fmin(own_m, before_m) < _CURVE_FACE_M
-        )
-        # A long face is a straight one, so the shorter of two takes more of their turn.
-        turn_per_m = curved * self.turns_rad / (own_m + before_m)
-        return np.array([-turn_per_m * before_m, np.roll(turn_per_m * own_m, -1)])
+        own_m = np.where(
+            self.lengths_m < _CURVE_FACE_M, self.lengths_m, 0
+        )  # a long one is straight
+        before_m = np.roll(own_m, 1)
+        turns_rad = np.where(abs(self.turns_rad) < _CURVE_TURN_RAD, self.turns_rad, 0)
+        rad_per_m = turns_rad / np.maximum(own_m + before_m, 1e-12)
+        return np.array([-rad_per_m, np.roll(rad_per_m, -1)]) * own_m
 
     def nearest(self, points: np.ndarray) -> Nearest:
         places = _complex(points).ravel()

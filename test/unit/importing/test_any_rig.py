@@ -9,11 +9,13 @@ from import_runs import BOX, MARKER, PUSH, assert_one_true_push, assert_refused,
 from ros2_bags import write_ros2_bag
 from stored_pushes import START_S, one_push, planar_rows, write_planar_csv
 
+from pushlab.cli.main import main
 from pushlab.data import row_count
 from pushlab.geometry import inverted, pose_matrix
 from pushlab.importing import pose_messages
-from pushlab.reframing import reframed
+from pushlab.reframing import reframed, reframed_rows
 from pushlab.storage.spool import Spool
+from pushlab.storage.tables import read_table
 
 TOOL = np.column_stack([PUSH.marker, np.tile([1.0, 0, 0, 0], (len(PUSH.marker), 1))])
 BASE = [0.5, -0.2, 0.1, 0, 0, np.sin(0.4), np.cos(0.4)]
@@ -52,6 +54,33 @@ def test_a_hidden_tag_is_a_hole_though_its_camera_moves_on():
     assert len(recording.tracks.object) == len(tag) and recording.pushes["gap_s"] > 0.3
 
 
+@pytest.mark.parametrize("on_tf", [False, True])
+def test_a_tag_that_is_frozen_before_a_moving_camera_is_a_hole(on_tf):
+    eye = TOOL + [0, 0, 0, 0.4, 0, 0, 0, 0]
+    tag = reframed_rows("object", PUSH.object, inverted(pose_matrix(eye[:, 1:])))
+    tag[40:52, 1:] = tag[39, 1:]
+    box = (
+        series("/tf", TF, tag, "eye", "tag") if on_tf else series("/box", POSE_STAMPED, tag, "eye")
+    )
+    recording = imported(write_bag("a.bag", series("/tf", TF, eye, "map", "eye") + box + MARKER))
+    assert recording.rig.frame_id == "map" and recording.pushes["gap_s"] > 0.3
+
+
+@pytest.mark.parametrize(
+    "box, tool",
+    [
+        (series("/tf", TF, PUSH.object, "map", "crate"), series("/tool_pose", POSE_STAMPED, TOOL)),
+        (series("/box", ODOMETRY, PUSH.object), series("/ee_pose", POSE_STAMPED, TOOL)),
+        (
+            series("/tf", TF, PUSH.object, "map", "ar_marker_3"),
+            series("/tf", TF, TOOL, "map", "ee_link"),
+        ),
+    ],
+)
+def test_a_tool_is_known_by_its_name(box, tool):
+    assert_one_true_push(imported(write_bag("a.bag", box + tool)))
+
+
 def test_a_tool_is_moved_to_its_tip_by_the_setting(tmp_path):
     (tmp_path / "tool.yaml").write_text("marker: {origin_to_center_m: [0.02, 0, 0.2]}")
     flange = TOOL + [0, -0.02, 0, 0.2, 0, 0, 0, 0]  # it points down
@@ -68,6 +97,21 @@ def test_the_stated_frame_holds_the_pushes(messages, tmp_path, capsys):
     assert start == pytest.approx(IN_BASE.object[0, 1:3], abs=5e-4)
     (tmp_path / "out.bag").unlink()
     assert_refused(capsys, tmp_path, "joins that to 'odom'", "a.bag", "--table-frame", "odom")
+
+
+@pytest.mark.parametrize("what", ["samples", "pushes", "object", "marker"])
+def test_exports_name_a_stated_frame(what, tmp_path):
+    imported(write_bag("a.bag", BOX + MARKER + MOUNT), "--table-frame", "base_link")
+    for _ in range(2):  # an export is known for one, and replaced
+        assert main(["export", "out.bag", "--what", what, "-o", "out.csv"]) == 0
+    assert set(read_table("out.csv")["table_frame"]) == {"base_link"}
+
+
+def test_a_recording_is_not_renamed_into_another_frame(tmp_path, capsys):
+    imported(write_bag("a.bag", BOX + MARKER))
+    (tmp_path / "base.yaml").write_text("table: {frame_id: base_link}")
+    assert main(["edit", "out.bag", "-o", "b.bag", "--config", "base.yaml"]) == 1
+    assert "keeps no tf" in capsys.readouterr().err
 
 
 def test_a_robot_s_odometry_does_not_compete_with_the_box():
