@@ -17,7 +17,7 @@ from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape.field import Field, Grid
 
 EDGE_WEIGHT = 0.1
-GUESSED_WEIGHT = 0.15  # of a reading on a part of a scan that is only guessed
+GUESSED_WEIGHT = 0.05  # of a reading on a part of a scan that is only guessed
 MIN_GRADIENT = 0.3  # a flatter field is midway between two surfaces, and gives no normal
 DAMPING = 0.002  # of a coarse fit, per reading: holds still what the readings leave free
 SAME_SURFACE_M = 0.012  # neighbouring readings whose depths differ by more are not averaged

@@ -35,7 +35,7 @@ SPIN_REACH_M = 0.02  # past the shape, for a handle that a scan has not seen yet
 UNSEEN_CREDIT = 0.5  # for a reading off a scan, but where the scan has never looked
 THROUGH_PENALTY, COLOR_PENALTY = 2.0, 0.7
 TIE = 0.02  # scores within this are alike
-MIN_EXPLAINED, MIN_VISIBLE, MAX_SEEN_THROUGH = 0.65, 0.35, 0.15  # to be taken for the object
+MIN_EXPLAINED, MIN_VISIBLE, MAX_SEEN_THROUGH = 0.65, 0.25, 0.15  # to be taken for the object
 MAX_COLOR_MISMATCH = 0.8
 
 _ABOUT_Z = np.eye(6)[5]
@@ -93,7 +93,7 @@ def best_spin(view: View, model: Model, pose: np.ndarray, reference: np.ndarray)
     scores -= np.array([view.evidence(field, each).seen_through for each in spun])
     scores -= COLOR_PENALTY * model.paint.mismatches(spun, points, colors_at(view, points))
     nearest = np.einsum("nij,ij->n", spun[:, :3, :3], reference[:3, :3]).argmax()
-    return spun[nearest if scores[nearest] > scores.max() - TIE else scores.argmax()]
+    return spun[nearest if scores[nearest] > scores.max() - TIE / 2 else scores.argmax()]
 
 
 def _is_plain(evidence: Evidence) -> bool:

@@ -32,6 +32,7 @@ SHARED_READINGS = 2.0  # neighbours share their errors, so about this many count
 TRIMMED_NOISE_GAIN = 1.2  # makes up for the scatter that Tukey's weights trim away
 WIDE_GATES_M = np.array([0.03, 0.03, 0.02, 0.02, 0.015, 0.012, 0.01, 0.008])
 TRANSLATION_STD_M, ROTATION_STD_RAD = 0.02, 0.1  # of the prior
+EXACT = 1e7  # the prior's weight for a pose that is known
 JUMP_M = 0.007  # an object that misses its place by this and its last travel was put down anew
 
 _PRIOR = np.eye(6, 7) / np.repeat([TRANSLATION_STD_M, ROTATION_STD_RAD], 3)[:, None] ** 2
@@ -51,21 +52,26 @@ class Track(NamedTuple):
     history: History
     key: KeyFrame
     noise_m: float  # of the readings about the surface
+    prior: np.ndarray = _PRIOR
     usual: Evidence | None = None  # in the last few frames
     offset: ColorOffset = ColorOffset()
     jumped: bool = False
     doubts: int = 0  # frames in a row that jumped, or were worse than usual
 
     @staticmethod
-    def start(frame: Frame, view: View, model: Model, pose: np.ndarray) -> Track | None:
-        first = Track(History.at(pose), KeyFrame.blank(view, model.field, pose), view.noise_m)
+    def start(
+        frame: Frame, view: View, model: Model, pose: np.ndarray, is_exact: bool = False
+    ) -> Track | None:
+        """A scan's first pose is exact, since it defines the scan's frame."""
+        key = KeyFrame.blank(view, model.field, pose)
+        first = Track(History.at(pose), key, view.noise_m, _PRIOR * (EXACT if is_exact else 1))
         return first.follow(frame, view, model)
 
     @property
     def pose(self) -> np.ndarray:
         return self.history.by_depth.camera_from_box
 
-    def follow(self, frame: Frame, view: View, model: Model) -> Track | None:
+    def follow(self, frame: Frame, view: View, model: Model, after_gap: bool = False) -> Track | None:
         """None if the object is not near where it should be."""
         timing = self.history.timing(frame)._replace(stale_depth=False)
         guess = self.history.predict(timing)
@@ -73,7 +79,10 @@ class Track(NamedTuple):
         if fit.evidence.is_worse_than(self.usual):
             wider = self._fit(view, model, self._caught(view, model, guess), timing)
             fit = max(fit, wider, key=lambda each: each.evidence.score)
-        return self._accept(frame, view, model, guess, fit, timing) if fit.evidence.is_enough else None
+        if not fit.evidence.is_enough:
+            return None
+        track = self._accept(frame, view, model, guess, fit, timing)
+        return track._replace(jumped=True, doubts=1) if after_gap else track
 
     def _caught(self, view: View, model: Model, guess: np.ndarray) -> np.ndarray:
         """A wide search catches fast motion, but a hand too, so it comes second."""
@@ -90,9 +99,9 @@ class Track(NamedTuple):
         for iteration in range(MAX_ITERATIONS):
             rows = depth_fit.rows_at(*field[:3], pose, points, depth_fit.WALL_M)
             equations, _, rms_m = depth_fit.equations_of(rows, gate_m)
-            equations = on_table(weight * equations + _PRIOR, pose, model.faces, plane, table_m)
+            equations = on_table(weight * equations + self.prior, pose, model.faces, plane, table_m)
             if len(key.depth_blind):
-                equations = blindness.without(equations, key.depth_blind) + _PRIOR
+                equations = blindness.without(equations, key.depth_blind) + self.prior
             if iteration and len(key.texture):  # texture has no reach, so depth goes first
                 by_texture, key_match = key.equations(view, _by_color(pose, timing), self.pose, pose)
                 equations += by_texture
@@ -118,6 +127,7 @@ class Track(NamedTuple):
             self.history.after(frame, timing, fit.pose)[0],
             key.older(),
             fit.noise_m,
+            _PRIOR,
             fit.evidence.blended(self.usual),
             self.offset.after(view, field, by_color, expected_m),
             jumped,

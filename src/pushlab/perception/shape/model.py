@@ -11,12 +11,14 @@ from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.paint import Paint
 from pushlab.perception.shape.resting import broad_faces
 from pushlab.perception.shape.scan import Scan
-from pushlab.perception.shape.things import Thing
+from pushlab.perception.shape.things import Thing, find_things
 from pushlab.perception.shape.view import View
 from pushlab.shapes.mesh import Mesh
 
 VOXELS = 90  # along a given shape's longest side; coarser rounds its edges, and finer is slower
 MARGIN_M = 0.03  # how far its field reaches past the surface
+UPRIGHT_COSINE = 0.999  # it stands as it first did
+UNCOVERED_GAIN = 1.15  # in the number of its readings; turning a little changes that less
 PAINT_PERIOD, PAINT_PIXELS, PAINT_REACH_M = 10, 8000, 0.005  # frames between looks at the colours
 
 
@@ -46,8 +48,8 @@ class Model:
         return Model(field, broad_faces(vertices), center)
 
     @staticmethod
-    def scanned(view: View, thing: Thing, pose: np.ndarray) -> Model | None:
-        return Model._of_scan(*Scan.begin(view, thing, pose), np.zeros(3))
+    def scanned(view: View, thing: Thing) -> Model | None:
+        return Model._of_scan(*Scan.begin(view, thing, thing.camera_from_thing), np.zeros(3))
 
     @staticmethod
     def resumed(earlier: Mesh) -> Model | None:
@@ -57,12 +59,29 @@ class Model:
     @staticmethod
     def _of_scan(scan: Scan, field: Field | None, center: np.ndarray) -> Model | None:
         """The one face on which a scan is known to rest is that on which it first did."""
-        return field and Model(field, np.array([[0.0, 0.0, 1.0, -scan.floor_m]]), center, scan)
+        faces = np.array([[0.0, 0.0, 1.0, -scan.floor_m]])
+        return Model(field, faces, center, scan) if field else None
 
     @property
     def is_round(self) -> bool:
         """Whether it has a turn that depth cannot see from any side."""
         return len(blind_steps(self.field, np.eye(4), self.field.samples[:, :3].astype(np.float32), 0.0)) > 0
+
+    def rescan(self, view: View, pose: np.ndarray) -> None:
+        """If a hand covered it at first and more shows now, begin again in the same frame."""
+        stands = pose[:3, 2] @ view.table.plane[:3] > UPRIGHT_COSINE
+        if not (self.scan and self.scan.covered_readings and stands):
+            return
+        for thing in find_things(view):
+            if np.linalg.norm(thing.points - pose[:3, 3], axis=1).min() > self.field.reach_m / 2:
+                continue
+            if len(thing.points) > UNCOVERED_GAIN * self.scan.covered_readings:
+                scan, field = Scan.begin(view, thing, pose)
+                if field:
+                    self.scan, self.field, self.paint = scan, field, Paint(field.reach_m)
+            elif not thing.is_covered(view):
+                self.scan.covered_readings = 0
+            return
 
     def learn(self, view: View, pose: np.ndarray) -> None:
         """From a frame whose pose is beyond doubt."""

@@ -43,6 +43,7 @@ class Scan:
         self._grid, counts = grid_round(start, high + room_m, max(longest_m / VOXELS, MIN_VOXEL_M))
         self._voxels = np.zeros((3, *counts), np.float32)
         self.floor_m, self._views = float(low[2]), 0
+        self.covered_readings = 0  # of the first view, while a part may have been hidden from it
         self._pose, self._eye = np.eye(4), np.zeros(3)
         self._views_here = self._frames_since = 0
 
@@ -52,6 +53,7 @@ class Scan:
         points = transform_points(inverted(pose), thing.points)
         floor_m = -(view.table.plane @ pose[:, 3])
         scan = Scan(np.append(points.min(0)[:2], floor_m), points.max(0))
+        scan.covered_readings = len(points) if thing.is_covered(view) else 0
         near_m = np.zeros_like(view.arrays.depth_m)
         near_m[tuple(thing.pixels.T)] = thing.points[:, 2]
         near_m = cv2.dilate(near_m, np.ones((2 * RIM_PX + 1,) * 2, np.uint8))

@@ -18,6 +18,7 @@ from pushlab.perception.shape.view import View
 
 COLUMNS = 320  # about; the image is thinned to this width
 MIN_HEIGHT_M = 0.006  # lower readings are the table's bumps, or paper
+MIN_THING_BANDS = 1.8  # and a patch less than this many times as high is a bend in the table
 LINK_M, LINK_PIXELS = 0.008, 3  # neighbours join if their depths differ by less than the sum
 THIN_M = (0.009, 0.035)  # cut first sticks; then, from what is no thing yet, fingers and rods
 MIN_AREA_M2 = 0.0007  # as the camera sees it: more than a marker's
@@ -42,6 +43,10 @@ class Thing(NamedTuple):
         shift = self.camera_from_thing[:3, 3] - other.camera_from_thing[:3, 3]
         return max(np.abs(shift).max(), np.abs(self.size_m - other.size_m).max()) < SAME_PLACE_M
 
+    def holds(self, other: Thing) -> bool:
+        """Whether the other is this one, or a piece of it."""
+        return bool((self.pixels == other.pixels[0]).all(1).any())
+
     def is_covered(self, view: View) -> bool:
         """Whether something in front of it, such as a hand, may hide a part."""
         depth_m = view.arrays.depth_m
@@ -63,8 +68,7 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
     rows, columns = (stride * np.arange(count, dtype=np.float32) for count in z.shape)
     points = cv2.merge([z * ((columns - cx) / fx), z * ((rows[:, None] - cy) / fy), z])
     heights_m = cv2.transform(points, view.table.plane[None])
-    lowest_m = max(MIN_HEIGHT_M, view.table.plane[3] - view.above[3])
-    left = ((z > 0) & (heights_m > lowest_m) & (heights_m < max_height_m)).view(np.uint8)
+    left = ((z > 0) & (heights_m > _lowest_m(view)) & (heights_m < max_height_m)).view(np.uint8)
     if not left.any():
         return []
     pixel_per_m, things = stride / fx, []
@@ -85,7 +89,7 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
 
 
 def joined(view: View, things: list[Thing], span_m: float) -> list[Thing]:
-    """Also each covered thing together with those near it: a hand can cut one object in two."""
+    """The things, after the wholes that covered ones may make: a hand can cut an object in two."""
     wholes = {}
     for thing in things:
         center = thing.camera_from_thing[:3, 3]
@@ -94,7 +98,7 @@ def joined(view: View, things: list[Thing], span_m: float) -> list[Thing]:
         if len(near) > 1 and near not in wholes:
             points = np.vstack([things[n].points for n in near])
             wholes[near] = _standing(view, points, np.vstack([things[n].pixels for n in near]), 0)
-    return sorted([*filter(None, wholes.values()), *things], key=lambda each: each.distance_m)
+    return [*filter(None, wholes.values()), *things]
 
 
 def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int) -> Thing | None:
@@ -106,7 +110,9 @@ def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int
     outline = cv2.convexHull(on_table[:, :2].copy())[:, 0]
     middle, sides_m, degrees = cv2.minAreaRect(outline)
     size_m = np.array([max(sides_m), min(sides_m), np.quantile(on_table[:, 2], 0.99)])
-    if size_m.max() > MAX_SIDE_M or not _is_held_up(view, camera_from_table, on_table):
+    if size_m[2] < MIN_THING_BANDS * _lowest_m(view) or size_m.max() > MAX_SIDE_M:
+        return None
+    if not _is_held_up(view, camera_from_table, on_table):
         return None
     if not _has_table_round(view, camera_from_table, np.array(middle), outline):
         return None
@@ -116,6 +122,10 @@ def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int
     table_from_thing[:3, 3] = *_centroid(on_table), size_m[2] / 2
     front_m = float(np.linalg.norm(outline, axis=1).min())
     return Thing(points, pixels, camera_from_table @ table_from_thing, size_m, front_m)
+
+
+def _lowest_m(view: View) -> float:
+    return max(MIN_HEIGHT_M, view.table.plane[3] - view.above[3])
 
 
 def _centroid(on_table: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.shape.drawing import draw_field
 from pushlab.perception.shape.finder import TIE, Match, best_spin, find_in, judge
 from pushlab.perception.shape.follower import Track
+from pushlab.perception.shape.search import better_pose, matches, things_for
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.surface_nets import largest_surface
 from pushlab.perception.shape.things import MAX_SIDE_M, Thing, find_things, joined
@@ -27,10 +28,7 @@ __all__ = ["ShapeObservation", "ShapeTracker", "something_stands", "warm_up"]
 TRACKING = "tracking"
 EAGER_SEARCHES, SEARCH_PERIOD = 3, 4  # a search is slow, so after a few it skips frames
 EARLIER_SEARCHES = 6  # among things that are not the earlier scan, before a fresh one starts
-CHECK_PERIOD = 15  # frames
-UPRIGHT_COSINE, UNCOVERED_GAIN = 0.999, 1.15
-HEADROOM_M = 0.03  # over the object's greatest height; what is higher is left out of a search
-RIVAL_SCORE = 0.15  # a thing in front that scores this much less than the best is something else
+CHECK_PERIOD = 15  # frames between looks for what following cannot see
 
 
 class ShapeObservation(NamedTuple):
@@ -40,7 +38,7 @@ class ShapeObservation(NamedTuple):
     camera_from_box: np.ndarray | None
     plane: np.ndarray | None
     status: str  # "tracking", or why not
-    # A unit vector in the camera's frame. A turn about it cannot be seen, so the pose leaves it out.
+    # A unit vector in the camera's frame. The pose leaves out turns about it, which are not seen.
     blind_axis: np.ndarray | None = None
 
 
@@ -57,16 +55,13 @@ class ShapeTracker:
         self.description = "no object chosen yet"
         self.notes: list[str] = []
         self.revision = 0  # counts the changes to `shape`, which takes milliseconds to build
-        self._model: Model | None = None
-        if self._given:
-            self._model = Model.given(self._given.mesh)
-        elif earlier:
+        self._model = Model.given(self._given.mesh) if self._given else None
+        if earlier and not self._given:
             self._model = Model.resumed(earlier)
         self._table: Surface | None = None
         self._track: Track | None = None
         self._bystanders: list[Thing] = []
         self._frames = self._misses = self._failed_searches = 0
-        self._covered_px = 0  # the readings that a scan began with, until it has been seen uncovered
         self._mesh: tuple[int, Mesh] | None = None
 
     @property
@@ -81,14 +76,13 @@ class ShapeTracker:
         return self._mesh[1]
 
     def update(self, frame: Frame) -> ShapeObservation:
-        view = self._view(FrameArrays.of(frame))
+        view, field = self._view(FrameArrays.of(frame)), self._model and self._model.field
         track = self._locate(frame, view) if view else None
         plane = self._table.plane if self._table else None
         if not (view and track and self._model):
             self._misses += 1
             return ShapeObservation(frame.depth_stamp_s, None, plane, self._why_not())
-        field = self._model.field
-        if not track.doubts:
+        if self._track and not track.doubts:
             self._model.learn(view, track.pose)
         self.revision += self._model.field is not field or not self._track
         self._track, self._misses = track, 0
@@ -129,94 +123,54 @@ class ShapeTracker:
         return View.of(arrays, self._table) if self._table else None
 
     def _locate(self, frame: Frame, view: View) -> Track | None:
-        followed = None
-        if self._track and self._model:
-            followed = self._track.follow(frame, view, self._model)
-            if followed and not followed.doubts and not self._misses:
-                return self._checked(frame, view, followed)
-        if followed and not followed.jumped and followed.doubts % SEARCH_PERIOD > 1:
-            return followed
-        if not followed and self._misses > EAGER_SEARCHES and self._misses % SEARCH_PERIOD:
-            return None
-        pose = self._find_again(view, followed) if self._track else self._find_first(view)
-        if pose is None or not self._model:
-            return followed
-        return Track.start(frame, view, self._model, pose) or followed
+        is_time = self._misses <= EAGER_SEARCHES or self._misses % SEARCH_PERIOD == 0
+        if not (self._track and self._model):
+            return self._start(frame, view) if is_time else None
+        model = self._model
+        track = self._track.follow(frame, view, model, after_gap=self._misses > 0)
+        if track and not track.doubts:
+            pose = self._checked(view, model, track)
+        elif (track.jumped or track.doubts % SEARCH_PERIOD == 1) if track else is_time:
+            pose = better_pose(view, model, self._track, track, self._bystanders)
+        else:
+            return track
+        return track if pose is None else Track.start(frame, view, model, pose) or track
 
-    def _checked(self, frame: Frame, view: View, track: Track) -> Track:
-        """Now and then, look for what following cannot see: an uncovered part, or a handle."""
-        assert self._model
+    def _checked(self, view: View, model: Model, track: Track) -> np.ndarray | None:
+        """Now and then, look for a part that a hand covered, or a handle that turned unseen."""
         self._frames += 1
         if self._frames % CHECK_PERIOD:
-            return track
-        if self._covered_px and track.pose[:3, 2] @ view.table.plane[:3] > UPRIGHT_COSINE:
-            self._rescan(view, track.pose)
-        if len(track.key.blind) and not self._model.is_round:
-            pose = best_spin(view, self._model, track.pose, track.pose)
-            if not np.allclose(pose, track.pose):
-                return Track.start(frame, view, self._model, pose) or track
-        return track
+            return None
+        model.rescan(view, track.pose)
+        if not len(track.key.blind) or model.is_round:
+            return None
+        pose = best_spin(view, model, track.pose, track.pose)
+        return None if np.allclose(pose, track.pose) else pose
 
-    def _rescan(self, view: View, pose: np.ndarray) -> None:
-        """Begin again, in the same frame, if more of a covered object can be seen now."""
-        assert self._model
-        reach_m = self._model.field.reach_m
-        for thing in find_things(view):
-            if np.linalg.norm(thing.points - pose[:3, 3], axis=1).min() < reach_m / 2:
-                if len(thing.points) > UNCOVERED_GAIN * self._covered_px:
-                    self._model = Model.scanned(view, thing, pose) or self._model
-                    self._covered_px, self.revision = len(thing.points), self.revision + 1
-                if not thing.is_covered(view):
-                    self._covered_px = 0
-                return
-
-    def _things(self, view: View) -> list[Thing]:
-        model = self._model if self._track or self._given else None
-        return find_things(view, 2 * model.field.reach_m + HEADROOM_M if model else MAX_SIDE_M)
-
-    def _find_first(self, view: View) -> np.ndarray | None:
-        things = self._things(view)
-        found = self._matches(view, things) if self._model else []
+    def _start(self, frame: Frame, view: View) -> Track | None:
+        things = things_for(view, self._model) if self._model and self._given else find_things(view)
+        found = matches(view, self._model, things, None) if self._model else []
         if self._model and not self._given and things and not found:
-            self._failed_searches += 1
-            if self._failed_searches >= EARLIER_SEARCHES:
-                self._model = None
-                self.notes.append("the object scanned before is not in view, so this is a new scan")
-        self.candidates = [thing for thing, _ in found] if self._model else things
-        index = min(self._pick, len(found) - 1) if found and not self._given else self._pick
+            self._give_up_earlier()
+        self.candidates = [each.thing for each in found] if self._model else things
+        index = 0 if found and not self._given else self._pick  # an earlier scan says which it is
         if index >= len(self.candidates):
             return None
         chosen = self.candidates[index]
-        self._bystanders = [each for each in things if each is not chosen]
+        self._bystanders = [each for each in things if not chosen.holds(each)]
         self.description = f"{chosen} ({index + 1} of {len(self.candidates)} from the front)"
         if self._model:
-            return found[index][1].pose
-        self._model = Model.scanned(view, chosen, chosen.camera_from_thing)
-        self._covered_px = len(chosen.points) if chosen.is_covered(view) else 0
-        return chosen.camera_from_thing
+            return Track.start(frame, view, self._model, found[index].pose)
+        model, pose = Model.scanned(view, chosen), chosen.camera_from_thing
+        track = Track.start(frame, view, model, pose, is_exact=True) if model else None
+        self._model = model if track else None
+        return track
 
-    def _find_again(self, view: View, followed: Track | None) -> np.ndarray | None:
-        """An object put down near its last place can half fit the old pose, so look for a better."""
-        assert self._model
-        movers = [each for each in self._things(view) if not any(map(each.is_at, self._bystanders))]
-        found = self._matches(view, movers)
-        if not found:
-            return None
-        thing, best = max(found, key=lambda pair: pair[1].score * len(pair[0].points) ** 0.3)
-        if followed:
-            margin = TIE if followed.jumped or self._misses else RIVAL_SCORE
-            if judge(view, self._model, followed.pose, thing.points).score > best.score - margin:
-                return None
-        return best.pose
-
-    def _matches(self, view: View, things: list[Thing]) -> list[tuple[Thing, Match]]:
-        assert self._model
-        last = self._track.pose if self._track else None
-        things = joined(view, things, 2 * self._model.field.reach_m)
-        tried = [(thing, find_in(view, self._model, thing, last)) for thing in things]
-        found = [(thing, match) for thing, match in tried if match]
-        least = max((match.score for _, match in found), default=0.0) - RIVAL_SCORE
-        return [(thing, match) for thing, match in found if match.score > least]
+    def _give_up_earlier(self) -> None:
+        self._failed_searches += 1
+        if self._failed_searches >= EARLIER_SEARCHES:
+            self._model = None
+            self.notes.append("the object scanned before is not in view, so this is a new scan")
 
     def _why_not(self) -> str:
         if self._track:
@@ -258,4 +212,4 @@ def warm_up() -> None:
         tracker = ShapeTracker(load_settings(), earlier)
         for stamp_s in (0.0, 0.03, 0.06):
             tracker.update(Frame(camera, color_bgr, stamp_s, depth_m, stamp_s + 0.01))
-        earlier = tracker.shape and tracker.shape.mesh
+        earlier = tracker.shape.mesh if tracker.shape else None

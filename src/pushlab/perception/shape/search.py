@@ -1,0 +1,54 @@
+"""Searching the table for a known object: first, and after it was lost or is in doubt."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pushlab.perception.shape.finder import TIE, find_in, judge
+from pushlab.perception.shape.follower import Track
+from pushlab.perception.shape.model import Model
+from pushlab.perception.shape.things import Thing, find_things, joined
+from pushlab.perception.shape.view import View
+
+HEADROOM_M = 0.03  # over the object's greatest height; what is higher is left out of a search
+CLEARLY_BETTER = 0.15  # a lead in score that no noise gives
+
+
+class Found(NamedTuple):
+    thing: Thing
+    pose: np.ndarray
+    score: float
+
+
+def things_for(view: View, model: Model) -> list[Thing]:
+    return find_things(view, 2 * model.field.reach_m + HEADROOM_M)
+
+
+def matches(view: View, model: Model, things: list[Thing], last: np.ndarray | None) -> list[Found]:
+    """The things that are the object, frontmost first."""
+    found: list[Found] = []
+    for thing in joined(view, things, 2 * model.field.reach_m):
+        match = None if any(each.thing.holds(thing) for each in found) else find_in(view, model, thing, last)
+        if match:
+            found.append(Found(thing, match.pose, match.score))
+    least = max((each.score for each in found), default=0.0) - CLEARLY_BETTER
+    return sorted((each for each in found if each.score > least), key=lambda each: each.thing.distance_m)
+
+
+def better_pose(
+    view: View, model: Model, last: Track, followed: Track | None, bystanders: list[Thing]
+) -> np.ndarray | None:
+    """An object put down near its last place can half fit the old pose. None if nothing beats it.
+
+    A twin that has stood by all along is not taken for it.
+    """
+    movers = [each for each in things_for(view, model) if not any(map(each.is_at, bystanders))]
+    best = max(matches(view, model, movers, last.pose), key=lambda each: each.score, default=None)
+    if best and followed:
+        # A path with no break in it is to be trusted: a symmetric scan fits its known side best.
+        lead = TIE if followed.jumped else CLEARLY_BETTER
+        if best.score < judge(view, model, followed.pose, best.thing.points).score + lead:
+            return None
+    return best.pose if best else None
