@@ -18,6 +18,7 @@ from pushlab.perception.shape.view import View
 
 COLUMNS = 320  # about; the image is thinned to this width
 MIN_HEIGHT_M = 0.006  # lower readings are the table's bumps, or paper
+MIN_THING_BANDS = 1.8  # and a patch less than this many times as high is a bend in the table
 LINK_M, LINK_PIXELS = 0.008, 3  # neighbours join if their depths differ by less than the sum
 THIN_M = (0.009, 0.035)  # cut first sticks; then, from what is no thing yet, fingers and rods
 MIN_AREA_M2 = 0.0007  # as the camera sees it: more than a marker's
@@ -42,6 +43,10 @@ class Thing(NamedTuple):
         shift = self.camera_from_thing[:3, 3] - other.camera_from_thing[:3, 3]
         return max(np.abs(shift).max(), np.abs(self.size_m - other.size_m).max()) < SAME_PLACE_M
 
+    def holds(self, other: Thing) -> bool:
+        """Whether the other is this one, or a piece of it."""
+        return bool((self.pixels == other.pixels[0]).all(1).any())
+
     def is_covered(self, view: View) -> bool:
         """Whether something in front of it, such as a hand, may hide a part."""
         depth_m = view.arrays.depth_m
@@ -63,16 +68,16 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
     rows, columns = (stride * np.arange(count, dtype=np.float32) for count in z.shape)
     points = cv2.merge([z * ((columns - cx) / fx), z * ((rows[:, None] - cy) / fy), z])
     heights_m = cv2.transform(points, view.table.plane[None])
-    lowest_m = max(MIN_HEIGHT_M, view.table.plane[3] - view.above[3])
-    left = ((z > 0) & (heights_m > lowest_m) & (heights_m < max_height_m)).view(np.uint8)
+    left = ((z > 0) & (heights_m > _lowest_m(view)) & (heights_m < max_height_m)).view(np.uint8)
     if not left.any():
         return []
     pixel_per_m, things = stride / fx, []
     typical_m = float(np.median(z[left > 0][::16]))
     for thin_m in THIN_M:
         width = 2 * round(thin_m / (pixel_per_m * typical_m) / 2) + 1
-        thick = cv2.morphologyEx(left, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
-        order, starts = patches(z, thick, LINK_PIXELS * pixel_per_m)
+        whole = cv2.morphologyEx(left, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        thick = left & cv2.morphologyEx(whole, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+        order, starts = patches(z, thick, LINK_PIXELS * pixel_per_m, 2)
         for patch in np.split(order, starts[1:]):
             if len(patch) and (z.flat[patch] ** 2).sum() * pixel_per_m**2 > MIN_AREA_M2:
                 pixels = stride * np.column_stack(np.divmod(patch, z.shape[1]))
@@ -84,7 +89,7 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
 
 
 def joined(view: View, things: list[Thing], span_m: float) -> list[Thing]:
-    """Also each covered thing together with those near it: a hand can cut one object in two."""
+    """The things, after the wholes that covered ones may make: a hand can cut an object in two."""
     wholes = {}
     for thing in things:
         center = thing.camera_from_thing[:3, 3]
@@ -93,7 +98,7 @@ def joined(view: View, things: list[Thing], span_m: float) -> list[Thing]:
         if len(near) > 1 and near not in wholes:
             points = np.vstack([things[n].points for n in near])
             wholes[near] = _standing(view, points, np.vstack([things[n].pixels for n in near]), 0)
-    return sorted([*filter(None, wholes.values()), *things], key=lambda each: each.distance_m)
+    return [*filter(None, wholes.values()), *things]
 
 
 def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int) -> Thing | None:
@@ -105,7 +110,9 @@ def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int
     outline = cv2.convexHull(on_table[:, :2].copy())[:, 0]
     middle, sides_m, degrees = cv2.minAreaRect(outline)
     size_m = np.array([max(sides_m), min(sides_m), np.quantile(on_table[:, 2], 0.99)])
-    if size_m.max() > MAX_SIDE_M or not _is_held_up(view, camera_from_table, on_table):
+    if size_m[2] < MIN_THING_BANDS * _lowest_m(view) or size_m.max() > MAX_SIDE_M:
+        return None
+    if not _is_held_up(view, camera_from_table, on_table):
         return None
     if not _has_table_round(view, camera_from_table, np.array(middle), outline):
         return None
@@ -115,6 +122,10 @@ def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int
     table_from_thing[:3, 3] = *_centroid(on_table), size_m[2] / 2
     front_m = float(np.linalg.norm(outline, axis=1).min())
     return Thing(points, pixels, camera_from_table @ table_from_thing, size_m, front_m)
+
+
+def _lowest_m(view: View) -> float:
+    return max(MIN_HEIGHT_M, view.table.plane[3] - view.above[3])
 
 
 def _centroid(on_table: np.ndarray) -> np.ndarray:
@@ -154,7 +165,7 @@ def _heights_seen_m(view: View, camera_from_table: np.ndarray, places: np.ndarra
 
 
 @kernel
-def patches(z: np.ndarray, mask: np.ndarray, link_share: float) -> tuple[np.ndarray, np.ndarray]:
+def patches(z: np.ndarray, mask: np.ndarray, link_share: float, r: int) -> tuple[np.ndarray, np.ndarray]:
     """Flood fill. Returns the mask's flat indices, patch by patch, and where each patch starts."""
     height, width = z.shape
     left = mask.copy()
@@ -169,8 +180,8 @@ def patches(z: np.ndarray, mask: np.ndarray, link_share: float) -> tuple[np.ndar
             row, column = divmod(order[visited], width)
             visited += 1
             link_m = LINK_M + link_share * z[row, column]
-            for v in range(max(row - 1, 0), min(row + 2, height)):
-                for u in range(max(column - 1, 0), min(column + 2, width)):
+            for v in range(max(row - r, 0), min(row + r + 1, height)):
+                for u in range(max(column - r, 0), min(column + r + 1, width)):
                     if left[v, u] and abs(z[v, u] - z[row, column]) < link_m:
                         left[v, u], order[filled] = 0, v * width + u
                         filled += 1
