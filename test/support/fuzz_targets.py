@@ -13,6 +13,7 @@ import ros2_bags
 from pushlab import message_types
 from pushlab.camera import clouds, images, sensor_messages
 from pushlab.columns import PUSH_COLUMNS, SAMPLE_COLUMNS
+from pushlab.csvfile.reader import CsvFile
 from pushlab.data import Camera
 from pushlab.errors import PushlabError
 from pushlab.reporting.contents import describe
@@ -23,7 +24,7 @@ from pushlab.storage.exporting import export
 from pushlab.storage.recording.editing import write_edited
 from pushlab.storage.recording.reader import read_outline, read_recording
 from pushlab.storage.sources import read_part
-from pushlab.storage.tables import CsvFile, write_blocks
+from pushlab.storage.tables import write_blocks
 
 RECORDING = Path(__file__).parents[1] / "unit/storage/recording/recording_v1.bag"
 BETWEEN = b"\n|\n"  # the parts of an input
@@ -76,7 +77,11 @@ def read_ros2(data, folder):
     path = folder / ("metadata.yaml" if b"yaml" in name else f"a{suffix}")
     (folder / "r5_0.mcap.zstd").write_bytes(_LISTED_FILE)
     path.write_bytes(content)
-    read_messages(path)
+    try:
+        read_messages(path)
+    except PushlabError as error:
+        # SQLite refuses an impossible length as "out of memory", without having asked for any.
+        raise error from (None if path.suffix == ".db3" else error.__cause__)
 
 
 _LISTED_FILE = ros2_bags.zstd(ros2_bags.mcap(ros2_bags.as_ros2(MESSAGES)))
