@@ -4,7 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-ORDER = "tracking live arm simulation cameras training storage outcome steering classification"
+ORDER = """tracking shape_tracking live arm simulation cameras training storage outcome steering
+classification"""
 
 
 def main() -> int:

@@ -28,6 +28,7 @@ from pushlab.setting_sections import (
 MAX_FILE_BYTES = 1 << 20
 
 _OBJECT_KINDS = ("box.size_m", "box.shape", "box.cylinder_m")
+OBJECT_KEYS = (*_OBJECT_KINDS, "box.height_m")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _replacing_object(values: Mapping[str, Any]) -> Mapping[str, Any]:
     """A box, a shape or a cylinder takes the place of whichever was given before."""
     if all(values.get(name) is None for name in _OBJECT_KINDS):
         return values
-    return {**dict.fromkeys((*_OBJECT_KINDS, "box.height_m")), **values}
+    return {**dict.fromkeys(OBJECT_KEYS), **values}
 
 
 def stored_settings(document: Mapping[str, Any]) -> Settings:

@@ -62,6 +62,8 @@ def node_settings() -> Settings:
         "table.up": text_param("~up"),
     }
     settings = load_settings(path_param("~config"), overrides)
+    if settings.box.shape:  # whole, for `pushlab check`, which runs in another folder
+        rospy.set_param("~shape", settings.box.shape)
     if text_param("~camera") == "sim":
         from pushlab.simulation.equipment import equip
 

@@ -12,6 +12,7 @@ from pushlab.shapes import polygons
 
 # A corner is part of a curve if it is this blunt, and one of its faces is this short.
 _CURVE_TURN_RAD, _CURVE_FACE_M = np.radians(25), 0.015
+_CHORD_ENDS_M = np.linspace(-0.01, 0.01, 11) + [[-0.005], [0.005]]  # longer than a scan's ripples
 _BLOCK_PAIRS = 1 << 16  # of points and faces at a time, which then stay in the cache
 
 
@@ -102,6 +103,17 @@ class Footprint:
         share = np.clip(share / self.lengths_m[faces] ** 2, 0, 1)
         at_start_rad, at_end_rad = self._bends_rad[:, faces]
         return self.inward[faces] * np.exp(1j * ((1 - share) * at_start_rad + share * at_end_rad))
+
+    def prevailing_inward(self, point: np.ndarray, face: int) -> complex:
+        """For a rough outline: the median normal of short chords on either side of a point."""
+        starts_m = self.lengths_m.cumsum() - self.lengths_m
+        along_m = (point[:2] - self.vertices[face]) @ self.edges[face] / self.lengths_m[face]
+        at_m = starts_m[face] + np.clip(along_m, 0, self.lengths_m[face]) + _CHORD_ENDS_M
+        ends = np.interp(at_m, starts_m, _complex(self.vertices), period=self.lengths_m.sum())
+        chords = ends[1] - ends[0]
+        return 1j * np.exp(
+            1j * (np.angle(chords.sum()) + np.median(np.angle(chords / chords.sum())))
+        )
 
     @cached_property
     def _bends_rad(self) -> np.ndarray:

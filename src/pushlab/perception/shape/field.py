@@ -15,8 +15,7 @@ import numpy as np
 from pushlab.jit import kernel
 
 FAR_M = 1.0  # the distance of a voxel that no surface has reached yet
-SAMPLES = 500  # about; enough that a handle has a dozen
-NORMAL_REACH = 2  # voxels to each side; fewer leave a scan's noise in its samples' normals
+SAMPLES = 400  # about; enough that a handle has a dozen
 
 Grid = Tuple[float, float, float, float]  # the centre of voxel (0, 0, 0), and a voxel's side, m
 
@@ -28,7 +27,8 @@ class Field(NamedTuple):
     distances_m: np.ndarray  # (nx, ny, nz) float32, negative inside
     seen: np.ndarray  # (nx, ny, nz) bool; false where a scan's surface is only a guess
     surface: np.ndarray  # (n, 3) points, about a voxel apart
-    samples: np.ndarray  # (SAMPLES, 6): some of those that were seen, with outward normals
+    seen_surface: np.ndarray  # those that are no guess
+    samples: np.ndarray  # (SAMPLES, 6): some of these, with outward normals
     corners: np.ndarray  # (8, 3) of the surface's bounding box
     radius_m: float  # the RMS distance of the surface from the origin
     reach_m: float  # and the largest
@@ -48,7 +48,7 @@ class Field(NamedTuple):
         low, high, squares = axes.min(1), axes.max(1), (axes**2).sum(0)
         corners = low + _CORNERS * (high - low)
         radii_m = math.sqrt(squares.mean()), math.sqrt(squares.max())
-        return Field(grid, distances_m, seen, surface, samples, corners, *radii_m)
+        return Field(grid, distances_m, seen, surface, surface[was_seen], samples, corners, *radii_m)
 
     @property
     def voxel_m(self) -> float:
@@ -90,7 +90,7 @@ def _crossings(grid: Grid, d: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray,
     """(n, 6) surface points and normals from the voxels just inside it, and which were seen."""
     x0, y0, z0, voxel_m = grid
     nx, ny, nz = d.shape
-    r, count, most = NORMAL_REACH, 0, 8 * (nx * ny + ny * nz + nz * nx)
+    r, count, most = 1, 0, 8 * (nx * ny + ny * nz + nz * nx)
     found, was_seen = np.empty((most, 6)), np.empty(most, np.bool_)
     for i in range(r, nx - r):
         for j in range(r, ny - r):

@@ -32,12 +32,31 @@ class View(NamedTuple):
         size = self.arrays.depth_m.shape
         return depth_fit.window(field.corners, pose, margin_m, self.arrays.intrinsics, size)
 
+    def cropped(self, field: Field, pose: np.ndarray, margin_m: float) -> View:
+        """Only the part of the images round the object."""
+        top, bottom, left, right = self.window(field, pose, margin_m)
+        (fx, fy, cx, cy), depth_m, color_bgr = self.arrays
+        depth_m, color_bgr = (each[top:bottom, left:right].copy() for each in (depth_m, color_bgr))
+        depth_m.flags.writeable = color_bgr.flags.writeable = False
+        return self._replace(arrays=FrameArrays((fx, fy, cx - left, cy - top), depth_m, color_bgr))
+
     def readings(self, field: Field, pose: np.ndarray, reach_m: float, pixels: int) -> np.ndarray:
         """(n, 3) within reach of the surface, from about so many pixels round it."""
         top, bottom, left, right = window = self.window(field, pose, reach_m / 2)
         stride = 1 + (bottom - top) * (right - left) // pixels
         image = self.arrays.depth_m, self.arrays.intrinsics, window, stride, self.above
         return depth_fit.readings_near(field.grid, field.distances_m, pose, reach_m, *image)
+
+    def readings_within(self, pose: np.ndarray, radius_m: float) -> np.ndarray:
+        """(n, 3): every second reading that is above the table and so near to the origin."""
+        (fx, fy, cx, cy), depth_m, _ = self.arrays
+        lens, size = self.arrays.intrinsics, depth_m.shape
+        top, bottom, left, right = depth_fit.window(np.zeros((1, 3)), pose, radius_m, lens, size)
+        rows, columns = np.mgrid[top:bottom:2, left:right:2].reshape(2, -1)
+        z = depth_m[rows, columns]
+        points = np.column_stack([(columns - cx) / fx * z, (rows - cy) / fy * z, z])
+        near = np.linalg.norm(points - pose[:3, 3], axis=1) < radius_m
+        return points[near & (points @ self.above[:3] > -self.above[3])].astype(np.float32)
 
     def evidence(self, field: Field, pose: np.ndarray) -> Evidence:
         return Evidence.of(field, pose, self.arrays, self.above, self.noise_m)

@@ -51,12 +51,26 @@ def test_a_version_1_recording_opens_whole():
         "wrench": 148,
         "table": 11,
         "nearby": 2,
+        "blind": 0,
     }
     assert found.pushes["push"].tolist() == [0]  # the second was discarded
     assert len(found.trials[0].dropped_s) == 1
     assert found.samples["rotate"].tolist() == [1] * 23
     assert found.samples["wz"][0] == pytest.approx(0.23154465)
     assert row_count(load_dataset([VERSION_1], ORIGINAL).pushes) == 1
+
+
+def test_a_version_2_recording_opens_whole():
+    found = read_recording(VERSION_1.with_name("recording_v2.bag"))
+    assert (found.version, found.rig.shape.is_scan, found.settings.box.is_scanned) == (
+        2,
+        True,
+        True,
+    )
+    assert found.rig.shape.centroid == pytest.approx((0, 0.015, 0))
+    assert (len(found.tracks.object), len(found.tracks.blind)) == (62, 3)
+    assert [*found.pushes["offset"], *found.pushes["up_z"]] == pytest.approx([0.65, 1])
+    assert found.samples["wz"] == pytest.approx([0.3] * 11)
 
 
 def rewritten(path, change):
@@ -69,9 +83,9 @@ def rewritten(path, change):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    start = text(json.dumps({"event": "start", "format": 2}))
+    start = text(json.dumps({"event": "start", "format": 3}))
     path = write_bag(tmp_path / "a.bag", [(1, "/pushlab/recording", STRING, start)])
-    with pytest.raises(PushlabError, match="version 2.*upgrade Pushlab"):
+    with pytest.raises(PushlabError, match="version 3.*upgrade Pushlab"):
         read_recording(path)
 
 
@@ -79,7 +93,7 @@ def test_samples_of_another_layout_are_refused_by_version(tmp_path):
     def older(message):
         return message._replace(md5="0" * 32) if message.type == "trainer/Sample" else message
 
-    with pytest.raises(PushlabError, match="not the trainer/Sample of format version 1"):
+    with pytest.raises(PushlabError, match="not the trainer/Sample of format version 2"):
         read_recording(rewritten(tmp_path / "a.bag", older))
 
 
