@@ -30,7 +30,6 @@ class FrameTracker:
         self.frames = 0
         self.box_misses: Counter[str] = Counter()  # by the tracker's status
         self.marker_misses: Counter[str] = Counter()
-        self._is_box = settings.box.is_box
         self._table = TableTracker()
         self._frame_id = ""
 
@@ -42,11 +41,9 @@ class FrameTracker:
     @property
     def measured(self) -> Measured:
         """The sizes and distances in the frame last given to update()."""
-        ball_m = self.marker.ball_m or (None, None)
-        if self.box is None or self._box_seen.camera_from_box is None:
-            return Measured(None, None, *ball_m)
-        size_m = self.box.shape.size_m if self._is_box and self.box.shape else None
-        return Measured(size_m, self._box_seen.camera_from_box.item(2, 3), *ball_m)
+        radius_m, distance_m = self.marker.ball_m or (None, None)
+        box = self.box.measured if self.box else Measured()
+        return box._replace(ball_radius_m=radius_m, ball_distance_m=distance_m)
 
     def update(self, frame: Frame) -> Tracks:
         self.frames += 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from pushlab.data import Camera, Frame
 from pushlab.perception.box import tracker as box_tracker
+from pushlab.perception.scale_check import Measured
 from pushlab.perception.shape import tracker as shape_tracker
 from pushlab.perception.shape.tracker import ShapeObservation
 from pushlab.settings import Settings
@@ -29,6 +30,7 @@ class ObjectTracker:
             else shape_tracker.ShapeTracker(settings, earlier)
         )
         self._boxless_frames, self._something_stands = 0, False
+        self.measured = Measured()  # in the last frame, for judging the depth's unit
 
     @property
     def shape(self) -> Shape | None:
@@ -57,6 +59,7 @@ class ObjectTracker:
 
     def update(self, frame: Frame) -> ShapeObservation:
         seen = ShapeObservation(*self._tracker.update(frame))
+        self.measured = self._measured(seen.camera_from_box)
         if not seen.status.startswith("no box") or self.candidates:
             self._boxless_frames = 0
             return seen
@@ -66,6 +69,12 @@ class ObjectTracker:
         return (
             seen._replace(status=f"{seen.status}; {USE_SCAN}") if self._something_stands else seen
         )
+
+    def _measured(self, camera_from_box: np.ndarray | None) -> Measured:
+        if camera_from_box is None:
+            return Measured()
+        size_m = self._tracker.size_m if isinstance(self._tracker, box_tracker.BoxTracker) else None
+        return Measured(size_m, camera_from_box.item(2, 3))
 
     def draw(self, bgr: np.ndarray, camera: Camera, camera_from_box: np.ndarray) -> None:
         if isinstance(self._tracker, shape_tracker.ShapeTracker):

@@ -35,7 +35,7 @@ _MARKER_RADIUS = _Usual(0.004, 0.012, 0.036)  # up to a tennis ball's
 
 
 class Measured(NamedTuple):
-    """What the trackers found in one frame. A box whose size was given is found only near that size."""
+    """What the trackers found in one frame. A box is found only near a size that was given."""
 
     box_size_m: Size | None = None
     box_distance_m: float | None = None

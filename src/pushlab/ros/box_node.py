@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger, TriggerResponse
 from pushlab.data import Frame
 from pushlab.geometry import pose_row
 from pushlab.perception.object_tracker import ObjectTracker
+from pushlab.perception.scale_check import Measured
 from pushlab.perception.warm_up import warm_box, warm_shape
 from pushlab.ros import messages
 from pushlab.ros.node import path_param, run_node, text_param
@@ -72,6 +73,9 @@ class BoxNode(TrackerNode):
             self._table.publish(self._camera.header(frame.depth_stamp_s, frame), seen.plane)
         return seen.status
 
+    def measured(self) -> Measured:
+        return self._tracker.measured
+
     def draw(self, frame: Frame) -> np.ndarray:
         bgr = frame.color_bgr.copy()
         if self._camera_from_box is not None:
@@ -81,7 +85,12 @@ class BoxNode(TrackerNode):
 
     def _draw_marker(self, bgr: np.ndarray, frame: Frame) -> None:
         marker, camera = self._marker, frame.camera
-        if marker and abs(marker.header.stamp.to_sec() - frame.color_stamp_s) < MARKER_FRESH_S:
+        if marker is None or marker.header.frame_id != camera.frame_id:  # a robot's is in its own
+            return
+        if (
+            marker.point.z > 0
+            and abs(marker.header.stamp.to_sec() - frame.color_stamp_s) < MARKER_FRESH_S
+        ):
             x, y, z = messages.xyz(marker.point)
             pixel = round(camera.cx + camera.fx * x / z), round(camera.cy + camera.fy * y / z)
             cv2.drawMarker(bgr, pixel, (255, 255, 255), cv2.MARKER_CROSS, 16)

@@ -26,7 +26,9 @@ MIN_NOTICED = 0.012  # of the readings; a mug's handle is more
 NONE = np.empty((0, 6))
 
 
-def blind_steps(field: Field, pose: np.ndarray, points: np.ndarray, wall_m: float = depth_fit.WALL_M) -> np.ndarray:
+def blind_steps(
+    field: Field, pose: np.ndarray, points: np.ndarray, wall_m: float = depth_fit.WALL_M
+) -> np.ndarray:
     """(k, 6): the steps, each of one radian, that these readings cannot see."""
     rows = depth_fit.rows_at(*field[:3], pose, points, wall_m)
     equations, _, _ = depth_fit.equations_of(rows, OFF_SURFACE_M)

@@ -48,7 +48,9 @@ class Field(NamedTuple):
         low, high, squares = axes.min(1), axes.max(1), (axes**2).sum(0)
         corners = low + _CORNERS * (high - low)
         radii_m = math.sqrt(squares.mean()), math.sqrt(squares.max())
-        return Field(grid, distances_m, seen, surface, surface[was_seen], samples, corners, *radii_m)
+        return Field(
+            grid, distances_m, seen, surface, surface[was_seen], samples, corners, *radii_m
+        )
 
     @property
     def voxel_m(self) -> float:

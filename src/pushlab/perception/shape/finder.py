@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.geometry import rotation_matrix, table_from_source
-from pushlab.perception.box.steps import moved
+from pushlab.geometry import table_from_source
 from pushlab.perception.shape import depth_fit
 from pushlab.perception.shape.blindness import blind_steps, turned
 from pushlab.perception.shape.evidence import Evidence
@@ -55,9 +54,13 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
     guesses = _guesses(view, model, thing, last)
     if not len(guesses):
         return None
-    poses, shares = depth_fit.coarse_fits(field, guesses, _some(thing.points, FEW_READINGS), FIRST_GATES_M)
+    poses, shares = depth_fit.coarse_fits(
+        field, guesses, _some(thing.points, FEW_READINGS), FIRST_GATES_M
+    )
     points = _some(thing.points, MORE_READINGS)
-    poses, _ = depth_fit.coarse_fits(field, _distinct(poses[np.argsort(-shares)]), points, LAST_GATES_M)
+    poses, _ = depth_fit.coarse_fits(
+        field, _distinct(poses[np.argsort(-shares)]), points, LAST_GATES_M
+    )
     matches = [each for each in (judge(view, model, p, points) for p in poses) if each.is_good]
     if not matches:
         return None

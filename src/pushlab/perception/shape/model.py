@@ -65,7 +65,14 @@ class Model:
     @property
     def is_round(self) -> bool:
         """Whether it has a turn that depth cannot see from any side."""
-        return len(blind_steps(self.field, np.eye(4), self.field.samples[:, :3].astype(np.float32), 0.0)) > 0
+        return (
+            len(
+                blind_steps(
+                    self.field, np.eye(4), self.field.samples[:, :3].astype(np.float32), 0.0
+                )
+            )
+            > 0
+        )
 
     def rescan(self, view: View, pose: np.ndarray) -> None:
         """If a hand covered it at first and more shows now, begin again in the same frame."""

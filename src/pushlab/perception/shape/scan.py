@@ -11,12 +11,12 @@ import numpy as np
 
 from pushlab.geometry import inverted, transform_points
 from pushlab.perception.shape import fusion
-from pushlab.perception.shape.depth_fit import travel_m
-from pushlab.perception.shape.field import FAR_M, Field, Grid, grid_round
-from pushlab.perception.shape.mesh_field import signed_distances_m
-from pushlab.perception.shape.fusion import Index
-from pushlab.perception.shape.ownership import own_pixels
 from pushlab.perception.shape.closing import closed
+from pushlab.perception.shape.depth_fit import travel_m
+from pushlab.perception.shape.field import FAR_M, Field, grid_round
+from pushlab.perception.shape.fusion import Index
+from pushlab.perception.shape.mesh_field import signed_distances_m
+from pushlab.perception.shape.ownership import own_pixels
 from pushlab.perception.shape.surfels import bounds, surfels_of
 from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
@@ -96,7 +96,9 @@ class Scan:
         # The first views reach further, to find the empty space before a hand enters it.
         part = self._part(held, LOOK_M if self._views < fusion.EMPTY_VIEWS else MARGIN_M)
         margin_m = CLEAR_M + CLEAR_STDS * view.noise_m
-        fusion.fuse(self._voxels, self._grid, *part, pose, surfels, view.arrays.intrinsics, margin_m)
+        fusion.fuse(
+            self._voxels, self._grid, *part, pose, surfels, view.arrays.intrinsics, margin_m
+        )
         self._pose = pose
         if not self._views:
             self._eye = _eye(pose)
