@@ -50,7 +50,12 @@ class KeyFrame(NamedTuple):
         )
 
     def renewed(
-        self, view: View, field: Field, pose: np.ndarray, by_color: np.ndarray, equations: np.ndarray
+        self,
+        view: View,
+        field: Field,
+        pose: np.ndarray,
+        by_color: np.ndarray,
+        equations: np.ndarray,
     ) -> KeyFrame:
         """From a frame's pose at its depth's stamp and at its colour's, and the fit's [H | g]."""
         readings = view.readings(field, pose, REACH_M, PIXELS)
@@ -60,7 +65,9 @@ class KeyFrame(NamedTuple):
             blind = blind[[not texture.notices(view, points, by_color, step) for step in blind]]
         covariance = _covariance(equations, depth_blind, field.radius_m)
         rests = travel_m(self.pose, pose, field.radius_m) < REST_M
-        return KeyFrame(pose, covariance, points, depth_blind, blind, 0, rests * (self.keys_at_rest + 1))
+        return KeyFrame(
+            pose, covariance, points, depth_blind, blind, 0, rests * (self.keys_at_rest + 1)
+        )
 
     def equations(
         self, view: View, by_color: np.ndarray, last: np.ndarray, pose: np.ndarray
@@ -79,8 +86,9 @@ def _covariance(equations: np.ndarray, depth_blind: np.ndarray, radius_m: float)
     covariance = np.linalg.inv(equations[:, :6].copy())
     for step in depth_blind:
         keep = np.eye(6)
-        keep[:, 3:] -= np.outer(step, step[3:])
-        covariance = keep @ covariance @ keep.T
+        for k in range(3, 6):
+            keep[:, k] -= step * step[k]
+        covariance = keep @ covariance @ keep.T.copy()
     for k in range(6):
         covariance[k, k] += (DRIFT_M if k < 3 else DRIFT_M / radius_m) ** 2
     return covariance
