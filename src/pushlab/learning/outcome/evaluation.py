@@ -15,7 +15,8 @@ from pushlab.geometry import wrap_angle
 from pushlab.learning.fingerprints import VERSION_1_NOTE, fingerprints
 from pushlab.learning.groups import MIN_GROUPS, push_groups
 from pushlab.learning.outcome import results
-from pushlab.learning.outcome.model import MIN_PUSHES, OutcomeModel, finished
+from pushlab.learning.outcome.fitting import MIN_PUSHES, finished, fit_rigged
+from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.push_rigs import Rigged, only, with_rigs
 from pushlab.learning.outcome.stretches import stretch_groups, stretches
 from pushlab.learning.outcome.strokes import between, numbers, planar
@@ -140,13 +141,9 @@ def evaluate_outcome(
 ) -> OutcomeEvaluation:
     """Cross-validate, and trace the error against the number of pushes learnt from."""
     pushes, notes = finished(pushes)
-    pushes, more = stretches(
-        {**pushes, "group": push_groups(pushes), "row": np.arange(row_count(pushes))}
-    )
-    upright, groups = (
-        results.standing(pushes),
-        stretch_groups(pushes.pop("group"), pushes.pop("row")),
-    )
+    numbered = {**pushes, "group": push_groups(pushes), "row": np.arange(row_count(pushes))}
+    pushes, more = stretches(numbered)
+    upright, groups = results.standing(pushes), stretch_groups(pushes["group"], pushes["row"])
     _check_enough(upright, groups)
     rigged = with_rigs(pushes, rig, pool)
     fold_of_row = deal(groups, upright.astype(int), FOLDS, seed)
@@ -239,7 +236,7 @@ def _try(
     rigged: Rigged, seed: int, splits: list[Split]
 ) -> tuple[OutcomeScore, CurvePoint, np.ndarray]:
     """Also returns the noise floor."""
-    models = [OutcomeModel.fit_rigged(only(rigged, train), seed) for train, _ in splits]
+    models = [fit_rigged(only(rigged, train), seed) for train, _ in splits]
     tests = [select_rows(rigged.pushes, test) for _, test in splits]
     if rigged.learnt.all():  # each model brings its own outline
         tests = [rigs.with_shape(each, slice(None), None) for each in tests]

@@ -64,7 +64,7 @@ def learnt_shape(pushes: Table) -> Shape:
     length, width = np.ptp(outline, axis=0).round(4).tolist()
     if min(length, width) < sizes.BOX_SIDE_M[0]:
         raise PushlabError(UNSEEN_OUTLINE)
-    height_m = _height_m(pushes, min(length, width))
+    height_m = _height_m(pushes, np.nanmax([min(length, width), *pushes.get("tip_z0", ())]))
     return Cuboid((length, width, height_m)) if best is box else Prism(outline, height_m)
 
 

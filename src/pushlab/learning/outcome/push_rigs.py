@@ -56,7 +56,9 @@ def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> Rigged:
     frame_id = _one_frame(pushes, rig, pool)
     notes: list[Note] = []
     parts = _with_radii([_unswapped(part, notes) for part in _parts(pushes, rig)], notes)
-    parts = [_settled(part, pushes, pool, notes) for part in _with_outline(parts, pushes)]
+    parts = _with_outline(parts, pushes)
+    if [part.source for part in parts] != ["learnt"]:  # one file cannot contradict itself
+        parts = [_settled(part, pushes, pool, notes) for part in parts]
     if any(part.source == "apart" for part in parts):
         parts = _with_outline(parts, pushes)
     notes += [_learnt_note(part) for part in parts if part.source in ("learnt", "apart")]

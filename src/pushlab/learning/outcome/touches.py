@@ -18,6 +18,7 @@ ASK = "give --box L W H or --shape FILE, and --marker-radius R, in metres"
 UNSEEN_OUTLINE = f"these pushes do not show the object's outline; {ASK}"
 
 _CARRIED_SHARE = 0.2  # of the stroke's length: an object that went less far may have been missed
+_ROCKING_SHARE = 1.5  # of the reach: pushed higher, it may lean and rock back round the marker
 _ALL_SIDES_RAD = np.radians(110)
 _PRESSING_COS = 0.25  # a marker that has slid off passes along the outline, or away from it
 
@@ -49,7 +50,7 @@ def widest_gap_rad(directions: np.ndarray) -> float:
 
 
 def starts_and_ends(pushes: Table) -> tuple[Touches, Touches]:
-    """Of the strokes that carried the object. A start may lie well short of the outline."""
+    """Of the low strokes that carried the object. A start may lie well short of the outline."""
     pushes = select_rows(pushes, standing(pushes))
     (start, end), motions = stroke_ends(pushes), motions_of(pushes)
     travel, back = planar(motions), np.exp(-1j * motions[:, 2])
@@ -58,6 +59,8 @@ def starts_and_ends(pushes: Table) -> tuple[Touches, Touches]:
     middle = start.mean() if widest_gap_rad(direction) < _ALL_SIDES_RAD else 0j
     slid = travel + middle * (back.conjugate() - 1)
     carried = abs(slid) > _CARRIED_SHARE * abs(end - start)
+    if len(start) and "tip_z0" in pushes:
+        carried &= ~(pushes["tip_z0"] > _ROCKING_SHARE * np.median(abs(start - middle)))
     slide = np.exp(1j * (np.angle(slid) - motions[:, 2] / 2))
     from_table = np.exp(-1j * pushes["yaw0"])
     starts = Touches(start, direction, slide, from_table)
