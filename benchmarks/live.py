@@ -87,7 +87,7 @@ def scanned_tee(env: dict[str, str], folder: str, pushes: int, seed: int) -> Non
     found = json.loads(result.read_text())
     best = found["best"]["velocity_only"]
     print(
-        f"From velocities alone, on {sum(found['pushes'].values())} pushes: "
+        f"From velocities alone, on {found['pushes']['test']} pushes: "
         f"{best['accuracy']:.1%} (space {best['space']}, {best['learner']})."
     )
 
