@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -47,17 +45,27 @@ def warm_marker() -> None:
 def warm_box() -> None:
     """With the look for other things, which it takes when there is no box."""
     box_tracker.warm_up()
-    frame = ball_on_table(0.0)
-    shape_tracker.something_stands(
-        replace(frame, depth_m=np.where(frame.depth_m < 0.7, np.float32(0.65), frame.depth_m))
-    )
+    shape_tracker.something_stands(_puck_on_table(0, 320))
 
 
 def warm_shape() -> None:
-    """With the kernels by which the recorder measures to a mesh."""
+    """With a search after a loss, and the kernels by which the recorder measures to a mesh."""
     shape_tracker.warm_up()
+    tracker = shape_tracker.ShapeTracker(load_settings(None, {"box.shape": "scan"}))
+    for index, column in enumerate((420, 420, 423, 426, 429, 220, 220)):
+        tracker.update(_puck_on_table(index, column))
     mesh, point = Cuboid((0.1, 0.1, 0.1)).mesh, np.zeros(3)
     mesh.ray_cast(mesh.nearest(point), point + 1)
+
+
+def _puck_on_table(index: int, column: int) -> Frame:
+    """From above, with a pattern. At full size, since thinned images compile differently."""
+    camera, stamp_s = Camera(), 1 + index / 30
+    depth_m = cv2.circle(np.full((480, 640), 0.6, np.float32), (column, 240), 52, (0.55,), -1)
+    rows, columns = np.ogrid[:480, :640]
+    grey = 128 + 100 * np.sin((columns - column) / 8) * np.sin(rows / 10)
+    bgr = cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2BGR)
+    return Frame(camera, bgr, stamp_s, depth_m, stamp_s + 0.01)
 
 
 def ball_on_table(stamp_s: float) -> Frame:
