@@ -45,26 +45,27 @@ def warm_marker() -> None:
 def warm_box() -> None:
     """With the look for other things, which it takes when there is no box."""
     box_tracker.warm_up()
-    shape_tracker.something_stands(_puck_on_table(0, 320))
+    shape_tracker.something_stands(_puck_on_table(0, 80, scale=4))
 
 
 def warm_shape() -> None:
     """With a search after a loss, and the kernels by which the recorder measures to a mesh."""
     shape_tracker.warm_up()
-    tracker = shape_tracker.ShapeTracker(load_settings(None, {"box.shape": "scan"}))
-    for index, column in enumerate((420, 420, 423, 426, 429, 220, 220)):
-        tracker.update(_puck_on_table(index, column))
+    for scale in (1, 4):  # an image that must be thinned compiles differently
+        tracker = shape_tracker.ShapeTracker(load_settings(None, {"box.shape": "scan"}))
+        for index, column in enumerate((110, 110, 111, 112, 113, 50, 50)):
+            tracker.update(_puck_on_table(index, column, scale))
     mesh, point = Cuboid((0.1, 0.1, 0.1)).mesh, np.zeros(3)
     mesh.ray_cast(mesh.nearest(point), point + 1)
 
 
-def _puck_on_table(index: int, column: int) -> Frame:
-    """From above, with a pattern. At full size, since thinned images compile differently."""
-    camera, stamp_s = Camera(), 1 + index / 30
-    depth_m = cv2.circle(np.full((480, 640), 0.6, np.float32), (column, 240), 52, (0.55,), -1)
-    rows, columns = np.ogrid[:480, :640]
-    grey = 128 + 100 * np.sin((columns - column) / 8) * np.sin(rows / 10)
-    bgr = cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2BGR)
+def _puck_on_table(index: int, column: int, scale: int) -> Frame:
+    """From above, with a pattern that goes along with it, in 160 x 120 pixels times `scale`."""
+    camera = Camera(160 * scale, 120 * scale, *(scale * px for px in (200.0, 200.0, 80.0, 60.0)))
+    rows, columns = np.indices((camera.height, camera.width)) / scale
+    depth_m = np.where(np.hypot(columns - column, rows - 60) < 20, 0.55, 0.6).astype(np.float32)
+    grey = 128 + 100 * np.sin((columns - column) / 3) * np.sin(rows / 4)
+    bgr, stamp_s = cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2BGR), 1 + index / 30
     return Frame(camera, bgr, stamp_s, depth_m, stamp_s + 0.01)
 
 
