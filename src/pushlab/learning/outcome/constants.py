@@ -72,6 +72,10 @@ class Constants(NamedTuple):
     path_angle_rad: float = 0.7  # of the stroke over the table
     broad_angle_rad: float = 0.8  # in contexts with the place, where pushes lie further apart
 
+    # The prior has seen the pushes that size the intervals, which flatters few pushes most. So
+    # the intervals of n pushes gain this over sqrt(n), as a share of themselves.
+    few_pushes_widening: float = 1.8
+
     # Beyond the training pushes: see support.py. Each fade alone makes a novelty of 0.4.
     fade_place: float = 0.5  # in correlation lengths from the nearest place that was learnt
     fade_contact: float = 1.0  # and from the nearest contact
@@ -84,6 +88,10 @@ class Constants(NamedTuple):
     coasting_m_s2: float = 2.5  # how fast a table of low friction stops the box
 
 
-# What is special about a place on an outline is mostly its form, whichever way it is come at. And
-# a rigid body on a few feet turns less truly than the planar prior, which therefore serves higher.
-OUTLINE_CONSTANTS = Constants(contact_angle_rad=1.25, steady_share=0.6)
+OUTLINE_CONSTANTS = Constants(
+    # Its mass is more often off centre than a box's.
+    spreads=tuple({**SPREADS, "friction_center_x": 0.2, "friction_center_y": 0.2}.values()),
+    steady_share=0.6,  # a rigid body on a few feet turns less truly than the planar prior
+    contact_angle_rad=1.25,  # a place is special for its form, whichever way it is come at
+    few_pushes_widening=3.0,  # with the quartic, the prior follows its few pushes more closely
+)

@@ -97,7 +97,7 @@ def _fit(rigged: Rigged, seed: int) -> OutcomeModel:
     errors_m = (motions - linearized.motions) * scale
     distinct = max(int((upright & ~repeated[~fell]).sum()), MIN_PUSHES)
     correction, uncertainty, floor_m = fit_correction(
-        linearized.take(upright), errors_m[upright], distinct
+        linearized.take(upright), errors_m[upright], distinct, constants
     )
     return OutcomeModel(
         shape=rig.shape,

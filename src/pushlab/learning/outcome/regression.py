@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
+from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.contexts import Similarity, chunks
 from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.effects import EFFECT_OF_COLUMN, Linearization, motion_covariance
@@ -52,7 +53,9 @@ class _Pushes(NamedTuple):
         return self.errors_m - correction.predict(self.linearized)
 
 
-def fit_correction(linearized: Linearization, errors_m: np.ndarray, distinct: int) -> CorrectionFit:
+def fit_correction(
+    linearized: Linearization, errors_m: np.ndarray, distinct: int, constants: Constants
+) -> CorrectionFit:
     """Learn the prior's (pushes, 3) errors. The first pushes become the anchors, so shuffle them.
 
     Those after the first `distinct` look like earlier ones. They may be copies, which would pass
@@ -72,7 +75,7 @@ def fit_correction(linearized: Linearization, errors_m: np.ndarray, distinct: in
         variances.noise + _UNLEARNT_SHARE * variances.fields.sum(axis=1),
         checked.linearized.jacobian,
         equations.left_out_errors_m(checked, correction),
-        distinct,
+        constants.few_pushes_widening / np.sqrt(distinct),
     )
     correction = _refined(correction, equations, pushes.take(slice(distinct, None)))
     return CorrectionFit(correction, uncertainty, _mean_errors_m(anchors.noise))

@@ -18,9 +18,6 @@ from pushlab.learning.outcome.effects import motion_covariance
 COVERAGE = 0.9
 
 _MIN_SIGMAS = 0.5  # a few lucky pushes must not shrink the intervals to nothing
-# The prior and the variances have seen the left-out pushes, which flatters few pushes most. So
-# the intervals of n pushes gain this over sqrt(n), as a share of themselves.
-_FEW_PUSHES_WIDENING = 1.8
 
 
 @dataclass(frozen=True)
@@ -30,15 +27,19 @@ class Uncertainty:
 
     @classmethod
     def fit(
-        cls, variances: np.ndarray, jacobian: np.ndarray, left_out_errors_m: np.ndarray, pushes: int
+        cls,
+        variances: np.ndarray,
+        jacobian: np.ndarray,
+        left_out_errors_m: np.ndarray,
+        widening: float,
     ) -> Uncertainty:
-        """Size the intervals on (n, 3) errors, of a correction that was learnt from `pushes`."""
+        """Size the intervals on (n, 3) errors, and add `widening` as a share of them."""
         deviations_m = np.sqrt(np.einsum("nii->ni", motion_covariance(jacobian, variances)))
         x, y, yaw = (abs(left_out_errors_m) / deviations_m).T
         sigmas = np.maximum(
             [np.quantile([x, y], COVERAGE), np.quantile(yaw, COVERAGE)], _MIN_SIGMAS
         )
-        return cls(variances, sigmas * (1 + _FEW_PUSHES_WIDENING / np.sqrt(pushes)))
+        return cls(variances, sigmas * (1 + widening))
 
     def margins_m(self, jacobian: np.ndarray, *directions: np.ndarray) -> np.ndarray:
         """Return (directions + 1, strokes) half-widths: along each direction, and then in yaw.
