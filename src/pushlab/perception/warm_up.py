@@ -61,9 +61,11 @@ def warm_shape() -> None:
 
 def _puck_on_table(index: int, column: int, scale: int) -> Frame:
     """From above, with a pattern that goes along with it, in 160 x 120 pixels times `scale`."""
-    camera = Camera(160 * scale, 120 * scale, *(scale * px for px in (200.0, 200.0, 80.0, 60.0)))
+    camera = Camera(160 * scale, 120 * scale).with_intrinsics(
+        [scale * px for px in (200.0, 200.0, 79.5, 59.5)]
+    )
     rows, columns = np.indices((camera.height, camera.width)) / scale
-    depth_m = np.where(np.hypot(columns - column, rows - 60) < 20, 0.55, 0.6).astype(np.float32)
+    depth_m = np.where(np.hypot(columns - column, rows - 60) <= 20, 0.55, 0.6).astype(np.float32)
     grey = 128 + 100 * np.sin((columns - column) / 3) * np.sin(rows / 4)
     bgr, stamp_s = cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2BGR), 1 + index / 30
     return Frame(camera, bgr, stamp_s, depth_m, stamp_s + 0.01)
