@@ -34,7 +34,9 @@ def pushes_of(dataset: Dataset) -> Table:
 
 
 def objects(values: Sequence[Any] | np.ndarray) -> np.ndarray:
-    return np.fromiter(values, object, len(values))
+    column = np.empty(len(values), object)
+    column[:] = values
+    return column
 
 
 def has_sides(table: Mapping[str, Any]) -> bool:
