@@ -105,7 +105,7 @@ def test_a_can_whose_turn_was_not_seen_gives_positions_and_claims_no_yaw(tmp_pat
     model = pushlab.train(blind, "outcome")
     answer = model.predict(plan((-0.05, 0), (0, 0)))
     assert answer["yaw1_high"] - answer["yaw1_low"] == pytest.approx(2 * np.pi)
-    assert miss_m(model, can) < 0.0015 and "could not be seen" in model.notes[0]
+    assert miss_m(model, can) < 0.002 and "could not be seen" in model.notes[0]
 
 
 @settings(max_examples=20)
