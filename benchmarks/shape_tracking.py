@@ -64,11 +64,29 @@ def simulated_rig(seed):
     )
 
 
-def simulated_clip(seed, pushes=2):
+def strokes(rig, seed):
+    """Two pushes from about opposite sides, with no cut: nobody is given a pose but the first."""
+    rng, footprint = np.random.default_rng([seed, 1]), rig.scene.footprint
+    reach_m = np.linalg.norm(footprint.vertices - footprint.centroid, axis=1).max()
+    bearing_rad, tick = rng.uniform(0, 2 * np.pi), None
+    for tick in rig.rest(0.2):
+        yield tick
+    for _ in range(2):
+        bearing_rad += np.pi + rng.uniform(-0.7, 0.7)
+        way = np.array([np.cos(bearing_rad), np.sin(bearing_rad)])
+        center = (tick.truth.table_from_box @ [*rig.scene.shape.mesh.centroid, 1])[:2]
+        aim = center + rng.uniform(-0.5, 0.5) * reach_m * np.array([-way[1], way[0]])
+        start, end = aim - (reach_m + 0.02) * way, aim + 0.02 * way
+        for tick in rig.stroke(start, end, speed_m_s=0.08):
+            yield tick
+
+
+def simulated_clip(seed, pushes=None):
+    """With a number of pushes, the object is put down anew before each."""
     with simulated_rig(seed) as rig:
-        frames, _, truths = zip(*rig.session("free", pushes))
+        frames, _, truths = zip(*(rig.session("free", pushes) if pushes else strokes(rig, seed)))
     poses = np.array([truth.camera_from_box_at_depth for truth in truths])
-    cuts = np.diff([truth.push for truth in truths], prepend=-1) != 0
+    cuts = np.diff([truth.push if pushes else 0 for truth in truths], prepend=-1) != 0
     return Clip(frames, rig.scene.shape, poses, np.array([t.plane for t in truths]), cuts)
 
 
@@ -113,7 +131,8 @@ def run_all(clip, peers, folder):
         lens=intrinsics_of(clip.frames[0].camera),
         vertices=clip.shape.mesh.vertices,
         triangles=clip.shape.mesh.triangles,
-        **{name: getattr(clip, name) for name in ("poses", "planes", "cuts")},
+        poses=clip.poses[:1],
+        planes=clip.planes,
     )
     runs = {}
     for (title, models), shape in zip(PEER_MODELS.items(), (clip.shape, None)):
@@ -151,7 +170,7 @@ def simulated(seeds, peers, folder):
         header += ["Median clip °", "Lost frames"]
         print_table(f"{title} ({len(seeds)} simulated shapes, with the hand)", header, rows)
         finding_s = np.concatenate([seconds[cuts] for _, seconds, cuts in by_tracker[OURS]])
-        print(f"\nFinding it at the start or a cut: {1e3 * np.median(finding_s):.1f} ms (median).")
+        print(f"\nFinding it in the first frame: {1e3 * np.median(finding_s):.1f} ms (median).")
 
 
 def areas_under_curve(poses, clip, symmetries):

@@ -1,11 +1,11 @@
 """small_gicp, Open3D and its coloured ICP as trackers of any shape, in an environment of their own.
 
-Each gets the table's plane, and the true pose at the start and after every cut. It guesses at a
+Each gets the table's plane, and the true first pose. It guesses at a
 constant velocity, and registers every second pixel within 15 mm of the guessed bounding box, table
 removed, with a 10 mm gate and 10 iterations. Its model is one of:
 
 given     the whole surface sampled at 3 mm; for coloured ICP, painted from the first frame
-first     the object's readings at the start and after each cut, picked out by the true shape
+first     the object's readings in the first frame, picked out by the true shape
 growing   those, and the readings near the model whenever the object has turned by 10 degrees
 
 Only growing the model is timed, not the first building of it. Reads one clip's folder per line of
@@ -117,9 +117,9 @@ def painted(surface, seen):
     return model
 
 
-def guessed(poses, stamps, index, steady):
+def guessed(poses, stamps, index):
     """The last pose, moved on by most of the last step."""
-    if not steady or stamps[index] - stamps[index - 2] > MAX_GAP_S:
+    if index < 2 or stamps[index] - stamps[index - 2] > MAX_GAP_S:
         return poses[-1]
     step = np.eye(4) + VELOCITY_KEPT * (np.linalg.inv(poses[-2]) @ poses[-1] - np.eye(4))
     left, _, right = np.linalg.svd(step[:3, :3])
@@ -128,18 +128,16 @@ def guessed(poses, stamps, index, steady):
 
 
 def track(make_aligner, kind, clip, surface):
-    colored, model = make_aligner is colored_aligner, open3d.geometry.PointCloud()
-    poses, seconds = [], []
-    for index, (true, cut) in enumerate(zip(clip["poses"], clip["cuts"])):
-        if cut:
-            seen = readings_on(surface, MASK_M, *readings_near(clip, index, true, colored))
-            if kind == "given":
-                model = painted(surface, seen) if colored else surface
-            else:
-                model = (model + seen).voxel_down_sample(SPACING_M)
-            align, viewed = make_aligner(model, kind == "given"), true
+    colored, viewed, poses, seconds = make_aligner is colored_aligner, clip["poses"][0], [], []
+    seen = readings_on(surface, MASK_M, *readings_near(clip, 0, viewed, colored))
+    if kind == "given":
+        model = painted(surface, seen) if colored else surface
+    else:
+        model = seen.voxel_down_sample(SPACING_M)
+    align = make_aligner(model, kind == "given")
+    for index in range(len(clip["stamps"])):
         start_s = time.process_time()
-        pose = true if cut else guessed(poses, clip["stamps"], index, not clip["cuts"][index - 1])
+        pose = guessed(poses, clip["stamps"], index) if index else viewed
         points, colors = readings_near(clip, index, pose, colored)
         if len(points) > 10:
             pose = pose @ np.linalg.inv(align(points, colors))

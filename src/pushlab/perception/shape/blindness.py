@@ -16,7 +16,7 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.shape import depth_fit
-from pushlab.perception.shape.field import Field
+from pushlab.perception.shape.field import GUESSED, Field
 
 MAX_SLOPE = 0.45  # a rough scan of a can has less, and anything with a corner more
 TRIAL_RAD = 0.5
@@ -26,7 +26,9 @@ MIN_NOTICED = 0.012  # of the readings; a mug's handle is more
 NONE = np.empty((0, 6))
 
 
-def blind_steps(field: Field, pose: np.ndarray, points: np.ndarray, wall_m: float = depth_fit.WALL_M) -> np.ndarray:
+def blind_steps(
+    field: Field, pose: np.ndarray, points: np.ndarray, wall_m: float = depth_fit.WALL_M
+) -> np.ndarray:
     """(k, 6): the steps, each of one radian, that these readings cannot see."""
     rows = depth_fit.rows_at(*field[:3], pose, points, wall_m)
     equations, _, _ = depth_fit.equations_of(rows, OFF_SURFACE_M)
@@ -41,7 +43,9 @@ def _is_noticed(field: Field, pose: np.ndarray, points: np.ndarray, step: np.nda
     noticed = 0
     for angle_rad in (-TRIAL_RAD, TRIAL_RAD):
         rows = depth_fit.rows_at(*field[:3], turned(pose, step, angle_rad), points, 0.0)
-        noticed += np.count_nonzero((np.abs(rows[6]) > OFF_SURFACE_M) & (rows[7] == 1))
+        noticed += np.count_nonzero(
+            (np.abs(rows[6]) > OFF_SURFACE_M) & (rows[7] > np.float32(depth_fit.WEIGHTS[GUESSED]))
+        )
     return noticed > 2 * MIN_NOTICED * len(points)
 
 

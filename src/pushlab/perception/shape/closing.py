@@ -10,9 +10,10 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.shape.field import FAR_M
-from pushlab.perception.shape.fusion import CLEAR, DISTANCE, EMPTY_VIEWS, WEIGHT, Index
+from pushlab.perception.shape.fusion import CLEAR, DISTANCE, EMPTY_VIEWS, READ, WEIGHT, Index
 
 MIN_WEIGHT = 0.2  # with less, a voxel counts as not seen
+MIN_READ = 0.7  # of a voxel's weight; with less, the surface there is an outline, and not read
 
 _f32 = np.float32
 
@@ -21,12 +22,12 @@ _f32 = np.float32
 def closed(
     voxels: np.ndarray, low: Index, high: Index, voxel_m: float, floor: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The distances of the voxels from `low` to `high`, and which were seen.
+    """The distances of the voxels from `low` to `high`, and how each was seen.
 
     The table is `floor` voxels above `low`. Distances are FAR_M but near the surface.
     """
     counts = high[0] - low[0], high[1] - low[1], high[2] - low[2]
-    distances_m, seen = np.empty(counts, _f32), np.empty(counts, np.bool_)
+    distances_m, seen = np.empty(counts, _f32), np.empty(counts, np.uint8)
     for i in range(counts[0]):
         for j in range(counts[1]):
             a, b, unseen_m = np.uint32(low[0] + i), np.uint32(low[1] + j), _f32(FAR_M)
@@ -39,7 +40,10 @@ def closed(
                     d = unseen_m
                 if unseen_m < 0 and k < floor + 1:
                     d = max(d, _f32((floor - k) * voxel_m))
-                distances_m[i, j, np.uint32(k)], seen[i, j, np.uint32(k)] = d, was_seen
+                sight = np.uint8(was_seen) + np.uint8(
+                    voxels[READ, a, b, c] > MIN_READ * voxels[WEIGHT, a, b, c]
+                )
+                distances_m[i, j, np.uint32(k)], seen[i, j, np.uint32(k)] = d, sight
     return _parted(distances_m, _f32(voxel_m)), seen
 
 

@@ -17,12 +17,15 @@ from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape.field import Field, Grid
 
 EDGE_WEIGHT = 0.1
-GUESSED_WEIGHT = 0.05  # of a reading on a part of a scan that is only guessed
+WEIGHTS = (0.15, 0.4, 1.0)  # of a reading where the surface is guessed, outlined and read
 MIN_GRADIENT = 0.3  # a flatter field is midway between two surfaces, and gives no normal
 DAMPING = 0.002  # of a coarse fit, per reading: holds still what the readings leave free
 SAME_SURFACE_M = 0.012  # neighbouring readings whose depths differ by more are not averaged
 CLEAR_OF_TABLE_M = 0.002  # past the table's band, so that noise does not decide which are kept
-BACK_FACING, WALL_M = 0.3, 0.006  # a reading on a surface turned so far away is tried so much nearer
+BACK_FACING, WALL_M = (
+    0.3,
+    0.006,
+)  # a reading on a surface turned so far away is tried so much nearer
 MIN_DEPTH_M = 0.05  # nothing nearer can be projected
 
 _f32 = np.float32
@@ -102,7 +105,12 @@ def smoothed_m(depth_m: np.ndarray, row: int, column: int) -> float:
 
 @kernel
 def rows_at(
-    grid: Grid, distances_m: np.ndarray, seen: np.ndarray, pose: np.ndarray, points: np.ndarray, wall_m: float
+    grid: Grid,
+    distances_m: np.ndarray,
+    seen: np.ndarray,
+    pose: np.ndarray,
+    points: np.ndarray,
+    wall_m: float,
 ) -> np.ndarray:
     """(8, n): each point's J, its distance d, and its weight, which is 0 outside the grid."""
     x0, y0, z0, voxel_m = _f32(grid[0]), _f32(grid[1]), _f32(grid[2]), _f32(grid[3])
@@ -131,9 +139,14 @@ def rows_at(
             rows[0, n], rows[1, n], rows[2, n] = gx, gy, gz
             rows[3, n], rows[4, n], rows[5, n] = y * gz - z * gy, z * gx - x * gz, x * gy - y * gx
             rows[6, n] = d * min(voxel_m * scale, _f32(1))
-            rows[7, n] = 1 if seen[int(i + 0.5), int(j + 0.5), int(k + 0.5)] else GUESSED_WEIGHT
+            rows[7, n] = WEIGHTS[seen[int(i + 0.5), int(j + 0.5), int(k + 0.5)]]
             if wall_m:
-                rows[7, n] *= min(max(-(ra * gx + rb * gy + rc * gz) / range_voxels / _f32(0.3), _f32(EDGE_WEIGHT)), _f32(1))
+                rows[7, n] *= min(
+                    max(
+                        -(ra * gx + rb * gy + rc * gz) / range_voxels / _f32(0.3), _f32(EDGE_WEIGHT)
+                    ),
+                    _f32(1),
+                )
     return rows
 
 
@@ -204,12 +217,17 @@ def _coarse_fits(
     fitted, shares = poses.copy(), np.zeros(len(poses))
     for n in range(len(poses)):
         for gate_m in gates_m:
-            rows = rows_at(grid, distances_m, seen, fitted[n], points, WALL_M * (gate_m < 2 * WALL_M))
+            rows = rows_at(
+                grid, distances_m, seen, fitted[n], points, WALL_M * (gate_m < 2 * WALL_M)
+            )
             rows[7] = np.sqrt(rows[7])  # far from the fit, a guessed surface is a fair guide
             equations, total, _ = equations_of(rows, gate_m)
             for k in range(6):
                 equations[k, k] += DAMPING * (total + 1) * (1.0 if k < 3 else radius_m**2)
-            fitted[n], shares[n] = moved(fitted[n], solved(equations), 1.0), total / (len(points) + 1)
+            fitted[n], shares[n] = (
+                moved(fitted[n], solved(equations), 1.0),
+                total / (len(points) + 1),
+            )
     return fitted, shares
 
 

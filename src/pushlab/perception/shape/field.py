@@ -17,6 +17,8 @@ from pushlab.jit import kernel
 FAR_M = 1.0  # the distance of a voxel that no surface has reached yet
 SAMPLES = 400  # about; enough that a handle has a dozen
 
+GUESSED, OUTLINED, READ = range(3)  # how a voxel is known; all of a given shape's count as read
+
 Grid = Tuple[float, float, float, float]  # the centre of voxel (0, 0, 0), and a voxel's side, m
 
 _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
@@ -25,7 +27,7 @@ _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 class Field(NamedTuple):
     grid: Grid
     distances_m: np.ndarray  # (nx, ny, nz) float32, negative inside
-    seen: np.ndarray  # (nx, ny, nz) bool; false where a scan's surface is only a guess
+    seen: np.ndarray  # (nx, ny, nz) uint8: GUESSED, OUTLINED or READ
     surface: np.ndarray  # (n, 3) points, about a voxel apart
     seen_surface: np.ndarray  # those that are no guess
     samples: np.ndarray  # (SAMPLES, 6): some of these, with outward normals
@@ -48,7 +50,9 @@ class Field(NamedTuple):
         low, high, squares = axes.min(1), axes.max(1), (axes**2).sum(0)
         corners = low + _CORNERS * (high - low)
         radii_m = math.sqrt(squares.mean()), math.sqrt(squares.max())
-        return Field(grid, distances_m, seen, surface, surface[was_seen], samples, corners, *radii_m)
+        return Field(
+            grid, distances_m, seen, surface, surface[was_seen], samples, corners, *radii_m
+        )
 
     @property
     def voxel_m(self) -> float:
@@ -106,6 +110,6 @@ def _crossings(grid: Grid, d: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray,
                 found[count, 1] = y0 + j * voxel_m + depth_m * gy
                 found[count, 2] = z0 + k * voxel_m + depth_m * gz
                 found[count, 3], found[count, 4], found[count, 5] = gx, gy, gz
-                was_seen[count] = seen[i, j, k]
+                was_seen[count] = seen[i, j, k] == READ
                 count += 1
     return found[:count], was_seen[:count]

@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.geometry import rotation_matrix, table_from_source
-from pushlab.perception.box.steps import moved
+from pushlab.geometry import table_from_source
 from pushlab.perception.shape import depth_fit
 from pushlab.perception.shape.blindness import blind_steps, turned
 from pushlab.perception.shape.evidence import Evidence
-from pushlab.perception.shape.field import Field
+from pushlab.perception.shape.field import GUESSED, Field
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.paint import colors_at
 from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
 
+MIN_SPAN, MAX_SPAN = 1.1, 4.5  # a thing's diagonal over the object's reach; a piece fits anywhere
 HEADINGS = 18
 UP_DIRECTIONS, MIN_UP_APART_RAD, MAX_UPS = 300, 0.4, 14
 HEIGHT_TOLERANCE_M, HEIGHT_TOLERANCE_SHARE = 0.01, 0.15
@@ -34,6 +34,7 @@ SPINS = 120  # tried about an axis that depth cannot see
 SPIN_REACH_M = 0.02  # past the shape, for a handle that a scan has not seen yet
 UNSEEN_CREDIT = 0.5  # for a reading off a scan, but where the scan has never looked
 THROUGH_PENALTY, COLOR_PENALTY = 2.0, 0.7
+MIN_COLOR_CONTRAST = 0.15  # between spins; shading on a plain thing gives less
 TIE = 0.02  # scores within this are alike
 MIN_EXPLAINED, MIN_VISIBLE, MAX_SEEN_THROUGH = 0.65, 0.25, 0.15  # to be taken for the object
 MAX_COLOR_MISMATCH = 0.8
@@ -50,14 +51,18 @@ class Match(NamedTuple):
 def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> Match | None:
     """None if the thing is not the object. `last` is its last pose, if it has had one."""
     field = model.field
-    if thing.size_m[0] > 2.5 * field.reach_m + HEIGHT_TOLERANCE_M:
+    if not MIN_SPAN < np.linalg.norm(thing.size_m) / field.reach_m < MAX_SPAN:
         return None
     guesses = _guesses(view, model, thing, last)
     if not len(guesses):
         return None
-    poses, shares = depth_fit.coarse_fits(field, guesses, _some(thing.points, FEW_READINGS), FIRST_GATES_M)
+    poses, shares = depth_fit.coarse_fits(
+        field, guesses, _some(thing.points, FEW_READINGS), FIRST_GATES_M
+    )
     points = _some(thing.points, MORE_READINGS)
-    poses, _ = depth_fit.coarse_fits(field, _distinct(poses[np.argsort(-shares)]), points, LAST_GATES_M)
+    poses, _ = depth_fit.coarse_fits(
+        field, _distinct(poses[np.argsort(-shares)]), points, LAST_GATES_M
+    )
     matches = [each for each in (judge(view, model, p, points) for p in poses) if each.is_good]
     if not matches:
         return None
@@ -78,7 +83,9 @@ def judge(view: View, model: Model, pose: np.ndarray, points: np.ndarray) -> Mat
     return Match(pose, score, fits and _is_plain(evidence))
 
 
-def best_spin(view: View, model: Model, pose: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def best_spin(
+    view: View, model: Model, pose: np.ndarray, reference: np.ndarray, by_color: bool = True
+) -> np.ndarray:
     """The pose, turned about an axis that the fit cannot see, to where a handle or print says.
 
     If nothing says, it is turned to be as near as it can to `reference`.
@@ -91,7 +98,9 @@ def best_spin(view: View, model: Model, pose: np.ndarray, reference: np.ndarray)
     spun = np.array([turned(pose, steps[0], 2 * np.pi * n / SPINS) for n in range(SPINS)])
     scores = np.array([_explained(view, field, each, points) for each in spun])
     scores -= np.array([view.evidence(field, each).seen_through for each in spun])
-    scores -= COLOR_PENALTY * model.paint.mismatches(spun, points, colors_at(view, points))
+    mismatches = model.paint.mismatches(spun, points, colors_at(view, points))
+    if by_color and np.median(mismatches) - mismatches.min() > MIN_COLOR_CONTRAST:
+        scores -= COLOR_PENALTY * mismatches
     nearest = np.einsum("nij,ij->n", spun[:, :3, :3], reference[:3, :3]).argmax()
     return spun[nearest if scores[nearest] > scores.max() - TIE / 2 else scores.argmax()]
 
@@ -103,7 +112,7 @@ def _is_plain(evidence: Evidence) -> bool:
 def _explained(view: View, field: Field, pose: np.ndarray, points: np.ndarray) -> float:
     rows = depth_fit.rows_at(field.grid, field.distances_m, field.seen, pose, points, 0.0)
     fits = np.maximum(1 - (rows[6] / (LAST_GATES_M[-1] + 2 * view.noise_m)) ** 2, 0) ** 2
-    credits = np.maximum(fits, UNSEEN_CREDIT * (rows[7] < 1))
+    credits = np.maximum(fits, UNSEEN_CREDIT * (rows[7] <= np.float32(depth_fit.WEIGHTS[GUESSED])))
     return float(credits @ (rows[7] > 0)) / max(len(points), 1)
 
 
@@ -117,18 +126,18 @@ def _guesses(view: View, model: Model, thing: Thing, last: np.ndarray | None) ->
     angles_rad = 2 * np.pi * np.arange(HEADINGS) / HEADINGS
     headings = np.array([turned(thing.camera_from_thing, _ABOUT_Z, each) for each in angles_rad])
     rotations = headings[None, :, :3, :3] @ uprights[:, None]
-    poses = np.tile(np.eye(4), (len(ups) * HEADINGS, 1, 1))
-    poses[:, :3, :3] = rotations.reshape(-1, 3, 3)
-    middle = thing.points.mean(0)
-    shown = np.maximum(-(middle @ poses[:, :3, :3]) @ samples[:, 3:].T, 1e-9)
+    rotations, middle = rotations.reshape(-1, 3, 3), thing.points.mean(0)
+    shown = np.maximum(-(middle @ rotations) @ samples[:, 3:].T, 1e-9)
+    shown_middles = shown @ samples[:, :3] / shown.sum(1, keepdims=True)
+    origins = middle - np.einsum("nij,nj->ni", rotations, shown_middles)[None]
     if model.scan:  # it may show a side that has no samples yet
-        origins = np.tile(thing.camera_from_thing[:3, 3], (len(poses), 1))
-    else:
-        shown_middles = shown @ samples[:, :3] / shown.sum(1, keepdims=True)
-        origins = middle - np.einsum("nij,nj->ni", poses[:, :3, :3], shown_middles)
-    heights_m = np.repeat(-(ups @ surface.T).min(1), HEADINGS)
-    poses[:, :3, 3] = origins + (heights_m - origins @ plane[:3] - plane[3])[:, None] * plane[:3]
-    return poses
+        origins = np.stack(
+            [origins[0], np.broadcast_to(thing.camera_from_thing[:3, 3], origins[0].shape)]
+        )
+    rises_m = np.repeat(-(ups @ surface.T).min(1), HEADINGS) - origins @ plane[:3] - plane[3]
+    poses = np.tile(np.eye(4), (*origins.shape[:2], 1, 1))
+    poses[..., :3, :3], poses[..., :3, 3] = rotations, origins + rises_m[..., None] * plane[:3]
+    return poses.reshape(-1, 4, 4)
 
 
 def _ups(surface: np.ndarray, known: np.ndarray, height_m: float) -> np.ndarray:

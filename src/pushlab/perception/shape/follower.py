@@ -25,7 +25,7 @@ from pushlab.perception.shape.outline import ColorOffset
 from pushlab.perception.shape.resting import on_table
 from pushlab.perception.shape.view import View
 
-PIXELS = 4000  # looked at round the object; more are more exact, and slower
+PIXELS = 7000  # looked at round the object; more are more exact, and slower
 MAX_ITERATIONS, CONVERGED_M = 6, 0.0004
 GATE_STDS, MIN_GATE_M, MAX_GATE_M = 4.0, 0.005, 0.012  # readings further off are not the object's
 SHARED_READINGS = 2.0  # neighbours share their errors, so about this many count as one
@@ -71,7 +71,9 @@ class Track(NamedTuple):
     def pose(self) -> np.ndarray:
         return self.history.by_depth.camera_from_box
 
-    def follow(self, frame: Frame, view: View, model: Model, after_gap: bool = False) -> Track | None:
+    def follow(
+        self, frame: Frame, view: View, model: Model, after_gap: bool = False
+    ) -> Track | None:
         """None if the object is not near where it should be."""
         timing = self.history.timing(frame)._replace(stale_depth=False)
         guess = self.history.predict(timing)
@@ -103,7 +105,9 @@ class Track(NamedTuple):
             if len(key.depth_blind):
                 equations = blindness.without(equations, key.depth_blind) + self.prior
             if iteration and len(key.texture):  # texture has no reach, so depth goes first
-                by_texture, key_match = key.equations(view, _by_color(pose, timing), self.pose, pose)
+                by_texture, key_match = key.equations(
+                    view, _by_color(pose, timing), self.pose, pose
+                )
                 equations += by_texture
             last, pose = pose, moved(pose, depth_fit.solved(equations), 1.0)
             if iteration and travel_m(last, pose, field.radius_m) < CONVERGED_M:

@@ -4,7 +4,8 @@ Each voxel keeps a weighted mean of its distance from the tangent plane of the r
 (Curless and Levoy, 1996). One that the camera has plainly seen through is empty for good, since a
 rigid object never enters it.
 
-Voxels are (3, nx, ny, nz): a distance, its weight, and a count of the views that saw through.
+Voxels are (4, nx, ny, nz): a distance, its weight, a count of the views that saw through, and the
+weight of those that read a surface there.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from pushlab.perception.shape.depth_fit import SAME_SURFACE_M
 from pushlab.perception.shape.field import Grid
 from pushlab.perception.shape.surfels import ALL_CLEAR_TO, CLEAR_TO, NORMAL, VOID, Z
 
-DISTANCE, WEIGHT, CLEAR = range(3)
+DISTANCE, WEIGHT, CLEAR, READ = range(4)
 BAND = 2.5  # voxels to each side of a reading that it speaks for; more would swell thin walls
 MAX_WEIGHT = 25.0  # older views fade, so that a mistake is mended
 CLEAR_WEIGHT = 0.35  # of seeing through a voxel; low, since outlines are ragged
@@ -62,7 +63,8 @@ def fuse(
                 d = weight = 0.0
                 if abs(flat[pixel, Z] - z) < 3 * band_m:
                     point = places[0, n], places[1, n], z
-                    d, weight = _from_surface(surfels, flat[pixel], lens, point, band_m)
+                    d, weight, is_read = _from_surface(surfels, flat[pixel], lens, point, band_m)
+                    voxels[READ, i, j, k] += weight * is_read
                 if not weight:
                     if z > flat[pixel, CLEAR_TO] - margin_m:
                         continue
@@ -105,7 +107,7 @@ def _project_column(
 @kernel
 def _from_surface(
     surfels: np.ndarray, surfel: np.ndarray, lens: Intrinsics, point: tuple, band_m: float
-) -> tuple[float, float]:
+) -> tuple[float, float, bool]:
     """A point's distance from a surfel's plane, and a weight that is 0 if the surfel says nothing.
 
     A point behind the plane is inside only if the surface goes on to right over it. Otherwise it
@@ -116,13 +118,13 @@ def _from_surface(
     d = nx * (x - surfel[0]) + ny * (y - surfel[1]) + nz * (z - surfel[2])
     facing = -(nx * x + ny * y + nz * z) / math.sqrt(x * x + y * y + z * z)
     if facing < MIN_FACING or abs(d) > band_m:
-        return 0.0, 0.0
+        return 0.0, 0.0, False
     if d > 0:
-        return d, facing
+        return d, facing, True
     x, y, z = x - d * nx, y - d * ny, z - d * nz
     row = min(max(int(cy + fy * y / z + 0.5), 0), surfels.shape[0] - 1)
     column = min(max(int(cx + fx * x / z + 0.5), 0), surfels.shape[1] - 1)
     if abs(surfels[row, column, Z] - z) < SAME_SURFACE_M:
-        return d, facing
+        return d, facing, True
     is_hidden = 0 < surfels[row, column, CLEAR_TO] < z + SAME_SURFACE_M
-    return -d, 0.0 if is_hidden else facing
+    return -d, 0.0 if is_hidden else facing, False

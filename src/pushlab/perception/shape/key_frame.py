@@ -50,7 +50,12 @@ class KeyFrame(NamedTuple):
         )
 
     def renewed(
-        self, view: View, field: Field, pose: np.ndarray, by_color: np.ndarray, equations: np.ndarray
+        self,
+        view: View,
+        field: Field,
+        pose: np.ndarray,
+        by_color: np.ndarray,
+        equations: np.ndarray,
     ) -> KeyFrame:
         """From a frame's pose at its depth's stamp and at its colour's, and the fit's [H | g]."""
         readings = view.readings(field, pose, REACH_M, PIXELS)
@@ -60,7 +65,9 @@ class KeyFrame(NamedTuple):
             blind = blind[[not texture.notices(view, points, by_color, step) for step in blind]]
         covariance = _covariance(equations, depth_blind, field.radius_m)
         rests = travel_m(self.pose, pose, field.radius_m) < REST_M
-        return KeyFrame(pose, covariance, points, depth_blind, blind, 0, rests * (self.keys_at_rest + 1))
+        return KeyFrame(
+            pose, covariance, points, depth_blind, blind, 0, rests * (self.keys_at_rest + 1)
+        )
 
     def equations(
         self, view: View, by_color: np.ndarray, last: np.ndarray, pose: np.ndarray

@@ -6,7 +6,7 @@ import numpy as np
 
 from pushlab.errors import PushlabError
 from pushlab.perception.shape.blindness import blind_steps
-from pushlab.perception.shape.field import Field, grid_round
+from pushlab.perception.shape.field import READ, Field, grid_round
 from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.paint import Paint
 from pushlab.perception.shape.resting import broad_faces
@@ -42,7 +42,7 @@ class Model:
         voxel_m = float(2 * (half_m.max() + MARGIN_M / 2) / VOXELS)
         grid, counts = grid_round(-half_m - MARGIN_M, half_m + MARGIN_M, voxel_m)
         distances_m = signed_distances_m(vertices[mesh.triangles], grid, counts)
-        field = Field.of(grid, distances_m, np.ones(counts, bool))
+        field = Field.of(grid, distances_m, np.full(counts, READ, np.uint8))
         if field is None:
             raise PushlabError("the shape encloses nothing; give a closed mesh, in metres")
         return Model(field, broad_faces(vertices), center)
@@ -65,7 +65,17 @@ class Model:
     @property
     def is_round(self) -> bool:
         """Whether it has a turn that depth cannot see from any side."""
-        return len(blind_steps(self.field, np.eye(4), self.field.samples[:, :3].astype(np.float32), 0.0)) > 0
+        return (
+            len(
+                blind_steps(
+                    self.field, np.eye(4), self.field.samples[:, :3].astype(np.float32), 0.0
+                )
+            )
+            > 0
+        )
+
+    def forget_colors(self) -> None:
+        self.paint = Paint(self.field.reach_m)
 
     def rescan(self, view: View, pose: np.ndarray) -> None:
         """If a hand covered it at first and more shows now, begin again in the same frame."""

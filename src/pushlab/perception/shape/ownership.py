@@ -31,7 +31,9 @@ def own_pixels(
     """A mask of the view, which is cropped round the object. `voxels` are the scan's."""
     lens, depth_m, _ = view.arrays
     reach_m = ON_SURFACE_M + ON_SURFACE_STDS * view.noise_m
-    kinds = _kinds(depth_m, lens, view.above, pose, field.grid, field.distances_m, reach_m, grid, voxels)
+    kinds = _kinds(
+        depth_m, lens, view.above, pose, field.grid, field.distances_m, reach_m, grid, voxels
+    )
     order, starts = patches(depth_m, (kinds > _ON).view(np.uint8), LINK_PIXELS / lens[0], 1)
     own, foreign = _judged(kinds, order, starts)
     near_foreign = cv2.dilate(foreign, np.ones((2 * CONTACT_PX + 1,) * 2, np.uint8))

@@ -15,7 +15,7 @@ from pushlab.perception.shape.view import View
 VOXELS = 48  # along each side of a cube that holds the object with room to grow
 MIN_VOXEL_M = 0.004  # finer voxels would hold the noise of the depth
 MEMORY = 30  # readings; a voxel forgets older ones, so a finger's colour does not stay
-DARK = 8.0  # added to each level, since the hue of black is noise
+DARK = 15.0  # added to each level, since the hue of black is noise
 SAME_HUE, OTHER_HUE = 0.04, 0.14  # differences in the shares: no mismatch, and a complete one
 SAME_SHADE, OTHER_SHADE = 0.6, 1.2  # likewise in the logarithm
 
@@ -52,7 +52,11 @@ def _colors_at(bgr: np.ndarray, intrinsics: Intrinsics, points: np.ndarray) -> n
     for n in range(len(points)):
         x, y, z = points[n]
         row, column = int(cy + fy * y / z + 0.5), int(cx + fx * x / z + 0.5)
-        blue, green, red = (DARK + bgr[row, column, 0], DARK + bgr[row, column, 1], DARK + bgr[row, column, 2])
+        blue, green, red = (
+            DARK + bgr[row, column, 0],
+            DARK + bgr[row, column, 1],
+            DARK + bgr[row, column, 2],
+        )
         total = blue + green + red
         colors[n, 0], colors[n, 1], colors[n, 2] = blue / total, red / total, np.log(total)
     return colors
@@ -71,7 +75,12 @@ def _add(
 
 @kernel
 def _mismatches(
-    voxels: np.ndarray, voxel_m: float, poses: np.ndarray, points: np.ndarray, colors: np.ndarray, by_chance: np.ndarray
+    voxels: np.ndarray,
+    voxel_m: float,
+    poses: np.ndarray,
+    points: np.ndarray,
+    colors: np.ndarray,
+    by_chance: np.ndarray,
 ) -> np.ndarray:
     totals = np.zeros(len(poses))
     for m in range(len(poses)):

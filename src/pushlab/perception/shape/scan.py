@@ -11,12 +11,12 @@ import numpy as np
 
 from pushlab.geometry import inverted, transform_points
 from pushlab.perception.shape import fusion
-from pushlab.perception.shape.depth_fit import travel_m
-from pushlab.perception.shape.field import FAR_M, Field, Grid, grid_round
-from pushlab.perception.shape.mesh_field import signed_distances_m
-from pushlab.perception.shape.fusion import Index
-from pushlab.perception.shape.ownership import own_pixels
 from pushlab.perception.shape.closing import closed
+from pushlab.perception.shape.depth_fit import travel_m
+from pushlab.perception.shape.field import FAR_M, Field, grid_round
+from pushlab.perception.shape.fusion import Index
+from pushlab.perception.shape.mesh_field import signed_distances_m
+from pushlab.perception.shape.ownership import own_pixels
 from pushlab.perception.shape.surfels import bounds, surfels_of
 from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
@@ -41,7 +41,7 @@ class Scan:
         room_m = max(ROOM_SHARE * longest_m, MIN_ROOM_M)
         start = low - (room_m, room_m, MARGIN_M)
         self._grid, counts = grid_round(start, high + room_m, max(longest_m / VOXELS, MIN_VOXEL_M))
-        self._voxels = np.zeros((3, *counts), np.float32)
+        self._voxels = np.zeros((4, *counts), np.float32)
         self.floor_m, self._views = float(low[2]), 0
         self.covered_readings = 0  # of the first view, while a part may have been hidden from it
         self._pose, self._eye = np.eye(4), np.zeros(3)
@@ -67,7 +67,7 @@ class Scan:
         distances_m = signed_distances_m(corners, scan._grid, scan._voxels.shape[1:])
         near = np.abs(distances_m) < FAR_M
         scan._voxels[fusion.DISTANCE, near] = distances_m[near]
-        scan._voxels[fusion.WEIGHT, near] = EARLIER_WEIGHT
+        scan._voxels[fusion.WEIGHT, near] = scan._voxels[fusion.READ, near] = EARLIER_WEIGHT
         return scan, scan._closed(scan._part(corners.reshape(-1, 3), MARGIN_M))
 
     def update(self, view: View, pose: np.ndarray, field: Field) -> Field | None:
@@ -96,7 +96,9 @@ class Scan:
         # The first views reach further, to find the empty space before a hand enters it.
         part = self._part(held, LOOK_M if self._views < fusion.EMPTY_VIEWS else MARGIN_M)
         margin_m = CLEAR_M + CLEAR_STDS * view.noise_m
-        fusion.fuse(self._voxels, self._grid, *part, pose, surfels, view.arrays.intrinsics, margin_m)
+        fusion.fuse(
+            self._voxels, self._grid, *part, pose, surfels, view.arrays.intrinsics, margin_m
+        )
         self._pose = pose
         if not self._views:
             self._eye = _eye(pose)

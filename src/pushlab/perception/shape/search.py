@@ -30,11 +30,17 @@ def matches(view: View, model: Model, things: list[Thing], last: np.ndarray | No
     """The things that are the object, frontmost first."""
     found: list[Found] = []
     for thing in joined(view, things, 2 * model.field.reach_m):
-        match = None if any(each.thing.holds(thing) for each in found) else find_in(view, model, thing, last)
+        match = (
+            None
+            if any(each.thing.holds(thing) for each in found)
+            else find_in(view, model, thing, last)
+        )
         if match:
             found.append(Found(thing, match.pose, match.score))
     least = max((each.score for each in found), default=0.0) - CLEARLY_BETTER
-    return sorted((each for each in found if each.score > least), key=lambda each: each.thing.distance_m)
+    return sorted(
+        (each for each in found if each.score > least), key=lambda each: each.thing.distance_m
+    )
 
 
 def better_pose(

@@ -64,7 +64,10 @@ def _surfels(
             down_m = min(image[v - r, u, CLEAR_TO], image[v + r, u, CLEAR_TO])
             image[v, u, ALL_CLEAR_TO] = min(across_m, down_m)
             if image[v, u, Z]:
-                (ax, ay, az), (bx, by, bz) = _tangent(image, v, u, r, 0), _tangent(image, v, u, 0, r)
+                (ax, ay, az), (bx, by, bz) = (
+                    _tangent(image, v, u, r, 0),
+                    _tangent(image, v, u, 0, r),
+                )
                 normal = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
                 length = math.sqrt(normal[0] ** 2 + normal[1] ** 2 + normal[2] ** 2) + 1e-30
                 for k in range(3):

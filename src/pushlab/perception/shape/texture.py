@@ -79,9 +79,6 @@ def _steep(
         kept[n] = across**2 + down**2 > (2 * MIN_GRADIENT) ** 2
         for row, column in ((v - r, u), (v + r, u), (v, u - r), (v, u + r)):
             if kept[n]:
-                near_m = depth_m[row, column]
-                ray = above[0] * (column - cx) / fx + above[1] * (row - cy) / fy + above[2]
-                kept[n] = abs(near_m - z) < OUTLINE_STEP_M and ray * near_m + above[3] > 0
                 kept[n] &= _grey(bgr, (row + v) // 2, (column + u) // 2) < HIGHLIGHT
     return points[kept]
 

@@ -94,7 +94,9 @@ def joined(view: View, things: list[Thing], span_m: float) -> list[Thing]:
     for thing in things:
         center = thing.camera_from_thing[:3, 3]
         apart_m = [np.linalg.norm(each.camera_from_thing[:3, 3] - center) for each in things]
-        near = tuple(n for n, each in enumerate(things) if apart_m[n] < span_m and each.is_covered(view))
+        near = tuple(
+            n for n, each in enumerate(things) if apart_m[n] < span_m and each.is_covered(view)
+        )
         if len(near) > 1 and near not in wholes:
             points = np.vstack([things[n].points for n in near])
             wholes[near] = _standing(view, points, np.vstack([things[n].pixels for n in near]), 0)
@@ -165,7 +167,9 @@ def _heights_seen_m(view: View, camera_from_table: np.ndarray, places: np.ndarra
 
 
 @kernel
-def patches(z: np.ndarray, mask: np.ndarray, link_share: float, r: int) -> tuple[np.ndarray, np.ndarray]:
+def patches(
+    z: np.ndarray, mask: np.ndarray, link_share: float, r: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Flood fill. Returns the mask's flat indices, patch by patch, and where each patch starts."""
     height, width = z.shape
     left = mask.copy()

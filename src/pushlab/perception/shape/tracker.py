@@ -11,12 +11,12 @@ from pushlab.data import Camera, Frame
 from pushlab.geometry import inverted, transform_points
 from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.shape.drawing import draw_field
-from pushlab.perception.shape.finder import TIE, Match, best_spin, find_in, judge
+from pushlab.perception.shape.finder import best_spin
 from pushlab.perception.shape.follower import Track
-from pushlab.perception.shape.search import better_pose, matches, things_for
 from pushlab.perception.shape.model import Model
+from pushlab.perception.shape.search import better_pose, matches, things_for
 from pushlab.perception.shape.surface_nets import largest_surface
-from pushlab.perception.shape.things import MAX_SIDE_M, Thing, find_things, joined
+from pushlab.perception.shape.things import Thing, find_things
 from pushlab.perception.shape.view import View
 from pushlab.perception.table import Surface, find_surfaces
 from pushlab.settings import Settings, load_settings
@@ -142,10 +142,13 @@ class ShapeTracker:
         if self._frames % CHECK_PERIOD:
             return None
         model.rescan(view, track.pose)
-        if not len(track.key.blind) or model.is_round:
+        if not len(track.key.blind if model.scan else track.key.depth_blind) or model.is_round:
             return None
-        pose = best_spin(view, model, track.pose, track.pose)
-        return None if np.allclose(pose, track.pose) else pose
+        pose = best_spin(view, model, track.pose, track.pose, by_color=False)
+        if np.allclose(pose, track.pose):
+            return None
+        model.forget_colors()  # they were put on at the wrong turn
+        return pose
 
     def _start(self, frame: Frame, view: View) -> Track | None:
         things = things_for(view, self._model) if self._model and self._given else find_things(view)
