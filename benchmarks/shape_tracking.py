@@ -1,4 +1,4 @@
-"""The shape tracker against small_gicp, Open3D and its coloured ICP: the same frames, one core each.
+"""The shape tracker against small_gicp, Open3D and its coloured ICP: the same frames, one core.
 
 python benchmarks/shape_tracking.py [--quick]
 
@@ -197,7 +197,7 @@ def real_sequence(source, symmetries, peers, folder):
 
 
 def still_overlap(color_path):
-    """Of the first frame's scan, drawn in the image, with the labelled object that it covers most."""
+    """Of the first frame's scan, drawn in the image, with the object that it covers most."""
     color, depth, labels = (
         cv2.imread(str(color_path).replace("color.png", f"{kind}.png"), cv2.IMREAD_UNCHANGED)
         for kind in ("color", "depth", "label")

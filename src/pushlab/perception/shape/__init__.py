@@ -1,11 +1,12 @@
 """The tracker of any rigid object. Start at tracker.py for the control flow.
 
-The object:  field holds it as a grid of signed distances, which mesh_field makes from a given
-             shape and scan builds from the frames, with fusion. surface_nets turns that into a mesh.
-Finding:     things -> finder, which tells like poses apart by paint
-Following:   follower adds up depth_fit, texture and resting, less what blindness says is noise,
-             and asks evidence whether the result is true.
+The object:  model holds its field, a grid of signed distances, and its paint. mesh_field makes
+             the field from a given shape.
+Scanning:    scan runs ownership -> surfels -> fusion -> closing. surface_nets makes the mesh.
+Finding:     search runs things -> guesses -> finder.
+Following:   follower adds up depth_fit, resting and a key_frame's texture, leaves out what
+             blindness says is noise, and asks evidence whether the result is true.
 
-A *step*, (6,), is a translation and then a rotation vector, in the body's axes, as in
-box/steps.py. Normal equations H step = g are one array [H | g], (6, 7).
+A *pose* is camera_from_body, (4, 4). A *step*, (6,), is a translation and then a rotation vector,
+in the body's axes, as in box/steps.py. Normal equations H step = g are one array [H | g], (6, 7).
 """

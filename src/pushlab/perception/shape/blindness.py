@@ -23,18 +23,19 @@ TRIAL_RAD = 0.5
 OFF_SURFACE_M = 0.004  # a reading that a trial turn takes this much further off has noticed it
 MIN_NOTICED = 0.012  # of the readings; a mug's handle is more
 
-NONE = np.empty((0, 6))
-
 
 def blind_steps(
-    field: Field, pose: np.ndarray, points: np.ndarray, wall_m: float = depth_fit.WALL_M
+    field: Field, pose: np.ndarray, points: np.ndarray, in_view: bool = True
 ) -> np.ndarray:
-    """(k, 6): the steps, each of one radian, that these readings cannot see."""
-    rows = depth_fit.rows_at(*field[:3], pose, points, wall_m)
+    """(k, 6): the steps, each of one radian, that these readings cannot see.
+
+    `in_view` is false for points from all round the object.
+    """
+    rows = depth_fit.rows_at(*field[:3], pose, points, in_view)
     equations, _, _ = depth_fit.equations_of(rows, OFF_SURFACE_M)
     steps = _gentle_steps(equations, field.radius_m)
     if not len(steps):
-        return NONE
+        return steps
     points = points[np.abs(rows[6]) < OFF_SURFACE_M / 2]
     return steps[[not _is_noticed(field, pose, points, step) for step in steps]]
 
@@ -42,7 +43,7 @@ def blind_steps(
 def _is_noticed(field: Field, pose: np.ndarray, points: np.ndarray, step: np.ndarray) -> bool:
     noticed = 0
     for angle_rad in (-TRIAL_RAD, TRIAL_RAD):
-        rows = depth_fit.rows_at(*field[:3], turned(pose, step, angle_rad), points, 0.0)
+        rows = depth_fit.rows_at(*field[:3], turned(pose, step, angle_rad), points, False)
         noticed += np.count_nonzero(
             (np.abs(rows[6]) > OFF_SURFACE_M) & (rows[7] > np.float32(depth_fit.WEIGHTS[GUESSED]))
         )

@@ -8,9 +8,9 @@ import numpy as np
 from pushlab.data import Camera
 from pushlab.geometry import transform_points
 from pushlab.perception.frame_arrays import intrinsics_of
-from pushlab.perception.shape.depth_fit import MIN_DEPTH_M
 from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.outline import silhouette_m
+from pushlab.perception.shape.readings import MIN_DEPTH_M
 
 _AXES_BGR = ((0, 0, 255), (0, 255, 0), (255, 0, 0))  # x red, y green and z blue, as in RViz
 _WIDTH_PER_THICKNESS_PX = 1000  # lines thicken with the image, to show when it is scaled down

@@ -19,6 +19,7 @@ TOLERANCE_M, TOLERANCE_STDS = 0.004, 2.5  # a reading within their sum is on the
 MIN_FACING = 0.25  # the cosine below which a surface is too steep to be read
 MAX_SLANT = 2.0  # the tolerance along a ray grows with the surface's slant, up to this factor
 OUTLINE_PX = 2  # a sample is seen through only if the pixels this far round it are too
+UNREAD_EXCUSE = 0.5  # a sample with no reading counts this much less: rims and black give none
 
 MIN_VISIBLE = 0.12  # of the surface that faces the camera; with less, a hand could be the object
 MAX_SEEN_THROUGH = 0.25  # more is no error of the shape or the sensor
@@ -75,7 +76,7 @@ def _look_up(
 ) -> tuple[float, float]:
     fx, fy, cx, cy = intrinsics
     (height, width), r = depth_m.shape, OUTLINE_PX
-    facing = visible = through = 0
+    facing, visible, through = 0.0, 0, 0
     for n in range(len(samples)):
         x, y, z = _rotated(pose, samples[n, 0], samples[n, 1], samples[n, 2])
         x, y, z = x + pose[0, 3], y + pose[1, 3], z + pose[2, 3]
@@ -89,6 +90,7 @@ def _look_up(
             continue
         row, column = int(v), int(u)
         reading_m = depth_m[row, column]
+        facing -= UNREAD_EXCUSE * (reading_m == 0)
         if abs(reading_m - z) < tolerance_m / max(cosine, 1 / MAX_SLANT):
             visible += (above[0] * x + above[1] * y + above[2] * z) * reading_m / z + above[3] > 0
         elif reading_m > z:

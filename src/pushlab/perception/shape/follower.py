@@ -25,7 +25,7 @@ from pushlab.perception.shape.outline import ColorOffset
 from pushlab.perception.shape.resting import on_table
 from pushlab.perception.shape.view import View
 
-PIXELS = 7000  # looked at round the object; more are more exact, and slower
+PIXELS = 6000  # looked at round the object; more are more exact, and slower
 MAX_ITERATIONS, CONVERGED_M = 6, 0.0004
 GATE_STDS, MIN_GATE_M, MAX_GATE_M = 4.0, 0.005, 0.012  # readings further off are not the object's
 SHARED_READINGS = 2.0  # neighbours share their errors, so about this many count as one
@@ -99,7 +99,7 @@ class Track(NamedTuple):
         points = view.readings(field, pose, gate_m + field.voxel_m, PIXELS)
         weight, table_m = 1 / (SHARED_READINGS * self.noise_m**2), table_std_m(view.table)
         for iteration in range(MAX_ITERATIONS):
-            rows = depth_fit.rows_at(*field[:3], pose, points, depth_fit.WALL_M)
+            rows = depth_fit.rows_at(*field[:3], pose, points, True)
             equations, _, rms_m = depth_fit.equations_of(rows, gate_m)
             equations = on_table(weight * equations + self.prior, pose, model.faces, plane, table_m)
             if len(key.depth_blind):

@@ -17,8 +17,8 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.frame_arrays import Intrinsics
-from pushlab.perception.shape.depth_fit import SAME_SURFACE_M
 from pushlab.perception.shape.field import Grid
+from pushlab.perception.shape.readings import SAME_SURFACE_M
 from pushlab.perception.shape.surfels import ALL_CLEAR_TO, CLEAR_TO, NORMAL, VOID, Z
 
 DISTANCE, WEIGHT, CLEAR, READ = range(4)
@@ -70,9 +70,10 @@ def fuse(
                         continue
                     if flat[pixel, CLEAR_TO] == VOID and solid and not old_weight:
                         continue  # a black side gives no readings either
+                    d, weight = max(old_m, voxel_m), CLEAR_WEIGHT
                     if z < flat[pixel, ALL_CLEAR_TO] - margin_m:
                         voxels[CLEAR, i, j, k] += not old_weight or old_m > OUTSIDE * voxel_m
-                    d, weight = max(old_m, voxel_m), CLEAR_WEIGHT
+                        weight = max(weight, old_weight)  # whatever was here has left
                 voxels[DISTANCE, i, j, k] += (d - old_m) * weight / (old_weight + weight)
                 voxels[WEIGHT, i, j, k] = min(old_weight + weight, MAX_WEIGHT)
 
@@ -99,8 +100,8 @@ def _project_column(
             places[a, n] = _f32(start) + _f32(n) * step
     fx, fy, cx, cy = _f32(lens[0]), _f32(lens[1]), _f32(lens[2] + 0.5), _f32(lens[3] + 0.5)
     for n in range(len(pixels)):
-        row = min(max(np.int32(cy + fy * places[1, n] / places[2, n]), 0), size[0] - 1)
-        column = min(max(np.int32(cx + fx * places[0, n] / places[2, n]), 0), size[1] - 1)
+        row = min(max(int(cy + fy * places[1, n] / places[2, n]), 0), size[0] - 1)
+        column = min(max(int(cx + fx * places[0, n] / places[2, n]), 0), size[1] - 1)
         pixels[n] = row * size[1] + column
 
 

@@ -88,10 +88,10 @@ def _covariance(equations: np.ndarray, depth_blind: np.ndarray, radius_m: float)
         keep = np.eye(6)
         for k in range(3, 6):
             keep[:, k] -= step * step[k]
-        covariance = keep @ covariance @ keep.T.copy()
+        covariance = keep @ covariance.copy() @ keep.T
     for k in range(6):
         covariance[k, k] += (DRIFT_M if k < 3 else DRIFT_M / radius_m) ** 2
-    return covariance
+    return covariance.copy()  # in C's order, whichever LAPACK gave
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from pushlab.errors import PushlabError
 from pushlab.perception.shape.blindness import blind_steps
+from pushlab.perception.shape.evidence import Evidence
 from pushlab.perception.shape.field import READ, Field, grid_round
 from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.paint import Paint
@@ -65,14 +66,8 @@ class Model:
     @property
     def is_round(self) -> bool:
         """Whether it has a turn that depth cannot see from any side."""
-        return (
-            len(
-                blind_steps(
-                    self.field, np.eye(4), self.field.samples[:, :3].astype(np.float32), 0.0
-                )
-            )
-            > 0
-        )
+        points = self.field.samples[:, :3].astype(np.float32)
+        return len(blind_steps(self.field, np.eye(4), points, in_view=False)) > 0
 
     def forget_colors(self) -> None:
         self.paint = Paint(self.field.reach_m)
@@ -93,10 +88,12 @@ class Model:
                 self.scan.covered_readings = 0
             return
 
-    def learn(self, view: View, pose: np.ndarray) -> None:
+    def learn(self, view: View, pose: np.ndarray, evidence: Evidence) -> None:
         """From a frame whose pose is beyond doubt."""
         if self._frames % PAINT_PERIOD == 0:
             self.paint.add(view, pose, view.readings(self.field, pose, PAINT_REACH_M, PAINT_PIXELS))
         self._frames += 1
         if self.scan:
-            self.field = self.scan.update(view, pose, self.field) or self.field
+            self.field = (
+                self.scan.update(view, pose, self.field, evidence.seen_through) or self.field
+            )

@@ -15,8 +15,8 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.frame_arrays import Intrinsics
-from pushlab.perception.shape.depth_fit import MIN_DEPTH_M
 from pushlab.perception.shape.field import Field
+from pushlab.perception.shape.readings import MIN_DEPTH_M
 from pushlab.perception.shape.view import View
 
 MAX_OFFSET_RAD = 0.02  # ten of a Kinect's pixels

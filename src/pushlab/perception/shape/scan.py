@@ -1,7 +1,7 @@
 """Building an object's shape from the frames in which it is tracked.
 
 The scan's frame has z up as the object first rested, with the table at z = floor_m. A frame is
-fused when it shows something new: a few in each place, and then one for every few degrees turned.
+fused when it shows something new: a few in each place, and one for every few degrees turned.
 """
 
 from __future__ import annotations
@@ -28,7 +28,8 @@ LOOK_M = 0.03  # how far round the shape the readings are looked at
 STILL_M = 0.0012  # nearer than this to the last fused pose, it is that: noise must not add up
 FIRST_VIEWS = 5  # fused one after another, to average the noise and find the empty space
 VIEWS_A_PLACE, REST_FRAMES = 3, 8  # fused without its turning, and how many frames apart
-NEW_VIEW_RAD, MIN_FRAMES_APART = 0.1, 4
+NEW_VIEW_RAD, MIN_FRAMES_APART = 0.1, 4  # closer views add little, and fusing is slow
+STALE_SHARE = 0.02  # with more of it seen through, it holds something that has since left
 CLEAR_M, CLEAR_STDS = 0.002, 2.5  # a ray is taken for clear until their sum before its reading
 EARLIER_WEIGHT = 2.0  # of an earlier scan, whose guessed sides must yield to a few views
 RIM_PX = 4  # a thing's pixels are widened by this, for what cutting out sticks took away
@@ -70,9 +71,11 @@ class Scan:
         scan._voxels[fusion.WEIGHT, near] = scan._voxels[fusion.READ, near] = EARLIER_WEIGHT
         return scan, scan._closed(scan._part(corners.reshape(-1, 3), MARGIN_M))
 
-    def update(self, view: View, pose: np.ndarray, field: Field) -> Field | None:
+    def update(
+        self, view: View, pose: np.ndarray, field: Field, seen_through: float
+    ) -> Field | None:
         """The new field, if this frame was worth fusing."""
-        if not self._is_due(_eye(pose)):
+        if not self._is_due(_eye(pose), seen_through):
             return None
         if travel_m(self._pose, pose, field.radius_m) < STILL_M:
             pose = self._pose
@@ -80,13 +83,15 @@ class Scan:
         own = own_pixels(view, field, pose, self._grid, self._voxels)
         return self._fuse(view, pose, own, field)
 
-    def _is_due(self, eye: np.ndarray) -> bool:
+    def _is_due(self, eye: np.ndarray, seen_through: float) -> bool:
         self._frames_since += 1
         if _apart_rad(eye, self._eye) > NEW_VIEW_RAD and self._frames_since >= MIN_FRAMES_APART:
             self._views_here, self._eye = 0, eye
             return True
-        is_rested = self._views_here < VIEWS_A_PLACE and self._frames_since >= REST_FRAMES
-        return self._views < FIRST_VIEWS or is_rested
+        if seen_through > STALE_SHARE:
+            self._views_here = 0
+        is_wanted = self._views_here < VIEWS_A_PLACE
+        return self._views < FIRST_VIEWS or (is_wanted and self._frames_since >= REST_FRAMES)
 
     def _fuse(
         self, view: View, pose: np.ndarray, own: np.ndarray, field: Field | None

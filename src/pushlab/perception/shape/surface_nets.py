@@ -11,13 +11,15 @@ from scipy import ndimage
 
 from pushlab.perception.shape.field import Grid
 
+MIN_PART = 0.2  # of the largest part's volume; at first a cup's near and far walls are apart
+
 _ROUND_AN_EDGE = ((-1, -1), (0, -1), (0, 0), (-1, 0))  # anticlockwise, along the next two axes
 
 
-def largest_surface(grid: Grid, distances_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The vertices and outward triangles of the largest solid, without its hollows."""
+def surface_of(grid: Grid, distances_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices and outward triangles of the solid, without its crumbs and hollows."""
     d = np.pad(distances_m, 1, constant_values=grid[3])
-    solid = ~_largest(~_largest(d < 0))
+    solid = ~_large_parts(~_large_parts(d < 0))
     cells, crossings = zip(*(_quadrilaterals(d, solid, axis) for axis in range(3)))
     _, quads = np.unique(np.concatenate(cells).ravel(), return_inverse=True)
     places = np.repeat(np.concatenate(crossings), 4, axis=0)
@@ -26,9 +28,10 @@ def largest_surface(grid: Grid, distances_m: np.ndarray) -> tuple[np.ndarray, np
     return vertices, quads.reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 
-def _largest(mask: np.ndarray) -> np.ndarray:
+def _large_parts(mask: np.ndarray) -> np.ndarray:
     labels, _ = ndimage.label(mask)
-    return labels == 1 + np.bincount(labels.ravel())[1:].argmax()
+    sizes = np.bincount(labels.ravel())
+    return mask & (sizes > MIN_PART * sizes[1:].max())[labels]
 
 
 def _quadrilaterals(d: np.ndarray, solid: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:

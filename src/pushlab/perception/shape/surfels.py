@@ -13,7 +13,7 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.frame_arrays import Intrinsics
-from pushlab.perception.shape.depth_fit import SAME_SURFACE_M, smoothed_m
+from pushlab.perception.shape.readings import SAME_SURFACE_M, smoothed_m
 from pushlab.perception.shape.view import View
 
 Z, NORMAL, CLEAR_TO, ALL_CLEAR_TO = 2, 3, 6, 7  # channels

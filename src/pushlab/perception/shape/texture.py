@@ -2,8 +2,8 @@
 
 A key holds the surface points where the grey image is steepest, with their grey levels. At the
 right pose a later image shows the same levels there, but for one change in brightness. This is
-direct image alignment (Lucas and Kanade). Points on the outline are left out, since it does not
-turn with a round thing, and so are highlights.
+direct image alignment (Lucas and Kanade). Highlights are left out, and so is a surface that
+curves out of sight, since neither turns with the object.
 """
 
 from __future__ import annotations
@@ -19,10 +19,9 @@ from pushlab.perception.shape.blindness import turned
 from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.view import View
 
-MAX_POINTS, MIN_POINTS = 200, 12
+MAX_POINTS, MIN_POINTS = 200, 12  # more cost time, and fewer match by chance
 MIN_GRADIENT = 9.0  # grey levels a pixel; noise and the shading of a curved side give less
 HIGHLIGHT = 250  # a grey level
-OUTLINE_PX, OUTLINE_STEP_M = 3, 0.015  # a reading this near a step so deep is on the outline
 HIDDEN_M = 0.012  # a reading this much nearer hides a point
 MIN_FACING = 0.3  # a cosine; on steeper surfaces a small error in the shape moves a point far
 NOISE_PX, GATE_PX = 0.35, 2.0  # of one point, across its edge
@@ -33,10 +32,10 @@ def steep_points(
     view: View, field: Field, pose: np.ndarray, by_color: np.ndarray, readings: np.ndarray
 ) -> np.ndarray:
     """(n, 5): x, y, z in the body's frame, the grey level, and its gradient. Empty if too few."""
-    lens, depth_m, bgr = view.arrays
-    readings = _steep(readings, depth_m, bgr, lens, view.above)
+    lens, _, bgr = view.arrays
+    readings = _steep(readings, bgr, lens)
     readings = readings[:: len(readings) // MAX_POINTS + 1].copy()
-    rows = depth_fit.rows_at(*field[:3], pose, readings, depth_fit.WALL_M)
+    rows = depth_fit.rows_at(*field[:3], pose, readings, True)
     points = _on_surface(readings, rows, pose, by_color, bgr, lens)
     return points if len(points) >= MIN_POINTS else points[:0]
 
@@ -49,7 +48,7 @@ def equations(view: View, points: np.ndarray, pose: np.ndarray) -> tuple[np.ndar
 
 
 def notices(view: View, points: np.ndarray, pose: np.ndarray, step: np.ndarray) -> bool:
-    """Whether a turn spoils the match, in the points' own frame. A plain can's rim still fits."""
+    """Whether a turn spoils the match, in the frame that gave the points."""
     for angle_rad in (-TRIAL_RAD, TRIAL_RAD):
         misses_px = _rows(points, turned(pose, step, angle_rad), *view.arrays)[6]
         if (np.abs(misses_px) > MISS_PX).sum() < max(MIN_NOTICED * len(misses_px), MIN_POINTS):
@@ -58,28 +57,18 @@ def notices(view: View, points: np.ndarray, pose: np.ndarray, step: np.ndarray) 
 
 
 @kernel
-def _steep(
-    points: np.ndarray,
-    depth_m: np.ndarray,
-    bgr: np.ndarray,
-    intrinsics: Intrinsics,
-    above: np.ndarray,
-) -> np.ndarray:
-    """The readings where the image is steep, and whose neighbours are the object's too."""
+def _steep(points: np.ndarray, bgr: np.ndarray, intrinsics: Intrinsics) -> np.ndarray:
+    """The readings where the image is steep, away from highlights."""
     fx, fy, cx, cy = intrinsics
-    (height, width), r = depth_m.shape, OUTLINE_PX
     kept = np.zeros(len(points), np.bool_)
     for n in range(len(points)):
         x, y, z = points[n]
         u, v = int(cx + fx * x / z + 0.5), int(cy + fy * y / z + 0.5)
-        if not (r <= u < width - r and r <= v < height - r):
-            continue
-        across = _grey(bgr, v, u + 1) - _grey(bgr, v, u - 1)
-        down = _grey(bgr, v + 1, u) - _grey(bgr, v - 1, u)
-        kept[n] = across**2 + down**2 > (2 * MIN_GRADIENT) ** 2
-        for row, column in ((v - r, u), (v + r, u), (v, u - r), (v, u + r)):
-            if kept[n]:
-                kept[n] &= _grey(bgr, (row + v) // 2, (column + u) // 2) < HIGHLIGHT
+        if _is_inside(bgr, u, v):
+            left, right = _grey(bgr, v, u - 1), _grey(bgr, v, u + 1)
+            above, below = _grey(bgr, v - 1, u), _grey(bgr, v + 1, u)
+            is_steep = (right - left) ** 2 + (below - above) ** 2 > (2 * MIN_GRADIENT) ** 2
+            kept[n] = is_steep and max(left, right, above, below) < HIGHLIGHT
     return points[kept]
 
 
@@ -188,4 +177,4 @@ def _slopes(x: float) -> tuple[float, float, float]:
 @kernel
 def _grey(bgr: np.ndarray, row: int, column: int) -> float:
     v, u = np.uint32(row), np.uint32(column)
-    return 0.25 * (np.int32(bgr[v, u, 0]) + 2 * np.int32(bgr[v, u, 1]) + np.int32(bgr[v, u, 2]))
+    return 0.25 * bgr[v, u, 0] + 0.5 * bgr[v, u, 1] + 0.25 * bgr[v, u, 2]

@@ -7,13 +7,16 @@ it. A patch is a thing if it is wholly in view, of a size to be pushed, and held
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from pushlab.colors import Hsv
 from pushlab.geometry import table_from_source, transform_points
 from pushlab.jit import kernel
+from pushlab.perception.ball.color import color_mask
 from pushlab.perception.shape.view import View
 
 COLUMNS = 320  # about; the image is thinned to this width
@@ -24,11 +27,16 @@ THIN_M = (0.009, 0.035)  # cut first sticks; then, from what is no thing yet, fi
 MIN_AREA_M2 = 0.0007  # as the camera sees it: more than a marker's
 MAX_SIDE_M = 0.6
 MAX_GAP_M = 0.02  # a thing whose lowest reading is higher must hide the table beneath it
-RING_M, MIN_RING_ON_TABLE = 0.025, 0.4  # of the readings this far round its foot
-SAME_PLACE_M = 0.01
+MIN_FOOT_HIDDEN = 0.6
+RINGS_M, MIN_RING_ON_TABLE = (0.02, 0.04), 0.15  # round its foot; shadows take much of the rest
+MAX_MARKER_M = 0.06  # anything larger is not the marker, whatever its colour
+SAME_PLACE_M = 0.01  # a thing that has moved or changed by less has stood by
+SAME_RIM_M = 0.012
+MAX_HALVES_APART = 0.85  # of their width; the middles of two whole things are further apart
 COVER_PX, COVER_M = 10, 0.01  # a reading so near in the image, and so far in front, may cover it
 MAX_COVERED_SHARE = 0.02  # of its readings
 
+_BEARINGS = np.exp(1j * np.linspace(0, 2 * np.pi, 24, endpoint=False)).view(float).reshape(-1, 2)
 _NEIGHBORS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
 
 
@@ -42,6 +50,10 @@ class Thing(NamedTuple):
     def is_at(self, other: Thing) -> bool:
         shift = self.camera_from_thing[:3, 3] - other.camera_from_thing[:3, 3]
         return max(np.abs(shift).max(), np.abs(self.size_m - other.size_m).max()) < SAME_PLACE_M
+
+    def is_marker(self, view: View, low: Hsv, high: Hsv) -> bool:
+        colors = view.arrays.color_bgr[tuple(self.pixels.T)][None]
+        return bool(self.size_m[0] < MAX_MARKER_M and np.median(color_mask(colors, low, high)))
 
     def holds(self, other: Thing) -> bool:
         """Whether the other is this one, or a piece of it."""
@@ -64,7 +76,7 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
     """Frontmost first. Readings above max_height_m are left out, and with them most of an arm."""
     stride = max(round(view.arrays.depth_m.shape[1] / COLUMNS), 1)
     fx, fy, cx, cy = view.arrays.intrinsics
-    z = np.ascontiguousarray(view.arrays.depth_m[::stride, ::stride])
+    z = view.arrays.depth_m[::stride, ::stride].copy()
     rows, columns = (stride * np.arange(count, dtype=np.float32) for count in z.shape)
     points = cv2.merge([z * ((columns - cx) / fx), z * ((rows[:, None] - cy) / fy), z])
     heights_m = cv2.transform(points, view.table.plane[None])
@@ -76,7 +88,8 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
     for thin_m in THIN_M:
         width = 2 * round(thin_m / (pixel_per_m * typical_m) / 2) + 1
         whole = cv2.morphologyEx(left, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-        thick = left & cv2.morphologyEx(whole, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+        opened = cv2.morphologyEx(whole, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+        thick = np.minimum(left, opened)
         order, starts = patches(z, thick, LINK_PIXELS * pixel_per_m, 2)
         for patch in np.split(order, starts[1:]):
             if len(patch) and (z.flat[patch] ** 2).sum() * pixel_per_m**2 > MIN_AREA_M2:
@@ -85,7 +98,25 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
                 if thing:
                     things.append(thing)
                     left.flat[patch] = 0
-    return sorted(things, key=lambda each: each.distance_m)
+    return sorted(_vessels_joined(view, things), key=lambda each: each.distance_m)
+
+
+def _vessels_joined(view: View, things: list[Thing]) -> list[Thing]:
+    """A cup shows its outside near and its inside far, and too little of its rim to join them."""
+    for one, other in itertools.combinations(things, 2):
+        apart_m = np.linalg.norm(one.camera_from_thing[:3, 3] - other.camera_from_thing[:3, 3])
+        same_rim = abs(one.size_m[2] - other.size_m[2]) < SAME_RIM_M
+        if same_rim and apart_m < MAX_HALVES_APART * min(one.size_m[0], other.size_m[0]):
+            whole = _whole(view, [one, other])
+            if whole:
+                rest = [each for each in things if each is not one and each is not other]
+                return _vessels_joined(view, [*rest, whole])
+    return things
+
+
+def _whole(view: View, pieces: list[Thing]) -> Thing | None:
+    points, pixels = (np.vstack([piece[k] for piece in pieces]) for k in range(2))
+    return _standing(view, points, pixels, 0)
 
 
 def joined(view: View, things: list[Thing], span_m: float) -> list[Thing]:
@@ -98,8 +129,7 @@ def joined(view: View, things: list[Thing], span_m: float) -> list[Thing]:
             n for n, each in enumerate(things) if apart_m[n] < span_m and each.is_covered(view)
         )
         if len(near) > 1 and near not in wholes:
-            points = np.vstack([things[n].points for n in near])
-            wholes[near] = _standing(view, points, np.vstack([things[n].pixels for n in near]), 0)
+            wholes[near] = _whole(view, [things[n] for n in near])
     return [*filter(None, wholes.values()), *things]
 
 
@@ -110,13 +140,13 @@ def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int
     camera_from_table = np.linalg.inv(table_from_camera)
     on_table = transform_points(table_from_camera, points).astype(np.float32)
     outline = cv2.convexHull(on_table[:, :2].copy())[:, 0]
-    middle, sides_m, degrees = cv2.minAreaRect(outline)
+    _, sides_m, degrees = cv2.minAreaRect(outline)
     size_m = np.array([max(sides_m), min(sides_m), np.quantile(on_table[:, 2], 0.99)])
     if size_m[2] < MIN_THING_BANDS * _lowest_m(view) or size_m.max() > MAX_SIDE_M:
         return None
     if not _is_held_up(view, camera_from_table, on_table):
         return None
-    if not _has_table_round(view, camera_from_table, np.array(middle), outline):
+    if not _has_table_round(view, camera_from_table, outline):
         return None
     yaw = np.radians(degrees + (90 if sides_m[1] > sides_m[0] else 0))
     table_from_thing = np.eye(4)
@@ -139,25 +169,24 @@ def _centroid(on_table: np.ndarray) -> np.ndarray:
 
 def _is_held_up(view: View, camera_from_table: np.ndarray, on_table: np.ndarray) -> bool:
     """From above no side shows, but under a hand the table does."""
-    if on_table[:, 2].min() < MAX_GAP_M:
+    lowest_m = on_table[:, 2].min()
+    if lowest_m < MAX_GAP_M:
         return True
     heights_m = _heights_seen_m(view, camera_from_table, on_table[:, :2])
-    return bool(np.mean(heights_m > MIN_HEIGHT_M) > 0.75) if len(heights_m) else False
+    return bool((heights_m > lowest_m - MAX_GAP_M / 2).sum() > MIN_FOOT_HIDDEN * len(on_table))
 
 
-def _has_table_round(
-    view: View, camera_from_table: np.ndarray, middle: np.ndarray, outline: np.ndarray
-) -> bool:
+def _has_table_round(view: View, camera_from_table: np.ndarray, outline: np.ndarray) -> bool:
     """Chairs and walls cross the table's plane too."""
-    outward = outline - middle
-    ring = outline + RING_M * outward / (np.linalg.norm(outward, axis=1, keepdims=True) + 1e-9)
+    furthest = outline[(_BEARINGS @ outline.T).argmax(1)]
+    ring = np.vstack([furthest + away_m * _BEARINGS for away_m in RINGS_M])
     heights_m = _heights_seen_m(view, camera_from_table, ring)
-    on, below = np.abs(heights_m) < MAX_GAP_M / 2, heights_m < -MAX_GAP_M / 2
-    return bool(on.sum() > max(MIN_RING_ON_TABLE * (on | below).sum(), 0.2 * len(ring)))
+    on, below = (np.abs(heights_m) < MAX_GAP_M / 2).sum(), (heights_m < -MAX_GAP_M / 2).sum()
+    return bool(on > max(below, MIN_RING_ON_TABLE * len(ring)))
 
 
 def _heights_seen_m(view: View, camera_from_table: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """How high the readings are that the camera has in the direction of (n, 2) places on the table."""
+    """The heights of the readings in the direction of (n, 2) places on the table."""
     points = places @ camera_from_table[:3, :2].T + camera_from_table[:3, 3]
     rays, lens = points / points[:, 2:], np.array(view.arrays.intrinsics)
     last = np.array(view.arrays.depth_m.shape[::-1]) - 1

@@ -15,7 +15,7 @@ from pushlab.perception.shape.finder import best_spin
 from pushlab.perception.shape.follower import Track
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.search import better_pose, matches, things_for
-from pushlab.perception.shape.surface_nets import largest_surface
+from pushlab.perception.shape.surface_nets import surface_of
 from pushlab.perception.shape.things import Thing, find_things
 from pushlab.perception.shape.view import View
 from pushlab.perception.table import Surface, find_surfaces
@@ -50,7 +50,7 @@ class ShapeTracker:
 
     def __init__(self, settings: Settings, earlier: Mesh | None = None) -> None:
         self._given = None if settings.box.is_scanned else settings.rig.shape
-        self._pick = settings.box.pick
+        self._pick, self._marker_hsv = settings.box.pick, settings.marker.hsv_range()
         self.candidates: list[Thing] = []
         self.description = "no object chosen yet"
         self.notes: list[str] = []
@@ -70,7 +70,7 @@ class ShapeTracker:
         if self._given or not (self._model and self._track):
             return self._given
         if not self._mesh or self._mesh[0] != self.revision:
-            vertices, triangles = largest_surface(*self._model.field[:2])
+            vertices, triangles = surface_of(*self._model.field[:2])
             vertices = transform_points(inverted(self._model.body_from_shape), vertices)
             self._mesh = self.revision, Mesh(vertices, triangles, is_scan=True)
         return self._mesh[1]
@@ -82,8 +82,8 @@ class ShapeTracker:
         if not (view and track and self._model):
             self._misses += 1
             return ShapeObservation(frame.depth_stamp_s, None, plane, self._why_not())
-        if self._track and not track.doubts:
-            self._model.learn(view, track.pose)
+        if self._track and track.usual and not track.doubts:
+            self._model.learn(view, track.pose, track.usual)
         self.revision += self._model.field is not field or not self._track
         self._track, self._misses = track, 0
         pose = track.offset.applied(track.pose) @ self._model.body_from_shape
@@ -152,6 +152,8 @@ class ShapeTracker:
 
     def _start(self, frame: Frame, view: View) -> Track | None:
         things = things_for(view, self._model) if self._model and self._given else find_things(view)
+        if not self._given:
+            things = [each for each in things if not each.is_marker(view, *self._marker_hsv)]
         found = matches(view, self._model, things, None) if self._model else []
         if self._model and not self._given and things and not found:
             self._give_up_earlier()
@@ -208,11 +210,12 @@ def something_stands(frame: Frame) -> bool:
 def warm_up() -> None:
     """Compile or load every kernel, by scanning a made-up puck twice, so that no frame waits."""
     camera, earlier = Camera(160, 120, 200.0, 200.0, 79.5, 59.5), None
-    color_bgr = np.kron(np.indices((15, 20)).sum(0) % 2, np.full((8, 8), 200))
-    color_bgr = cv2.cvtColor(color_bgr.astype(np.uint8), cv2.COLOR_GRAY2BGR)
-    depth_m = cv2.circle(np.full((120, 160), 0.6, np.float32), (80, 60), 20, (0.55,), -1)
+    grey = np.kron(np.indices((15, 20)).sum(0) % 2, np.full((8, 8), 200)).astype(np.uint8)
+    color_bgr = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
     for _ in range(2):
-        tracker = ShapeTracker(load_settings(), earlier)
-        for stamp_s in (0.0, 0.03, 0.06):
-            tracker.update(Frame(camera, color_bgr, stamp_s, depth_m, stamp_s + 0.01))
+        tracker = ShapeTracker(load_settings(None, {"box.shape": "scan"}), earlier)
+        for index, column in enumerate((60, 60, 60, 100)):
+            depth_m = np.full((120, 160), 0.6, np.float32)
+            cv2.circle(depth_m, (column, 60), 20, (0.55,), -1)
+            tracker.update(Frame(camera, color_bgr, index / 30, depth_m, index / 30 + 0.01))
         earlier = tracker.shape.mesh if tracker.shape else None

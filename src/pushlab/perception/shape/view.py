@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.perception.frame_arrays import FrameArrays
-from pushlab.perception.shape import depth_fit
+from pushlab.perception.shape import readings
 from pushlab.perception.shape.evidence import Evidence
 from pushlab.perception.shape.field import Field
 from pushlab.perception.table import Surface
@@ -30,7 +30,7 @@ class View(NamedTuple):
 
     def window(self, field: Field, pose: np.ndarray, margin_m: float) -> tuple[int, int, int, int]:
         size = self.arrays.depth_m.shape
-        return depth_fit.window(field.corners, pose, margin_m, self.arrays.intrinsics, size)
+        return readings.window(field.corners, pose, margin_m, self.arrays.intrinsics, size)
 
     def cropped(self, field: Field, pose: np.ndarray, margin_m: float) -> View:
         """Only the part of the images round the object."""
@@ -45,13 +45,13 @@ class View(NamedTuple):
         top, bottom, left, right = window = self.window(field, pose, reach_m / 2)
         stride = 1 + (bottom - top) * (right - left) // pixels
         image = self.arrays.depth_m, self.arrays.intrinsics, window, stride, self.above
-        return depth_fit.readings_near(field.grid, field.distances_m, pose, reach_m, *image)
+        return readings.readings_near(field.grid, field.distances_m, pose, reach_m, *image)
 
     def readings_within(self, pose: np.ndarray, radius_m: float) -> np.ndarray:
         """(n, 3): every second reading that is above the table and so near to the origin."""
         (fx, fy, cx, cy), depth_m, _ = self.arrays
         lens, size = self.arrays.intrinsics, depth_m.shape
-        top, bottom, left, right = depth_fit.window(np.zeros((1, 3)), pose, radius_m, lens, size)
+        top, bottom, left, right = readings.window(np.zeros((1, 3)), pose, radius_m, lens, size)
         rows, columns = np.mgrid[top:bottom:2, left:right:2].reshape(2, -1)
         z = depth_m[rows, columns]
         points = np.column_stack([(columns - cx) / fx * z, (rows - cy) / fy * z, z])

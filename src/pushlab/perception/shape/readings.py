@@ -1,0 +1,111 @@
+"""Picking the depth readings round an object. Points are (n, 3) float32, in the camera's frame."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pushlab.jit import kernel
+from pushlab.perception.frame_arrays import Intrinsics
+from pushlab.perception.shape.field import Grid
+
+SAME_SURFACE_M = 0.012  # neighbouring readings whose depths differ by more are not averaged
+CLEAR_OF_TABLE_M = 0.002  # past the table's band, so that noise does not decide which are kept
+MIN_DEPTH_M = 0.05  # nothing nearer can be projected
+
+_f32 = np.float32
+
+
+@kernel
+def window(
+    corners: np.ndarray,
+    pose: np.ndarray,
+    margin_m: float,
+    intrinsics: Intrinsics,
+    size: tuple[int, ...],
+) -> tuple[int, int, int, int]:
+    """The top, bottom, left and right of the pixels round a body's corners, within the image."""
+    fx, fy, cx, cy = intrinsics
+    top, bottom, left, right = 1e6, -1e6, 1e6, -1e6
+    for n in range(len(corners)):
+        x, y, z = transformed(pose, corners[n, 0], corners[n, 1], corners[n, 2])
+        z = max(z, MIN_DEPTH_M)
+        left = min(left, cx + fx * (x - margin_m) / z)
+        right = max(right, cx + fx * (x + margin_m) / z)
+        top = min(top, cy + fy * (y - margin_m) / z)
+        bottom = max(bottom, cy + fy * (y + margin_m) / z)
+    first_row, first_column = min(max(int(top), 0), size[0]), min(max(int(left), 0), size[1])
+    last_row = min(max(int(bottom) + 1, first_row), size[0])
+    return first_row, last_row, first_column, min(max(int(right) + 1, first_column), size[1])
+
+
+@kernel
+def readings_near(
+    grid: Grid,
+    distances_m: np.ndarray,
+    pose: np.ndarray,
+    reach_m: float,
+    depth_m: np.ndarray,
+    intrinsics: Intrinsics,
+    pixels: tuple[int, int, int, int],
+    stride: int,
+    above: np.ndarray,
+) -> np.ndarray:
+    """Every stride-th reading of a window that is over the plane `above`, and near the surface."""
+    fx, fy, cx, cy = intrinsics
+    top, bottom = max(pixels[0], 1), min(pixels[1], depth_m.shape[0] - 1)
+    left, right = max(pixels[2], 1), min(pixels[3], depth_m.shape[1] - 1)
+    nx, ny, nz = distances_m.shape
+    to_grid = grid_from_camera(grid, pose)
+    points, count = np.empty((max(bottom - top, 0) * (abs(right - left) // stride + 1), 3), _f32), 0
+    shift = int(math.sqrt(stride) + 0.5)  # from row to row, which spreads the picks evenly
+    for row in range(top, bottom):
+        down = (row - cy) / fy
+        for column in range(left + (row * shift - left) % stride, right, stride):
+            across, z = (column - cx) / fx, depth_m[row, column]
+            rise = above[0] * across + above[1] * down + above[2]
+            if z <= 0 or rise * z + above[3] < 0:
+                continue
+            z = smoothed_m(depth_m, row, column)
+            i, j, k = transformed(to_grid, across * z, down * z, z)
+            if 0 < i < nx - 1 and 0 < j < ny - 1 and 0 < k < nz - 1:
+                points[count, 0], points[count, 1], points[count, 2] = across * z, down * z, z
+                away_m = abs(distances_m[int(i + 0.5), int(j + 0.5), int(k + 0.5)])
+                count += away_m < reach_m and rise * z + above[3] > CLEAR_OF_TABLE_M
+    return points[:count]
+
+
+@kernel
+def smoothed_m(depth_m: np.ndarray, row: int, column: int) -> float:
+    """A depth, averaged with its neighbours. They count in opposite pairs, to cancel a slope."""
+    z = total = depth_m[np.uint32(row), np.uint32(column)]
+    count = _f32(1)
+    for down, across in ((0, 1), (1, 1), (1, 0), (1, -1)):
+        one = depth_m[np.uint32(row + down), np.uint32(column + across)]
+        other = depth_m[np.uint32(row - down), np.uint32(column - across)]
+        is_same = _f32(max(abs(one - z), abs(other - z)) < _f32(SAME_SURFACE_M))
+        total, count = total + is_same * (one + other), count + is_same + is_same
+    return total / count
+
+
+@kernel
+def grid_from_camera(grid: Grid, pose: np.ndarray) -> np.ndarray:
+    """(3, 4): takes a point in the camera's frame to its place in voxels."""
+    matrix = np.empty((3, 4))
+    for row in range(3):
+        matrix[row, 3] = -grid[row] / grid[3]
+        for column in range(3):
+            matrix[row, column] = pose[column, row] / grid[3]
+            matrix[row, 3] -= matrix[row, column] * pose[column, 3]
+    return matrix
+
+
+@kernel
+def transformed(m: np.ndarray, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any]:
+    return (
+        m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3],
+        m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3],
+        m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3],
+    )

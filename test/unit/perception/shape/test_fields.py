@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from pushlab.perception.shape.field import grid_round
+from pushlab.perception.shape.mesh_field import signed_distances_m
+from pushlab.perception.shape.surface_nets import surface_of
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.simulation.objects import varied_shape
+
+VOXEL_M = 0.004
+
+
+def gridded(corners):
+    grid, counts = grid_round(corners.min((0, 1)) - 0.011, corners.max((0, 1)) + 0.011, VOXEL_M)
+    centers = grid[:3] + VOXEL_M * np.moveaxis(np.indices(counts), 0, -1)
+    return grid, centers, signed_distances_m(corners, grid, counts)
+
+
+@pytest.mark.parametrize("kind", ["tee", "can", "lump"])
+def test_distances_are_the_shapes_own_and_mesh_back_to_it(kind):
+    shape = varied_shape(1, kind)
+    grid, centers, distances_m = gridded(shape.mesh.corners)
+    found_m, true_m = distances_m.ravel()[::7], shape.mesh.distance_m(centers.reshape(-1, 3)[::7])
+    near = np.abs(true_m) < 2 * VOXEL_M
+    assert found_m[near] == pytest.approx(true_m[near], abs=1e-5)
+    assert (np.sign(found_m) == np.sign(true_m))[~near].all()
+    vertices, _ = surface_of(grid, distances_m)
+    assert np.abs(shape.mesh.distance_m(vertices)).mean() < VOXEL_M / 10
+
+
+def test_a_mesh_with_a_hole_still_has_an_inside():
+    corners = Cuboid((0.06, 0.05, 0.04)).mesh.corners
+    whole, holed = gridded(corners)[2], gridded(corners[1:])[2]
+    assert (whole < 0).any() and np.array_equal(whole < 0, holed < 0)

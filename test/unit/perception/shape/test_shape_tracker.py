@@ -1,0 +1,216 @@
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from pushlab.geometry import inverted, transform_points
+from pushlab.perception.shape.tracker import something_stands
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.cylinder import Cylinder
+from pushlab.shapes.prism import Prism
+from pushlab.simulation.objects import varied_shape
+
+# No turn leaves it as it was, and its origin is at a corner.
+BLOCK = Prism([(0, 0), (0.13, 0), (0.13, 0.04), (0.05, 0.04), (0.05, 0.09), (0, 0.09)], 0.05)
+CAN, ROD, HAND = Cylinder(0.08, 0.09), Cylinder(0.02, 0.6), Cuboid((0.07, 0.07, 0.04))
+
+
+def miss(found, true):
+    """Millimetres and degrees."""
+    assert found is not None
+    between = inverted(true) @ found
+    degrees = np.degrees(Rotation.from_matrix(between[:3, :3]).magnitude())
+    return np.array([1e3 * np.linalg.norm(between[:3, 3]), degrees])
+
+
+class Watch:
+    """Shows a tracker frames, and gives its poses in the frame of the first item's shape."""
+
+    def __init__(self, stage, tracker, is_scan):
+        self.stage, self.tracker = stage, tracker
+        self.scan_from_shape = None if is_scan else np.eye(4)
+
+    def show(self, *items):
+        self.seen = self.tracker.update(self.stage.frame(*items))
+        pose = self.seen.camera_from_box
+        if pose is None:
+            return None
+        if self.scan_from_shape is None:
+            self.scan_from_shape = inverted(pose) @ self.stage.pose(items[0])
+        return pose @ self.scan_from_shape
+
+    def miss(self, *items):
+        return miss(self.show(*items), self.stage.pose(items[0]))
+
+    def outside_mm(self, shape):
+        """How far each of the scan's vertices lies outside the true shape."""
+        vertices = self.tracker.shape.vertices[::5]
+        return 1e3 * shape.distance_m(transform_points(inverted(self.scan_from_shape), vertices))
+
+
+@pytest.fixture(params=["given", "scan"])
+def watch(request, stage):
+    is_scan = request.param == "scan"
+    return lambda shape: Watch(stage, stage.tracker(None if is_scan else shape), is_scan)
+
+
+def scanner(stage, **options):
+    return Watch(stage, stage.tracker(**options), True)
+
+
+@pytest.mark.parametrize(("yaw", "roll"), [(20, 0), (160, 180), (250, 90)])
+def test_a_given_shape_is_found_however_it_rests_and_not_in_another_thing(stage, yaw, roll):
+    other = stage.put(CAN, -0.15, -0.1)
+    found = Watch(stage, stage.tracker(BLOCK), False).miss(
+        stage.put(BLOCK, 0.05, 0, yaw, roll), other
+    )
+    assert (found < (1.5, 1)).all()
+
+
+def test_the_status_says_when_nothing_has_the_given_shape(stage):
+    seen = stage.tracker(BLOCK).update(stage.frame(stage.put(CAN)))
+    assert seen.camera_from_box is None and "given shape" in seen.status
+    assert seen.plane is not None
+
+
+def test_a_lift_and_a_tumble_are_followed(stage, watch):
+    watching = watch(BLOCK)
+    for n in [0] * 5 + list(range(30)):
+        item = stage.put(BLOCK, -0.002 * n, 0, 20 + n, roll=1.5 * n, lift=0.002 * n, printed=True)
+        assert (watching.miss(item) < (3, 2)).all()
+    assert watching.seen.blind_axis is None
+
+
+def test_a_hidden_object_is_lost_and_then_found_elsewhere_in_the_same_frame(stage, watch):
+    watching = watch(BLOCK)
+    for _ in range(6):
+        watching.show(stage.put(BLOCK, -0.1, 0, 30))
+    assert watching.show() is None and watching.seen.status.startswith("lost")
+    assert (watching.miss(stage.put(BLOCK, 0.12, 0.05, 170)) < (4, 2)).all()
+
+
+def test_a_twin_that_stood_by_is_not_taken_for_a_lost_object(stage, watch):
+    watching, twin = watch(CAN), stage.put(CAN, 0.12, 0.1)
+    assert watching.show(stage.put(CAN, -0.1, -0.05), twin) is not None
+    assert watching.show(twin) is None
+
+
+def test_a_plain_can_does_not_spin_and_its_axis_is_reported(stage, watch):
+    watching = watch(CAN)
+    poses = [watching.show(stage.put(CAN, 0.002 * n, 0, 2 * n)) for n in range(25)]
+    assert miss(poses[-1], poses[0]) == pytest.approx((48, 0), abs=1)
+    assert abs(watching.seen.blind_axis @ watching.seen.plane[:3]) > 0.99
+
+
+def test_a_printed_cans_spin_is_followed_and_found_again(stage):
+    watching = scanner(stage)
+    for n in range(25):
+        found = watching.miss(stage.put(CAN, 0.001 * n, 0, 2 * n, printed=True))
+    assert (found < (1.5, 2)).all() and watching.seen.blind_axis is None
+    assert (watching.miss(stage.put(CAN, -0.12, 0.03, 130, printed=True)) < (3, 6)).all()
+
+
+def test_a_mugs_turn_is_unknown_until_its_handle_shows(stage):
+    mug = varied_shape(3, "mug")
+    watching = Watch(stage, stage.tracker(mug), False)
+    watching.show(stage.put(mug, yaw=90))
+    assert watching.seen.blind_axis is not None
+    for yaw in [*range(90, 170, 8), *[170] * 16]:
+        found = watching.miss(stage.put(mug, yaw=yaw))
+    assert (found < (1.5, 3)).all()
+
+
+def test_a_scan_stands_upright_round_the_middle_with_its_back_closed(stage):
+    watching = scanner(stage)
+    assert watching.tracker.shape is None
+    for _ in range(5):
+        watching.show(stage.put(BLOCK, yaw=30))
+    shape_from_scan, scan = inverted(watching.scan_from_shape), watching.tracker.shape
+    assert shape_from_scan[2, 2] > 0.9999
+    assert shape_from_scan[:3, 3] == pytest.approx(BLOCK.mesh.centroid, abs=0.005)
+    assert scan.size_m[2] == pytest.approx(0.05, abs=0.003)
+    assert np.abs(watching.outside_mm(BLOCK)).mean() < 1
+    assert np.linalg.norm(scan.areas.sum(0)) < 1e-9  # closed
+    assert (scan.areas * scan.corners[:, 0]).sum() / 3 == pytest.approx(0.0077 * 0.05, rel=0.1)
+
+
+@pytest.mark.parametrize("touches_at_first", [False, True])
+def test_a_rod_that_pushes_stays_out_of_the_scan(stage, touches_at_first):
+    watching = scanner(stage)
+    for n in range(30):
+        gap_m = 0.05 * (n < 5 and not touches_at_first)
+        rod = stage.put(ROD, 0.002 * n - 0.05 - gap_m, lift=0.01, bgr=(90, 90, 90))
+        assert watching.miss(stage.put(CAN, 0.002 * n, printed=True), rod)[0] < 2
+    for _ in range(50 * touches_at_first):  # it could not be told from the can, until it left
+        watching.show(stage.put(CAN, 0.058, printed=True))
+    assert watching.outside_mm(CAN).max() < 5
+
+
+def test_a_scan_takes_in_the_part_that_a_hand_covered_at_first(stage):
+    watching, block = scanner(stage), stage.put(BLOCK, -0.06)
+    watching.show(block, stage.put(HAND, 0.04, -0.09, lift=0.12))
+    assert max(watching.tracker.shape.size_m) < 0.115
+    for _ in range(16):
+        found = watching.miss(block)
+    assert (found < (2.5, 1)).all()
+    assert max(watching.tracker.shape.size_m) > 0.125
+
+
+def test_a_scan_takes_the_frontmost_thing_unless_another_is_chosen(stage):
+    items = stage.put(CAN, 0.1, -0.08), stage.put(BLOCK, -0.15, 0.08)
+    first, picked = stage.tracker(), stage.tracker(pick=1)
+    heights_m = []
+    for tracker in (first, picked, first):
+        tracker.update(stage.frame(*items))
+        heights_m.append(tracker.shape.size_m[2])
+        tracker.choose(1)
+    assert heights_m == pytest.approx([0.09, 0.05, 0.05], abs=0.004)
+    assert "box.pick is 2" in stage.tracker(pick=2).update(stage.frame(*items)).status
+
+
+def test_a_marker_that_lies_in_front_is_not_scanned(stage):
+    tracker, marker = stage.tracker(), stage.put(Cylinder(0.04, 0.04), y=-0.15, bgr=(40, 200, 40))
+    tracker.update(stage.frame(stage.put(CAN), marker))
+    assert tracker.shape.size_m[2] == pytest.approx(0.09, abs=0.004)
+
+
+def test_an_earlier_scan_goes_on_in_its_frame_or_gives_way_with_a_note(stage):
+    before = scanner(stage)
+    for _ in range(5):
+        before.show(stage.put(BLOCK, yaw=30))
+    earlier, can = before.tracker.shape, stage.put(CAN, -0.15, -0.1)
+    after = scanner(stage, earlier=earlier)
+    after.scan_from_shape = before.scan_from_shape
+    for _ in range(6):
+        assert (after.miss(stage.put(BLOCK, 0.1, 0.05, 200), can) < (3, 2)).all()
+    assert after.tracker.shape != earlier and not after.tracker.notes
+    assert np.abs(after.outside_mm(BLOCK)).mean() < 1
+
+    fresh = scanner(stage, earlier=earlier)
+    poses = [fresh.show(can) for _ in range(16)]
+    assert poses[0] is None and poses[-1] is not None
+    assert fresh.tracker.shape.size_m[2] == pytest.approx(0.09, abs=0.004)
+    assert "new scan" in fresh.tracker.notes[0]
+
+
+def test_only_what_stands_on_the_table_is_a_thing(stage):
+    assert something_stands(stage.frame(stage.put(CAN)))
+    assert not something_stands(stage.frame())
+    assert not something_stands(stage.frame(stage.put(HAND, lift=0.1), stage.put(ROD, 0.1)))
+
+
+def test_frames_with_no_depth_lose_the_object_and_break_nothing(stage, watch):
+    watching, item = watch(BLOCK), stage.put(BLOCK, yaw=30)
+    for is_tracking in (False, True):
+        blank = stage.frame()
+        blank.depth_m[:] = 0
+        status = watching.tracker.update(blank).status
+        assert status.startswith("lost" if is_tracking else "no table")
+        assert (watching.miss(item) < (1.5, 1)).all()
+
+
+def test_the_overlay_runs_round_the_object(stage):
+    tracker, frame = stage.tracker(), stage.frame(stage.put(CAN))
+    pose = tracker.update(frame).camera_from_box
+    drawn = np.argwhere(tracker.draw(np.zeros_like(frame.color_bgr), frame.camera, pose).any(2))
+    true = np.argwhere(frame.color_bgr[..., 0] != 150)
+    assert [*drawn.min(0), *drawn.max(0)] == pytest.approx([*true.min(0), *true.max(0)], abs=3)
