@@ -27,8 +27,7 @@ from pushlab.perception.shape.view import View
 
 PIXELS = 6000  # looked at round the object; more are more exact, and slower
 MAX_ITERATIONS, CONVERGED_M = 6, 0.0004
-GATE_STDS, MIN_GATE_M, MAX_GATE_M = 4.0, 0.005, 0.012  # readings further off are not the object's
-SHARED_READINGS = 2.0  # neighbours share their errors, so about this many count as one
+GATE_STDS, MIN_GATE_M, MAX_GATE_M = 4.0, 0.006, 0.012  # readings further off are not the object's
 TRIMMED_NOISE_GAIN = 1.2  # makes up for the scatter that Tukey's weights trim away
 WIDE_GATES_M = np.array([0.03, 0.03, 0.02, 0.02, 0.015, 0.012, 0.01, 0.008])
 TRANSLATION_STD_M, ROTATION_STD_RAD = 0.02, 0.1  # of the prior
@@ -97,7 +96,7 @@ class Track(NamedTuple):
         field, key, plane, key_match = model.field, self.key, view.table.plane, 0.0
         gate_m = min(max(GATE_STDS * self.noise_m, MIN_GATE_M), MAX_GATE_M)
         points = view.readings(field, pose, gate_m + field.voxel_m, PIXELS)
-        weight, table_m = 1 / (SHARED_READINGS * self.noise_m**2), table_std_m(view.table)
+        weight, table_m = self.noise_m**-2, table_std_m(view.table)
         for iteration in range(MAX_ITERATIONS):
             rows = depth_fit.rows_at(*field[:3], pose, points, True)
             equations, _, rms_m = depth_fit.equations_of(rows, gate_m)

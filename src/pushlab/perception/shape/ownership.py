@@ -14,7 +14,7 @@ from pushlab.jit import kernel
 from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape.field import Field, Grid
 from pushlab.perception.shape.fusion import CLEAR, EMPTY_VIEWS
-from pushlab.perception.shape.things import LINK_PIXELS, patches
+from pushlab.perception.shape.patches import patches
 from pushlab.perception.shape.view import View
 
 ON_SURFACE_M, ON_SURFACE_STDS = 0.002, 2.0  # a reading within their sum is on the shape
@@ -34,7 +34,7 @@ def own_pixels(
     kinds = _kinds(
         depth_m, lens, view.above, pose, field.grid, field.distances_m, reach_m, grid, voxels
     )
-    order, starts = patches(depth_m, (kinds > _ON).view(np.uint8), LINK_PIXELS / lens[0], 1)
+    order, starts = patches(depth_m, (kinds > _ON).view(np.uint8), 1 / lens[0], 1)
     own, foreign = _judged(kinds, order, starts)
     near_foreign = cv2.dilate(foreign, np.ones((2 * CONTACT_PX + 1,) * 2, np.uint8))
     return own > near_foreign

@@ -32,7 +32,7 @@ NEW_VIEW_RAD, MIN_FRAMES_APART = 0.1, 4  # closer views add little, and fusing i
 STALE_SHARE = 0.02  # with more of it seen through, it holds something that has since left
 CLEAR_M, CLEAR_STDS = 0.002, 2.5  # a ray is taken for clear until their sum before its reading
 EARLIER_WEIGHT = 2.0  # of an earlier scan, whose guessed sides must yield to a few views
-RIM_PX = 4  # a thing's pixels are widened by this, for what cutting out sticks took away
+RIM_PX = 6  # a thing's pixels are widened by this, for what cutting out sticks took away
 
 
 class Scan:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.perception.shape.finder import TIE, find_in, judge
+from pushlab.perception.shape.finder import find_in, judge
 from pushlab.perception.shape.follower import Track
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.things import Thing, find_things, joined
@@ -44,17 +44,20 @@ def matches(view: View, model: Model, things: list[Thing], last: np.ndarray | No
 
 
 def better_pose(
-    view: View, model: Model, last: Track, followed: Track | None, bystanders: list[Thing]
+    view: View,
+    model: Model,
+    last: Track,
+    followed: Track | None,
+    bystanders: list[Thing],
+    lead: float,
 ) -> np.ndarray | None:
-    """An object put down near its last place can half fit the old pose. None if nothing beats it.
+    """An object put down near its last place can half fit the old pose. None unless one leads it.
 
     A twin that has stood by all along is not taken for it.
     """
     movers = [each for each in things_for(view, model) if not any(map(each.is_at, bystanders))]
     best = max(matches(view, model, movers, last.pose), key=lambda each: each.score, default=None)
-    if best and followed:
-        # A path with no break in it is to be trusted: a symmetric scan fits its known side best.
-        lead = TIE if followed.jumped else CLEARLY_BETTER
-        if best.score < judge(view, model, followed.pose, best.thing.points).score + lead:
-            return None
-    return best.pose if best else None
+    if best is None:
+        return None
+    to_beat = judge(view, model, followed.pose, best.thing.points).score if followed else -np.inf
+    return best.pose if best.score > to_beat + lead else None

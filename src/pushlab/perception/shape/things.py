@@ -15,23 +15,23 @@ import numpy as np
 
 from pushlab.colors import Hsv
 from pushlab.geometry import table_from_source, transform_points
-from pushlab.jit import kernel
 from pushlab.perception.ball.color import color_mask
+from pushlab.perception.shape.patches import patches
 from pushlab.perception.shape.view import View
 
 COLUMNS = 320  # about; the image is thinned to this width
 MIN_HEIGHT_M = 0.006  # lower readings are the table's bumps, or paper
 MIN_THING_BANDS = 1.8  # and a patch less than this many times as high is a bend in the table
-LINK_M, LINK_PIXELS = 0.008, 3  # neighbours join if their depths differ by less than the sum
+CELL_M = 0.008  # of the table, in finding a footprint's centroid
 THIN_M = (0.009, 0.035)  # cut first sticks; then, from what is no thing yet, fingers and rods
 MIN_AREA_M2 = 0.0007  # as the camera sees it: more than a marker's
-MAX_SIDE_M = 0.6
+MAX_SIDE_M = 0.6  # anything larger is furniture
 MAX_GAP_M = 0.02  # a thing whose lowest reading is higher must hide the table beneath it
-MIN_FOOT_HIDDEN = 0.6
+MIN_FOOT_HIDDEN = 0.6  # this share of it
 RINGS_M, MIN_RING_ON_TABLE = (0.02, 0.04), 0.15  # round its foot; shadows take much of the rest
 MAX_MARKER_M = 0.06  # anything larger is not the marker, whatever its colour
 SAME_PLACE_M = 0.01  # a thing that has moved or changed by less has stood by
-SAME_RIM_M = 0.012
+SAME_RIM_M = 0.012  # the halves of a cup are of one height
 MAX_HALVES_APART = 0.85  # of their width; the middles of two whole things are further apart
 COVER_PX, COVER_M = 10, 0.01  # a reading so near in the image, and so far in front, may cover it
 MAX_COVERED_SHARE = 0.02  # of its readings
@@ -83,16 +83,16 @@ def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
     left = ((z > 0) & (heights_m > _lowest_m(view)) & (heights_m < max_height_m)).view(np.uint8)
     if not left.any():
         return []
-    pixel_per_m, things = stride / fx, []
+    pixel_rad, things = stride / fx, []
     typical_m = float(np.median(z[left > 0][::16]))
     for thin_m in THIN_M:
-        width = 2 * round(thin_m / (pixel_per_m * typical_m) / 2) + 1
+        width = 2 * round(thin_m / (pixel_rad * typical_m) / 2) + 1
         whole = cv2.morphologyEx(left, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
         opened = cv2.morphologyEx(whole, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
         thick = np.minimum(left, opened)
-        order, starts = patches(z, thick, LINK_PIXELS * pixel_per_m, 2)
+        order, starts = patches(z, thick, pixel_rad, 2)
         for patch in np.split(order, starts[1:]):
-            if len(patch) and (z.flat[patch] ** 2).sum() * pixel_per_m**2 > MIN_AREA_M2:
+            if len(patch) and (z.flat[patch] ** 2).sum() * pixel_rad**2 > MIN_AREA_M2:
                 pixels = stride * np.column_stack(np.divmod(patch, z.shape[1]))
                 thing = _standing(view, points.reshape(-1, 3)[patch], pixels, stride * width)
                 if thing:
@@ -162,8 +162,8 @@ def _lowest_m(view: View) -> float:
 
 def _centroid(on_table: np.ndarray) -> np.ndarray:
     """Of the cells of table that it covers, since readings crowd on the sides that are seen."""
-    cells = np.rint(on_table[:, :2] / LINK_M)
-    centroid = np.unique(cells[:, 0] + 1j * cells[:, 1]).mean() * LINK_M
+    cells = np.rint(on_table[:, :2] / CELL_M)
+    centroid = np.unique(cells[:, 0] + 1j * cells[:, 1]).mean() * CELL_M
     return np.array([centroid.real, centroid.imag])
 
 
@@ -193,29 +193,3 @@ def _heights_seen_m(view: View, camera_from_table: np.ndarray, places: np.ndarra
     columns, rows = np.rint(rays[:, :2] * lens[:2] + lens[2:]).clip(0, last).astype(int).T
     z = view.arrays.depth_m[rows, columns]
     return (z * (rays @ view.table.plane[:3]) + view.table.plane[3])[z > 0]
-
-
-@kernel
-def patches(
-    z: np.ndarray, mask: np.ndarray, link_share: float, r: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Flood fill. Returns the mask's flat indices, patch by patch, and where each patch starts."""
-    height, width = z.shape
-    left = mask.copy()
-    order, starts = np.empty(z.size, np.int64), np.empty(z.size, np.int64)
-    filled = visited = count = 0
-    for seed in np.flatnonzero(mask):
-        if not left[seed // width, seed % width]:
-            continue
-        left[seed // width, seed % width], order[filled], starts[count] = 0, seed, filled
-        filled, count = filled + 1, count + 1
-        while visited < filled:
-            row, column = divmod(order[visited], width)
-            visited += 1
-            link_m = LINK_M + link_share * z[row, column]
-            for v in range(max(row - r, 0), min(row + r + 1, height)):
-                for u in range(max(column - r, 0), min(column + r + 1, width)):
-                    if left[v, u] and abs(z[v, u] - z[row, column]) < link_m:
-                        left[v, u], order[filled] = 0, v * width + u
-                        filled += 1
-    return order[:filled], starts[:count]

@@ -11,10 +11,10 @@ from pushlab.data import Camera, Frame
 from pushlab.geometry import inverted, transform_points
 from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.shape.drawing import draw_field
-from pushlab.perception.shape.finder import best_spin
+from pushlab.perception.shape.finder import TIE, best_spin
 from pushlab.perception.shape.follower import Track
 from pushlab.perception.shape.model import Model
-from pushlab.perception.shape.search import better_pose, matches, things_for
+from pushlab.perception.shape.search import CLEARLY_BETTER, better_pose, matches, things_for
 from pushlab.perception.shape.surface_nets import surface_of
 from pushlab.perception.shape.things import Thing, find_things
 from pushlab.perception.shape.view import View
@@ -28,7 +28,9 @@ __all__ = ["ShapeObservation", "ShapeTracker", "something_stands", "warm_up"]
 TRACKING = "tracking"
 EAGER_SEARCHES, SEARCH_PERIOD = 3, 4  # a search is slow, so after a few it skips frames
 EARLIER_SEARCHES = 6  # among things that are not the earlier scan, before a fresh one starts
+COVERED_PATIENCE = 4  # times as many, while a hand may be hiding it
 CHECK_PERIOD = 15  # frames between looks for what following cannot see
+MIN_SURE_VISIBLE, SECOND_LOOKS = 0.7, 4  # found with less in view, it is searched for again
 
 
 class ShapeObservation(NamedTuple):
@@ -61,7 +63,7 @@ class ShapeTracker:
         self._table: Surface | None = None
         self._track: Track | None = None
         self._bystanders: list[Thing] = []
-        self._frames = self._misses = self._failed_searches = 0
+        self._frames = self._misses = self._failed_searches = self._second_looks = 0
         self._mesh: tuple[int, Mesh] | None = None
 
     @property
@@ -82,7 +84,7 @@ class ShapeTracker:
         if not (view and track and self._model):
             self._misses += 1
             return ShapeObservation(frame.depth_stamp_s, None, plane, self._why_not())
-        if self._track and track.usual and not track.doubts:
+        if self._track and track.usual and not (track.doubts or self._second_looks):
             self._model.learn(view, track.pose, track.usual)
         self.revision += self._model.field is not field or not self._track
         self._track, self._misses = track, 0
@@ -95,7 +97,7 @@ class ShapeTracker:
         """Track another of the candidates from the next frame; the index wraps round."""
         self._pick = index % max(len(self.candidates), 1)
         self._model = Model.given(self._given.mesh) if self._given else None
-        self._track, self._misses = None, 0
+        self._track, self._misses, self._second_looks = None, 0, 0
 
     def draw(
         self,
@@ -131,16 +133,24 @@ class ShapeTracker:
         if track and not track.doubts:
             pose = self._checked(view, model, track)
         elif (track.jumped or track.doubts % SEARCH_PERIOD == 1) if track else is_time:
-            pose = better_pose(view, model, self._track, track, self._bystanders)
+            # An unbroken path is to be trusted: a symmetric scan always fits its known side best.
+            lead = CLEARLY_BETTER if track and not track.jumped else TIE
+            pose = better_pose(view, model, self._track, track, self._bystanders, lead)
         else:
             return track
-        return track if pose is None else Track.start(frame, view, model, pose) or track
+        found = None if pose is None else Track.start(frame, view, model, pose)
+        if found and found.usual:
+            self._second_looks = SECOND_LOOKS * (found.usual.visible < MIN_SURE_VISIBLE)
+        return found or track
 
     def _checked(self, view: View, model: Model, track: Track) -> np.ndarray | None:
         """Now and then, look for a part that a hand covered, or a handle that turned unseen."""
         self._frames += 1
         if self._frames % CHECK_PERIOD:
             return None
+        if self._second_looks and track.usual:
+            self._second_looks = (self._second_looks - 1) * (track.usual.visible < MIN_SURE_VISIBLE)
+            return better_pose(view, model, track, track, self._bystanders, 2 * TIE)
         model.rescan(view, track.pose)
         if not len(track.key.blind if model.scan else track.key.depth_blind) or model.is_round:
             return None
@@ -156,7 +166,7 @@ class ShapeTracker:
             things = [each for each in things if not each.is_marker(view, *self._marker_hsv)]
         found = matches(view, self._model, things, None) if self._model else []
         if self._model and not self._given and things and not found:
-            self._give_up_earlier()
+            self._miss_earlier(any(each.is_covered(view) for each in things))
         self.candidates = [each.thing for each in found] if self._model else things
         index = 0 if found and not self._given else self._pick  # an earlier scan says which it is
         if index >= len(self.candidates):
@@ -171,9 +181,9 @@ class ShapeTracker:
         self._model = model if track else None
         return track
 
-    def _give_up_earlier(self) -> None:
-        self._failed_searches += 1
-        if self._failed_searches >= EARLIER_SEARCHES:
+    def _miss_earlier(self, is_covered: bool) -> None:
+        self._failed_searches += 1 if is_covered else COVERED_PATIENCE
+        if self._failed_searches >= EARLIER_SEARCHES * COVERED_PATIENCE:
             self._model = None
             self.notes.append("the object scanned before is not in view, so this is a new scan")
 
