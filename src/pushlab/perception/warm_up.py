@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -47,17 +45,30 @@ def warm_marker() -> None:
 def warm_box() -> None:
     """With the look for other things, which it takes when there is no box."""
     box_tracker.warm_up()
-    frame = ball_on_table(0.0)
-    shape_tracker.something_stands(
-        replace(frame, depth_m=np.where(frame.depth_m < 0.7, np.float32(0.65), frame.depth_m))
-    )
+    shape_tracker.something_stands(_puck_on_table(0, 80, scale=4))
 
 
 def warm_shape() -> None:
-    """With the kernels by which the recorder measures to a mesh."""
+    """With a search after a loss, and the kernels by which the recorder measures to a mesh."""
     shape_tracker.warm_up()
+    for scale in (1, 4):  # an image that must be thinned compiles differently
+        tracker = shape_tracker.ShapeTracker(load_settings(None, {"box.shape": "scan"}))
+        for index, column in enumerate((110, 110, 111, 112, 113, 50, 50)):
+            tracker.update(_puck_on_table(index, column, scale))
     mesh, point = Cuboid((0.1, 0.1, 0.1)).mesh, np.zeros(3)
     mesh.ray_cast(mesh.nearest(point), point + 1)
+
+
+def _puck_on_table(index: int, column: int, scale: int) -> Frame:
+    """From above, with a pattern that goes along with it, in 160 x 120 pixels times `scale`."""
+    camera = Camera(160 * scale, 120 * scale).with_intrinsics(
+        [scale * px for px in (200.0, 200.0, 79.5, 59.5)]
+    )
+    rows, columns = np.indices((camera.height, camera.width)) / scale
+    depth_m = np.where(np.hypot(columns - column, rows - 60) <= 20, 0.55, 0.6).astype(np.float32)
+    grey = 128 + 100 * np.sin((columns - column) / 3) * np.sin(rows / 4)
+    bgr, stamp_s = cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2BGR), 1 + index / 30
+    return Frame(camera, bgr, stamp_s, depth_m, stamp_s + 0.01)
 
 
 def ball_on_table(stamp_s: float) -> Frame:
