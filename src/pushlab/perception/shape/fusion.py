@@ -4,7 +4,8 @@ Each voxel keeps a weighted mean of its distance from the tangent plane of the r
 (Curless and Levoy, 1996). One that the camera has plainly seen through is empty for good, since a
 rigid object never enters it.
 
-Voxels are (3, nx, ny, nz): a distance, its weight, and a count of the views that saw through.
+Voxels are (4, nx, ny, nz): a distance, its weight, a count of the views that saw through, and the
+weight of those that read a surface there.
 """
 
 from __future__ import annotations
@@ -16,11 +17,11 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.frame_arrays import Intrinsics
-from pushlab.perception.shape.depth_fit import SAME_SURFACE_M
 from pushlab.perception.shape.field import Grid
+from pushlab.perception.shape.readings import SAME_SURFACE_M
 from pushlab.perception.shape.surfels import ALL_CLEAR_TO, CLEAR_TO, NORMAL, VOID, Z
 
-DISTANCE, WEIGHT, CLEAR = range(3)
+DISTANCE, WEIGHT, CLEAR, READ = range(4)
 BAND = 2.5  # voxels to each side of a reading that it speaks for; more would swell thin walls
 MAX_WEIGHT = 25.0  # older views fade, so that a mistake is mended
 CLEAR_WEIGHT = 0.35  # of seeing through a voxel; low, since outlines are ragged
@@ -62,15 +63,17 @@ def fuse(
                 d = weight = 0.0
                 if abs(flat[pixel, Z] - z) < 3 * band_m:
                     point = places[0, n], places[1, n], z
-                    d, weight = _from_surface(surfels, flat[pixel], lens, point, band_m)
+                    d, weight, is_read = _from_surface(surfels, flat[pixel], lens, point, band_m)
+                    voxels[READ, i, j, k] += weight * is_read
                 if not weight:
                     if z > flat[pixel, CLEAR_TO] - margin_m:
                         continue
                     if flat[pixel, CLEAR_TO] == VOID and solid and not old_weight:
                         continue  # a black side gives no readings either
+                    d, weight = max(old_m, voxel_m), CLEAR_WEIGHT
                     if z < flat[pixel, ALL_CLEAR_TO] - margin_m:
                         voxels[CLEAR, i, j, k] += not old_weight or old_m > OUTSIDE * voxel_m
-                    d, weight = max(old_m, voxel_m), CLEAR_WEIGHT
+                        weight = max(weight, old_weight)  # whatever was here has left
                 voxels[DISTANCE, i, j, k] += (d - old_m) * weight / (old_weight + weight)
                 voxels[WEIGHT, i, j, k] = min(old_weight + weight, MAX_WEIGHT)
 
@@ -97,15 +100,15 @@ def _project_column(
             places[a, n] = _f32(start) + _f32(n) * step
     fx, fy, cx, cy = _f32(lens[0]), _f32(lens[1]), _f32(lens[2] + 0.5), _f32(lens[3] + 0.5)
     for n in range(len(pixels)):
-        row = min(max(np.int32(cy + fy * places[1, n] / places[2, n]), 0), size[0] - 1)
-        column = min(max(np.int32(cx + fx * places[0, n] / places[2, n]), 0), size[1] - 1)
+        row = min(max(int(cy + fy * places[1, n] / places[2, n]), 0), size[0] - 1)
+        column = min(max(int(cx + fx * places[0, n] / places[2, n]), 0), size[1] - 1)
         pixels[n] = row * size[1] + column
 
 
 @kernel
 def _from_surface(
     surfels: np.ndarray, surfel: np.ndarray, lens: Intrinsics, point: tuple, band_m: float
-) -> tuple[float, float]:
+) -> tuple[float, float, bool]:
     """A point's distance from a surfel's plane, and a weight that is 0 if the surfel says nothing.
 
     A point behind the plane is inside only if the surface goes on to right over it. Otherwise it
@@ -116,13 +119,13 @@ def _from_surface(
     d = nx * (x - surfel[0]) + ny * (y - surfel[1]) + nz * (z - surfel[2])
     facing = -(nx * x + ny * y + nz * z) / math.sqrt(x * x + y * y + z * z)
     if facing < MIN_FACING or abs(d) > band_m:
-        return 0.0, 0.0
+        return 0.0, 0.0, False
     if d > 0:
-        return d, facing
+        return d, facing, True
     x, y, z = x - d * nx, y - d * ny, z - d * nz
     row = min(max(int(cy + fy * y / z + 0.5), 0), surfels.shape[0] - 1)
     column = min(max(int(cx + fx * x / z + 0.5), 0), surfels.shape[1] - 1)
     if abs(surfels[row, column, Z] - z) < SAME_SURFACE_M:
-        return d, facing
+        return d, facing, True
     is_hidden = 0 < surfels[row, column, CLEAR_TO] < z + SAME_SURFACE_M
-    return -d, 0.0 if is_hidden else facing
+    return -d, 0.0 if is_hidden else facing, False

@@ -15,7 +15,7 @@ from pushlab.perception.shape.view import View
 VOXELS = 48  # along each side of a cube that holds the object with room to grow
 MIN_VOXEL_M = 0.004  # finer voxels would hold the noise of the depth
 MEMORY = 30  # readings; a voxel forgets older ones, so a finger's colour does not stay
-DARK = 8.0  # added to each level, since the hue of black is noise
+DARK = 15.0  # added to each level, since the hue of black is noise
 SAME_HUE, OTHER_HUE = 0.04, 0.14  # differences in the shares: no mismatch, and a complete one
 SAME_SHADE, OTHER_SHADE = 0.6, 1.2  # likewise in the logarithm
 
