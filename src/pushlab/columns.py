@@ -25,6 +25,8 @@ STROKE = ("tip_x0", "tip_y0", "tip_x1", "tip_y1")
 PLAN_COLUMNS = (*START_POSE, *STROKE)  # what is known before a push
 PUSH_COLUMNS = (*START_POSE, *END_POSE, *STROKE)  # the first, and all that a pushes table needs
 
+BENT = "bent"  # in an export, 1 where the stroke's two ends do not describe it
+
 # The rig, in either table
 SIDES = ("length", "width", "height")  # as the box stood: along its yaw's x and y, and up
 UP = ("up_x", "up_y", "up_z")  # the table's up in the body's frame: the side that it stood on

@@ -7,6 +7,7 @@ from typing import Any
 
 from pushlab.cli import options
 from pushlab.cli.learning_options import add_dataset, dataset_from
+from pushlab.cli.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +32,8 @@ def run(args: argparse.Namespace) -> None:
     simulated = " from simulated pushes" * ("simulated" in dataset.sources)
     first, *more = _motion(model) if model.task == "motion" else _outcome(model)
     notes = [note.line for note in dataset.notes]
-    print(f"Wrote {args.output}{simulated}: {first}", *more, *notes, sep="\n")
+    frame = f", in frame {model.frame_id}" * bool(model.frame_id)
+    print(f"Wrote {args.output}{simulated}: {first}{printable(frame)}", *more, *notes, sep="\n")
 
 
 def _motion(model: Any) -> list[str]:

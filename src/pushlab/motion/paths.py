@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Sequence
+from typing import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -30,18 +30,16 @@ _LEVEL_COS = np.cos(np.radians(3))
 _SAME_PLACE_M = 0.02  # after a looped bag, two pushes have the same stamps
 
 
-def may_be_bent(marker: np.ndarray, rows: Iterable[PushRow]) -> list[PushRow]:
-    """A quick look at a trial's marker track alone, which spares most pushes the closer one."""
+def may_be_bent(row: PushRow, marker_between: Callable[[float, float], np.ndarray]) -> bool:
+    """A quick look at the marker's track alone, which spares most pushes the closer one."""
+    if not np.hypot(row.x1 - row.x0, row.y1 - row.y0) > _STILL_M:
+        return False
+    marker = marker_between(row.t0, row.t1 - _HALTING_S)
     marker = marker[np.unique(marker[:, 0], return_index=True)[1]]
-
-    def strays(points: np.ndarray) -> bool:
-        stamps, positions = points[:, 0], points[:, 1:]
-        return len(points) > 2 and _is_bent(
-            positions, positions[0], positions[-1], series.noise_of(stamps, positions)
-        )
-
-    moved = (row for row in rows if np.hypot(row.x1 - row.x0, row.y1 - row.y0) > _STILL_M)
-    return [row for row in moved if strays(series.between(marker, row.t0, row.t1 - _HALTING_S))]
+    stamps, positions = marker[:, 0], marker[:, 1:]
+    return len(marker) > 2 and _is_bent(
+        positions, positions[0], positions[-1], series.noise_of(stamps, positions)
+    )
 
 
 def bent_paths(

@@ -121,9 +121,7 @@ def cuboid_of(size_m: Size | None) -> Cuboid | None:
 def rectangle_distance(x: Any, y: Any, half_x: Any, half_y: Any) -> tuple[Any, Any, Any]:
     """A point's signed distance from a centred rectangle, and the outward normal's x and y.
 
-    The nearest point of the outline is the point less distance times normal. It has no branch,
-    so it serves arrays as it is, and numbers in the kernels of outcome/rigid_body.py. Those keep
-    a copy in numba's cache: after a change here, touch that file.
+    The nearest point of the outline is the point less distance times normal.
     """
     beyond_x, beyond_y = np.abs(x) - half_x, np.abs(y) - half_y
     out_x, out_y = np.maximum(beyond_x, 0.0), np.maximum(beyond_y, 0.0)

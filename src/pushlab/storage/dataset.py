@@ -19,7 +19,7 @@ from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.shape import Shape
 from pushlab.storage.provenance import count_once, mark_strokes, origins_of
 from pushlab.storage.recording.reader import NothingToLoad, default_folder
-from pushlab.storage.sources import Part, files_in, list_files, read_part
+from pushlab.storage.sources import Part, files_in, read_files, read_part
 
 
 def load_dataset(
@@ -106,22 +106,14 @@ def merge_parts(parts: list[Part]) -> list[Note]:
 def read_parts(
     paths: Iterable[str | Path], recipe: Recipe = DEFAULT
 ) -> tuple[list[Part], list[Note]]:
-    """Return each file as it is, and notes. A folder's empty and unrelated files are skipped."""
-    paths, parts, notes, skipped = list(paths), [], [], []
+    """As read_files; with no paths, the recorder's own folder."""
+    paths, notes = list(paths), []
     if not paths:
         paths = [_recorder_folder()]
         simulated = "; they are simulated" * (paths[0] == default_folder(simulated=True))
         notes.append(Note(f"reading the recordings in {paths[0]}{simulated}"))
-    for path, in_folder in list_files(paths):
-        try:
-            parts.append(read_part(path, recipe))
-        except NothingToLoad as reason:
-            if not in_folder:
-                raise
-            skipped.append(reason)
-    if not parts:
-        raise skipped[0]
-    return parts, notes + [Note(f"skipped: {reason}") for reason in skipped]
+    parts, skipped = read_files(paths, recipe)
+    return parts, notes + skipped
 
 
 def _recorder_folder() -> Path:

@@ -8,7 +8,14 @@ from typing import Iterable, Iterator, NamedTuple
 
 import numpy as np
 
-from pushlab.columns import FRAME, MARKER_COLUMNS, OBJECT_COLUMNS, PUSH_COLUMNS, SAMPLE_COLUMNS
+from pushlab.columns import (
+    BENT,
+    FRAME,
+    MARKER_COLUMNS,
+    OBJECT_COLUMNS,
+    PUSH_COLUMNS,
+    SAMPLE_COLUMNS,
+)
 from pushlab.data import Table, join_tables, join_with_blanks, row_count, select_rows
 from pushlab.notes import Note
 from pushlab.storage.dataset import check_one_source, merge_parts, without_superseded
@@ -74,7 +81,15 @@ def _pushes(parts: list[Part], _: str) -> tuple[list[str], Iterable[Table]]:
     table = join_with_blanks(_marked(part.pushes, part, n) for n, part in enumerate(parts))
     if table and np.isnan(table["x0"]).all():  # the box tracker was off
         table = {name: each for name, each in table.items() if (each == each).any()}
+    if bent := _bent_pushes(parts):
+        table[BENT] = np.where(np.isin(table["push"], bent), 1, table.get(BENT, 0))
     return list(table), [table] if table else []
+
+
+def _bent_pushes(parts: list[Part]) -> list[int]:
+    from pushlab.storage.push_paths import read_paths  # loads all of sampling
+
+    return list(read_paths(parts))
 
 
 def _samples(parts: list[Part], _: str) -> tuple[list[str], Iterable[Table]]:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Iterator, Sequence
 
-import numpy as np
-
 from pushlab.columns import PushRow
 from pushlab.data import PushPath, push_rows
 from pushlab.motion.paths import bent_paths, may_be_bent
 from pushlab.storage.recording.streaming import trial_blocks, trial_chunks
 from pushlab.storage.sources import Part
+from pushlab.storage.spool import Spool
 
 
 def read_paths(parts: Sequence[Part]) -> dict[int, PushPath]:
@@ -26,9 +25,10 @@ def _paths(part: Part) -> Iterator[tuple[PushRow, PushPath]]:
     rows: dict[int, list[PushRow]] = defaultdict(list)
     for row in push_rows(part.pushes):
         rows[row.trial].append(row)
+    markers = (Spool(4, streams["marker"]) for streams in trial_blocks(recording, ["marker"]))
     suspects = [
-        may_be_bent(np.vstack([np.empty((0, 4)), *streams["marker"]]), rows[number])
-        for number, streams in enumerate(trial_blocks(recording, ["marker"]))
+        [row for row in rows[number] if may_be_bent(row, marker.between)]
+        for number, marker in enumerate(markers)
     ]
     if any(suspects):
         for trial, own, chunks in zip(recording.trials, suspects, trial_chunks(recording)):

@@ -165,6 +165,8 @@ def _from_csv(path: Path) -> Part:
     required = _kind(file.names, path)
     of_samples = required != PUSH_COLUMNS
     flags = [name for name in FLAGS if name in file.names and of_samples]
+    if not of_samples and {"t0", "origin", "yaw1"} <= set(file.names):
+        required = [name for name in required if name != "yaw1"]  # an export's unseen turn is blank
     table = file.table([*required, *flags])
     words = [name for name in table if not is_numeric(table[name]) and name not in TEXT_COLUMNS]
     table = {name: column for name, column in table.items() if name not in words}

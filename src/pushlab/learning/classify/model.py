@@ -38,6 +38,7 @@ class MotionModel:
     sharpness: float  # turns the scores into chances
     envelope: Envelope | None  # None if it learnt from no velocities, or does not look at motion
     fingerprints: np.ndarray  # of the pushes that it learnt from
+    frame_id: str = ""  # in which their velocities were, if they named one
     cautions: tuple[str, ...] = ()  # about those pushes; they are not saved
 
     task: ClassVar[Literal["motion"]] = "motion"
@@ -83,6 +84,7 @@ class MotionModel:
             sharpness=fitted_sharpness(*search.unseen_support(chosen), samples.group_count),
             envelope=Envelope.fit(samples.table, samples.kinds) if sees_motion else None,
             fingerprints=fingerprints(samples.first_rows(), columns),
+            frame_id=dataset.rig.frame_id,
             cautions=tuple(caveats(samples)),
         )
 

@@ -29,6 +29,7 @@ def to_data(model: MotionModel) -> dict[str, Any]:
         "sharpness": model.sharpness,
         "envelope": model.envelope and asdict(model.envelope),
         "fingerprints": model.fingerprints,
+        "frame_id": model.frame_id,
     }
 
 
@@ -38,7 +39,8 @@ def from_version_1(data: Mapping[str, Any]) -> dict[str, Any]:
         kind: {**arrays, "k": 9} if kind == "neighbours" else arrays
         for kind, arrays in data["scorer"].items()
     }
-    return {**data, "scorer": scorer, "sharpness": 1.0, "envelope": None, "fingerprints": []}
+    unstated = {"sharpness": 1.0, "envelope": None, "fingerprints": [], "frame_id": ""}
+    return {**data, "scorer": scorer, **unstated}
 
 
 def from_data(data: Mapping[str, Any]) -> MotionModel:
@@ -58,6 +60,7 @@ def from_data(data: Mapping[str, Any]) -> MotionModel:
         sharpness=float(np.asarray_chkfinite(data["sharpness"], float)),
         envelope=Envelope(**_arrays(data["envelope"])) if data["envelope"] else None,
         fingerprints=np.array(data["fingerprints"], np.int64),
+        frame_id=str(data["frame_id"]),
     )
     _try_out(model)
     return model

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pushlab import rigs
-from pushlab.columns import END_POSE, PLAN_COLUMNS
+from pushlab.columns import BENT, END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig, Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.fingerprints import fingerprints
@@ -126,6 +126,12 @@ def finished(pushes: Table) -> tuple[Table, list[Note]]:
         raise PushlabError("there are no pushes; give recordings or a pushes CSV")
     pushes, notes = _with_seen_turns({name: np.asarray(column) for name, column in pushes.items()})
     numbers(pushes, PLAN_COLUMNS + END_POSE)
+    if BENT in pushes and (bent := pushes[BENT] == 1).any():
+        fix = "a table lacks their paths, so give their recording"
+        if bent.all():
+            raise PushlabError(f"every push is bent, and {fix}")
+        pushes = select_rows(pushes, ~bent)
+        notes.append(Note(f"{bent.sum()} bent pushes are left out: {fix}"))
     return pushes, notes
 
 
