@@ -6,6 +6,8 @@ PushlabError.
 
 from __future__ import annotations
 
+import numpy as np
+from pushlab.setting_values import number, numbers
 import importlib
 import itertools
 import os
@@ -68,14 +70,16 @@ def _given_shape(
 ) -> Shape | None:
     if sum(each is not None for each in (box, cylinder, shape)) > 1:
         raise PushlabError("box, cylinder and shape each say what was pushed; give only one")
+    if shape == "scan":
+        raise PushlabError("only a camera can scan; leave out shape=, as a recording holds its own")
     if isinstance(shape, (str, os.PathLike)):
         from pushlab.shapes.files import load_shape
 
-        return load_shape(shape, None if height is None else float(height))
+        return load_shape(shape, None if height is None else number(height, "height"))
     if height is not None:
         raise PushlabError("a height is for an outline's file; give that as shape=, or no height")
     if cylinder is not None:
-        return Cylinder(*sizes.cylinder_size_m([float(each) for each in cylinder]))
+        return Cylinder(*sizes.cylinder_size_m(numbers(np.ravel(cylinder).tolist(), "cylinder")))
     if box is not None:
         return cuboid_of(sizes.box_size_m([float(side) for side in box]))
     if shape is not None and not isinstance(shape, Shape):

@@ -27,7 +27,9 @@ def silhouette(mesh: Mesh) -> np.ndarray:
     area = _in_one_piece(shapely.union_all(shapely.get_parts(cells)))
     if area is None:
         area = shapely.multipoints(mesh.hull.vertices[:, :2]).convex_hull
-    filled = shapely.Polygon(area.exterior)
+    ring = np.array(area.exterior.coords)[:-1]
+    # From a corner, since older versions of GEOS never simplify a ring's first point away.
+    filled = shapely.Polygon(np.roll(ring, -(ring**2).sum(axis=1).argmax(), axis=0))
     filled = (
         _without_spikes(filled).simplify(_SCAN_DETAIL_M)
         if mesh.is_scan

@@ -52,7 +52,9 @@ class Suggestion(NamedTuple):
 
 def suggest(model: OutcomeModel, pose: Sequence[float], goal: Sequence[float]) -> Suggestion:
     """Screen random strokes with the prior, then refine the best few with the whole model."""
-    here, there = checked_pose(pose, "pose"), checked_pose(goal, "goal")
+    here, there = checked_pose(pose, "pose"), checked_pose(goal, "goal").copy()
+    if not model.sees_turns:  # a plain can's goal is its place
+        there[2] = here[2]
     wanted, rng = between(here, there), np.random.default_rng(0)
     units.check_travel(abs(planar(wanted)), "the way to the goal")
     actions = rng.uniform(-1, 1, (_CANDIDATES, 3))

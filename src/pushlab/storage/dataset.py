@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pushlab.shapes.scan_frames import in_place_of
 import functools
 import shlex
 from pathlib import Path
@@ -54,18 +55,22 @@ def load_dataset(
         files=tuple(str(part.path) for part in parts),
         notes=tuple(notes),
         pooled=pool,
-        shapes={} if given.shape else _shapes_by_push(parts),
+        shapes=_shapes_by_push(parts, given.shape),
         read_paths=functools.partial(_read_paths, parts),
     )
 
 
-def _shapes_by_push(parts: list[Part]) -> dict[int, Shape]:
+def _shapes_by_push(parts: list[Part], given: Shape | None) -> dict[int, Shape]:
+    """A given shape serves every push as it is, but for those whose poses are a scan's."""
     shapes = (
         (push, part.recording.trials[trial].rig.shape)
         for part in parts
         if part.recording and part.pushes
         for push, trial in zip(part.pushes["push"].tolist(), part.pushes["trial"].tolist())
     )
+    if given:
+        moved = functools.lru_cache(lambda scan: in_place_of(scan, given))
+        shapes = ((push, moved(shape)) for push, shape in list(shapes) if shape and shape.is_scan)
     return {push: shape for push, shape in shapes if shape and not isinstance(shape, Cuboid)}
 
 

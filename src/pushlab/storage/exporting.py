@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pushlab.shapes.scan_frames import check_one_frame
 import itertools
 from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple
@@ -60,6 +61,8 @@ def export(paths: Iterable[str | Path], what: str, pool: bool = False) -> Export
         parts = _merged(parts, notes)
     if not pool:
         check_one_source(parts, f"export --what {what} -o OUT.csv")
+    if not pool and what == "pushes":
+        check_one_frame(rig.shape for part in parts for rig in part.rigs)
     names, blocks = _TABLES[what](parts, what)
     if not names:
         hint = _HINTS.get(what, "'pushlab info' shows what they hold")

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import numpy as np
+from pushlab.data import Table
+from pushlab.storage.recording.reader import Recording
 from pathlib import Path
 from typing import Sequence
 
@@ -11,13 +14,19 @@ from pushlab.shapes.writing import NOTE, shape_text
 from pushlab.storage.output import OutputKind, replacing
 from pushlab.storage.sources import read_files
 
+_UPRIGHT_COS = 0.95
+
 # An outline has no room for a note, so it cannot be told from a user's own, and is never replaced.
 _KIND = OutputKind("export of a shape", rf"(# |ply\n.*\ncomment ){NOTE}".encode())
 
 
 def export_shape(paths: Sequence[Path], output: Path) -> str:
     """Return a line that says what was written, and how to use it."""
-    shape = _recorded_shape(paths)
+    recordings = [part.recording for part in read_files(paths, outline=True)[0] if part.recording]
+    recordings.sort(key=lambda recording: recording.created_s)
+    shape = _recorded_shape(recordings)
+    if output.suffix.lower() == ".csv":
+        _check_stood_upright(recordings[-1].pushes)
     text = shape_text(shape, output.suffix.lower())
     with replacing(output, _KIND, paths) as staged:
         staged.write_text(text)
@@ -25,10 +34,16 @@ def export_shape(paths: Sequence[Path], output: Path) -> str:
     return f"{output}: a {shape}; use it with --shape {output}{height}"
 
 
-def _recorded_shape(paths: Sequence[Path]) -> Shape:
+def _check_stood_upright(pushes: Table) -> None:
+    up_z = pushes.get("up_z", np.empty(0))
+    if len(up_z) and (up_z < _UPRIGHT_COS).all():
+        raise PushlabError(
+            "an outline is the shape with its z up, and it never stood so; write an .obj or a .ply"
+        )
+
+
+def _recorded_shape(recordings: list[Recording]) -> Shape:
     """The latest recording's, if they are all of one object."""
-    recordings = [part.recording for part in read_files(paths, outline=True)[0] if part.recording]
-    recordings.sort(key=lambda recording: recording.created_s)
     shapes = [each.rig.shape for recording in recordings for each in recording.trials]
     known = [shape for shape in shapes if shape]
     if not known:

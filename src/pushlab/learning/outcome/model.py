@@ -15,7 +15,7 @@ from pushlab.learning.outcome import clearance, results
 from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.effects import Linearization, linearize
 from pushlab.learning.outcome.prior import Prior, yaw_as_length
-from pushlab.learning.outcome.rollout import poses_along
+from pushlab.learning.outcome.rollout import chained_length_m, poses_along
 from pushlab.learning.outcome.strokes import (
     Rows,
     Strokes,
@@ -155,6 +155,10 @@ class OutcomeModel:
             for row in np.flatnonzero(strokes.path[:, 1] != strokes.end):
                 poses[row] = poses_along(self, strokes.take(np.array([row])))[-1]
             motions = strokes.motions_to(poses)
+            # Taken in one piece, a long path may lose the object early and seem short and safe.
+            chained_m = chained_length_m(self, strokes)
+            novelty = np.where(chained_m > 0, 1.0, novelty)
+            linearized = linearized._replace(pushed_m=np.maximum(linearized.pushed_m, chained_m))
         travel_margin_m, *margins = self._margins(
             strokes, Expectation(motions, novelty, linearized)
         )

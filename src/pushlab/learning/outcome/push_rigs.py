@@ -24,6 +24,7 @@ ASSUMED_RADIUS_M = 0.005
 _MIN_TOUCHES = 5  # fewer contradict nothing
 _MAX_TOUCHES = 400
 _ASTRAY_SHARE = 0.12  # of half the diagonal: further from the outline than a tracker's offset
+_PRISM_SHARE = 0.9
 _MISFIT_SHARE = 0.2  # of the touches may be astray
 
 
@@ -139,9 +140,17 @@ def _astray_share(part: _Part) -> float:
         return 0.0
     radius_m = max(np.median(gaps_m), 0) if np.isnan(part.radius_m) else part.radius_m
     reach_m = np.sqrt(3) * part.shape.footprint.gyration_m + radius_m
-    if isinstance(part.shape, Mesh):  # a ball gets inside its silhouette
-        gaps_m = np.maximum(gaps_m, radius_m)
+    if isinstance(part.shape, Mesh) and not _has_upright_walls(part.shape):
+        gaps_m = np.maximum(gaps_m, radius_m)  # a ball gets inside its silhouette
     return float(np.mean(abs(gaps_m - radius_m) > _ASTRAY_SHARE * reach_m))
+
+
+def _has_upright_walls(upright: Mesh) -> bool:
+    """Whether it nearly fills the prism over its silhouette."""
+    volume_m3 = (upright.areas * upright.corners[:, 0]).sum() / 3
+    vertices, edges = planar(upright.footprint.vertices), planar(upright.footprint.edges)
+    area_m2 = (vertices.conjugate() * edges).imag.sum() / 2
+    return bool(volume_m3 > _PRISM_SHARE * area_m2 * upright.footprint.height_m)
 
 
 def _unswapped(part: _Part, notes: list[Note]) -> _Part:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pushlab.learning.outcome.model import OutcomeModel
 
 _LONGER_SHARE = 1.2  # a path's length over how far it pushes, since the marker also slips
+_MANY_STRETCHES = 2
 _SHORTEST_M = 0.01  # of a stretch, for a model that learnt only touches
 _VERSION_1_M = 0.1  # such a model does not say how long its strokes were
 
@@ -55,6 +56,13 @@ def poses_along(model: OutcomeModel, stroke: Strokes) -> np.ndarray:
         poses[first:last] = stroke.end_poses(motions[reached])
         stroke = _moved(stroke, motions[-1])
     return poses
+
+
+def chained_length_m(model: OutcomeModel, strokes: Strokes) -> np.ndarray:
+    """The length of each bent path that is many stretches long, over which errors grow; else 0."""
+    length_m = abs(np.diff(strokes.path, axis=1)).sum(axis=1)
+    is_bent = strokes.path[:, 1] != strokes.end
+    return length_m * (is_bent & (length_m > _MANY_STRETCHES * _longest_m(model)))
 
 
 def _longest_m(model: OutcomeModel) -> float:

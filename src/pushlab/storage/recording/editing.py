@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pushlab.shapes.scan_frames import in_place_of
 import itertools
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -78,20 +79,10 @@ def _resized(rig: Rig, before: Settings, after: Settings | None, shape: Shape | 
     if after.box.is_scanned and not before.box.is_scanned:
         raise PushlabError("a recording keeps no images to scan; use 'pushlab track --shape scan'")
     if shape or after.box.named != before.box.named:
-        rig = replace(rig, shape=_in_place_of(rig.shape, shape or after.rig.shape))
+        rig = replace(rig, shape=in_place_of(rig.shape, shape or after.rig.shape))
     if after.marker.radius_m not in (None, before.marker.radius_m):
         rig = replace(rig, marker_radius_m=after.marker.radius_m)
     return rig
-
-
-def _in_place_of(recorded: Shape | None, given: Shape | None) -> Shape | None:
-    """A scan's frame is its own, so a true model of the object is moved into it."""
-    if not (given and recorded and recorded.is_scan):
-        return given or recorded
-    scan_from_given = given.aligned_to(recorded)
-    if scan_from_given is None:
-        raise PushlabError(f"a {given} does not fit the recorded {recorded}; give the same object")
-    return given.mesh.moved(scan_from_given[:3, :3], scan_from_given[:3, 3])
 
 
 def _copied(recording: Recording, wanted: Wanted) -> Iterator[Iterator[Piece]]:
