@@ -10,7 +10,7 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.shape.field import FAR_M
-from pushlab.perception.shape.fusion import CLEAR, DISTANCE, EMPTY_VIEWS, READ, WEIGHT, Index
+from pushlab.perception.shape.fusion import DISTANCE, OUTSIDE, READ, WEIGHT, Index
 
 MIN_WEIGHT = 0.2  # with less, a voxel counts as not seen
 MIN_READ = 0.7  # of a voxel's weight; with less, the surface there is an outline, and not read
@@ -36,13 +36,12 @@ def closed(
                 d, was_seen = voxels[DISTANCE, a, b, c], voxels[WEIGHT, a, b, c] > MIN_WEIGHT
                 if was_seen:
                     unseen_m = _f32(-FAR_M) if d < 0 else _f32(FAR_M)
-                if not was_seen or voxels[CLEAR, a, b, c] >= EMPTY_VIEWS:
-                    d = unseen_m
+                was_read = voxels[READ, a, b, c] > MIN_READ * voxels[WEIGHT, a, b, c]
+                if not was_seen or (d > OUTSIDE * voxel_m and not was_read):
+                    d = unseen_m  # seeing through a voxel does not say how far the surface is
                 if unseen_m < 0 and k < floor + 1:
                     d = max(d, _f32((floor - k) * voxel_m))
-                sight = np.uint8(was_seen) + np.uint8(
-                    voxels[READ, a, b, c] > MIN_READ * voxels[WEIGHT, a, b, c]
-                )
+                sight = np.uint8(was_seen) + np.uint8(was_read)
                 distances_m[i, j, np.uint32(k)], seen[i, j, np.uint32(k)] = d, sight
     return _parted(distances_m, _f32(voxel_m)), seen
 

@@ -33,7 +33,8 @@ THROUGH_PENALTY, COLOR_PENALTY = 2.0, 0.7  # in a score, beside the explained sh
 MIN_COLOR_CONTRAST = 0.15  # between spins; shading on a plain thing gives less
 TIE = 0.02  # scores within this are alike
 MIN_EXPLAINED, MIN_VISIBLE, MAX_SEEN_THROUGH = 0.65, 0.25, 0.15  # to be taken for the object
-CONVINCING_SCORE, CONVINCING_VISIBLE = 0.7, 0.62  # a can half fits a mug, and a block a T
+CONVINCING_SCORE = 0.7  # a can half fits a mug, and a block a T
+CONVINCING_SUM = 1.4  # of that and the visible share: a wrong fit buries its surface in the thing
 MAX_COLOR_MISMATCH = 0.8  # more is another object of the same shape
 
 
@@ -77,9 +78,7 @@ def judge(
     score = explained - THROUGH_PENALTY * evidence.seen_through - COLOR_PENALTY * mismatch
     fits = explained > MIN_EXPLAINED and mismatch < MAX_COLOR_MISMATCH
     is_plain = evidence.visible > MIN_VISIBLE and evidence.seen_through < MAX_SEEN_THROUGH
-    convinces = score > CONVINCING_SCORE and evidence.visible > (
-        MIN_VISIBLE if covered else CONVINCING_VISIBLE
-    )
+    convinces = score > CONVINCING_SCORE and (covered or score + evidence.visible > CONVINCING_SUM)
     return Match(pose, score, fits and is_plain, convinces)
 
 

@@ -13,7 +13,8 @@ HEADINGS = 18  # a coarse fit turns further than half the gap between them
 UP_DIRECTIONS = 300  # spread over the sphere
 MIN_UP_APART_RAD, MAX_UPS = 0.4, 14  # more cost time, and are those on which it would not stay
 HEIGHT_TOLERANCE_M, HEIGHT_TOLERANCE_SHARE = 0.01, 0.15  # a thin top gives no readings
-SURFACE_POINTS = 1000
+SURFACE_POINTS = 400
+STRAY_SHARE = 0.03  # of them, at each end, may be a scan's mistake or too thin to be read
 
 _ABOUT_Z = np.eye(6)[5]
 
@@ -52,7 +53,9 @@ def _ups(surface: np.ndarray, known: np.ndarray, height_m: float) -> np.ndarray:
     others = np.column_stack([around.real, around.imag, z])
     ups = np.vstack([known, others[np.argsort(-(others @ surface.T).min(1))]])
     tolerance_m = HEIGHT_TOLERANCE_M + HEIGHT_TOLERANCE_SHARE * height_m
-    ups = ups[np.abs(np.ptp(ups @ surface.T, axis=1) - height_m) < tolerance_m]
+    low_m, high_m = np.quantile(ups @ surface.T, (STRAY_SHARE, 1 - STRAY_SHARE), axis=1)
+    tallest_m = np.ptp(ups @ surface.T, axis=1)
+    ups = ups[(high_m - low_m - tolerance_m < height_m) & (height_m < tallest_m + tolerance_m)]
     chosen: list[np.ndarray] = []
     while len(ups) and len(chosen) < MAX_UPS:
         chosen.append(ups[0])

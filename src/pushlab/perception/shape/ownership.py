@@ -2,7 +2,8 @@
 
 Readings on the shape so far are its own. The rest form patches in the image, and each patch is
 judged whole. It is foreign if it lies in space that the camera has seen through, since a rigid
-object never enters that, or if it runs out of the scan's grid, as whatever is held must.
+object never enters that, or if it runs out of the view, as whatever is held must.
+Otherwise it is the object's, if it joins the shape so far.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from pushlab.jit import kernel
 from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape.field import Field, Grid
 from pushlab.perception.shape.fusion import CLEAR, EMPTY_VIEWS
-from pushlab.perception.shape.patches import patches
+from pushlab.perception.shape.patches import LINK_M, patches
 from pushlab.perception.shape.view import View
 
 ON_SURFACE_M, ON_SURFACE_STDS = 0.002, 2.0  # a reading within their sum is on the shape
@@ -35,7 +36,7 @@ def own_pixels(
         depth_m, lens, view.above, pose, field.grid, field.distances_m, reach_m, grid, voxels
     )
     order, starts = patches(depth_m, (kinds > _ON).view(np.uint8), 1 / lens[0], 1)
-    own, foreign = _judged(kinds, order, starts)
+    own, foreign = _judged(kinds, depth_m, order, starts)
     near_foreign = cv2.dilate(foreign, np.ones((2 * CONTACT_PX + 1,) * 2, np.uint8))
     return own > near_foreign
 
@@ -87,7 +88,7 @@ def _voxel_of(point: tuple[float, ...], grid: Grid, shape: tuple[int, ...]) -> t
 
 @kernel
 def _judged(
-    kinds: np.ndarray, order: np.ndarray, starts: np.ndarray
+    kinds: np.ndarray, depth_m: np.ndarray, order: np.ndarray, starts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the readings that are the object's, and of those in foreign patches."""
     height, width = kinds.shape
@@ -99,8 +100,9 @@ def _judged(
             empty += kinds[v, u] == _EMPTY
             if not (0 < v < height - 1 and 0 < u < width - 1):
                 leaves = True
-            elif _ON in (kinds[v - 1, u], kinds[v + 1, u], kinds[v, u - 1], kinds[v, u + 1]):
-                joins = True
+                continue
+            for near in ((v - 1, u), (v + 1, u), (v, u - 1), (v, u + 1)):
+                joins |= kinds[near] == _ON and abs(depth_m[near] - depth_m[v, u]) < LINK_M
         if leaves or empty > MAX_EMPTY_SHARE * len(patch):
             foreign.reshape(-1)[patch] = len(patch) >= MIN_PATCH_PX
         else:
