@@ -35,7 +35,7 @@ from pushlab.storage.camera_bag import read_frames
 
 OURS, PEERS = "Pushlab", ("small_gicp", "Open3D", "Open3D coloured")
 PEER_MODELS = {"Shape given": ("given",), "Scan": ("first", "growing")}
-FIRST_SEED = 6000  # the tracker was tuned on seeds below 1000
+FIRST_SEED = 7000  # the tracker was tuned on seeds below 1000
 AUC_RANGE_M = 0.1
 MIN_OVERLAP = 0.8
 

@@ -16,7 +16,7 @@ from pushlab.perception.box.steps import moved
 from pushlab.perception.shape.field import Field, Grid
 from pushlab.perception.shape.readings import grid_from_camera, transformed
 
-WEIGHTS = (0.15, 0.4, 1.0)  # of a reading where the surface is guessed, outlined and read
+WEIGHTS = (0.04, 0.4, 1.0)  # of a reading where the surface is guessed, outlined and read
 MIN_GRADIENT = 0.3  # a flatter field is midway between two surfaces, and gives no normal
 FACING = 0.3  # a cosine; a surface turned further from the camera is hardly read, and counts less
 EDGE_ON_WEIGHT = 0.1  # down to this
