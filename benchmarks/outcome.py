@@ -1,20 +1,25 @@
-"""The outcome model: against the peer on real pushes, on a simulated tall box, and its speed."""
+"""The outcome model: against the peer on real pushes, along curved strokes, and its speed."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import itertools
 import os
+import tempfile
 import time
 import timeit
 from math import degrees
 from pathlib import Path
-from typing import Sequence
+from typing import Callable, Iterator, Sequence
 
 import numpy as np
 from common import planar_pose, print_table, recorded_pushes
+from free_play import Play, free_play
 from joblib import Parallel, delayed
 
+import pushlab
+from pushlab.cli.main import main as command
 from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.geometry import pose_matrix, table_from_source
@@ -22,11 +27,14 @@ from pushlab.labels import protocol
 from pushlab.learning.outcome.evaluation import FOLDS, coverage, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.results import RESULTS, THRESHOLDS, measured_results
+from pushlab.learning.outcome.strokes import between, planar
 from pushlab.settings import Settings, load_settings
 from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.files import load_shape
 from pushlab.simulation.equipment import TALL_BOX_M, equip
 from pushlab.simulation.pushes import draw_push
 from pushlab.simulation.rig import BlortStandIn, SimulatedRig
+from pushlab.storage.recording.recorder import record
 from pushlab.storage.tables import read_table
 
 BLOCKS_M = {
@@ -34,7 +42,7 @@ BLOCKS_M = {
     "rect2": (0.08991, 0.11258, 0.013),
     "rect3": (0.13501, 0.08994, 0.013),
 }
-PUSHER_RADIUS_M = 0.00475
+THICKNESS_M, PUSHER_RADIUS_M = 0.013, 0.00475
 
 
 def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
@@ -58,12 +66,18 @@ def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
 
 
 def real_rig(path: Path) -> Rig:
-    return Rig(Cuboid(BLOCKS_M[path.stem.split("_")[-1]]), PUSHER_RADIUS_M)
+    block = path.stem.split("_")[-1]
+    if block in BLOCKS_M:
+        return Rig(Cuboid(BLOCKS_M[block]), PUSHER_RADIUS_M)
+    return Rig(
+        load_shape(path.parents[1] / "outlines" / f"{block}.csv", THICKNESS_M), PUSHER_RADIUS_M
+    )
 
 
-def score_real(path: Path, trained: str, seeds: int) -> list[str]:
+def score_real(path: Path, trained: str, outline: str, seeds: int) -> list[str]:
+    """Every push is tested, and so is the peer, whose stored predictions include its own 20%."""
     pushes, tested, predicted, by_prior, floors = read_table(path), [], [], [], []
-    rig = real_rig(path)
+    rig = real_rig(path) if outline == "given" else Rig(None, None)
     for seed in range(seeds):
         order = np.random.default_rng(seed).permutation(row_count(pushes))
         for fold in np.array_split(order, FOLDS):
@@ -84,6 +98,7 @@ def score_real(path: Path, trained: str, seeds: int) -> list[str]:
     return [
         path.stem,
         trained,
+        outline,
         *map(_error_text, (peer, mean_errors(prior, truth), errors)),
         "{:.2f}, {:.2f}".format(*np.divide(errors, peer)),
         _error_text(np.mean(floors, axis=0)) if trained == "80%" else "",
@@ -102,9 +117,8 @@ def score_tall(seed: int, counts: Sequence[int], tested: int) -> tuple[np.ndarra
 
 
 def real_paths() -> list[Path]:
-    """The sets whose block is a box."""
     folder = Path(os.environ.get("PUSHLAB_DATA", ""), "pushes", "outcomes")
-    return sorted(path for path in folder.glob("*.csv") if path.stem.split("_")[-1] in BLOCKS_M)
+    return sorted(folder.glob("*.csv"), key=lambda path: ("rect" not in path.stem, path))
 
 
 def real(quick: bool) -> None:
@@ -112,9 +126,19 @@ def real(quick: bool) -> None:
     if not paths:
         print("Real pushes are left out: PUSHLAB_DATA does not name the data's folder.")
         return
-    jobs = [(path, trained) for trained in ("80%", "20%", "20 pushes") for path in paths]
+    cases = [*itertools.product(("80%", "20%"), ("given", "learnt")), ("20 pushes", "given")]
+    jobs = [(path, *case) for case in cases for path in paths]
     rows = Parallel(2)(delayed(score_real)(*job, 1 if quick else 3) for job in jobs)
-    header = ["Set", "Trained on", "Peer", "Prior alone", "Pushlab", "Over peer", "Noise floor"]
+    header = [
+        "Set",
+        "Trained on",
+        "Outline",
+        "Peer",
+        "Prior alone",
+        "Pushlab",
+        "Over peer",
+        "Noise floor",
+    ]
     title = "Real pushes, unseen: mean error in mm and degrees, and coverage of x, y and yaw"
     print_table(title, [*header, "90% intervals hold"], rows)
 
@@ -152,6 +176,90 @@ def beyond(quick: bool) -> None:
     print_table("Beyond the training pushes: the worst case, and the worst axis", header, rows)
 
 
+def knock_free_stretches(log: Table) -> Iterator[slice]:
+    """Rows over which the tip goes 5 cm, one from every centimetre.
+
+    A knock is told from the log alone: for 40 ms the block goes 2.5 times as fast as the tip.
+    """
+    stamps, tip = log["t"], log["tip_x"] + 1j * log["tip_y"]
+    block_m, tip_m = (abs(each[10:] - each[:-10]) for each in (log["x"] + 1j * log["y"], tip))
+    knocks_s = stamps[5:-5][block_m > np.maximum(2.5 * tip_m, 0.004)]
+    travel_m = np.append(0, abs(np.diff(tip)).cumsum())
+    for from_m in np.arange(0, travel_m[-1] - 0.05, 0.01):
+        first, last = travel_m.searchsorted([from_m, from_m + 0.05])
+        if not ((knocks_s > stamps[first] - 0.1) & (knocks_s < stamps[last] + 0.1)).any():
+            yield slice(first, last + 1)
+
+
+def stretch_errors(model: OutcomeModel, log: Table) -> np.ndarray:
+    """Return (stretches, 2, 2): along the path and along its chord, in metres and radians."""
+    poses = np.column_stack([log[name] for name in ("x", "y", "yaw")])
+    tips, misses = np.column_stack([log["tip_x"], log["tip_y"]]), []
+    for rows in knock_free_stretches(log):
+        paths = tips[rows], tips[rows][[0, -1]]
+        ends = np.array([pushlab.rollout(model, poses[rows][0], path)[-1] for path in paths])
+        misses.append(between(ends, poses[rows][-1]))
+    return np.stack([abs(planar(np.array(misses))), abs(np.array(misses)[..., 2])], axis=-1)
+
+
+def curved(quick: bool) -> None:
+    logs = sorted(Path(os.environ.get("PUSHLAB_DATA", ""), "pushes", "curved").glob("*.csv"))
+    if not logs:
+        print("Curved runs are left out: PUSHLAB_DATA does not name the data's folder.")
+        return
+    rig = ["--box", *map(str, BLOCKS_M["rect1"]), "--marker-radius", str(PUSHER_RADIUS_M)]
+    errors = {}
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(None):
+        bags = {log: f"{folder}/{log.stem}.bag" for log in logs}
+        for log, bag in bags.items():
+            command(["import", str(log), "--label", "free", "-o", bag, *rig])
+        for log in logs:
+            others = pushlab.load_data(bag for other, bag in bags.items() if other != log)
+            errors[log.stem] = stretch_errors(pushlab.train(others, "outcome"), read_table(log))
+    errors["all"] = np.concatenate(list(errors.values()))
+    rows = [
+        [name, len(each), *map(_error_text, (*np.median(each, 0), np.quantile(each[:, 0], 0.9, 0)))]
+        for name, each in errors.items()
+    ]
+    header = ["Left out", "Stretches", "Median", "Median by the chord", "90th percentile"]
+    print_table(
+        "Real curved runs: error in mm and degrees after 5 cm without a knock", header, rows
+    )
+
+
+def play_errors(model: OutcomeModel, play: Play) -> np.ndarray:
+    """Return (stretches, 2), over each 5 cm of the true path that moves the object 2 cm or more."""
+    travel_m = np.append(0, np.linalg.norm(np.diff(play.tips, axis=0), axis=1).cumsum())
+    cuts, misses = travel_m.searchsorted(np.arange(0, travel_m[-1], 0.05)), []
+    for first, last in zip(cuts, cuts[1:]):
+        if abs(planar(play.poses[last] - play.poses[first])) > 0.02:
+            end = pushlab.rollout(model, play.poses[first], play.tips[first : last + 1])[-1]
+            misses.append(between(end, play.poses[last]))
+    return np.column_stack([abs(planar(np.array(misses))), abs(np.array(misses)[:, 2])])
+
+
+def learnt_from(play: Play, settings: Settings) -> OutcomeModel:
+    with tempfile.TemporaryDirectory() as folder:
+        record(f"{folder}/play.bag", [(play.tracks, play.rig)], "simulated", "free", settings)
+        return pushlab.train(pushlab.load_data(folder), "outcome")
+
+
+def play(quick: bool) -> None:
+    rows = []
+    for shape in (None, "tee") if quick else (None, "tee", "ell", "can", "mug", "lump"):
+        settings = load_settings(overrides={"simulation.shape": shape})
+        test, row = free_play(settings, 60, 1), [shape or "box"]
+        for knock_every_s in (0, 6):
+            errors = play_errors(
+                learnt_from(free_play(settings, 120, 0, knock_every_s), settings), test
+            )
+            row += map(_error_text, (np.median(errors, 0), errors.mean(0)))
+        rows.append(row)
+    header = ["Object", "Median", "Mean", "Median, knocked every 6 s", "Mean"]
+    title = "Simulated: learnt from two minutes of free play, error in mm and degrees after 5 cm"
+    print_table(title, header, rows)
+
+
 def tall(quick: bool) -> None:
     seeds, counts, tested = (1, [100], 100) if quick else (4, [100, 500], 400)
     runs = Parallel(2)(delayed(score_tall)(seed, counts, tested) for seed in range(seeds))
@@ -167,8 +275,10 @@ def tall(quick: bool) -> None:
 
 def speed(quick: bool) -> None:
     rows = []
-    for name, size_m in (("flat", None), ("tall", TALL_BOX_M)):
-        settings, _ = equip(load_settings(overrides={"box.size_m": size_m}), "free")
+    objects = {"flat box": {}, "tall box": {"box.size_m": TALL_BOX_M}}
+    objects.update({kind: {"simulation.shape": kind} for kind in ("tee", "can", "lump")})
+    for name, overrides in objects.items():
+        settings, _ = equip(load_settings(overrides=overrides), "free")
         pushes, rig = recorded_pushes(settings, 40 if quick else 80, 0)
         many = select_rows(pushes, np.arange(10_000) % row_count(pushes))
         # Moved about the table, or the model would know them for repeats and do less work.
@@ -178,17 +288,35 @@ def speed(quick: bool) -> None:
         OutcomeModel.fit(pushes, rig)  # loads the kernels
         fits = []
         for count in (100, 1000, 10_000):
-            started_s = time.perf_counter()
+            started_s = time.process_time()
             model = OutcomeModel.fit(select_rows(many, slice(count)), rig)
-            fits.append(f"{time.perf_counter() - started_s:.2f} s")
-        one_s = np.mean([_seconds(model, select_rows(many, [row])) for row in range(40)])
-        rows.append([name, f"{1000 * one_s:.2f} ms", f"{_seconds(model, many):.2f} s", *fits])
-    header = ["Box", "Predict 1", "Predict 10,000", "Train on 100", "on 1,000", "on 10,000"]
-    print_table("Speed, predicting with the largest model", header, rows)
+            fits.append(f"{time.process_time() - started_s:.2f} s")
+        rows.append([name, *prediction_times(model, many), *fits])
+    for path in (each for each in real_paths() if "butter" in each.stem):
+        pushes = read_table(path)
+        many = select_rows(pushes, np.arange(10_000) % row_count(pushes))
+        times = prediction_times(OutcomeModel.fit(pushes, real_rig(path)), many)
+        rows.append(["real butterfly, 636 vertices", *times, "", "", ""])
+    header = ["Object", "Predict 1", "Roll out 30 points", "Predict 10,000", "Train on 100"]
+    title = "Speed, predicting with the largest model"
+    print_table(title, [*header, "on 1,000", "on 10,000"], rows)
 
 
-def _seconds(model: OutcomeModel, pushes: Table) -> float:
-    return float(np.median(timeit.repeat(lambda: model.predict(pushes), number=1, repeat=3)))
+def prediction_times(model: OutcomeModel, many: Table) -> list[str]:
+    ones = [select_rows(many, [row]) for row in range(40)]
+    plans = np.column_stack([many[name][:40] for name in PLAN_COLUMNS])
+    paths = [(plan[:3], np.linspace(plan[3:5], plan[5:], 30)) for plan in plans]
+    one_s = np.mean([_seconds(model.predict, one) for one in ones])
+    rollout_s = np.mean([_seconds(pushlab.rollout, model, *each) for each in paths])
+    many_s = _seconds(model.predict, many)
+    return [f"{1000 * one_s:.2f} ms", f"{1000 * rollout_s:.2f} ms", f"{many_s:.2f} s"]
+
+
+def _seconds(function: Callable[..., object], *arguments: object) -> float:
+    times_s = timeit.repeat(
+        lambda: function(*arguments), number=1, repeat=3, timer=time.process_time
+    )
+    return float(np.median(times_s))
 
 
 def _error_text(errors: Sequence[float]) -> str:
@@ -196,7 +324,7 @@ def _error_text(errors: Sequence[float]) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (real, beyond, tall, speed)}
+    parts = {part.__name__: part for part in (real, curved, play, beyond, tall, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--only", choices=parts)

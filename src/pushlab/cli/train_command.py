@@ -7,6 +7,7 @@ from typing import Any
 
 from pushlab.cli import options
 from pushlab.cli.learning_options import add_dataset, dataset_from
+from pushlab.cli.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,18 +30,17 @@ def run(args: argparse.Namespace) -> None:
         model = api.train(dataset, args.task, args.seed, args.space, progress)
     api.save_model(model, args.output)
     simulated = " from simulated pushes" * ("simulated" in dataset.sources)
-    first, *more = _motion(model, dataset) if model.task == "motion" else _outcome(model)
+    first, *more = _motion(model) if model.task == "motion" else _outcome(model)
     notes = [note.line for note in dataset.notes]
-    print(f"Wrote {args.output}{simulated}: {first}", *more, *notes, sep="\n")
+    frame = f", in frame {model.frame_id}" * bool(model.frame_id)
+    print(f"Wrote {args.output}{simulated}: {first}{printable(frame)}", *more, *notes, sep="\n")
 
 
-def _motion(model: Any, dataset: Any) -> list[str]:
-    from pushlab.learning.classify.caveats import caveats
-    from pushlab.learning.classify.samples import labelled_samples
+def _motion(model: Any) -> list[str]:
     from pushlab.learning.spaces import SPACES
     from pushlab.reporting.findings import describe
 
-    cautions = caveats(labelled_samples(dataset.samples))
+    cautions = list(model.cautions)
     if not SPACES[model.space].any_speed:
         cautions.append("This space holds only at the speeds learnt; without --space, at any.")
     return [

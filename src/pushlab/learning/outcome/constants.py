@@ -32,6 +32,7 @@ _DEVIATIONS = {
 class Constants(NamedTuple):
     # The planar prior: see physics.py.
     spreads: tuple[float, ...] = tuple(SPREADS.values())  # each parameter's unit
+    quartic_spread: float = 0.25  # and that of each term in quartic.py
     typical_marker_friction: float = 0.3  # before any data
     max_bulge: float = 1.4  # keeps the limit surface's compliance positive
     min_compliance: float = 0.1  # along the normal; below it a slipping contact would jam
@@ -67,8 +68,13 @@ class Constants(NamedTuple):
     place_length: float = 0.6  # a box feels the table over its whole base, so no finer
     contact_length: float = 0.45  # tells the ends of a face from its middle
     fine_angle_rad: float = 0.5  # in contexts without the place
+    contact_angle_rad: float = 0.5  # of the stroke over a box; see OUTLINE_CONSTANTS
     path_angle_rad: float = 0.7  # of the stroke over the table
     broad_angle_rad: float = 0.8  # in contexts with the place, where pushes lie further apart
+
+    # The prior has seen the pushes that size the intervals, which flatters few pushes most. So
+    # the intervals of n pushes gain this over sqrt(n), as a share of themselves.
+    few_pushes_widening: float = 1.8
 
     # Beyond the training pushes: see support.py. Each fade alone makes a novelty of 0.4.
     fade_place: float = 0.5  # in correlation lengths from the nearest place that was learnt
@@ -80,3 +86,12 @@ class Constants(NamedTuple):
     novel_widening: float = 1.5  # what the intervals gain, as a share of themselves
     novel_error_per_metre: float = 0.1  # and for each metre pushed
     coasting_m_s2: float = 2.5  # how fast a table of low friction stops the box
+
+
+OUTLINE_CONSTANTS = Constants(
+    # Its mass is more often off centre than a box's.
+    spreads=tuple({**SPREADS, "friction_center_x": 0.2, "friction_center_y": 0.2}.values()),
+    steady_share=0.6,  # a rigid body on a few feet turns less truly than the planar prior
+    contact_angle_rad=1.25,  # a place is special for its form, whichever way it is come at
+    few_pushes_widening=3.0,  # with the quartic, the prior follows its few pushes more closely
+)

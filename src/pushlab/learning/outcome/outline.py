@@ -1,154 +1,132 @@
-"""Each push's box and marker: as stated, as given and checked against the pushes, or estimated.
+"""Learning an object's outline from where the marker touched it.
 
-A stroke that has carried the box a long way nearly always ends touching it, so the ends of such
-strokes trace the outline, grown by the marker's radius.
+A smooth curve is fitted first. It rounds off corners, so polygons
+of a few sides are tried too, and a box. The one that explains the touches most cheaply wins.
 """
 
 from __future__ import annotations
 
+from typing import Iterator
+
 import numpy as np
+import shapely
+from scipy.spatial import Delaunay
 
-from pushlab import rigs, sizes
-from pushlab.columns import FRAME, RADIUS, SIDES
-from pushlab.data import Rig, Table, row_count, select_rows
+from pushlab import sizes
+from pushlab.columns import RADIUS
+from pushlab.data import Table, select_rows
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome.results import standing
-from pushlab.learning.outcome.strokes import motions_of, planar, stroke_ends
-from pushlab.notes import Note
-from pushlab.shapes.cuboid import Cuboid, cuboid_of
+from pushlab.learning.outcome import contour
+from pushlab.learning.outcome.contour import Contour
+from pushlab.learning.outcome.polygons import thinned
+from pushlab.learning.outcome.touches import (
+    UNSEEN_OUTLINE,
+    Touches,
+    starts_and_ends,
+    widest_gap_rad,
+)
+from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.prism import Prism
+from pushlab.shapes.shape import Shape
 
-ASSUMED_RADIUS_M = 0.005
-
-_CARRIED_SHARE = 0.3  # of the stroke's length: a box that went so far was pushed to the end
-_MIN_PER_AXIS = 3
-_NEAR_SHARE = 0.08  # of half the diagonal: an end this close lies on the outline
-_AGREEING_SHARE = 0.6  # of the ends on a pair of faces
-_MISFIT = 1.5  # times as far as is near: more than a tracker's offset explains
-_ASK = "give --box L W H and --marker-radius R, in metres"
-
-
-def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> tuple[Table, Rig, list[Note]]:
-    """Give every push its sides, radius and frame. Also return the usual rig, and notes.
-
-    `rig` serves the pushes that state none. `pool` allows different frames, and lets a file
-    whose strokes show another box keep that one.
-    """
-    frame_id = _one_frame(pushes, rig, pool)
-    sides_m = rigs.stated_sides_m(pushes)
-    radii_m = pushes.get(RADIUS, np.full(row_count(pushes), np.nan)).astype(float)
-    usual = Rig(_commonest(sides_m) or rig.shape, rig.marker_radius_m)
-    notes: list[Note] = []
-    sittings = pushes.get("sitting", np.zeros(len(radii_m)))
-    stances = np.column_stack([sittings, np.nan_to_num(sides_m), np.nan_to_num(radii_m, nan=-1)])
-    stance_of_row = np.unique(stances, axis=0, return_inverse=True)[1].ravel()
-    parts = [np.flatnonzero(stance_of_row == each) for each in range(stance_of_row.max() + 1)]
-    reaches_m = [_reach_m(select_rows(pushes, rows)) for rows in parts]
-    if usual.shape is None:
-        traced_m = [each for each in reaches_m if np.isfinite(each).all()]
-        rough_m = traced_m[0] if traced_m else _reach_m(pushes, agreeing_share=0)
-        usual = _estimated(rough_m, usual.marker_radius_m, notes)
-    unstated_m = [each for rows, each in zip(parts, reaches_m) if np.isnan(radii_m[rows[0]])]
-    if usual.marker_radius_m is None and unstated_m:
-        # One radius for all, from those that fit the box best: one each would hide another box.
-        best_m = min(unstated_m, key=lambda each: _unevenness_m(each, usual))
-        own = _resolved(Rig(None, None), usual, best_m, pool, notes)
-        usual = Rig(usual.shape, own.marker_radius_m)
-    for rows, reach_m in zip(parts, reaches_m):
-        radius_m = radii_m[rows[0]]
-        stated = Rig(_commonest(sides_m[rows]), None if np.isnan(radius_m) else radius_m)
-        own = _resolved(stated, usual, reach_m, pool, notes)
-        assert own.shape is not None
-        sides_m[rows], radii_m[rows] = own.shape.size_m, own.marker_radius_m
-    usual = Rig(_commonest(sides_m), float(np.sort(radii_m)[len(radii_m) // 2]), frame_id)
-    columns = {**dict(zip(SIDES, sides_m.T)), RADIUS: radii_m}
-    columns[FRAME] = np.full(len(radii_m), frame_id, object)
-    return {**pushes, **columns}, usual, list(dict.fromkeys(notes))
+_MAX_PUSHES = 400
+_MIN_PER_AXIS = 3  # touches along the way that most went, and across it
+_ACROSS_COS = np.cos(np.radians(50))
+# The loosest keeps slivers along the edges, and the strictest drops those that bridge a slot.
+_AHEAD_COSINES = (-0.3, 0.0, 0.2, 0.4)
+_FIRST_NOISE_M = 0.004
+_JOINING_M = 0.001  # of triangles that meet at a corner
+_TOUCHING_SIGMAS = 1.5
+_MAX_SIDES = 12
+_PRICE = 1.5  # of each number that is fitted, in log likelihood: between Akaike's and Schwarz's
+_BOX_CORNERS = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
 
 
-def _one_frame(pushes: Table, rig: Rig, pool: bool) -> str:
-    frames = rigs.stated_frames(pushes) or [rig.frame_id]
-    if len(frames) > 1 and not pool:
-        raise PushlabError(
-            f"the pushes are in different frames ({', '.join(frames[:4])}), and an outcome model "
-            "is tied to one; use the recordings of one frame, or add --pool if they coincide"
-        )
-    return frames[0] if len(frames) == 1 else ""
+def learnt_shape(pushes: Table) -> Shape:
+    """From finished pushes that state the marker's radius."""
+    pushes = select_rows(pushes, slice(None, None, len(pushes[RADIUS]) // _MAX_PUSHES + 1))
+    (starts, ends), radius_m = starts_and_ends(pushes), float(np.median(pushes[RADIUS]))
+    _check_two_ways(ends)
+    touches = _all_round(ends)
+    curve = _curve(touches, radius_m)
+    touching_m = _TOUCHING_SIGMAS * contour.noise_m(curve, touches, radius_m)
+    if np.median(abs(contour.gaps_m(curve, starts, radius_m))) < touching_m:
+        touches = _all_round(_joined(starts, ends))  # these strokes start at the touch
+        curve = _curve(touches, radius_m)
 
-
-def _commonest(sides_m: np.ndarray) -> Cuboid | None:
-    stances, counts = np.unique(sides_m[~np.isnan(sides_m[:, 0])], axis=0, return_counts=True)
-    return cuboid_of(sizes.box_size_m(stances[counts.argmax()].tolist()) if len(counts) else None)
-
-
-def _unevenness_m(reach_m: np.ndarray, rig: Rig) -> float:
-    """How far some strokes' ends are from lying evenly round a box; infinite if they are few."""
-    assert rig.shape is not None
-    margins_m = np.sort(reach_m) - np.sort(rig.shape.size_m[:2]) / 2
-    return float(np.nan_to_num(np.ptp(margins_m), nan=np.inf))
-
-
-def _resolved(stated: Rig, usual: Rig, reach_m: np.ndarray, pool: bool, notes: list[Note]) -> Rig:
-    """The rig of some pushes that all state the same, and whose strokes show `reach_m`."""
-    shape = stated.shape or usual.shape
-    assert shape is not None
-    size_m = shape.size_m
-    radius_m = usual.marker_radius_m if stated.marker_radius_m is None else stated.marker_radius_m
-    near_m = _NEAR_SHARE * np.hypot(*size_m[:2]) / 2 + _NEAR_SHARE * (radius_m or 0)
-    margin_m, swapped_m = (reach_m - np.array(sides) / 2 for sides in (size_m[:2], size_m[1::-1]))
-    if np.ptp(margin_m) > _MISFIT * near_m and np.ptp(swapped_m) < near_m:
-        size_m, margin_m = (size_m[1], size_m[0], size_m[2]), swapped_m
-        notes.append(Note("the box's length and width were swapped, to agree with the pushes"))
-    if radius_m is None:
-        if np.isnan(margin_m).all():
-            raise PushlabError(f"the marker's radius is not known; {_ASK}")
-        radius_m = round(float(np.clip(np.nanmean(margin_m), *sizes.MARKER_RADIUS_M)), 4)
-        notes.append(Note(f"the marker's radius was estimated from the pushes as {radius_m:g} m"))
-    # A half-traced outline makes this NaN, and contradicts nothing.
-    misfits = abs(margin_m - radius_m).max() > _MISFIT * near_m
-    if misfits and not stated.shape and pool:
-        return _estimated(reach_m, radius_m, notes)
-    if misfits:
-        length, width, _ = size_m
-        shown = " x ".join(f"{side_m:.3f}" for side_m in 2 * (reach_m - radius_m))
-        doubt = f"one file's pushes show a box of about {shown} m, not {length:g} x {width:g}"
-        if not stated.shape:
-            raise PushlabError(f"{doubt}; take one box at a time and {_ASK}, or add --pool")
-        notes.append(Note(f"{doubt}; the size was used as stated, so check it"))
-    return Rig(Cuboid(size_m), radius_m)
-
-
-def _reach_m(pushes: Table, agreeing_share: float = _AGREEING_SHARE) -> np.ndarray:
-    """Half-sides of the rectangle that the strokes' ends trace; NaN for one that they do not."""
-    pushes = select_rows(pushes, standing(pushes))
-    (start, end), motions = stroke_ends(pushes), motions_of(pushes)
-    travel, turn = planar(motions), np.exp(1j * motions[:, 2])
-    carried = abs(travel) > _CARRIED_SHARE * abs(end - start)
-    # A box slides along the force, which friction keeps near the touched face's normal.
-    force = (travel / np.sqrt(turn))[carried]
-    ends = ((end - travel) / turn)[carried]
-    on_x = abs(force.real) > abs(force.imag)
-    depths_m = (-ends.real * np.sign(force.real))[on_x], (-ends.imag * np.sign(force.imag))[~on_x]
-    near_m = _NEAR_SHARE * np.median(abs(ends)) if len(ends) else 0.0
-    return np.array([_agreed_m(each, near_m, agreeing_share) for each in depths_m])
-
-
-def _agreed_m(depths_m: np.ndarray, near_m: float, agreeing_share: float) -> float:
-    if len(depths_m) < _MIN_PER_AXIS:
-        return np.nan
-    middle_m = float(np.median(depths_m))
-    near = abs(depths_m - middle_m) < near_m
-    return middle_m if near.sum() >= max(_MIN_PER_AXIS, agreeing_share * len(near)) else np.nan
-
-
-def _estimated(reach_m: np.ndarray, radius_m: float | None, notes: list[Note]) -> Rig:
-    if np.isnan(reach_m).any():
-        raise PushlabError(f"these pushes do not show the box's size; {_ASK}")
-    radius_m = min(ASSUMED_RADIUS_M, 0.2 * reach_m.min()) if radius_m is None else radius_m
-    length, width = (2 * (reach_m - radius_m)).round(4).tolist()
-    notes.append(
-        Note(
-            f"the box was estimated from the pushes as {length:g} x {width:g} m, "
-            f"for a marker of radius {radius_m:g} m; to set them, {_ASK}"
-        )
+    noise_m = contour.noise_m(curve, touches, radius_m)
+    box = _box(curve, touches, radius_m, noise_m)
+    best = min(
+        (curve, box, *_polygons(curve, touches, radius_m, noise_m)),
+        key=lambda each: contour.misfit(each, touches, radius_m, noise_m) + _PRICE * each.freedom,
     )
-    return Rig(cuboid_of(sizes.box_size_m((length, width, min(length, width)))), radius_m)
+    outline = np.column_stack([best.vertices.real, best.vertices.imag])
+    length, width = np.ptp(outline, axis=0).round(4).tolist()
+    if min(length, width) < sizes.BOX_SIDE_M[0]:
+        raise PushlabError(UNSEEN_OUTLINE)
+    height_m = _height_m(pushes, np.nanmax([min(length, width), *pushes.get("tip_z0", ())]))
+    return Cuboid((length, width, height_m)) if best is box else Prism(outline, height_m)
+
+
+def _curve(touches: Touches, radius_m: float) -> Contour:
+    """Start from the triangles between the touches that lie ahead of their corners' markers."""
+    points = touches.points + radius_m * touches.slides
+    if contour.area_of(points).convex_hull.area < sizes.BOX_SIDE_M[0] ** 2:
+        raise PushlabError(UNSEEN_OUTLINE)
+    triangles = Delaunay(np.column_stack([points.real, points.imag])).simplices
+    corners = points[triangles]
+    to_middle = corners.mean(axis=1, keepdims=True) - corners
+    ahead = np.cos(np.angle(to_middle * touches.slides[triangles].conjugate())).mean(axis=1)
+    areas = shapely.polygons(np.stack([corners.real, corners.imag], axis=-1))
+    solids = (shapely.union_all(areas[ahead >= min(cos, ahead.max())]) for cos in _AHEAD_COSINES)
+    first = min(
+        (Contour(contour.untangled(solid.buffer(_JOINING_M))) for solid in solids),
+        key=lambda each: contour.misfit(each, touches, radius_m, _FIRST_NOISE_M),
+    )
+    return contour.fitted_curve(first, touches, radius_m)
+
+
+def _box(curve: Contour, touches: Touches, radius_m: float, noise_m: float) -> Contour:
+    """Round the origin and along the axes, as a box's poses are given."""
+    moves = np.column_stack([_BOX_CORNERS.real, 1j * _BOX_CORNERS.imag])
+    half_m = np.ptp(curve.vertices.real) / 2, np.ptp(curve.vertices.imag) / 2
+    first = Contour(moves @ half_m, curve.offset)
+    return contour.fitted_polygon(first, moves, touches, radius_m, noise_m)
+
+
+def _polygons(
+    curve: Contour, touches: Touches, radius_m: float, noise_m: float
+) -> Iterator[Contour]:
+    """Each starts from the one before, less a corner."""
+    polygon = curve
+    for sides in range(_MAX_SIDES, 2, -1):
+        moves = np.hstack([np.eye(sides), 1j * np.eye(sides)])
+        first = polygon._replace(vertices=thinned(polygon.vertices, sides))
+        polygon = contour.fitted_polygon(first, moves, touches, radius_m, noise_m)
+        yield polygon
+
+
+def _height_m(pushes: Table, guess_m: float) -> float:
+    stated_m = pushes.get("height", np.empty(0))
+    stated_m = stated_m[np.isfinite(stated_m)]
+    return sizes.side_m(
+        round(float(np.median(stated_m) if len(stated_m) else guess_m), 4), "the height"
+    )
+
+
+def _check_two_ways(ends: Touches) -> None:
+    main_axis = np.exp(0.5j * np.angle(np.sum(ends.slides**2)))
+    across = abs((ends.slides * main_axis.conjugate()).real) < _ACROSS_COS
+    if min(across.sum(), (~across).sum()) < _MIN_PER_AXIS:
+        raise PushlabError(UNSEEN_OUTLINE)
+
+
+def _all_round(touches: Touches) -> Touches:
+    """If one half was never pushed, it is taken to be like the other, opposite the origin."""
+    if widest_gap_rad(touches.slides) < np.pi:
+        return touches
+    return _joined(touches, Touches(*(-each for each in touches)))
+
+
+def _joined(*parts: Touches) -> Touches:
+    return Touches(*map(np.concatenate, zip(*parts)))

@@ -1,4 +1,4 @@
-"""Quasi-static pushing of a box by a round marker, with an ellipsoidal limit surface.
+"""Quasi-static pushing of an object by a round marker, with an ellipsoidal limit surface.
 
 After Lynch, Maekawa and Tanie, "Manipulation and active sensing by pushing using tactile
 feedback" (IROS 1992). A force f with moment m about the centre of friction gives the box the twist
@@ -7,7 +7,7 @@ feedback" (IROS 1992). A force f with moment m about the centre of friction give
 
 up to a common scale, where c is the limit surface's radius. The marker sticks while the force that
 this takes lies inside its friction cone, and slips otherwise. Anisotropy and the bulge extend that
-model: see _contact_response.
+model, as does quartic.py: see _contact_response.
 
 Points and vectors are complex numbers, x + iy. Multiplying by a unit number such as
 `box_from_start` changes their frame. The frames are:
@@ -25,8 +25,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.polygons import (
+    RECTANGLE,
+    Polygons,
+    nearest_on_polygon,
+    nearest_on_rectangle,
+)
+from pushlab.learning.outcome.quartic import Departure, departure
 from pushlab.learning.outcome.strokes import Strokes
 
 _MIN_STEPS = 2
@@ -41,16 +48,19 @@ class Sliding(NamedTuple):
 
 
 class _Outline(NamedTuple):
-    half_length_m: float
-    half_width_m: float
+    polygon: int  # or RECTANGLE
+    half_size: complex
+    extra: complex  # how much larger than stated it is, along x and along y
     marker_radius_m: float
 
 
 class _Friction(NamedTuple):
     """The limit surface of the box on the table, and the marker's friction cone."""
 
+    gyration_m: float  # of the footprint
     limit_radius_m: float  # c: the greatest moment over the greatest force
     bulge: float
+    quartic: int  # its number among the quartics, if there are any
     center: complex  # in the box frame
     box_anisotropy: complex  # in the box frame
     table_anisotropy: complex  # in the start frame
@@ -66,20 +76,34 @@ class _Contact(NamedTuple):
 
 
 class _Slide(NamedTuple):
+    """How far a push has got."""
+
     shift: complex
+    box_from_start: complex
     turn_rad: float
     pushed_m: float
+    narrowest_m: float  # of the gaps so far
+    force: complex  # of the last step, in the box frame; 0 if that touched nothing
 
 
 @kernel
-def simulate(strokes: Strokes, parameter_sets: np.ndarray, constants: Constants) -> Sliding:
+def simulate(
+    strokes: Strokes,
+    parameter_sets: np.ndarray,
+    quartics: np.ndarray,
+    constants: Constants,
+    kept: int,
+) -> Sliding:
     """Make every stroke with every set of parameters.
 
-    `parameter_sets` is (sets,), from parameters.as_records. The motions are (strokes, sets, 3),
-    and the lengths pushed (strokes, sets). The marker's height and speed play no part.
+    `parameter_sets` is (sets,), from parameters.as_records, and `quartics` from quartic.tensors.
+    The motions are (strokes, sets, kept, 3) and the lengths pushed (strokes, sets, kept), for the
+    last `kept` points of each path. The marker's height and speed play no part.
     """
-    pushed_m = np.empty((len(strokes.start), len(parameter_sets)))
-    motions = np.empty((len(strokes.start), len(parameter_sets), 3))
+    paths, polygons = strokes.path, strokes.polygons
+    gyrations_m = np.abs(strokes.half_size) / math.sqrt(3)
+    pushed_m = np.zeros((len(paths), len(parameter_sets), kept))
+    motions = np.zeros((len(paths), len(parameter_sets), kept, 3))
     for k, parameters in enumerate(parameter_sets):
         limit_share = math.exp(parameters["log_limit_radius"])
         friction_ratio = math.exp(parameters["log_marker_friction"])
@@ -89,70 +113,82 @@ def simulate(strokes: Strokes, parameter_sets: np.ndarray, constants: Constants)
         of_table = complex(parameters["table_anisotropy_cos"], parameters["table_anisotropy_sin"])
         marker_offset = complex(parameters["marker_offset_x_m"], parameters["marker_offset_y_m"])
         outline_offset = complex(parameters["outline_offset_x_m"], parameters["outline_offset_y_m"])
+        extra = complex(parameters["extra_half_length_m"], parameters["extra_half_width_m"])
         measured_from_true = cmath.rect(1.0, parameters["outline_offset_rad"])
         true_from_measured = measured_from_true.conjugate()
 
-        for i in range(len(strokes.start)):
+        for i in range(len(paths)):
             start_from_table, half_size = strokes.heading[i].conjugate(), strokes.half_size[i]
-            gyration_m = abs(half_size) / math.sqrt(3)
+            gyration_m = gyrations_m[i]
             friction = _Friction(
+                gyration_m=gyration_m,
                 limit_radius_m=limit_share * gyration_m,
                 bulge=bulge,
+                quartic=k,
                 center=center * gyration_m,
                 box_anisotropy=of_box,
                 table_anisotropy=_anisotropy_in(of_table, start_from_table),
                 marker=constants.typical_marker_friction * friction_ratio,
             )
-            outline = _Outline(
-                half_length_m=half_size.real + parameters["extra_half_length_m"],
-                half_width_m=half_size.imag + parameters["extra_half_width_m"],
-                marker_radius_m=strokes.marker_radius_m[i],
-            )
-            stroke = strokes.end[i] - strokes.start[i]
-            needed = abs(stroke) / gyration_m * constants.steps_per_gyration
-            steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
+            outline = _Outline(strokes.polygon[i], half_size, extra, strokes.marker_radius_m[i])
 
             # The true marker pushes the true outline, but the motion is that of the measured box.
-            start = strokes.start[i] + (marker_offset * start_from_table - outline_offset)
-            step = stroke * true_from_measured * (1 / steps)
-            slide = _follow(start * true_from_measured, step, steps, outline, friction, constants)
-            swing = outline_offset * (1 - cmath.rect(1.0, slide.turn_rad))
-            shift = slide.shift * measured_from_true + swing
-            motions[i, k, 0], motions[i, k, 1] = shift.real, shift.imag
-            motions[i, k, 2], pushed_m[i, k] = slide.turn_rad, slide.pushed_m
+            error = marker_offset * start_from_table - outline_offset
+            slide = _Slide(0j, 1 + 0j, 0.0, 0.0, math.inf, 0j)
+            for point in range(1, paths.shape[1]):
+                start = (paths[i, point - 1] + error) * true_from_measured
+                leg = (paths[i, point] - paths[i, point - 1]) * true_from_measured
+                if leg or point == 1:  # shorter paths are padded with their last point
+                    slide = _follow(
+                        slide, start, leg, outline, polygons, friction, quartics, constants
+                    )
+                slot = point + kept - paths.shape[1]
+                if slot >= 0:
+                    swing = outline_offset * (1 - cmath.rect(1.0, slide.turn_rad))
+                    shift = slide.shift * measured_from_true + swing
+                    motions[i, k, slot, 0], motions[i, k, slot, 1] = shift.real, shift.imag
+                    motions[i, k, slot, 2] = slide.turn_rad
+                    pushed_m[i, k, slot] = slide.pushed_m - max(slide.narrowest_m, 0.0)
     return Sliding(motions, pushed_m)
 
 
-@kernel
+@inner_kernel
 def _follow(
+    slide: _Slide,
     marker: complex,
-    step: complex,
-    steps: int,
+    leg: complex,
     outline: _Outline,
+    polygons: Polygons,
     friction: _Friction,
+    quartics: np.ndarray,
     constants: Constants,
 ) -> _Slide:
     """Move the marker step by step in the start frame, each time moving the box out of its way."""
-    position, box_from_start = 0j, 1 + 0j
-    yaw_rad, pushed_m, narrowest_m = 0.0, 0.0, math.inf
+    position, box_from_start, yaw_rad, pushed_m, narrowest_m, force = slide
+    needed = (
+        math.sqrt(leg.real**2 + leg.imag**2) / friction.gyration_m * constants.steps_per_gyration
+    )
+    steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
+    step = leg * (1 / steps)
     for _ in range(steps):
         marker += step
-        contact = _nearest_contact((marker - position) * box_from_start, outline)
+        contact = _nearest_contact((marker - position) * box_from_start, outline, polygons)
         narrowest_m = min(narrowest_m, contact.gap_m)
         contact_from_box = contact.normal.conjugate()
         advance = step * box_from_start * contact_from_box
         if contact.gap_m >= 0 or advance.real <= 0:
+            force = 0j
             continue
 
         # A marker that met the box part way through the step drags it for that part alone.
         depth_m = min(-contact.gap_m, constants.catch_up * advance.real)
         target = complex(depth_m, advance.imag * min(1.0, depth_m / advance.real))
-        in_box = friction.box_anisotropy + _anisotropy_in(friction.table_anisotropy, box_from_start)
-        anisotropy = _anisotropy_in(in_box, contact_from_box)
-        arm = (contact.point - friction.center) * contact_from_box
-        center_shift, turn = _contact_response(
-            target, arm, anisotropy, friction, constants.min_compliance
+        arm = contact.point - friction.center
+        extra = _departure(friction, quartics, box_from_start, contact.normal, arm, force)
+        force, center_shift, turn = _contact_response(
+            target, arm * contact_from_box, extra, friction, constants.min_compliance
         )
+        force *= contact.normal
 
         # The turns are small, so series stand in for exp(i turn / 2) and exp(-i turn).
         shift = center_shift * contact.normal - 1j * turn * friction.center
@@ -160,55 +196,76 @@ def _follow(
         box_from_start *= complex(1 - turn * turn / 2, -turn * (1 - turn * turn / 8))
         yaw_rad += turn
         pushed_m += depth_m
-    return _Slide(position, yaw_rad, pushed_m - max(narrowest_m, 0.0))
+    return _Slide(position, box_from_start, yaw_rad, pushed_m, narrowest_m, force)
 
 
-@kernel
+@inner_kernel
+def _departure(
+    friction: _Friction,
+    quartics: np.ndarray,
+    box_from_start: complex,
+    normal: complex,
+    arm: complex,
+    last_force: complex,
+) -> Departure:
+    """The anisotropies and the quartic, in the contact frame.
+
+    The force changes slowly, so the last step's stands in for the one that is yet to be found.
+    """
+    anisotropy = friction.box_anisotropy + _anisotropy_in(friction.table_anisotropy, box_from_start)
+    if not len(quartics):
+        return Departure(0.0, _anisotropy_in(anisotropy, normal.conjugate()), 0j, 0.0)
+    force = last_force if last_force else normal
+    moment = (arm.conjugate() * force).imag / friction.limit_radius_m
+    extra = departure(quartics, friction.quartic, force, moment)
+    anisotropy = _anisotropy_in(anisotropy + extra.anisotropy, normal.conjugate())
+    return Departure(
+        extra.isotropic, anisotropy, extra.coupling * normal.conjugate(), extra.turning
+    )
+
+
+@inner_kernel
 def _anisotropy_in(anisotropy: complex, new_from_old: complex) -> complex:
     """An anisotropy in another frame. It repeats every half turn, so it turns twice as fast."""
     return anisotropy * new_from_old * new_from_old
 
 
-@kernel
-def _nearest_contact(marker: complex, outline: _Outline) -> _Contact:
-    """A marker whose centre is inside the box pushes from there, away from the nearest face.
-
-    This repeats cuboid.rectangle_distance with branches, which spare most steps a square root and
-    a division. Calling that instead makes predictions a quarter slower.
-    """
-    half_x, half_y, radius_m = outline
-    x, y = marker.real, marker.imag
-    point = complex(min(max(x, -half_x), half_x), min(max(y, -half_y), half_y))
-    beyond_x, beyond_y = abs(x) - half_x, abs(y) - half_y
-    if beyond_x > 0 and beyond_y > 0:  # off a corner
-        distance_m = math.sqrt(beyond_x * beyond_x + beyond_y * beyond_y)
-        return _Contact(point, (point - marker) * (1 / distance_m), distance_m - radius_m)
-    if beyond_x > beyond_y:
-        return _Contact(point, complex(-math.copysign(1, x), 0), beyond_x - radius_m)
-    return _Contact(point, complex(0, -math.copysign(1, y)), beyond_y - radius_m)
+@inner_kernel
+def _nearest_contact(marker: complex, outline: _Outline, polygons: Polygons) -> _Contact:
+    """A marker whose centre is inside the box pushes from there, away from the nearest face."""
+    if outline.polygon == RECTANGLE:
+        distance_m, outward = nearest_on_rectangle(marker, outline.half_size + outline.extra)
+    else:
+        distance_m, outward = nearest_on_polygon(marker, polygons, outline.polygon)
+        distance_m -= outline.extra.real * outward.real**2 + outline.extra.imag * outward.imag**2
+    point = marker - max(distance_m, 0.0) * outward
+    return _Contact(point, -outward, distance_m - outline.marker_radius_m)
 
 
-@kernel
+@inner_kernel
 def _contact_response(
-    target: complex, arm: complex, anisotropy: complex, friction: _Friction, min_compliance: float
-) -> tuple[complex, float]:
-    """The shift of the centre of friction, and the turn, as the marker advances by `target`.
+    target: complex, arm: complex, extra: Departure, friction: _Friction, min_compliance: float
+) -> tuple[complex, complex, float]:
+    """The force's direction, the centre of friction's shift and the turn, for an advance `target`.
 
     All is in the contact frame, and `arm` runs from the centre of friction to the contact. A force
-    f has the moment l . f, with the levers l = (-arm_t, arm_n). It moves the contact by K f, where
+    f has the load (f, l . f), with the levers l = (-arm_t, arm_n) / c. It moves the contact by K f:
 
-        K = I + A + l l^T / c^2
+        K = [I l] (I + B) [I l]^T
 
-    is the compliance, and A f = anisotropy * conj(f). A sticking marker needs f = K^-1 target. If
-    that is outside the friction cone, f lies on the cone's edge, and only the target's normal part
-    is met. The bulge scales 1 / c^2 with the share of the load that is a moment.
+    is the compliance, where B is the `extra`. A sticking marker needs f = K^-1 target. If that is
+    outside the friction cone, f lies on the cone's edge, and only the target's normal part is met.
+    The bulge scales the turn with the share of the load that is a moment.
     """
-    lever_n, lever_t, radius_m = -arm.imag, arm.real, friction.limit_radius_m
-    moment_share = lever_n**2 / (lever_n**2 + radius_m**2)
-    turn_compliance = (1 + friction.bulge * (moment_share - _UNBULGED_SHARE)) / radius_m**2
-    k_nn = 1 + anisotropy.real + turn_compliance * lever_n * lever_n
-    k_tt = 1 - anisotropy.real + turn_compliance * lever_t * lever_t
-    k_nt = anisotropy.imag + turn_compliance * lever_n * lever_t
+    per_m = 1 / friction.limit_radius_m
+    lever_n, lever_t = -arm.imag * per_m, arm.real * per_m
+    moment_share = lever_n**2 / (lever_n**2 + 1)
+    turning = 1 + extra.turning + friction.bulge * (moment_share - _UNBULGED_SHARE)
+    sliding, anisotropy, coupling = 1 + extra.isotropic, extra.anisotropy, extra.coupling
+    turn_n, turn_t = coupling.real + turning * lever_n, coupling.imag + turning * lever_t
+    k_nn = sliding + anisotropy.real + (turn_n + coupling.real) * lever_n
+    k_tt = sliding - anisotropy.real + (turn_t + coupling.imag) * lever_t
+    k_nt = anisotropy.imag + turn_n * lever_t + coupling.imag * lever_n
 
     # Only the sticking force's direction matters, so K's determinant is left out.
     sticking_n = k_tt * target.real - k_nt * target.imag
@@ -217,6 +274,6 @@ def _contact_response(
     t_over_n = sticking_t / sticking_n if sticks else math.copysign(friction.marker, sticking_t)
 
     force_n = target.real / max(k_nn + k_nt * t_over_n, min_compliance)
-    force = complex(force_n, force_n * t_over_n)
-    turn = turn_compliance * force_n * (lever_n + lever_t * t_over_n)
-    return force + anisotropy * force.conjugate(), turn
+    force, moment = complex(force_n, force_n * t_over_n), force_n * (lever_n + lever_t * t_over_n)
+    shift = sliding * force + anisotropy * force.conjugate() + coupling * moment
+    return complex(1, t_over_n), shift, force_n * (turn_n + turn_t * t_over_n) * per_m
