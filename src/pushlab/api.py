@@ -6,8 +6,6 @@ PushlabError.
 
 from __future__ import annotations
 
-import numpy as np
-from pushlab.setting_values import number, numbers
 import importlib
 import itertools
 import os
@@ -15,9 +13,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence, Union
 
+import numpy as np
+
 from pushlab import rigs, sizes
 from pushlab.data import Dataset, Rig, Table, row_count
 from pushlab.errors import PushlabError
+from pushlab.setting_values import number, numbers
 from pushlab.shapes.cuboid import cuboid_of
 from pushlab.shapes.cylinder import Cylinder
 from pushlab.shapes.shape import Shape

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pushlab.shapes.scan_frames import in_place_of
 import functools
 import shlex
 from pathlib import Path
@@ -17,6 +16,7 @@ from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.notes import Note
 from pushlab.rigs import has_sides, stated_sides_m, with_blanks_filled, with_given_sizes
 from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.scan_frames import in_place_of
 from pushlab.shapes.shape import Shape
 from pushlab.storage.provenance import count_once, mark_strokes, origins_of
 from pushlab.storage.recording.reader import NothingToLoad, default_folder

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pushlab.shapes.scan_frames import check_one_frame
 import itertools
 from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple
@@ -19,6 +18,7 @@ from pushlab.columns import (
 )
 from pushlab.data import Table, join_tables, join_with_blanks, row_count, select_rows
 from pushlab.notes import Note
+from pushlab.shapes.scan_frames import check_one_frame
 from pushlab.storage.dataset import check_one_source, merge_parts, without_superseded
 from pushlab.storage.output import OutputKind
 from pushlab.storage.recording.reader import Recording

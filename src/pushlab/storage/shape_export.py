@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import numpy as np
-from pushlab.data import Table
-from pushlab.storage.recording.reader import Recording
 from pathlib import Path
 from typing import Sequence
 
+import numpy as np
+
+from pushlab.data import Table
 from pushlab.errors import PushlabError
 from pushlab.shapes.shape import Shape
 from pushlab.shapes.writing import NOTE, shape_text
 from pushlab.storage.output import OutputKind, replacing
+from pushlab.storage.recording.reader import Recording
 from pushlab.storage.sources import read_files
 
 _UPRIGHT_COS = 0.95

@@ -39,7 +39,12 @@ def from_version_1(data: Mapping[str, Any]) -> dict[str, Any]:
         kind: {**arrays, "k": 9} if kind == "neighbours" else arrays
         for kind, arrays in data["scorer"].items()
     }
-    unstated: dict[str, Any] = {"sharpness": 1.0, "envelope": None, "fingerprints": [], "frame_id": ""}
+    unstated: dict[str, Any] = {
+        "sharpness": 1.0,
+        "envelope": None,
+        "fingerprints": [],
+        "frame_id": "",
+    }
     return {**data, "scorer": scorer, **unstated}
 
 

@@ -151,17 +151,17 @@ class OutcomeModel:
         constants = self.prior.constants
         motions, novelty, linearized = self.expected(strokes, corrected)
         poses = strokes.end_poses(motions)
+        chained_m = np.zeros(len(poses))
         if corrected and strokes.path.shape[1] > 2:
             for row in np.flatnonzero(strokes.path[:, 1] != strokes.end):
                 poses[row] = poses_along(self, strokes.take(np.array([row])))[-1]
             motions = strokes.motions_to(poses)
-            # Taken in one piece, a long path may lose the object early and seem short and safe.
             chained_m = chained_length_m(self, strokes)
-            novelty = np.where(chained_m > 0, 1.0, novelty)
-            linearized = linearized._replace(pushed_m=np.maximum(linearized.pushed_m, chained_m))
         travel_margin_m, *margins = self._margins(
             strokes, Expectation(motions, novelty, linearized)
         )
+        # Pushing is unstable, so along a long path the marker may lose the object anywhere.
+        margins = list(np.maximum(margins, [chained_m, chained_m, np.pi * (chained_m > 0)]))
         table = dict(zip(END_POSE, poses.T))
         for name, margin in zip(END_POSE, margins):
             table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin

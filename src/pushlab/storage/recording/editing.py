@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pushlab.shapes.scan_frames import in_place_of
 import itertools
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from pushlab.data import Push, Rig, Tracks, push_rows, row_count
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT
 from pushlab.settings import Settings
+from pushlab.shapes.scan_frames import in_place_of
 from pushlab.shapes.shape import Shape
 from pushlab.storage.output import creating
 from pushlab.storage.recording.layout import Trial
