@@ -16,6 +16,9 @@ from pushlab.jit import kernel
 
 FAR_M = 1.0  # the distance of a voxel that no surface has reached yet
 SAMPLES = 400  # about; enough that a handle has a dozen
+# Of a voxel. A shape of round sizes has its faces on the voxels' centres, so the layer that gives
+# the surface must not begin or end just there, where rounding would drop a whole face.
+SKIN = 0.0137
 
 GUESSED, OUTLINED, READ = range(3)  # how a voxel is known; all of a given shape's count as read
 
@@ -100,7 +103,7 @@ def _crossings(grid: Grid, d: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray,
         for j in range(r, ny - r):
             for k in range(r, nz - r):
                 depth_m = -d[i, j, k]
-                if not 0 < depth_m <= voxel_m or count == most:
+                if not SKIN < depth_m / voxel_m <= 1 + SKIN or count == most:
                     continue
                 gx, gy = d[i + r, j, k] - d[i - r, j, k], d[i, j + r, k] - d[i, j - r, k]
                 gz = d[i, j, k + r] - d[i, j, k - r]

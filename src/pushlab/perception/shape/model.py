@@ -80,6 +80,8 @@ class Model:
         for thing in find_things(view):
             if np.linalg.norm(thing.points - pose[:3, 3], axis=1).min() > self.field.reach_m / 2:
                 continue
+            if not self.scan.could_be(thing, pose):  # a hand has joined it
+                continue
             if len(thing.points) > UNCOVERED_GAIN * self.scan.covered_readings:
                 scan, field = Scan.begin(view, thing, pose)
                 if field:

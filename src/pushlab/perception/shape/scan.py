@@ -32,6 +32,8 @@ NEW_VIEW_RAD, MIN_FRAMES_APART = 0.1, 4  # closer views add little, and fusing i
 STALE_SHARE = 0.02  # with more of it seen through, it holds something that has since left
 CLEAR_M, CLEAR_STDS = 0.002, 2.5  # a ray is taken for clear until their sum before its reading
 EARLIER_WEIGHT = 2.0  # of an earlier scan, whose guessed sides must yield to a few views
+APART_M = 0.02  # readings further apart than this are not of one surface
+MAX_STRAY_SHARE = 0.05  # of a thing's readings; its outline is ragged
 RIM_PX = 6  # a thing's pixels are widened by this, for what cutting out sticks took away
 
 
@@ -45,6 +47,7 @@ class Scan:
         self._voxels = np.zeros((4, *counts), np.float32)
         self.floor_m, self._views = float(low[2]), 0
         self.covered_readings = 0  # of the first view, while a part may have been hidden from it
+        self._first: tuple[View, np.ndarray, float] | None = None  # that view, pose and height
         self._pose, self._eye = np.eye(4), np.zeros(3)
         self._views_here = self._frames_since = 0
 
@@ -55,6 +58,7 @@ class Scan:
         floor_m = -(view.table.plane @ pose[:, 3])
         scan = Scan(np.append(points.min(0)[:2], floor_m), points.max(0))
         scan.covered_readings = len(points) if thing.is_covered(view) else 0
+        scan._first = view, pose, thing.size_m[2]
         near_m = np.zeros_like(view.arrays.depth_m)
         near_m[tuple(thing.pixels.T)] = thing.points[:, 2]
         near_m = cv2.dilate(near_m, np.ones((2 * RIM_PX + 1,) * 2, np.uint8))
@@ -70,6 +74,20 @@ class Scan:
         scan._voxels[fusion.DISTANCE, near] = distances_m[near]
         scan._voxels[fusion.WEIGHT, near] = scan._voxels[fusion.READ, near] = EARLIER_WEIGHT
         return scan, scan._closed(scan._part(corners.reshape(-1, 3), MARGIN_M))
+
+    def could_be(self, thing: Thing, pose: np.ndarray) -> bool:
+        """Whether the first view allows it to be the object, with more of it showing.
+
+        The object fills no space that was seen empty. Nor is it what stood over it then, in plain
+        view and apart from it: that was the hand.
+        """
+        if self._first is None:
+            return False
+        view, first_pose, height_m = self._first
+        points = transform_points(first_pose @ inverted(pose), thing.points)
+        past_m = view.depths_at_m(points) - points[:, 2]
+        is_over = points @ view.table.plane[:3] + view.table.plane[3] > height_m + APART_M
+        return bool((past_m > np.where(is_over, -APART_M, APART_M)).mean() < MAX_STRAY_SHARE)
 
     def update(
         self, view: View, pose: np.ndarray, field: Field, seen_through: float

@@ -26,8 +26,10 @@ CELL_M = 0.008  # of the table, in finding a footprint's centroid
 THIN_M = (0.009, 0.035)  # cut first sticks; then, from what is no thing yet, fingers and rods
 MIN_AREA_M2 = 0.0007  # as the camera sees it: more than a marker's
 MAX_SIDE_M = 0.6  # anything larger is furniture
+MAT_SHARE = 1 / 30  # of its length; a thing that is mostly lower is a mat or a board
 MAX_GAP_M = 0.02  # a thing whose lowest reading is higher must hide the table beneath it
 MIN_FOOT_HIDDEN = 0.6  # this share of it
+MAX_LEAN_M, MAX_TOP_OVER_BARE = 0.06, 0.85  # a thing beyond both is carried; a jack is not
 RINGS_M, MIN_RING_ON_TABLE = (0.02, 0.04), 0.15  # round its foot; shadows take much of the rest
 MAX_MARKER_M = 0.06  # anything larger is not the marker, whatever its colour
 SAME_PLACE_M = 0.01  # a thing that has moved or changed by less has stood by
@@ -54,6 +56,10 @@ class Thing(NamedTuple):
     def is_marker(self, view: View, low: Hsv, high: Hsv) -> bool:
         colors = view.arrays.color_bgr[tuple(self.pixels.T)][None]
         return bool(self.size_m[0] < MAX_MARKER_M and np.median(color_mask(colors, low, high)))
+
+    def is_mat(self, view: View) -> bool:
+        heights_m = self.points @ view.table.plane[:3] + view.table.plane[3]
+        return bool(np.median(heights_m) < MAT_SHARE * self.size_m[0])
 
     def holds(self, other: Thing) -> bool:
         """Whether the other is this one, or a piece of it."""
@@ -171,9 +177,21 @@ def _is_held_up(view: View, camera_from_table: np.ndarray, on_table: np.ndarray)
     """From above no side shows, but under a hand the table does."""
     lowest_m = on_table[:, 2].min()
     if lowest_m < MAX_GAP_M:
-        return True
+        return not _would_fall(view, camera_from_table, on_table)
     heights_m = _heights_seen_m(view, camera_from_table, on_table[:, :2])
     return bool((heights_m > lowest_m - MAX_GAP_M / 2).sum() > MIN_FOOT_HIDDEN * len(on_table))
+
+
+def _would_fall(view: View, camera_from_table: np.ndarray, on_table: np.ndarray) -> bool:
+    """A hand reaches the table with its marker, but hangs over bare table far to one side."""
+    places, heights_m = on_table[:, :2], on_table[:, 2]
+    foot = places[heights_m < MAX_GAP_M]
+    if np.linalg.norm(foot - places.mean(0), axis=1).min() < MAX_LEAN_M:
+        return False
+    top = places[heights_m > heights_m.max() / 2]
+    behind = top * (1 + MAX_GAP_M / np.linalg.norm(top, axis=1, keepdims=True))  # a wall's foot
+    is_bare = _heights_seen_m(view, camera_from_table, behind) < MAX_GAP_M / 2
+    return bool(is_bare.sum() > MAX_TOP_OVER_BARE * len(top))
 
 
 def _has_table_round(view: View, camera_from_table: np.ndarray, outline: np.ndarray) -> bool:
@@ -188,8 +206,5 @@ def _has_table_round(view: View, camera_from_table: np.ndarray, outline: np.ndar
 def _heights_seen_m(view: View, camera_from_table: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The heights of the readings in the direction of (n, 2) places on the table."""
     points = places @ camera_from_table[:3, :2].T + camera_from_table[:3, 3]
-    rays, lens = points / points[:, 2:], np.array(view.arrays.intrinsics)
-    last = np.array(view.arrays.depth_m.shape[::-1]) - 1
-    columns, rows = np.rint(rays[:, :2] * lens[:2] + lens[2:]).clip(0, last).astype(int).T
-    z = view.arrays.depth_m[rows, columns]
+    rays, z = points / points[:, 2:], view.depths_at_m(points)
     return (z * (rays @ view.table.plane[:3]) + view.table.plane[3])[z > 0]

@@ -164,6 +164,7 @@ class ShapeTracker:
         things = things_for(view, self._model) if self._model and self._given else find_things(view)
         if not self._given:
             things = [each for each in things if not each.is_marker(view, *self._marker_hsv)]
+            things.sort(key=lambda each: each.is_mat(view))
         found = matches(view, self._model, things, None) if self._model else []
         if self._model and not self._given and things and not found:
             self._miss_earlier(any(each.is_covered(view) for each in things))

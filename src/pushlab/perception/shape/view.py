@@ -58,5 +58,12 @@ class View(NamedTuple):
         near = np.linalg.norm(points - pose[:3, 3], axis=1) < radius_m
         return points[near & (points @ self.above[:3] > -self.above[3])].astype(np.float32)
 
+    def depths_at_m(self, points: np.ndarray) -> np.ndarray:
+        """For each of (n, 3) points, the reading in its direction, or 0."""
+        lens, depth_m = np.array(self.arrays.intrinsics), self.arrays.depth_m
+        pixels = np.rint(points[:, :2] / points[:, 2:] * lens[:2] + lens[2:])
+        columns, rows = pixels.clip(0, np.array(depth_m.shape[::-1]) - 1).astype(int).T
+        return depth_m[rows, columns]
+
     def evidence(self, field: Field, pose: np.ndarray) -> Evidence:
         return Evidence.of(field, pose, self.arrays, self.above, self.noise_m)

@@ -3,6 +3,7 @@ import pytest
 
 from pushlab.perception.shape.field import grid_round
 from pushlab.perception.shape.mesh_field import signed_distances_m
+from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.surface_nets import surface_of
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.simulation.objects import varied_shape
@@ -32,3 +33,11 @@ def test_a_mesh_with_a_hole_still_has_an_inside():
     corners = Cuboid((0.06, 0.05, 0.04)).mesh.corners
     whole, holed = gridded(corners)[2], gridded(corners[1:])[2]
     assert (whole < 0).any() and np.array_equal(whole < 0, holed < 0)
+
+
+@pytest.mark.parametrize("length_m", [0.06, 0.105, 0.15, 0.24, 0.33])
+def test_faces_that_lie_on_the_voxels_centres_are_all_sampled(length_m):
+    size_m = np.array([length_m, 0.06, 0.06])
+    normals = Model.given(Cuboid(tuple(size_m)).mesh).field.samples[:, 3:]
+    shares = np.concatenate([(normals > 0.9).mean(0), (normals < -0.9).mean(0)])
+    assert shares == pytest.approx(np.tile(0.5 / size_m / (1 / size_m).sum(), 2), rel=0.5)

@@ -66,6 +66,13 @@ def test_a_given_shape_is_found_however_it_rests_and_not_in_another_thing(stage,
     assert (found < (1.5, 1)).all()
 
 
+def test_a_shape_of_round_sizes_is_found_again_the_right_way_up(stage):
+    ell = Prism([(0, 0), (0.15, 0), (0.15, 0.05), (0.05, 0.05), (0.05, 0.1), (0, 0.1)], 0.04)
+    watching = Watch(stage, stage.tracker(ell), False)
+    for yaw, roll in [(20, 0), (200, 0), (110, 180), (290, 0)]:
+        assert (watching.miss(stage.put(ell, 0, 0, yaw, roll)) < (1.5, 1)).all()
+
+
 def test_the_status_says_when_nothing_has_the_given_shape(stage):
     seen = stage.tracker(BLOCK).update(stage.frame(stage.put(CAN)))
     assert seen.camera_from_box is None and "given shape" in seen.status
@@ -153,6 +160,32 @@ def test_a_scan_takes_in_the_part_that_a_hand_covered_at_first(stage):
         found = watching.miss(block)
     assert (found < (2.5, 1)).all()
     assert max(watching.tracker.shape.size_m) > 0.125
+
+
+@pytest.mark.parametrize("from_x", [0.04, 0.14])
+def test_a_hand_that_comes_to_touch_a_covered_object_stays_out_of_the_scan(stage, from_x):
+    watching, arm = scanner(stage), Cuboid((0.05, 0.05, 0.13))
+    for x in np.linspace(from_x, 0.04, 5):
+        watching.show(
+            stage.put(BLOCK, -0.06),
+            stage.put(HAND, -0.05, -0.09, lift=0.1),
+            stage.put(arm, x, 0.02, lift=0.09),
+        )
+    for _ in range(16):
+        watching.show(stage.put(BLOCK, -0.06), stage.put(arm, 0.04, 0.02, lift=0.05))
+    assert watching.tracker.shape.size_m[2] < 0.1
+
+
+def test_a_hand_that_reaches_down_to_the_table_is_no_thing(stage):
+    assert not something_stands(stage.frame(stage.put(Cylinder(0.04, 0.3), yaw=90, roll=55)))
+
+
+def test_a_scan_takes_a_board_only_after_what_stands_behind_it(stage):
+    tracker, board = stage.tracker(), stage.put(Cuboid((0.4, 0.06, 0.012)), y=-0.08)
+    tracker.update(stage.frame(board, stage.put(CAN, y=0.08)))
+    assert [each.size_m[2] for each in tracker.candidates] == pytest.approx(
+        [0.09, 0.012], abs=0.004
+    )
 
 
 def test_a_scan_takes_the_frontmost_thing_unless_another_is_chosen(stage):
