@@ -25,7 +25,7 @@ from pushlab.perception.shape.outline import ColorOffset
 from pushlab.perception.shape.resting import on_table
 from pushlab.perception.shape.view import View
 
-PIXELS = 6000  # looked at round the object; more are more exact, and slower
+PIXELS = 3500  # looked at round the object; more are more exact, and slower
 MAX_ITERATIONS, CONVERGED_M = 6, 0.0004
 GATE_STDS, MIN_GATE_M, MAX_GATE_M = 4.0, 0.006, 0.012  # readings further off are not the object's
 TRIMMED_NOISE_GAIN = 1.2  # makes up for the scatter that Tukey's weights trim away
