@@ -36,6 +36,7 @@ _PRIORS = np.array([0.5, 0.004, *[0.02] * 3, *[0.03] * 3])
 _STEPS = np.array([0.02, *[1e-4] * 7])
 _ITERATIONS = 12
 _LEAST_NOISE_M = 0.0002  # no tracker's errors average out below this within a push
+_BIAS_M = 0.00025  # of a tracker, which changes with the view and so passes for an offset
 _EVIDENCE = 6.0  # the log-likelihood that two more parameters must gain; chance gives 1
 _Z_90 = 1.645
 
@@ -135,4 +136,4 @@ def _delay_interval_s(chosen: _Fit, full: _Fit) -> float:
 
 def _level_interval_m(fit: _Fit, part: slice) -> float:
     """No side contact shows the vertical, which is the least known of the three directions."""
-    return _Z_90 * float(np.linalg.eigvalsh(fit.covariance[part, part])[1]) ** 0.5
+    return _Z_90 * float(np.linalg.eigvalsh(fit.covariance[part, part])[1] + _BIAS_M**2) ** 0.5
