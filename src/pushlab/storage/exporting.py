@@ -18,6 +18,7 @@ from pushlab.columns import (
 )
 from pushlab.data import Table, join_tables, join_with_blanks, row_count, select_rows
 from pushlab.notes import Note
+from pushlab.shapes.scan_frames import check_one_frame
 from pushlab.storage.dataset import check_one_source, merge_parts, without_superseded
 from pushlab.storage.output import OutputKind
 from pushlab.storage.recording.reader import Recording
@@ -60,6 +61,8 @@ def export(paths: Iterable[str | Path], what: str, pool: bool = False) -> Export
         parts = _merged(parts, notes)
     if not pool:
         check_one_source(parts, f"export --what {what} -o OUT.csv")
+    if not pool and what == "pushes":
+        check_one_frame(rig.shape for part in parts for rig in part.rigs)
     names, blocks = _TABLES[what](parts, what)
     if not names:
         hint = _HINTS.get(what, "'pushlab info' shows what they hold")

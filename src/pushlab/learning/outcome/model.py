@@ -15,7 +15,7 @@ from pushlab.learning.outcome import clearance, results
 from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.effects import Linearization, linearize
 from pushlab.learning.outcome.prior import Prior, yaw_as_length
-from pushlab.learning.outcome.rollout import poses_along
+from pushlab.learning.outcome.rollout import chained_length_m, poses_along
 from pushlab.learning.outcome.strokes import (
     Rows,
     Strokes,
@@ -151,13 +151,17 @@ class OutcomeModel:
         constants = self.prior.constants
         motions, novelty, linearized = self.expected(strokes, corrected)
         poses = strokes.end_poses(motions)
+        chained_m = np.zeros(len(poses))
         if corrected and strokes.path.shape[1] > 2:
             for row in np.flatnonzero(strokes.path[:, 1] != strokes.end):
                 poses[row] = poses_along(self, strokes.take(np.array([row])))[-1]
             motions = strokes.motions_to(poses)
+            chained_m = chained_length_m(self, strokes)
         travel_margin_m, *margins = self._margins(
             strokes, Expectation(motions, novelty, linearized)
         )
+        # Pushing is unstable, so along a long path the marker may lose the object anywhere.
+        margins = list(np.maximum(margins, [chained_m, chained_m, np.pi * (chained_m > 0)]))
         table = dict(zip(END_POSE, poses.T))
         for name, margin in zip(END_POSE, margins):
             table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin
