@@ -47,10 +47,10 @@ class Evidence(NamedTuple):
     def is_worse_than(self, usual: Evidence | None) -> bool:
         if usual is None or not self.is_enough:
             return not self.is_enough
-        return (
-            self.visible < LESS_VISIBLE * usual.visible
-            or self.seen_through > usual.seen_through + MORE_SEEN_THROUGH
-        )
+        return self.visible < LESS_VISIBLE * usual.visible or self.is_seen_past(usual)
+
+    def is_seen_past(self, usual: Evidence) -> bool:
+        return self.seen_through > usual.seen_through + MORE_SEEN_THROUGH
 
     def blended(self, usual: Evidence | None) -> Evidence:
         """What is usual, after this frame."""

@@ -25,6 +25,8 @@ MIN_SPAN, MAX_SPAN = 1.1, 4.5  # a thing's diagonal over the object's reach; a p
 FEW_READINGS, MORE_READINGS, FINALISTS = 80, 500, 16
 FIRST_GATES_M = np.array([0.04, 0.03, 0.02, 0.015, 0.012, 0.01])
 LAST_GATES_M = np.array([0.015, 0.012, 0.01, 0.008, 0.008, 0.008])
+# A fit slides slowly along a rounded thing. Unsettled, a bottle's true pose can lose to its back.
+LEADERS, SETTLING_GATES_M = 4, np.repeat([0.015, 0.01, 0.008], 6)
 SAME_POSE_RAD = 0.2  # finalists differ by more
 SPINS_BY_COLOR, SPINS = 120, 36  # tried about an axis that depth cannot see; a handle is coarser
 SPIN_REACH_M = 0.02  # past the shape, for a handle that a scan has not seen yet
@@ -58,6 +60,9 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
     finalists = _distinct(poses[np.argsort(-shares)])
     poses, _ = depth_fit.coarse_fits(field, finalists, points, LAST_GATES_M)
     matches = [judge(view, model, pose, points) for pose in poses]
+    leaders = np.array([each.pose for each in sorted(matches, key=lambda m: -m.score)[:LEADERS]])
+    poses, _ = depth_fit.coarse_fits(field, leaders, points, SETTLING_GATES_M)
+    matches += [judge(view, model, pose, points) for pose in poses]
     reference = thing.camera_from_thing if last is None else last
     best = max(each.score for each in matches)
     alike = [each for each in matches if each.score > best - TIE]

@@ -30,6 +30,7 @@ MAT_SHARE = 1 / 30  # of its length; a thing that is mostly lower is a mat or a 
 MAX_GAP_M = 0.02  # a thing whose lowest reading is higher must hide the table beneath it
 MIN_FOOT_HIDDEN = 0.6  # this share of it
 MAX_LEAN_M, MAX_TOP_OVER_BARE = 0.06, 0.85  # a thing beyond both is carried; a jack is not
+MIN_ARM_HEIGHT_M = 0.12  # what juts out lower is a handle, as a pan has
 RINGS_M, MIN_RING_ON_TABLE = (0.02, 0.04), 0.15  # round its foot; shadows take much of the rest
 MAX_MARKER_M = 0.06  # anything larger is not the marker, whatever its colour
 SAME_PLACE_M = 0.01  # a thing that has moved or changed by less has stood by
@@ -60,6 +61,14 @@ class Thing(NamedTuple):
     def is_mat(self, view: View) -> bool:
         heights_m = self.points @ view.table.plane[:3] + view.table.plane[3]
         return bool(np.median(heights_m) < MAT_SHARE * self.size_m[0])
+
+    def has_arm(self, view: View) -> bool:
+        """Whether it takes in a hand, by the stick that touches it."""
+        table_from_camera = table_from_source(view.table.plane)
+        on_table = transform_points(table_from_camera, self.points)
+        return self.size_m[2] > MIN_ARM_HEIGHT_M and _leans_out(
+            view, np.linalg.inv(table_from_camera), on_table, _top(on_table)
+        )
 
     def holds(self, other: Thing) -> bool:
         """Whether the other is this one, or a piece of it."""
@@ -176,22 +185,28 @@ def _centroid(on_table: np.ndarray) -> np.ndarray:
 def _is_held_up(view: View, camera_from_table: np.ndarray, on_table: np.ndarray) -> bool:
     """From above no side shows, but under a hand the table does."""
     lowest_m = on_table[:, 2].min()
-    if lowest_m < MAX_GAP_M:
-        return not _would_fall(view, camera_from_table, on_table)
+    if lowest_m < MAX_GAP_M:  # a hand's marker comes as low, but could not bear it
+        return not _leans_out(view, camera_from_table, on_table, on_table)
     heights_m = _heights_seen_m(view, camera_from_table, on_table[:, :2])
     return bool((heights_m > lowest_m - MAX_GAP_M / 2).sum() > MIN_FOOT_HIDDEN * len(on_table))
 
 
-def _would_fall(view: View, camera_from_table: np.ndarray, on_table: np.ndarray) -> bool:
-    """A hand reaches the table with its marker, but hangs over bare table far to one side."""
+def _leans_out(
+    view: View, camera_from_table: np.ndarray, on_table: np.ndarray, weight: np.ndarray
+) -> bool:
+    """Whether the top hangs over bare table, and the middle of `weight` is far from the foot."""
     places, heights_m = on_table[:, :2], on_table[:, 2]
-    foot = places[heights_m < MAX_GAP_M]
-    if np.linalg.norm(foot - places.mean(0), axis=1).min() < MAX_LEAN_M:
+    foot = places[heights_m < heights_m.min() + MAX_GAP_M]
+    if np.linalg.norm(foot - weight[:, :2].mean(0), axis=1).min() < MAX_LEAN_M:
         return False
-    top = places[heights_m > heights_m.max() / 2]
+    top = _top(on_table)[:, :2]
     behind = top * (1 + MAX_GAP_M / np.linalg.norm(top, axis=1, keepdims=True))  # a wall's foot
     is_bare = _heights_seen_m(view, camera_from_table, behind) < MAX_GAP_M / 2
     return bool(is_bare.sum() > MAX_TOP_OVER_BARE * len(top))
+
+
+def _top(on_table: np.ndarray) -> np.ndarray:
+    return on_table[on_table[:, 2] > on_table[:, 2].max() / 2]
 
 
 def _has_table_round(view: View, camera_from_table: np.ndarray, outline: np.ndarray) -> bool:

@@ -136,12 +136,19 @@ class ShapeTracker:
             # An unbroken path is to be trusted: a symmetric scan always fits its known side best.
             lead = CLEARLY_BETTER if track and not track.jumped else TIE
             pose = better_pose(view, model, self._track, track, self._bystanders, lead)
+            if track and track.jumped and self._is_belied(view, model, track):
+                track = None
         else:
             return track
         found = None if pose is None else Track.start(frame, view, model, pose)
         if found and found.usual:
             self._second_looks = SECOND_LOOKS * (found.usual.visible < MIN_SURE_VISIBLE)
         return found or track
+
+    def _is_belied(self, view: View, model: Model, track: Track) -> bool:
+        """With no path to vouch for it, a given shape must not be where the camera sees past it."""
+        usual = self._track.usual if self._track and self._given else None
+        return usual is not None and view.evidence(model.field, track.pose).is_seen_past(usual)
 
     def _checked(self, view: View, model: Model, track: Track) -> np.ndarray | None:
         """Now and then, look for a part that a hand covered, or a handle that turned unseen."""
@@ -177,6 +184,8 @@ class ShapeTracker:
         self.description = f"{chosen} ({index + 1} of {len(self.candidates)} from the front)"
         if self._model:
             return Track.start(frame, view, self._model, found[index].pose)
+        if chosen.has_arm(view):
+            return None
         model, pose = Model.scanned(view, chosen), chosen.camera_from_thing
         track = Track.start(frame, view, model, pose, is_exact=True) if model else None
         self._model = model if track else None

@@ -73,6 +73,14 @@ def test_a_shape_of_round_sizes_is_found_again_the_right_way_up(stage):
         assert (watching.miss(stage.put(ell, 0, 0, yaw, roll)) < (1.5, 1)).all()
 
 
+def test_a_pose_that_jumps_to_where_the_table_shows_is_lost(stage):
+    watching = Watch(stage, stage.tracker(BLOCK), False)
+    for _ in range(3):
+        watching.show(stage.put(BLOCK))
+    bar = Prism([(0, 0), (0.13, 0), (0.13, 0.04), (0, 0.04)], 0.05)  # a part of it
+    assert watching.show(stage.put(bar, 0.015)) is None
+
+
 def test_the_status_says_when_nothing_has_the_given_shape(stage):
     seen = stage.tracker(BLOCK).update(stage.frame(stage.put(CAN)))
     assert seen.camera_from_box is None and "given shape" in seen.status
@@ -178,6 +186,14 @@ def test_a_hand_that_comes_to_touch_a_covered_object_stays_out_of_the_scan(stage
 
 def test_a_hand_that_reaches_down_to_the_table_is_no_thing(stage):
     assert not something_stands(stage.frame(stage.put(Cylinder(0.04, 0.3), yaw=90, roll=55)))
+
+
+def test_a_scan_waits_until_an_arm_has_let_go(stage):
+    tracker, block = stage.tracker(), stage.put(BLOCK, -0.2)
+    arm = stage.put(Cylinder(0.04, 0.22), -0.02, 0.02, yaw=90, roll=55, lift=0.03)
+    assert "clear of your hand" in tracker.update(stage.frame(block, arm)).status
+    tracker.update(stage.frame(block))
+    assert tracker.shape.size_m[2] == pytest.approx(0.05, abs=0.004)
 
 
 def test_a_scan_takes_a_board_only_after_what_stands_behind_it(stage):
