@@ -60,9 +60,12 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
     finalists = _distinct(poses[np.argsort(-shares)])
     poses, _ = depth_fit.coarse_fits(field, finalists, points, LAST_GATES_M)
     matches = [judge(view, model, pose, points) for pose in poses]
-    leaders = np.array([each.pose for each in sorted(matches, key=lambda m: -m.score)[:LEADERS]])
-    poses, _ = depth_fit.coarse_fits(field, leaders, points, SETTLING_GATES_M)
-    matches += [judge(view, model, pose, points) for pose in poses]
+    if not model.scan:  # a scan's guessed sides would draw it off
+        leaders = np.array(
+            [each.pose for each in sorted(matches, key=lambda m: -m.score)[:LEADERS]]
+        )
+        poses, _ = depth_fit.coarse_fits(field, leaders, points, SETTLING_GATES_M)
+        matches += [judge(view, model, pose, points) for pose in poses]
     reference = thing.camera_from_thing if last is None else last
     best = max(each.score for each in matches)
     alike = [each for each in matches if each.score > best - TIE]
