@@ -156,6 +156,26 @@ def test_the_frame_does_not_depend_on_what_started_first(mounted_camera, speak, 
     assert_is_the_push(tmp_path, "base_link")
 
 
+def test_a_tool_is_followed_while_its_wrist_is_still_and_the_shoulder_moves(hear, speak):
+    points = hear("/pushlab/marker/point", PointStamped)
+    tool = {"marker": "tf", "marker_frame": "tool0", "marker_radius": 0.01}
+    with node("marker_bridge", table_frame="base_link", **tool) as bridge:
+        tf, steps = speak("/tf", TFMessage), iter(range(10**6))
+
+        def has_followed():
+            step = next(steps)
+            stamp_s, wrist_m = 200 + 0.02 * step, 0.001 * min(len(points), 5)
+            tf.publish(transform([stamp_s, 0.001 * step, 0, 0, 0, 0, 0, 1], "base_link", "forearm"))
+            tf.publish(transform([stamp_s, 0.3, wrist_m, 0, 0, 0, 0, 1], "forearm", "tool0"))
+            assert step < 3000, bridge.output()
+            return len(points) > 30
+
+        wait_until(has_followed)
+    last = points[-1]
+    expected_m = 0.3 + 0.05 * (last.header.stamp.to_sec() - 200), 0.005
+    assert (last.point.x, last.point.y) == pytest.approx(expected_m, abs=1e-6)
+
+
 def test_a_camera_that_rides_on_the_arm_needs_a_stated_frame(speak):
     with node("marker_bridge", marker="tf", marker_frame="tool0", marker_radius=0.01) as bridge:
         box, tf = speak("/pushlab/box/pose", PoseStamped), speak("/tf", TFMessage)

@@ -30,7 +30,8 @@ class Bridge(abc.ABC):
 
     def __init__(self, body: str, keep: PoseFilter, settings: Settings) -> None:
         self._filter, self._settings = keep, settings
-        self._reframer = Reframer("object")  # the marker's rows are poses too, at this stage
+        self._stream = "object" if body == "box" else "marker"
+        self._reframer = Reframer(self._stream)
         self._frame = ""  # the one that is followed
         self._partner_frame = ""  # in which the other body, or the table, is measured
         self._heard: dict[str, tuple[float, float]] = {}
@@ -107,6 +108,7 @@ class Bridge(abc.ABC):
             self._heard["pose"] = time.monotonic(), stamps_s[-1]
             poses, parent = measured_poses(self._frame, link, target, stamps_s, tree)
             rows = self._filter.accept_rows(poses).rows
+            rows = rows if self._stream == "object" else rows[:, :4]
             self._forward(self._reframer.rows_in(target, parent, rows, tree), target)
         elif "pose" not in self._heard:
             self._heard["pose"] = time.monotonic(), until_s
