@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from pushlab.settings import Settings
 from pushlab.simulation.physics import STEP_S
 from pushlab.simulation.pushes import low_heights_m
 from pushlab.simulation.rig import RATE_HZ, BlortStandIn, SimulatedRig, Tick
+from pushlab.simulation.tracks import noisy_chunk
 
 _SPEED_M_S, _MARKER_NOISE_M = 0.06, 0.0005
 _BOUT_S, _WEAVE_RAD = 4.0, 0.7  # each bout has its own goal and its own weave
@@ -31,13 +33,8 @@ def free_play(settings: Settings, seconds: float, seed: int, knock_every_s: floa
     with SimulatedRig(settings, seed) as rig:
         ticks = list(_played(rig, round(seconds * RATE_HZ), round(knock_every_s * RATE_HZ), rng))
     truths = [tick.truth for tick in ticks]
-    marker = np.array([(each.color_stamp_s, *each.marker) for each in truths])
-    marker[:, 1:] += rng.normal(0, _MARKER_NOISE_M, (len(marker), 3))
-    tracks = Tracks(
-        object=np.array([tracker.measure(tick) for tick in ticks]),
-        marker=marker,
-        table=np.array([(each.color_stamp_s, *each.plane) for each in truths]),
-    )
+    tracks = noisy_chunk(ticks, tracker, rng, _MARKER_NOISE_M)
+    tracks = replace(tracks, wrench=tracks.wrench[:0])  # this rig has no force sensor
     poses = np.array([planar_pose(each.table_from_box) for each in truths])
     table_from_camera = truths[0].table_from_box @ np.linalg.inv(truths[0].camera_from_box)
     tips = np.array([table_from_camera[:2] @ (*each.marker, 1) for each in truths])

@@ -8,6 +8,7 @@ from typing import Iterator
 
 import numpy as np
 
+from pushlab.data import Tracks
 from pushlab.errors import PushlabError
 from pushlab.importing import pose_messages
 from pushlab.importing.frames import Reframer, check_joined, measured_poses
@@ -16,7 +17,7 @@ from pushlab.importing.transform_tree import TransformTree
 from pushlab.storage.bag.base import Bag
 from pushlab.storage.spool import Spool
 
-_WIDTHS = {"object": 8, "marker": 4, "wrench": 7}
+_WIDTHS = {name: rows.shape[1] for name, rows in Tracks().streams().items()}
 _RECORDED, _FRAME = -2, -1  # the columns after those of Tracks
 _OTHER_CLOCK_S = 1.0
 

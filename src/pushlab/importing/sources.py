@@ -68,12 +68,14 @@ def completed(given: Choice, bag: Bag, tree: TransformTree, notes: list[str]) ->
 
 
 def _with_marker(choice: Choice, bag: Bag, tree: TransformTree) -> Choice:
+    if points := _topics(bag, [pose_messages.POINT_STAMPED]):
+        return choice._replace(marker_topic=_only(points, "--marker-topic"))
     poses = _pose_topics(bag, pose_messages.POSE_MD5S, choice)
     frames = [each for each in tree.moving_leaves() if each != choice.object_frame]
     has_box = choice.box or len(poses) > 1 or not all(map(_MARKER_WORDS.search, frames))
     tips = list(filter(_MARKER_WORDS.search, poses)) if has_box else []
     others = _pose_topics(bag, pose_messages.PLAIN_POSE_MD5S, choice) if choice.box else []
-    if topics := _topics(bag, [pose_messages.POINT_STAMPED]) or tips or others:
+    if topics := tips or others:
         return choice._replace(marker_topic=_only(topics, "--marker-topic"))
     tips = list(filter(_MARKER_WORDS.search, frames))
     return choice._replace(marker_frame=tips[0]) if len(tips) == 1 else choice

@@ -65,8 +65,7 @@ class BoxEncounter(Encounter):
         tracks = mender.mended(tracks)
         table_from_source = table_frame(tracks, rules)
         up = table_from_source[2, :3]
-        shown_m = rod.rod_height_m(tracks, up, rules)
-        self.rod_height_m = rod_height_m if shown_m is None else shown_m
+        self.rod_height_m = rod.rod_height_m(tracks, up, rules, rod_height_m)
         tracks = rod.lowered(_without_left_behind(tracks, up, mender, rules), up, self.rod_height_m)
         super().__init__(tracks, episode, rules, table_from_source)
         self.skipped = mender.skipped

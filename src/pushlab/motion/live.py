@@ -51,8 +51,7 @@ def live_state(recent: Tracks, now_s: float, rules: Rules, rod_height_m: float) 
         return None
     table_from_source = table_frame(recent, rules)
     up = table_from_source[2, :3]
-    shown_m = rod.rod_height_m(recent, up, rules)
-    recent = rod.lowered(recent, up, rod_height_m if shown_m is None else shown_m)
+    recent = rod.lowered(recent, up, rod.rod_height_m(recent, up, rules, rod_height_m))
     state = LiveState(now_s, np.linalg.inv(table_from_source))
     poses = between(recent.object, now_s - FRESH_S, np.inf)
     marker = between(recent.marker, now_s - FRESH_S, np.inf)

@@ -13,6 +13,7 @@ from pushlab.motion.series import interpolate, lengths, quantile
 from pushlab.shapes.mesh import Mesh
 
 _ROD_POINTS = 25
+_TIE_SLOPE = 1e-3  # so that on a flat wall, the point stays where it is
 _LEVEL_M = 0.005  # a robot holds its pusher's height within this
 _MOVING_M, _MOVING_S = 0.004, 0.4
 _SIDEWAYS_SHARE = 0.7  # of its radius: a ball any higher over an edge pushes more down than along
@@ -41,28 +42,26 @@ def touching_points(
         return points
     rises_m = np.linspace(0 if are_tips else -1, 1, _ROD_POINTS) * max(rules.shape.size_m)
     rods = points[:, None] + rises_m[:, None] * ups[:, None]
-    gaps_m = rules.shape.distance_m(rods) + 1e-3 * np.abs(
-        rises_m
-    )  # on a flat wall, the point stays
+    gaps_m = rules.shape.distance_m(rods) + _TIE_SLOPE * np.abs(rises_m)
     return rods[np.arange(len(rods)), gaps_m.argmin(axis=1)]
 
 
-def rod_height_m(tracks: Tracks, up: np.ndarray, rules: Rules) -> float | None:
+def rod_height_m(tracks: Tracks, up: np.ndarray, rules: Rules, earlier_m: float) -> float:
     """How far the marker is from the centroid's height, if it moves the box from out of reach.
 
-    That is 0 if it can touch a side from where it is, and None if the tracks do not show a push.
+    That is 0 if it can touch a side from where it is, and `earlier_m` if the tracks show no push.
     """
     if rules.marker_shape == "ball":
         return 0.0
     poses = tracks.object
     if not (len(poses) and len(tracks.marker)):
-        return None
+        return earlier_m
     soon = np.searchsorted(poses[:-1, 0], poses[:, 0] + _MOVING_S)
     poses = poses[lengths(poses[soon, 1:4] - poses[:, 1:4]) > _MOVING_M]
     offsets = interpolate(poses[:, 0], tracks.marker[:, 0], tracks.marker[:, 1:]) - poses[:, 1:4]
     beside = level_gap_m(poses, offsets, up, rules) < rules.sampling.contact_m + _BESIDE_M
     if not beside.any():
-        return None
+        return earlier_m
     low_m, height_m, high_m = (quantile(offsets[beside] @ up, share) for share in (0.25, 0.5, 0.75))
     top_m = rules.shape.reach_m(
         np.copysign(1, height_m) * up @ rotation_matrix(poses[beside][0, 4:])
@@ -71,7 +70,7 @@ def rod_height_m(tracks: Tracks, up: np.ndarray, rules: Rules) -> float | None:
         return height_m if abs(height_m) > top_m else 0.0
     if abs(height_m) <= top_m + _SIDEWAYS_SHARE * rules.marker_radius_m:
         return 0.0
-    return height_m if high_m - low_m < _LEVEL_M else None
+    return height_m if high_m - low_m < _LEVEL_M else earlier_m
 
 
 def lowered(tracks: Tracks, up: np.ndarray, height_m: float) -> Tracks:

@@ -126,13 +126,14 @@ class PushStream:
         tracks, finished = self._rules.centered(self._buffer.tracks()), []
         for episode in self._cutter.cut(tracks, until_s):
             encounter = self._encounter(tracks, episode, self._rules)
+            if encounter is None:
+                continue
             pushes = _pushes(encounter)
             if isinstance(encounter, BoxEncounter):
                 check_z_is_up(encounter.tracks, self._rules)
                 self._rod_height_m = encounter.rod_height_m
-            if encounter:
-                self.skipped.update(encounter.skipped)
-            if encounter and pushes:
+            self.skipped.update(encounter.skipped)
+            if pushes:
                 self._say_guesses(encounter)
             finished += [self._numbered(push) for push in pushes]
         return finished

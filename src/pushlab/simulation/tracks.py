@@ -89,14 +89,19 @@ def noisy_tracks(
     stand_in, rng = BlortStandIn(settings, seed), np.random.default_rng([seed, 3])
     with SimulatedRig(settings, seed) as rig:
         for _, push in groupby(rig.session(label, pushes, False), lambda tick: tick.truth.push):
-            ticks = list(push)
-            truths = [tick.truth for tick in ticks]
-            marker = np.array([(each.color_stamp_s, *each.marker) for each in truths])
-            marker[:, 1:] += rng.normal(0, marker_noise_m, (len(marker), 3))
-            tracks = Tracks(
-                object=np.array([stand_in.measure(tick) for tick in ticks]),
-                marker=marker,
-                wrench=np.concatenate([tick.wrench for tick in ticks]),
-                table=np.array([(each.color_stamp_s, *each.plane) for each in truths]),
-            )
-            yield tracks, rig.rig
+            yield noisy_chunk(list(push), stand_in, rng, marker_noise_m), rig.rig
+
+
+def noisy_chunk(
+    ticks: list[Tick], stand_in: BlortStandIn, rng: np.random.Generator, marker_noise_m: float
+) -> Tracks:
+    """The tracks of some ticks, as noisy_tracks measures them."""
+    truths = [tick.truth for tick in ticks]
+    marker = np.array([(each.color_stamp_s, *each.marker) for each in truths])
+    marker[:, 1:] += rng.normal(0, marker_noise_m, (len(marker), 3))
+    return Tracks(
+        object=np.array([stand_in.measure(tick) for tick in ticks]),
+        marker=marker,
+        wrench=np.concatenate([tick.wrench for tick in ticks]),
+        table=np.array([(each.color_stamp_s, *each.plane) for each in truths]),
+    )
