@@ -64,6 +64,13 @@ def _simulated_box_size(value: Any, name: str) -> tuple[float, ...]:
     return tuple(within(*SIMULATED_SIDE_M)(side, name) for side in _box_size(value, name) or ())
 
 
+def _mass_offset(value: Any, name: str) -> tuple[float, ...]:
+    shares = numbers(value, name)
+    if len(shares) != 2 or max(map(abs, shares)) >= 0.5:
+        raise PushlabError(f"setting {name} must be two shares between -0.5 and 0.5")
+    return shares
+
+
 def _intrinsics(value: Any, name: str) -> tuple[float, ...]:
     pixels = numbers(value, name)
     if len(pixels) != 4 or min(pixels[:2]) < 1:
@@ -204,11 +211,13 @@ class SimulationSettings(Section):
     textured: bool = read_by(truth)
     marker_radius_m: float = read_by(within(0.002, 0.05))
     box_mass_kg: float = read_by(within(0.005, 10))
+    mass_offset: tuple[float, ...] = read_by(_mass_offset)
     table_friction: float = read_by(within(0.05, 2))
     marker_friction: float = read_by(within(0, 2))
     tremor_m: float = read_by(within(0, 0.003))
     hand_scale: float = read_by(within(0, 3))
     clutter: int = read_by(count(30))
+    obstacles: int = read_by(count(6))
     scene_seed: int = read_by(count(2**32))
     camera_distance_m: float = read_by(within(0.55, 3))
     camera_elevation_rad: float = read_by(within(0.2, 1.5))

@@ -5,11 +5,13 @@ simulation:
   textured: true  # false paints the object one colour
   marker_radius_m: 0.012  # used when marker.radius_m is not given
   box_mass_kg: 0.2
+  mass_offset: [0.0, 0.0]  # its centre of mass from its centroid, in shares of its length and width
   table_friction: 0.5
   marker_friction: 0.3
   tremor_m: 0.0004  # RMS along each axis
   hand_scale: 1.0  # 0 leaves only the marker and its stick
-  clutter: 0  # other things on the table
+  clutter: 0  # other things round the work area, which are only drawn
+  obstacles: 0  # up to 6 blocks and cans, which collide
   scene_seed: 0  # textures, clutter and a shape's sizes; --seed changes only the pushes and the noise
   camera_distance_m: 0.9  # to the middle of the work area
   camera_elevation_rad: 0.785

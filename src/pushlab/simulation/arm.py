@@ -29,8 +29,7 @@ class ArmStandIn:
     def tool(self, tick: Tick) -> np.ndarray:
         """The stamp, position and quaternion of the rod's rounded end, in the base's frame."""
         truth = tick.truth
-        table_from_camera = truth.table_from_box @ inverted(truth.camera_from_box)
-        place = transform_points(self.base_from_table @ table_from_camera, truth.marker)
+        place = transform_points(self.base_from_table @ truth.table_from_camera, truth.marker)
         return np.array([truth.color_stamp_s, *place, *_POINTING_DOWN])
 
     def camera(self, stamp_s: float) -> np.ndarray:

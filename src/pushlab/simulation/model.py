@@ -9,15 +9,17 @@ import numpy as np
 
 from pushlab.colors import HUES
 from pushlab.data import Camera
+from pushlab.errors import PushlabError
 from pushlab.simulation import solid
 from pushlab.simulation.engine import load_mujoco
+from pushlab.simulation.obstacles import draw_obstacles
 from pushlab.simulation.scene import Scene
 from pushlab.simulation.solid import text
 
 STEP_S = 1 / 600
 ARM_MASS_KG = 1000.0  # so heavy that the box cannot deflect the stroke
 HAND_ALONG_STICK_M = 0.11
-STILL_GROUP, MOVING_GROUP = 0, 1
+STILL_GROUP, MOVING_GROUP = 0, 1  # obstacles count as still, and are drawn anew when hit
 
 _SKIN = 'rgba="0.85 0.66 0.56 1"'
 _STEEL = 'rgba="0.6 0.62 0.66 1"'
@@ -75,6 +77,7 @@ def _xml(scene: Scene, camera: Camera, rng: np.random.Generator) -> str:
       <geom name="marker" {_rod(scene) if scene.arm else _ball(scene)} mass="{ARM_MASS_KG}"/>
     </body>
     <body mocap="true">{_wrist(scene) if scene.arm else _stick(scene)}</body>
+    {_obstacles(scene)}
   </worldbody>
   <contact>{pairs}</contact>
 </mujoco>"""
@@ -85,13 +88,39 @@ def _object(scene: Scene) -> tuple[str, str, str]:
     if scene.is_box:
         size, mass_kg = text(np.array(scene.size_m) / 2), scene.box_mass_kg
         body = f'<geom name="box" type="box" size="{size}" mass="{mass_kg}" material="box"/>'
-        meshes, supports, touched = "", ["box"], ["box"]
+        meshes, supports, touched, pieces = "", ["box"], ["box"], ["box"]
     else:
         meshes, touched = solid.assets_xml(scene.shape.mesh, scene.stance), solid.PADS
-        body, supports = solid.body_xml(scene.shape.mesh, scene.stance, scene.box_mass_kg)
+        body, supports = solid.body_xml(scene.stance)
+        wedges, geoms, pieces = solid.pieces_xml(scene.stance) if scene.obstacles else ("", "", [])
+        meshes, body = meshes + wedges, body + geoms
     pairs = [_pair("table", each, scene.table_friction) for each in supports]
     pairs += [_pair("marker", each, scene.marker_friction) for each in touched]
-    return meshes, body, "".join(pairs)
+    for name, *_ in draw_obstacles(scene):
+        pairs += [_pair("table", name, scene.table_friction)]
+        pairs += [_pair(each, name, scene.marker_friction) for each in ("marker", *pieces)]
+    return meshes, _inertial(scene) + body, "".join(pairs)
+
+
+def _inertial(scene: Scene) -> str:
+    """MuJoCo works out an even box's itself."""
+    if not any(scene.mass_offset):
+        if scene.is_box:
+            return ""
+    elif not solid.can_stand(scene.stance, scene.mass_center):
+        raise PushlabError(
+            f"a {scene.shape} falls over with simulation.mass_offset {text(scene.mass_offset)}; "
+            "keep its centre of mass above its base"
+        )
+    return solid.inertial_xml(scene.shape.mesh, scene.box_mass_kg, scene.mass_center)
+
+
+def _obstacles(scene: Scene) -> str:
+    rng = np.random.default_rng([scene.scene_seed, 6])
+    return "".join(
+        each.xml(STILL_GROUP, _rgba(_other_hue(rng, scene.marker_hue), *rng.integers(60, 230, 2)))
+        for each in draw_obstacles(scene)
+    )
 
 
 def _pair(one: str, other: str, friction: float) -> str:

@@ -1,17 +1,19 @@
-"""The object and the marker in MuJoCo. Everything here is in the table's frame."""
+"""The object, the marker and the obstacles in MuJoCo. Everything here is in the table's frame."""
 
 from __future__ import annotations
 
 from itertools import zip_longest
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 
 from pushlab.data import Camera
-from pushlab.geometry import quaternion
+from pushlab.errors import PushlabError
+from pushlab.geometry import quaternion, rotation_matrix
 from pushlab.simulation import solid
 from pushlab.simulation.engine import load_mujoco
 from pushlab.simulation.model import ARM_MASS_KG, STEP_S, build_model
+from pushlab.simulation.obstacles import draw_obstacles
 from pushlab.simulation.scene import Scene
 
 _BOX, _MARKER = slice(0, 7), slice(7, 10)  # in qpos
@@ -30,6 +32,36 @@ class World:
         self.model = build_model(scene, camera)
         self.data = self._mujoco.MjData(self.model)
         self._pads = [] if scene.is_box else [self.model.geom(name) for name in solid.PADS]
+        self.hit = False  # whether an obstacle was touched in the last advance
+        self._obstacles = draw_obstacles(scene)
+        self._obstacle_geoms = [self.model.geom(each.name).id for each in self._obstacles]
+        self.place_obstacles([each.first_place for each in self._obstacles])
+
+    def carry_on_from(self, other: World) -> None:
+        for name in ("qpos", "qvel", "mocap_quat"):
+            getattr(self.data, name)[:] = getattr(other.data, name)
+
+    @property
+    def obstacle_poses(self) -> np.ndarray:
+        """(n, 7) a view of each one's position, and quaternion with w first."""
+        return self.data.qpos[_MARKER.stop :].reshape(-1, 7)
+
+    @property
+    def obstacle_outlines(self) -> list[np.ndarray]:
+        return [
+            (each.shape.footprint.vertices @ rotation_matrix(np.roll(pose[3:], -1))[:2, :2].T)
+            + pose[:2]
+            for each, pose in zip(self._obstacles, self.obstacle_poses)
+        ]
+
+    def place_obstacles(self, places: Sequence[Sequence[float]]) -> None:
+        if len(places) != len(self._obstacles):
+            raise PushlabError(
+                f"simulation.obstacles is {len(self._obstacles)}; give an x, y and yaw for each"
+            )
+        for each, pose, (x, y, yaw) in zip(self._obstacles, self.obstacle_poses, places):
+            pose[:] = x, y, each.shape.size_m[2] / 2, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)
+        self.data.qvel[_MARKER_SPEED.stop :] = 0
 
     @property
     def marker(self) -> np.ndarray:
@@ -72,12 +104,19 @@ class World:
         """Carry the marker straight to its goal, and return the mean force on it in newtons."""
         velocity = (marker_goal - self.data.qpos[_MARKER]) / (steps * STEP_S)
         self.data.qvel[_MARKER_SPEED] = velocity
-        left = steps
+        left, self.hit = steps, False
         while left:
             batch = min(left, self._lay_pads(velocity)) if self._pads else left
+            batch = min(batch, _PAD_STEPS) if self._obstacles else batch  # to notice a knock
             self._mujoco.mj_step(self.model, self.data, batch)
+            self.hit = self.hit or (bool(self._obstacles) and self._touches_obstacle())
             left -= batch
         return ARM_MASS_KG * (self.data.qvel[_MARKER_SPEED] - velocity) / (steps * STEP_S)
+
+    def _touches_obstacle(self) -> bool:
+        table, obstacles = self.model.geom("table").id, set(self._obstacle_geoms)
+        pairs = self.data.contact.geom.tolist()
+        return any(table not in pair and not obstacles.isdisjoint(pair) for pair in pairs)
 
     def _lay_pads(self, velocity: np.ndarray) -> int:
         """Return for how many steps they will do."""

@@ -21,6 +21,7 @@ from pushlab.simulation.physics import World
 Window = Tuple[slice, slice]  # rows, columns
 
 _NEAR_M, _FAR_M = 0.1, 10.0
+_UNSEEN_MOVE = 3e-4  # of a position in metres, or of a quaternion: a fraction of a pixel
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 
 
@@ -42,6 +43,7 @@ class Renderer:
         self._options, self._view = mujoco.MjvOption(), mujoco.MjvCamera()
         self._moving = np.flatnonzero(world.model.geom_group == MOVING_GROUP)
         self._table_from_camera = np.zeros((4, 4))
+        self._obstacle_poses = world.obstacle_poses.copy()  # as last drawn
 
     def close(self) -> None:
         self._gl.make_current()
@@ -65,8 +67,10 @@ class Renderer:
     def _prepare(self, table_from_camera: np.ndarray) -> Window:
         self._gl.make_current()
         self._world.pose_geoms()
-        if not np.array_equal(table_from_camera, self._table_from_camera):
-            self._table_from_camera = table_from_camera
+        poses = self._world.obstacle_poses
+        knocked = np.abs(poses - self._obstacle_poses).max(initial=0) > _UNSEEN_MOVE
+        if knocked or not np.array_equal(table_from_camera, self._table_from_camera):
+            self._table_from_camera, self._obstacle_poses = table_from_camera, poses.copy()
             whole = slice(0, self._camera.height), slice(0, self._camera.width)
             self._still_bgr, self._still_m = self._draw(STILL_GROUP, whole, with_color=True)
         return self._moving_window()

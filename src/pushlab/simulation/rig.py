@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import itertools
 import zlib
-from typing import Any, Iterator, NamedTuple
+from dataclasses import replace
+from typing import Any, Iterator, NamedTuple, Sequence
 
 import cv2
 import numpy as np
 
 from pushlab.data import Camera, Frame, Rig
 from pushlab.errors import PushlabError
-from pushlab.geometry import pose_row
+from pushlab.geometry import inverted, pose_row, transform_points
 from pushlab.labels import protocol
 from pushlab.settings import Settings
 from pushlab.simulation import hand
@@ -38,6 +39,7 @@ _FORCE_OFFSET_N = np.array([0.3, -0.2, 0.5])
 _FORCE_NOISE_N = 0.02
 _SETTLED_BY_S = 3.65  # a box that is still rocking is waited for, within four seconds a push
 _CLEAR_M = 0.09  # how far from the box the marker waits
+_WAITING_STICK = unit(np.array([0.7, 0.0, 0.7]))
 
 
 class Truth(NamedTuple):
@@ -53,6 +55,15 @@ class Truth(NamedTuple):
     table_from_box: np.ndarray
     push: int  # counts from 0, and is -1 before the first
     touching: bool
+    hit: bool = False  # the marker, its rod or the object touched an obstacle in this frame
+
+    @property
+    def table_from_camera(self) -> np.ndarray:
+        return self.table_from_box @ inverted(self.camera_from_box)
+
+    @property
+    def marker_on_table(self) -> np.ndarray:
+        return transform_points(self.table_from_camera, self.marker)
 
 
 class Tick(NamedTuple):
@@ -76,6 +87,7 @@ class _Instant(NamedTuple):
     marker: np.ndarray
     wrench: np.ndarray
     touching: bool
+    hit: bool
 
 
 class SimulatedRig:
@@ -143,13 +155,40 @@ class SimulatedRig:
     def rest(self, seconds: float, render: bool = True) -> Iterator[Tick]:
         return self._follow(hand.hold(self._goal, seconds), render)
 
+    def follow(self, target_xy: Any, height_m: float | None = None, render: bool = True) -> Tick:
+        """One frame in which the marker is sent to a point, by default at its present height."""
+        target = np.array([*target_xy, self._goal[2] if height_m is None else height_m])
+        return self._tick(np.linspace(self._goal, target, _STEPS_PER_FRAME + 1)[1:], render)
+
+    def put_marker(self, xy: Any, height_m: float | None = None) -> None:
+        """At once, and by default at a height for sliding the object."""
+        height_m = height_m or float(np.mean(low_heights_m(self.scene)))
+        self._put_marker(np.array([*xy, height_m]), _WAITING_STICK)
+
+    def move_mass(self, offset: Sequence[float]) -> None:
+        """Change `mass_offset`, and leave everything where it is."""
+        scene = replace(self.scene, mass_offset=tuple(offset))
+        world = World(scene, self.camera)  # MuJoCo compiles a body's mass into much else
+        world.carry_on_from(self._world)
+        self.close()
+        self.scene, self._world = scene, world
+
+    @property
+    def obstacles(self) -> list[np.ndarray]:
+        """The (n, 2) outline of each, where it now stands."""
+        return self._world.obstacle_outlines
+
+    def place_obstacles(self, places: Sequence[Sequence[float]]) -> None:
+        """Stand each of `simulation.obstacles` at an x, y and yaw."""
+        self._world.place_obstacles(places)
+
     def place_box(self, x: float, y: float, yaw: float) -> None:
         """Stand the box on the table, with the marker waiting to its right."""
         self._world.place_box(x, y, yaw)
         beside = np.array(
             [x + np.hypot(*self.scene.footprint.vertices.T).max() + _CLEAR_M, y, 0.06]
         )
-        self._put_marker(beside, unit(np.array([0.7, 0.0, 0.7])))
+        self._put_marker(beside, _WAITING_STICK)
 
     def _put_marker(self, position: np.ndarray, stick: np.ndarray) -> None:
         self._goal = position
@@ -226,6 +265,7 @@ class SimulatedRig:
             camera_from_table[:3] @ (*self._world.marker, 1.0),
             np.array([START_S + time_s, *felt_n, 0.0, 0.0, 0.0]),
             bool(np.abs(force_n).max() > 1e-4),
+            self._world.hit,
         )
 
     def _reached(self, path: np.ndarray) -> np.ndarray:
@@ -250,6 +290,7 @@ def _truth(color: _Instant, depth: _Instant, push: int) -> Truth:
         table_from_box=color.table_from_camera @ color.camera_from_box,
         push=push,
         touching=color.touching,
+        hit=color.hit or depth.hit,
     )
 
 

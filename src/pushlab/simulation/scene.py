@@ -76,6 +76,12 @@ class Scene(SimulationSettings):
         """Of the object as it stands."""
         return self.stance.shape.size_m
 
+    @property
+    def mass_center(self) -> np.ndarray:
+        """(3,) in the body's frame."""
+        shift_m = np.multiply((*self.mass_offset, 0.0), self.size_m)
+        return self.shape.mesh.centroid + self.stance.body_from_upright @ shift_m
+
     @cached_property
     def spots(self) -> Spots:
         return spots_round(self.footprint, self.marker_radius_m)

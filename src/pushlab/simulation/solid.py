@@ -11,6 +11,7 @@ from typing import Any, Iterable
 
 import numpy as np
 
+from pushlab.shapes import polygons
 from pushlab.shapes.mesh import Mesh
 from pushlab.shapes.shape import Stance
 
@@ -23,6 +24,7 @@ _CREASE_COS = np.cos(np.radians(30))
 _SAME_PAD_COS = np.cos(np.radians(15))
 _SHEET_M = (0.6, -0.1)  # the print repeats after this, and its rows run downwards
 _ROD_PROBES = 5
+_SLIVER_M2 = 1e-6  # MuJoCo refuses a mesh with next to no volume
 _AROUND = np.array([(np.cos(a), np.sin(a), 0.0) for a in np.arange(8) * np.pi / 4])
 
 
@@ -37,18 +39,47 @@ def assets_xml(mesh: Mesh, stance: Stance) -> str:
     <mesh name="hull" vertex="{text((upright @ stance.body_from_upright.T).ravel())}"/>"""
 
 
-def body_xml(mesh: Mesh, stance: Stance, mass_kg: float) -> tuple[str, list[str]]:
-    """What goes inside the body, and the names of the geoms that meet the table."""
+def inertial_xml(mesh: Mesh, mass_kg: float, mass_center: np.ndarray) -> str:
     inertia = mass_kg * (mesh.gyration_m**2 * np.eye(3) - mesh.covariance_m2)
     entries = inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+    return f'<inertial pos="{text(mass_center)}" mass="{mass_kg}" fullinertia="{text(entries)}"/>'
+
+
+def can_stand(stance: Stance, mass_center: np.ndarray) -> bool:
+    """Whether the feet surround a centre of mass, which is in the body's frame."""
+    away = _feet(stance.shape.mesh) - mass_center @ stance.body_from_upright
+    bearings_rad = np.sort(np.arctan2(away[:, 1], away[:, 0]))
+    return bool(np.diff(bearings_rad, append=bearings_rad[0] + 2 * np.pi).max() < np.pi)
+
+
+def pieces_xml(stance: Stance) -> tuple[str, str, list[str]]:
+    """The footprint as upright wedges, so that an obstacle can stand in a hollow of it.
+
+    Return their meshes, their geoms and their names.
+    """
+    footprint = stance.shape.footprint
+    triangles = footprint.vertices[polygons.triangulated(footprint.vertices)]
+    levels_m = footprint.middle_m + np.array([-0.5, 0.5]) * footprint.height_m
+    meshes, geoms = "", ""
+    names: list[str] = []
+    for corners in triangles:
+        if polygons.area_m2(corners) > _SLIVER_M2:
+            names.append(name := f"piece{len(names)}")
+            wedge = np.c_[np.tile(corners, (2, 1)), levels_m.repeat(3)] @ stance.body_from_upright.T
+            meshes += f'<mesh name="{name}" vertex="{text(wedge.ravel())}"/>'
+            geoms += f'<geom name="{name}" type="mesh" mesh="{name}" group="{HIDDEN_GROUP}"/>'
+    return meshes, geoms, names
+
+
+def body_xml(stance: Stance) -> tuple[str, list[str]]:
+    """The body's geoms, and the names of those that meet the table."""
     feet = _feet(stance.shape.mesh) @ stance.body_from_upright.T
     supports = {f"foot{n}": f'size="{_FOOT_M}" pos="{text(foot)}"' for n, foot in enumerate(feet)}
     supports["hull"] = 'type="mesh" mesh="hull"'
     # A geom that starts in its body's frame is never looked at again, so a pad starts askew.
     pad = f'type="box" size="{text([PAD_HALF_M] * 3)}" pos="0 0 1" euler="10 20 30"'
     hidden = {**supports, **dict.fromkeys(PADS, pad)}
-    xml = f"""<inertial pos="{text(mesh.centroid)}" mass="{mass_kg}" fullinertia="{text(entries)}"/>
-      <geom type="mesh" mesh="skin" material="box"/>"""
+    xml = '<geom type="mesh" mesh="skin" material="box"/>'
     geoms = (
         f'<geom name="{name}" group="{HIDDEN_GROUP}" {what}/>' for name, what in hidden.items()
     )
