@@ -42,7 +42,7 @@ def test_moving_the_mass_moves_the_line_along_which_a_push_does_not_turn(changes
     assert after == pytest.approx(before, abs=0.002)
     assert turn_when_pushed_at(rig, 0) < -0.1
     if not changes:
-        assert abs(turn_when_pushed_at(rig, 0.25 * 0.18)) < 0.03
+        assert turn_when_pushed_at(rig, 0.04) < 0 < turn_when_pushed_at(rig, 0.05)
 
 
 def test_a_centre_of_mass_beyond_the_base_is_refused():
