@@ -19,7 +19,7 @@ from pushlab.perception.box.tracker import BoxTracker
 from pushlab.settings import Settings, load_settings
 from pushlab.simulation.equipment import equip
 from pushlab.simulation.rig import SimulatedRig, Tick
-from pushlab.steering.planner import NEAR_M, NEAR_RAD, suggest
+from pushlab.steering.suggestion import NEAR_M, NEAR_RAD, suggest
 
 MAX_PUSHES = 8
 FURTHEST_M, FURTHEST_RAD = 0.1, radians(45)

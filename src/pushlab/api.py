@@ -18,9 +18,7 @@ import numpy as np
 from pushlab import rigs, sizes
 from pushlab.data import Dataset, Rig, Table, row_count
 from pushlab.errors import PushlabError
-from pushlab.setting_values import number, numbers
-from pushlab.shapes.cuboid import cuboid_of
-from pushlab.shapes.cylinder import Cylinder
+from pushlab.shapes.given import given_shape
 from pushlab.shapes.shape import Shape
 from pushlab.storage import models
 from pushlab.tasks import Task, task_named
@@ -33,7 +31,7 @@ if TYPE_CHECKING:
     from pushlab.learning.classify.scores import SavedMotionScore
     from pushlab.learning.outcome.evaluation import OutcomeEvaluation, SavedOutcomeScore
     from pushlab.learning.outcome.model import OutcomeModel
-    from pushlab.steering.planner import Suggestion
+    from pushlab.steering.suggestion import Suggestion
 
 Model = Union["MotionModel", "OutcomeModel"]
 
@@ -59,33 +57,8 @@ def load_data(
     files = list(itertools.chain.from_iterable(lists))
     if paths and not files:
         raise PushlabError("the list of paths is empty; name a file or folder")
-    rig = Rig(_given_shape(box, cylinder, shape, height), sizes.marker_radius_m(marker_radius))
+    rig = Rig(given_shape(box, cylinder, shape, height), sizes.marker_radius_m(marker_radius))
     return load_dataset(files, pool=pool, rig=rig)
-
-
-def _given_shape(
-    box: Sequence[float] | None,
-    cylinder: Sequence[float] | None,
-    shape: str | Path | Shape | None,
-    height: float | None,
-) -> Shape | None:
-    if sum(each is not None for each in (box, cylinder, shape)) > 1:
-        raise PushlabError("box, cylinder and shape each say what was pushed; give only one")
-    if shape == "scan":
-        raise PushlabError("only a camera can scan; leave out shape=, as a recording holds its own")
-    if isinstance(shape, (str, os.PathLike)):
-        from pushlab.shapes.files import load_shape
-
-        return load_shape(shape, None if height is None else number(height, "height"))
-    if height is not None:
-        raise PushlabError("a height is for an outline's file; give that as shape=, or no height")
-    if cylinder is not None:
-        return Cylinder(*sizes.cylinder_size_m(numbers(np.ravel(cylinder).tolist(), "cylinder")))
-    if box is not None:
-        return cuboid_of(sizes.box_size_m([float(side) for side in box]))
-    if shape is not None and not isinstance(shape, Shape):
-        raise PushlabError("shape must name a mesh or an outline's CSV; save it as one")
-    return shape
 
 
 def evaluate(
@@ -164,13 +137,19 @@ def rollout(model: Model, pose: Sequence[float], path: Any) -> np.ndarray:
     return rollout.rollout(model, pose, path)
 
 
-def suggest(model: Model, pose: Sequence[float], goal: Sequence[float]) -> Suggestion:
-    """The stroke that brings the object from one (x, y, yaw) nearest to another."""
-    from pushlab.steering import planner
+def suggest(
+    model: Model,
+    pose: Sequence[float],
+    goal: Sequence[float],
+    area: Sequence[float] | None = None,
+    obstacles: Iterable[Any] = (),
+) -> Suggestion:
+    """The next stroke from one (x, y, yaw) towards another. For the rest, see Pilot."""
+    from pushlab.steering import suggestion
 
     if model.task != "outcome":
         raise PushlabError("only an outcome model suggests pushes; train with the task 'outcome'")
-    return planner.suggest(model, pose, goal)
+    return suggestion.suggest(model, pose, goal, area, obstacles)
 
 
 def task_for(data: Dataset, task: str | None = None) -> Task:

@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see."""
+"""The exceptions that users are meant to see."""
 
 import sys
 from contextlib import contextmanager
@@ -12,6 +12,10 @@ LIBRARY_FIX = (
 
 class PushlabError(Exception):
     """Bad input or a bad set-up. The message is one line that names the cause and the fix."""
+
+
+class Unreachable(PushlabError):
+    """A goal that the object cannot be pushed to."""
 
 
 @contextmanager

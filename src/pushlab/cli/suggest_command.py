@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pushlab.steering.planner import Suggestion
+    from pushlab.steering.suggestion import Suggestion
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

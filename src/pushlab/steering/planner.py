@@ -1,131 +1,143 @@
-"""Inverting the outcome model: the stroke that takes the object towards a goal.
-
-One push cannot slide it sideways or turn it on the spot, but with the whole outline to choose from
-some push always brings it nearer, so asking again after each push reaches the goal.
-"""
+"""Strokes to a goal: chosen some ahead, reached round whatever is in the way, and corrected."""
 
 from __future__ import annotations
 
-from math import radians
 from typing import NamedTuple, Sequence
 
 import numpy as np
+from shapely.geometry import Polygon
 
 from pushlab import units
-from pushlab.columns import END_POSE, PLAN_COLUMNS
-from pushlab.data import Table
-from pushlab.errors import PushlabError
-from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.strokes import Strokes, between, checked_pose, motions_of, planar
-from pushlab.shapes.footprint import Footprint
+from pushlab.errors import Unreachable
+from pushlab.steering import outlines, search
+from pushlab.steering.body import Body, moved, on_table
+from pushlab.steering.clearance import (
+    MARGIN_M,
+    MARKER_MARGIN_M,
+    Gaps,
+    Pose,
+    Surroundings,
+    free_points,
+    least_gaps,
+    marker_fits,
+    object_gaps,
+)
+from pushlab.steering.goal import Goal
+from pushlab.steering.repertoire import Repertoire
+from pushlab.steering.routes import Routes, is_open, routes
+from pushlab.steering.search import Aim
 
-MAX_STROKE_M = 0.08
-NEAR_M, NEAR_RAD = 0.005, radians(3)  # errors that count alike, and are near enough
-
-_MAX_TOPPLE_CHANCE = 0.1
-_RUN_UP_M = 0.008
-_CLEAR_M = 0.004  # of the start from every edge, which matters in a concave corner
-_CORNER_SHARE = 0.06  # of a face is left free at each end, so that a shaky hand stays on it
-_MAX_ANGLE_RAD = radians(55)
-_CANDIDATES = 4000
-_ROUNDS, _KEPT, _VARIANTS = 4, 8, 24
-_SPREADS = np.array([0.25, 1, 1])  # of the variants: the place runs round four faces or so
-_UNITS = np.array([NEAR_M, NEAR_M, NEAR_RAD])
-
-
-class Suggestion(NamedTuple):
-    """A straight stroke of the marker's centre, and what should come of it, on the table."""
-
-    start: tuple[float, float]
-    end: tuple[float, float]
-    height_m: float | None  # None if the model's pushes had no height
-    pose: tuple[float, float, float]
-    error_m: float  # from that pose to the goal
-    error_rad: float
-    p_toppled: float
-    arrived: bool  # the box is at the goal already, so the stroke need not be made
-
-    @property
-    def arrives(self) -> bool:
-        return self.error_m <= NEAR_M and self.error_rad <= NEAR_RAD
+MOST_STROKES = 4
+_PER_METRE, _PER_FOLD_M = 2.0, 0.25
+_DOUBT_SHARE = 0.5  # a stroke is corrected as it is made
+_YAW_ARM_GYRATIONS = (1.0, 2.0)  # whatever the tolerances, neither error may hide the other
 
 
-def suggest(model: OutcomeModel, pose: Sequence[float], goal: Sequence[float]) -> Suggestion:
-    """Screen random strokes with the prior, then refine the best few with the whole model."""
-    here, there = checked_pose(pose, "pose"), checked_pose(goal, "goal").copy()
-    if not model.sees_turns:  # a plain can's goal is its place
-        there[2] = here[2]
-    wanted, rng = between(here, there), np.random.default_rng(0)
-    units.check_travel(abs(planar(wanted)), "the way to the goal")
-    actions = rng.uniform(-1, 1, (_CANDIDATES, 3))
-    strokes = model.strokes(_plans(model, here, actions))
-    height_m = float(model.tipping.sliding_height_m(strokes)[0])
-    strokes = strokes._replace(tip_height_m=np.full(_CANDIDATES, height_m))
-    motions, leans = model.prior.simulate(strokes).motions, np.zeros(_CANDIDATES)
-    if model.tipping.applies(strokes).any():  # even the lowest stroke may tip so narrow a box
-        motions, leans = model.tipping.simulate(strokes)
-    safe = (leans < model.tipping.constants.falling_lean) & _starts_clear(strokes)
-    best = _nearest(strokes.upright_motions(motions), safe, wanted)
-    for round_ in range(_ROUNDS):
-        actions = _with_variants(actions[best], 0.15 * 0.55**round_, rng)
-        plans = {**_plans(model, here, actions), "tip_z0": np.full(len(actions), height_m)}
-        strokes = model.strokes(plans)
-        plans.update(model.predict_strokes(strokes))
-        safe = (plans["p_toppled"] <= _MAX_TOPPLE_CHANCE) & _starts_clear(strokes)
-        best = _nearest(motions_of(plans), safe, wanted)
-    chosen = {name: float(plans[name][best[0]]) for name in (*PLAN_COLUMNS, *END_POSE, "p_toppled")}
-    x, y, yaw = (chosen[name] for name in END_POSE)
-    left = between(np.array([x, y, yaw]), there)
-    return Suggestion(
-        start=(chosen["tip_x0"], chosen["tip_y0"]),
-        end=(chosen["tip_x1"], chosen["tip_y1"]),
-        height_m=height_m or None,
-        pose=(x, y, yaw),
-        error_m=float(abs(planar(left))),
-        error_rad=float(abs(left[2])),
-        p_toppled=chosen["p_toppled"],
-        arrived=bool(abs(planar(wanted)) <= NEAR_M and abs(wanted[2]) <= NEAR_RAD),
-    )
+class Plan(NamedTuple):
+    """On the table. Only the first stroke is made; the rest is planned again after it."""
+
+    approach: np.ndarray  # the marker's way to that stroke's start
+    strokes: np.ndarray  # (strokes, 2) starts and ends
+    poses: list[Pose]  # after each
 
 
-def _starts_clear(strokes: Strokes) -> np.ndarray:
-    return strokes.signed_distances(strokes.start)[0] > strokes.marker_radius_m + _CLEAR_M
+class Planner:
+    def __init__(
+        self, body: Body, area: tuple[complex, complex], obstacles: Sequence[Polygon]
+    ) -> None:
+        self.body, self._obstacles = body, obstacles
+        self.around = Surroundings(*area, outlines.things_of(obstacles))
+        self._marker_m = body.marker_radius_m + MARKER_MARGIN_M
+        self._corners = outlines.corners_round(obstacles, self._marker_m)
+
+    def aim(self, pose: Pose, wanted: Goal, share: float, stroke_m: float) -> Aim:
+        """For a share of the goal's tolerance. Raises Unreachable if it plainly is."""
+        goal = self.body.own(wanted.upright)._replace(place=wanted.centroid(self.body))
+        units.check_travel(np.array(abs(goal.place - pose.place)), "the way to the goal")
+        near_m, yaw_arm_m = share * wanted.within_m, 0.0
+        if wanted.turns(self.body):
+            least_m, most_m = np.multiply(_YAW_ARM_GYRATIONS, self.body.gyration_m)
+            yaw_arm_m = float(np.clip(wanted.within_m / wanted.within_rad, least_m, most_m))
+            near_m = min(near_m, share * wanted.within_rad * yaw_arm_m)
+        gaps = self._gaps_at_goal(goal, wanted.turns(self.body))
+        prices = (stroke_m, _PER_METRE, _PER_FOLD_M, _DOUBT_SHARE)
+        return Aim(goal, near_m, yaw_arm_m, *prices, gaps, *self._detours(pose, goal))
+
+    def plan(
+        self,
+        pose: Pose,
+        approaches: Routes,
+        known: Repertoire,
+        aim: Aim,
+        most_strokes: int = MOST_STROKES,
+    ) -> Plan | None:
+        """None if no stroke can be made."""
+        approaches_m = approaches.lengths_m[1 : 1 + len(self.body.ring)]
+        chain = search.best_chain(
+            pose, approaches_m, most_strokes, known, aim, self.body.silhouette, self.around
+        )
+        return plan_of(chain, pose, approaches, known) if chain else None
+
+    def approaches(self, pose: Pose, tip: complex) -> Routes:
+        """From the marker to each place on the ring, which are the nodes from 1 on."""
+        nodes = np.concatenate([[tip], on_table(pose, self.body.ring), self._corners])
+        return routes(nodes, self._marker_m, 0.0, self.body.standing(pose), self.around)
+
+    def landings(self, pose: Pose) -> Routes:
+        """As `approaches`, for a marker that is lifted, and set down wherever there is room."""
+        ring = on_table(pose, self.body.ring)
+        fits = [marker_fits(each, self.body.silhouette, self.around) for each in ring]
+        lengths_m = np.append(0.0, np.where(fits, 0.0, np.inf))
+        return Routes(np.append(pose.place, ring), lengths_m, np.zeros(len(lengths_m), int))
+
+    def is_open(self, way: np.ndarray, pose: Pose) -> bool:
+        """Whether the marker would pass everything, if by less than it planned to."""
+        radius_m = self.body.marker_radius_m + MARKER_MARGIN_M / 2
+        return is_open(way, radius_m, self.body.standing(pose), self.around.obstacles)
+
+    def remaining_m(self, pose: Pose, aim: Aim) -> float:
+        return search.remaining_m(pose, 0.0, aim, self.body.silhouette, self.around)
+
+    def gaps(self, pose: Pose) -> Gaps:
+        return object_gaps(pose, self.body.silhouette, self.around)
+
+    def least_gaps(self, pose: Pose, aim: Aim) -> Gaps:
+        return least_gaps(self.gaps(pose), aim.gaps)
+
+    def free_points(
+        self, pose: Pose, marker: np.ndarray, motions: np.ndarray, doubts_m: np.ndarray, least: Gaps
+    ) -> int:
+        silhouette = self.body.silhouette
+        return free_points(pose, marker, motions, doubts_m, least, silhouette, self.around)
+
+    def _gaps_at_goal(self, goal: Pose, has_heading: bool) -> Gaps:
+        turns_rad = [0.0] if has_heading else np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        poses = (Pose(goal.place, goal.yaw_rad + turn_rad) for turn_rad in turns_rad)
+        goal = max(poses, key=lambda pose: min(self.gaps(pose)))
+        outline = outlines.polygon_of(on_table(goal, self.body.silhouette.probes))
+        if any(outline.intersects(each) for each in self._obstacles):
+            raise Unreachable("at the goal the object would touch an obstacle; move either")
+        if self.gaps(goal).edge_m < 0:
+            raise Unreachable("at the goal the object would not be inside the area; move either")
+        return self.gaps(goal)
+
+    def _detours(self, pose: Pose, goal: Pose) -> tuple[Routes, float]:
+        """Ways for a disc that leaves the object room to turn, or else for a smaller one."""
+        narrowest_m = self.body.outline.exterior.distance(self.body.outline.centroid)
+        widest_m = self.body.silhouette.reach_m + MARGIN_M
+        for radius_m in np.linspace(widest_m, narrowest_m, 4):
+            nodes = np.append(goal.place, outlines.corners_round(self._obstacles, radius_m))
+            found = routes(nodes, radius_m, radius_m, outlines.NO_THINGS, self.around)
+            if search.has_way(pose.place, found, radius_m, self.around.obstacles):
+                return found, float(radius_m)
+        raise Unreachable("the obstacles leave the object no way to the goal; move one")
 
 
-def _nearest(motions: np.ndarray, safe: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The few safe strokes whose motions are nearest to the wanted one, the best first."""
-    if not safe.any():
-        raise PushlabError("every stroke is likely to topple this object; use a smaller marker")
-    order = np.argsort(np.linalg.norm(between(motions, wanted) / _UNITS, axis=1))
-    return order[safe[order]][:_KEPT]
-
-
-def _with_variants(actions: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
-    variants = rng.normal(np.repeat(actions, _VARIANTS, axis=0), spread * _SPREADS).clip(-1, 1)
-    return np.vstack([actions, variants])
-
-
-def _plans(model: OutcomeModel, pose: np.ndarray, actions: np.ndarray) -> Table:
-    """An action is a place round the outline, an angle and a depth, each from -1 to 1."""
-    place, angle, depth = actions.T
-    point, inward = _on_outline(model.upright_shape.footprint, (place + 1) / 2)
-    touch = point - inward * model.marker_radius_m
-    direction = inward * np.exp(1j * _MAX_ANGLE_RAD * angle)
-    # Squared, so that the short strokes which finish the job are sampled finely.
-    depth_m = (MAX_STROKE_M - _RUN_UP_M - 1e-6) * ((depth + 1.2) / 2.2) ** 2
-    start, end = (
-        planar(pose) + np.exp(1j * pose[2]) * (touch + along_m * direction)
-        for along_m in (-_RUN_UP_M, depth_m)
-    )
-    poses = np.tile(pose, (len(actions), 1)).T
-    return dict(zip(PLAN_COLUMNS, (*poses, start.real, start.imag, end.real, end.imag)))
-
-
-def _on_outline(footprint: Footprint, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The points at some shares of the way round, kept off the corners, and the normals there."""
-    ends_m = footprint.lengths_m.cumsum()
-    face = ends_m[:-1].searchsorted(shares * ends_m[-1])
-    along = 1 - (ends_m[face] - shares * ends_m[-1]) / footprint.lengths_m[face]
-    along = _CORNER_SHARE + (1 - 2 * _CORNER_SHARE) * along
-    point = planar(footprint.vertices[face]) + along * planar(footprint.edges[face])
-    return point, footprint.inward[face]
+def plan_of(
+    chain: Sequence[tuple[int, int]], pose: Pose, approaches: Routes, known: Repertoire
+) -> Plan:
+    strokes, poses = [], [pose]
+    for line, depth in chain:
+        strokes.append(on_table(poses[-1], known.lines.marker[line, [0, depth + 1]]))
+        poses.append(moved(poses[-1], known.motions[line, depth]))
+    return Plan(approaches.to(1 + known.lines.places[chain[0][0]]), np.array(strokes), poses[1:])

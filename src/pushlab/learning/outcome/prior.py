@@ -30,32 +30,55 @@ _MIN_NOISE_M = 1e-5  # pushes without noise must not weigh infinitely
 class Prior:
     parameters: np.ndarray  # in spreads: NAMES, and then the quartic's terms unless it is of a box
     constants: Constants
+    precision: np.ndarray | None = None  # (parameters, parameters); None if no push has told
+    noise_m: float = 0.0  # the median of `misses_m` over those pushes
 
     @classmethod
     def fit(cls, strokes: Strokes, motions: np.ndarray, constants: Constants) -> Prior:
-        """The most probable parameters p, given (pushes, 3) measured motions.
-
-        Gauss-Newton on |W errors|^2 + _PRIOR_WEIGHT |p - guess|^2, with the weights W set anew in
-        each iteration so that the loss is a Student t's.
-        """
+        """The most probable parameters, given (pushes, 3) measured motions."""
         guess = np.zeros(len(NAMES))
         if len(strokes.polygons.edges):
             guess = np.append(calibration(strokes, motions), np.zeros(quartic.TERMS))
-        prior, count = cls(guess, constants), len(guess)
-        scale = yaw_as_length(strokes, constants)
+        prior = before = cls(guess, constants)
         for _ in range(_ITERATIONS):
-            sliding, jacobian = prior.linearize(strokes, count, _DIFFERENCE_STEP)
-            errors_m = (motions - sliding.motions) * scale
-            weights = _robust_weights(errors_m, sliding.pushed_m / abs(strokes.half_size))
-            design = (jacobian * (scale * weights)[:, :, None]).reshape(-1, count)
-            hessian = design.T @ design + _PRIOR_WEIGHT * np.eye(count)
-            descent = design.T @ (errors_m * weights).ravel() - _PRIOR_WEIGHT * (
-                prior.parameters - guess
-            )
-            step = _STEP_SHARE * np.linalg.solve(hessian, descent)
-            step = step.clip(-_MAX_STEP_SPREADS, _MAX_STEP_SPREADS)
-            prior = cls(prior.parameters + step, constants)
+            prior = prior.refined(strokes, motions, before)
         return prior
+
+    def refined(
+        self, strokes: Strokes, motions: np.ndarray, before: Prior, least_noise_m: float = 0.0
+    ) -> Prior:
+        """One step towards the most probable parameters p, given what was known `before`.
+
+        It is Gauss-Newton on |W errors|^2 + (p - before)' precision (p - before), with the weights
+        W set anew in each step so that the loss is a Student t's.
+        """
+        count, scale = len(self.parameters), yaw_as_length(strokes, self.constants)
+        sliding, jacobian = self.linearize(strokes, count, _DIFFERENCE_STEP)
+        errors_m = (motions - sliding.motions) * scale
+        growth, touched = noise_growth(strokes, sliding), sliding.pushed_m > 0
+        misses_m = np.linalg.norm(errors_m, axis=1) / growth
+        noise_m = max(float(np.median(misses_m[touched])) if touched.any() else 1.0, least_noise_m)
+        weights = _robust_weights(misses_m, noise_m) / growth[:, None]
+        design = (jacobian * (scale * weights)[:, :, None]).reshape(-1, count)
+        precision = design.T @ design + before.known_precision
+        descent = design.T @ (errors_m * weights).ravel() - before.known_precision @ (
+            self.parameters - before.parameters
+        )
+        step = _STEP_SHARE * np.linalg.solve(precision, descent)
+        step = step.clip(-_MAX_STEP_SPREADS, _MAX_STEP_SPREADS)
+        return Prior(self.parameters + step, self.constants, precision, noise_m)
+
+    @property
+    def known_precision(self) -> np.ndarray:
+        if self.precision is None:
+            return _PRIOR_WEIGHT * np.eye(len(self.parameters))
+        return self.precision
+
+    def misses_m(self, strokes: Strokes, motions: np.ndarray) -> np.ndarray:
+        """Each push's error, scaled to that of one which pushes about half a diagonal."""
+        sliding = self.simulate(strokes)
+        errors_m = (motions - sliding.motions) * yaw_as_length(strokes, self.constants)
+        return np.linalg.norm(errors_m, axis=1) / noise_growth(strokes, sliding)
 
     def simulate(self, strokes: Strokes) -> Sliding:
         """Return (strokes, 3) motions and (strokes,) lengths pushed."""
@@ -107,14 +130,12 @@ def _first_set(sliding: Sliding) -> Sliding:
     return Sliding(sliding.motions[:, 0, -1], sliding.pushed_m[:, 0, -1])
 
 
-def _robust_weights(errors_m: np.ndarray, pushed_share: np.ndarray) -> np.ndarray:
-    """Return (pushes, 1): one over each push's noise, which grows with the length pushed.
+def noise_growth(strokes: Strokes, sliding: Sliding) -> np.ndarray:
+    """A push's noise grows with the length pushed."""
+    return _RESTING_NOISE + np.maximum(sliding.pushed_m / abs(strokes.half_size), 0)
 
-    `errors_m` is (pushes, 3), and `pushed_share` is in half-diagonals of the box.
-    """
-    growth = _RESTING_NOISE + np.maximum(pushed_share, 0)
-    distance_m = np.linalg.norm(errors_m, axis=1)
-    touched = pushed_share > 0
-    median_m = np.median((distance_m / growth)[touched]) if touched.any() else 1.0
-    sigma_m = max(median_m / _MEDIAN_SIGMAS, _MIN_NOISE_M) * growth
-    return (1 / (sigma_m * np.sqrt(tail_factor((distance_m / sigma_m) ** 2))))[:, None]
+
+def _robust_weights(misses_m: np.ndarray, median_m: float) -> np.ndarray:
+    """Return (pushes, 1): one over each push's noise."""
+    sigma_m = max(median_m / _MEDIAN_SIGMAS, _MIN_NOISE_M)
+    return (1 / (sigma_m * np.sqrt(tail_factor((misses_m / sigma_m) ** 2))))[:, None]

@@ -102,6 +102,8 @@ def to_data(model: OutcomeModel) -> dict[str, Any]:
         "constants": model.prior.constants._asdict(),
         "prior": dict(zip(NAMES, model.prior.parameters)),
         "quartic": model.prior.parameters[len(NAMES) :],
+        "precision": model.prior.known_precision,
+        "prior_noise_m": model.prior.noise_m,
         "material": model.tipping.material._asdict(),
         **asdict(model.correction),
         **asdict(model.uncertainty),
@@ -118,6 +120,8 @@ def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
         "shape": {"kind": "box", "size_m": data["box_size_m"]},
         "up": Z_UP,
         "quartic": [],
+        "precision": data["pushes"] * np.eye(len(NAMES)),  # less than they told, to be safe
+        "prior_noise_m": 0.0,
         "sliced": False,
         "sees_turns": True,
         "frame_id": "",
@@ -150,7 +154,7 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
         sliced=bool(data["sliced"]),
         sees_turns=bool(data["sees_turns"]),
         pushes=int(data["pushes"]),
-        prior=Prior(_parameters(data), constants),
+        prior=_prior(data, constants),
         tipping=Tipping(material, constants),
         correction=Correction(anchors, weights),
         uncertainty=Uncertainty(_array(data["variances"], EFFECTS), _array(data["sigmas"], 2)),
@@ -160,9 +164,12 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
     )
 
 
-def _parameters(data: dict[str, Any]) -> np.ndarray:
-    values = [*(data["prior"][name] for name in NAMES), *data["quartic"]]
-    return _array(values, len(NAMES) + quartic.TERMS * bool(data["quartic"]))
+def _prior(data: dict[str, Any], constants: Constants) -> Prior:
+    count = len(NAMES) + quartic.TERMS * bool(data["quartic"])
+    parameters = _array([*(data["prior"][name] for name in NAMES), *data["quartic"]], count)
+    precision = _array(data["precision"], count, count)
+    np.linalg.cholesky(precision)  # its error is a ValueError
+    return Prior(parameters, constants, precision, float(_array(data["prior_noise_m"])))
 
 
 def _constants(data: dict[str, Any]) -> Constants:

@@ -6,7 +6,7 @@ from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.results import measured_results
 from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
-from pushlab.steering.planner import NEAR_M, NEAR_RAD, suggest
+from pushlab.steering.suggestion import NEAR_M, NEAR_RAD, suggest
 
 
 def test_following_suggestions_reaches_goals():

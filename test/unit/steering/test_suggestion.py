@@ -17,7 +17,7 @@ from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.settings import load_settings
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.simulation.rig import SimulatedRig
-from pushlab.steering.planner import MAX_STROKE_M, suggest
+from pushlab.steering.suggestion import MAX_STROKE_M, suggest
 
 
 def test_a_goal_that_one_push_reaches_is_reached(model):
