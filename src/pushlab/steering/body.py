@@ -15,7 +15,7 @@ from pushlab.data import Table
 from pushlab.learning.outcome.footings import along_outline
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.strokes import Strokes, planar
-from pushlab.learning.outcome.untrained import safe_height_m
+from pushlab.learning.outcome.untrained import lowest_height_m
 from pushlab.shapes.shape import Shape
 from pushlab.steering import outlines
 from pushlab.steering.clearance import Pose, Silhouette, Things
@@ -128,7 +128,7 @@ class Body:
 def _height_m(model: OutcomeModel, stroke: Strokes) -> np.ndarray:
     """As it was learnt, unless that is unknown or would tip the object."""
     if not model.tip_height_m or stroke.passes_over.any():
-        return np.array([safe_height_m(stroke)])
+        return np.array([lowest_height_m(stroke.marker_radius_m[0])])
     return model.tipping.sliding_height_m(stroke)
 
 

@@ -27,7 +27,7 @@ _DONE_SHARE, _DONE_M = (
     0.0003,
 )  # a stroke's end is that near: of the goal's distance, or this
 _STALLED_S, _STALLED_M = 1.0, 0.001
-_SUNK_M = 0.01  # a marker that seems so far inside the object is not moving it
+_SUNK_M = 0.02  # a marker that seems so far inside the object is not moving it
 _STROKE_S = 0.25  # what starting and stopping takes
 _SHAKING_STROKES = 5  # after so many in vain, an exploring one tries something else
 

@@ -28,6 +28,7 @@ from pushlab.steering.body import Body
 _MOST_OPEN = 12  # pushes that are fitted anew each time; older ones count through the precision
 _LEAST_NOISE_M = 0.001  # a few pushes can be fitted exactly, which says nothing of their noise
 _USUAL_RATIO, _SURE_FOLDS, _MOST_FOLDS = 2.5, 2.0, 1.0  # one knock alone is no change
+_TRACKER_M = 0.001  # of error is usual even in the shortest push
 _DRAWS = 3  # and as many again, mirrored
 _AIMING_M = 0.001  # how far beside its line the marker may be
 _SETTLED_SPREADS = 0.1
@@ -110,8 +111,10 @@ class Learner:
         """Sum how far the pushes miss by more than is usual, and start again if that mounts up."""
         if not self.prior.noise_m or self.given.pushes + len(self._paths) <= fitting.MIN_PUSHES:
             return
-        usual_m = _USUAL_RATIO * max(self.prior.noise_m, _LEAST_NOISE_M)
-        folds = math.log(max(self.prior.misses_m(strokes, motions).mean() / usual_m, 1 / math.e))
+        sliding, scale = self.prior.simulate(strokes), yaw_as_length(strokes, self.prior.constants)
+        errors_m = np.linalg.norm((motions - sliding.motions) * scale, axis=1)
+        usual_m = _TRACKER_M + _USUAL_RATIO * self.prior.noise_m * noise_growth(strokes, sliding)
+        folds = math.log(max(errors_m.sum() / usual_m.sum(), 1 / math.e))
         self._surprise_folds = max(self._surprise_folds + min(folds, _MOST_FOLDS), 0.0)
         self._surprising = self._surprising + 1 if self._surprise_folds else 0
         if self._surprise_folds >= _SURE_FOLDS:

@@ -28,7 +28,8 @@ from pushlab.steering.routes import Routes, is_open, routes
 from pushlab.steering.search import Aim
 
 MOST_STROKES = 4
-_PER_METRE, _PER_FOLD_M = 2.0, 0.25
+_PER_METRE, _PER_FOLD_M = 4.0, 0.25
+_MOST_SEARCHES, _DEARER = 2, 4.0
 _DOUBT_SHARE = 0.5  # a stroke is corrected as it is made
 _YAW_ARM_GYRATIONS = (1.0, 2.0)  # whatever the tolerances, neither error may hide the other
 
@@ -73,9 +74,16 @@ class Planner:
     ) -> Plan | None:
         """None if no stroke can be made."""
         approaches_m = approaches.lengths_m[1 : 1 + len(self.body.ring)]
-        chain = search.best_chain(
-            pose, approaches_m, most_strokes, known, aim, self.body.silhouette, self.around
-        )
+        for _ in range(_MOST_SEARCHES):
+            chain, cost_m = search.best_chain(
+                pose, approaches_m, most_strokes, known, aim, self.body.silhouette, self.around
+            )
+            if not chain or cost_m < self.remaining_m(pose, aim):
+                break
+            # The way is harder than was reckoned, so that idling looks cheaper than any progress.
+            aim = aim._replace(
+                per_metre=_DEARER * aim.per_metre, per_fold_m=_DEARER * aim.per_fold_m
+            )
         return plan_of(chain, pose, approaches, known) if chain else None
 
     def approaches(self, pose: Pose, tip: complex) -> Routes:

@@ -74,8 +74,8 @@ def best_chain(
     aim: Aim,
     silhouette: Silhouette,
     around: Surroundings,
-) -> list[tuple[int, int]]:
-    """Each stroke's line and depth; none if all collide. `approaches_m` is to each ring place."""
+) -> tuple[list[tuple[int, int]], float]:
+    """Each stroke's line and depth, and the cost. `approaches_m` is to each place on the ring."""
     zero, first = np.zeros(1), np.zeros(1, np.int64)
     chains = Chains(zero + pose.place, zero + pose.yaw_rad, zero, zero, zero, first, first, first)
     approaches_m, levels = approaches_m[None], []
@@ -89,12 +89,13 @@ def best_chain(
         approaches_m = known.lines.between_m[known.exits[chains.lines, chains.depths]]
         levels.append(chains)
     if not levels:
-        return []
+        return [], math.inf
+    least_m = [float(each.costs_m[0]) for each in levels]
     row, strokes = 0, []
-    for chains in levels[int(np.argmin([each.costs_m[0] for each in levels])) :: -1]:
+    for chains in levels[int(np.argmin(least_m)) :: -1]:
         strokes.append((int(chains.lines[row]), int(chains.depths[row])))
         row = chains.parents[row]
-    return strokes[::-1]
+    return strokes[::-1], min(least_m)
 
 
 def _least(costs_m: np.ndarray, count: int) -> np.ndarray:

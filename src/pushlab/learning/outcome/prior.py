@@ -31,7 +31,7 @@ class Prior:
     parameters: np.ndarray  # in spreads: NAMES, and then the quartic's terms unless it is of a box
     constants: Constants
     precision: np.ndarray | None = None  # (parameters, parameters); None if no push has told
-    noise_m: float = 0.0  # the median of `misses_m` over those pushes
+    noise_m: float = 0.0  # the median of their errors, each over its noise_growth
 
     @classmethod
     def fit(cls, strokes: Strokes, motions: np.ndarray, constants: Constants) -> Prior:
@@ -73,12 +73,6 @@ class Prior:
         if self.precision is None:
             return _PRIOR_WEIGHT * np.eye(len(self.parameters))
         return self.precision
-
-    def misses_m(self, strokes: Strokes, motions: np.ndarray) -> np.ndarray:
-        """Each push's error, scaled to that of one which pushes about half a diagonal."""
-        sliding = self.simulate(strokes)
-        errors_m = (motions - sliding.motions) * yaw_as_length(strokes, self.constants)
-        return np.linalg.norm(errors_m, axis=1) / noise_growth(strokes, sliding)
 
     def simulate(self, strokes: Strokes) -> Sliding:
         """Return (strokes, 3) motions and (strokes,) lengths pushed."""

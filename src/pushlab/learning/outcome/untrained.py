@@ -15,20 +15,18 @@ from pushlab.learning.outcome.effects import COLUMNS, EFFECTS
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.parameters import NAMES
 from pushlab.learning.outcome.prior import Prior
-from pushlab.learning.outcome.strokes import Strokes, strokes_of
+from pushlab.learning.outcome.strokes import strokes_of
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty
 from pushlab.shapes.shape import Shape
 
 _SIGMAS = 5.0  # half an interval's width, in the deviations from push to push of a known object
-_HEIGHT_SHARE = 0.5  # of the half-depth: pushed there, it slides on any table with friction below 2
-_ABOVE_TABLE_M = 0.003  # the least room under the marker
+_ABOVE_TABLE_M = 0.005  # room under the marker, for the errors of the table's plane and of an arm
 
 
-def safe_height_m(stroke: Strokes) -> float:
-    """For the marker's centre, when nothing is known of the table."""
-    height_m = min(stroke.box_height_m[0] / 2, _HEIGHT_SHARE * stroke.half_depth_m[0])
-    return float(max(height_m, stroke.marker_radius_m[0] + _ABOVE_TABLE_M))
+def lowest_height_m(marker_radius_m: float) -> float:
+    """There the marker is least likely to tip the object, and a rod meets its whole silhouette."""
+    return marker_radius_m + _ABOVE_TABLE_M
 
 
 def untrained(shape: Shape, up: rigs.Vector, marker_radius_m: float) -> OutcomeModel:
@@ -41,7 +39,7 @@ def untrained(shape: Shape, up: rigs.Vector, marker_radius_m: float) -> OutcomeM
         up=up,
         marker_radius_m=marker_radius_m,
         frame_id="",
-        tip_height_m=safe_height_m(stroke),
+        tip_height_m=lowest_height_m(marker_radius_m),
         overlap_m=0.0,
         sliced=False,
         sees_turns=True,
