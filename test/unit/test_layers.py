@@ -17,6 +17,7 @@ BELOW = {
     "importing": ("motion", "storage"),
     "learning": ("motion",),
     "steering": ("learning",),
+    "control": ("perception", "motion", "learning", "steering"),
     "guidance": ("camera", "perception", "motion"),
     "reporting": ("motion", "storage", "learning"),
 }
