@@ -4,8 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-ORDER = """tracking shape_tracking live arm simulation cameras training storage outcome steering
-classification"""
+ORDER = """tracking shape_tracking live arm simulation cameras training storage outcome suggesting
+push_t steering adapting classification"""
 
 
 def main() -> int:

@@ -1,118 +1,254 @@
-"""Following `suggest` on the simulated rig, with poses from the built-in tracker between pushes."""
+"""The pilot from pixels: a simulated arm takes objects that it has never seen to random goals.
+
+The shape is scanned, the obstacles are seen, and the model is learnt. Only the tool's place comes
+from the arm. The scan's frame is tied to the truth once, at its first poses, so drift counts.
+"""
 
 from __future__ import annotations
 
 import argparse
+import sys
 import time
 from math import degrees, radians
-from typing import Iterable
+from typing import NamedTuple
 
 import numpy as np
-from common import planar_pose, print_table, recorded_pushes
+import shapely
+from common import planar_pose, print_table
 from joblib import Parallel, delayed
 
-from pushlab.data import select_rows
-from pushlab.geometry import table_from_source
-from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.strokes import between, planar
-from pushlab.perception.box.tracker import BoxTracker
-from pushlab.settings import Settings, load_settings
-from pushlab.simulation.equipment import equip
-from pushlab.simulation.rig import SimulatedRig, Tick
-from pushlab.steering.suggestion import NEAR_M, NEAR_RAD, suggest
+import pushlab
+from pushlab.control.tabletop import Tabletop
+from pushlab.data import Rig, Tracks
+from pushlab.geometry import inverted, transform_points, wrap_angle
+from pushlab.perception.frame_tracker import FrameTracker
+from pushlab.reframing import reframed
+from pushlab.settings import load_settings
+from pushlab.simulation.objects import KINDS, is_textured
+from pushlab.simulation.rig import RATE_HZ, SimulatedRig
+from pushlab.steering.warm_up import warm_up
 
-MAX_PUSHES = 8
-FURTHEST_M, FURTHEST_RAD = 0.1, radians(45)
-STOP_SHARE = 0.8  # of the tolerance, leaving the rest for the tracker's error
-LOOK_S = 0.1
-
-
-def look(ticks: Iterable[Tick], tracker: BoxTracker) -> tuple[np.ndarray | None, np.ndarray]:
-    """The box's x, y and yaw as tracked, if it is, and as they truly are."""
-    for tick in ticks:
-        seen = tracker.update(tick.frame)
-    truth = planar_pose(tick.truth.table_from_box)
-    if seen.camera_from_box is None:
-        return None, truth
-    return planar_pose(table_from_source(seen.plane) @ seen.camera_from_box), truth
+FIRST_SEED = 9000  # the pilot was tuned on seeds below 1000
+EXPLORING_PUSHES = 5
+WITHIN = (0.005, radians(3))
+FURTHEST_M = 0.25
+HALF_AREA_M = np.array([0.33, 0.27])
+ROOM_M = 0.04  # from a goal or a start to the obstacles and the area's edge
+RESHAPE_S, UNSEEN_S, MOST_S = 2.0, 0.3, 120.0
+TOPPLED_RAD = radians(30)
 
 
-def miss(pose: np.ndarray, goal: np.ndarray) -> np.ndarray:
-    left = between(pose, goal)
-    return np.array([abs(planar(left)), abs(left[2])])
+class Outcome(NamedTuple):
+    kind: str
+    obstacles: int
+    arrived: bool
+    error_m: float
+    error_rad: float
+    seconds: float
+    pushes: int
+    hit: bool
+    toppled: bool
+    left_area: bool
+    in_the_way: bool
 
 
-def steer(
-    rig: SimulatedRig, settings: Settings, model: OutcomeModel, seed: list[int]
-) -> tuple[float, ...]:
-    """Return the pushes made, the true error in metres and radians, seconds per suggestion, and
-    whether the tracker lost the box.
-    """
-    rng, tracker = np.random.default_rng(seed), BoxTracker(settings)
-    rig.place_box(*rig.scene.middle()[:2], rng.uniform(-np.pi, np.pi))
-    pose, truth = look(rig.rest(LOOK_S), tracker)
-    away_m, bearing = FURTHEST_M * np.sqrt(rng.uniform()), rng.uniform(-np.pi, np.pi)
-    turn = rng.uniform(-FURTHEST_RAD, FURTHEST_RAD)
-    true_goal = truth + (away_m * np.cos(bearing), away_m * np.sin(bearing), turn)
-    # The tracker may name either end of the box its front.
-    goal = true_goal + (0, 0, 0 if pose is None else np.pi * round((pose[2] - truth[2]) / np.pi))
-    pushes, thought_s = 0, 0.0
-    while pose is not None and pushes < MAX_PUSHES:
-        if (miss(pose, goal) < STOP_SHARE * np.array([NEAR_M, NEAR_RAD])).all():
-            break
+class Bench:
+    """One object on the table. Poses are 4 x 4, in the simulator's frame unless named otherwise."""
+
+    def __init__(self, seed):
+        self.rng, self.kind = np.random.default_rng(seed), list(KINDS)[seed % len(KINDS)]
+        self.rig = SimulatedRig(
+            load_settings(),
+            seed,
+            arm=True,
+            shape=self.kind,
+            scene_seed=seed,
+            textured=is_textured(seed),
+            table_friction=self.rng.uniform(0.25, 0.7),
+            marker_friction=self.rng.uniform(0.15, 0.7),
+            mass_offset=tuple(self.rng.uniform(-0.12, 0.12, 2)),
+            obstacles=2,
+        )
+        middle = self.rig.scene.middle()[:2]
+        self.area = shapely.box(*(middle - HALF_AREA_M), *(middle + HALF_AREA_M))
+        self.rig.place_obstacles([(3, 3, 0), (4, 3, 0)])
+        self.rig.place_box(*(middle - self.rig.scene.footprint.centroid), 0.0)
+        self.target, self.height_m = middle + (0.22, 0.0), 0.017
+        self.rig.put_marker(self.target, self.height_m)
+        settings = load_settings(None, {"box.shape": "scan", "table.frame_id": "table"})
+        self.tracker, self.top = FrameTracker(settings, finds_marker=False), Tabletop(settings)
+        self.shape, self.reshaped_s, self.steps_s = None, -np.inf, []
+        self.wait(1.0)
+        self.true_from_scan = inverted(self.truth.table_from_box) @ self.tracked_pose()
+        self.pilot = pushlab.Pilot(
+            area=self.area.bounds,
+            within=WITHIN,
+            explore=EXPLORING_PUSHES,
+            shape=self.top.shape,
+            up=self.top.up,
+            marker_radius=self.rig.scene.marker_radius_m,
+        )
+
+    def frame(self):
+        """The camera's pose is given, as a hand-eye calibration gives it."""
+        tick = self.rig.follow(self.target, self.height_m)
+        self.truth, seen = tick.truth, self.tracker.update(tick.images)
+        self.now_s, table_from_camera = self.truth.depth_stamp_s, self.truth.table_from_camera
+        if self.shape is None or self.now_s - self.reshaped_s > RESHAPE_S:
+            self.shape, self.reshaped_s = self.tracker.rig.shape, self.now_s
+        tool = np.array([[self.truth.color_stamp_s, *self.truth.marker_on_table]])
+        poses = reframed(Tracks(seen.object, table=seen.table), table_from_camera)
+        rig = Rig(self.shape, self.rig.scene.marker_radius_m, "table")
+        self.top.add(Tracks(poses.object, tool, poses.table), rig)
+        self.top.look(tick.images, table_from_camera)
+
+    def wait(self, seconds):
+        for _ in range(round(seconds * RATE_HZ)):
+            self.frame()
+
+    def tracked_pose(self):
+        return spatial(self.top.pose)
+
+    def step(self):
+        top, pilot, shape = self.top, self.pilot, self.shape
+        self.frame()
+        if self.shape is not shape:
+            pilot.reshape(top.shape, top.up)
+        if self.now_s - top.stamps_s[0] > UNSEEN_S:
+            pilot.pause()
+            return
+        pilot.obstacles = top.obstacles
         started_s = time.process_time()
-        stroke = suggest(model, pose, goal)
-        thought_s += time.process_time() - started_s
-        list(rig.stroke(stroke.start, stroke.end, render=False, height_m=stroke.height_m))
-        pose, truth = look(rig.rest(LOOK_S), tracker)
-        pushes += 1
-    return pushes, *miss(truth, true_goal), thought_s / max(pushes, 1), pose is None
+        self.target = pilot.step(top.pose, top.tip_at_pose)
+        self.steps_s.append(time.process_time() - started_s)
+
+    def explore(self):
+        self.pilot.goal = self.top.pose
+        while self.pilot.exploring:
+            self.step()
+        self.pilot.goal = None
+
+    def outline(self, pose):
+        vertices = self.rig.scene.footprint.vertices
+        return shapely.Polygon(transform_points(pose, np.c_[vertices, 0 * vertices[:, 0]])[:, :2])
+
+    def draw_goal(self):
+        while True:
+            start = planar_pose(self.truth.table_from_box)
+            away = (
+                FURTHEST_M * np.sqrt(self.rng.uniform()) * np.exp(2j * np.pi * self.rng.uniform())
+            )
+            goal = spatial(start + (away.real, away.imag, self.rng.uniform(-np.pi, np.pi)))
+            if self.area.buffer(-ROOM_M).contains(self.outline(goal)):
+                return goal
+
+    def place_obstacles(self, goal):
+        """As near to the straight way as 20 draws come. Return whether one is on it."""
+        ends = [self.outline(self.truth.table_from_box), self.outline(goal)]
+        kept = shapely.union_all([*ends, shapely.Point(self.target).buffer(0.012)]).buffer(ROOM_M)
+        way, drawn = shapely.union_all(ends).convex_hull, []
+        while len(drawn) < 20:
+            corners = np.reshape(self.area.bounds, (2, 2))
+            places = np.c_[self.rng.uniform(*corners, (2, 2)), self.rng.uniform(0, np.pi, 2)]
+            self.rig.place_obstacles(places)
+            a, b = map(shapely.Polygon, self.rig.obstacles)
+            if self.area.contains(a | b) and not (kept.intersects(a | b) or a.distance(b) < 0.01):
+                drawn.append((a.distance(way.centroid) + b.distance(way.centroid), places))
+        self.rig.place_obstacles(min(drawn, key=lambda each: each[0])[1])
+        self.wait(1.0)
+        return any(
+            way.buffer(0.012).intersects(shapely.Polygon(each)) for each in self.rig.obstacles
+        )
+
+    def steer(self, obstacles):
+        goal, pilot = self.draw_goal(), self.pilot
+        in_the_way = bool(obstacles) and self.place_obstacles(goal)
+        pilot.goal, pushes, started_s = (
+            planar_pose(goal @ self.true_from_scan),
+            pilot.pushes,
+            self.now_s,
+        )
+        hit = toppled = left_area = False
+        self.reason = ""
+        try:
+            while not (pilot.arrived or toppled) and self.now_s - started_s < MOST_S:
+                self.step()
+                pose = self.truth.table_from_box
+                hit, toppled = hit or self.truth.hit, pose[2, 2] < np.cos(TOPPLED_RAD)
+                left_area |= not self.area.contains(self.outline(pose))
+        except pushlab.Unreachable as error:
+            self.reason = str(error)
+        arrived, pilot.goal = pilot.arrived, None
+        seconds, pose = self.now_s - started_s, self.truth.table_from_box
+        error_m = self.outline(pose).centroid.distance(self.outline(goal).centroid)
+        error_rad = abs(wrap_angle(planar_pose(pose)[2] - planar_pose(goal)[2]))
+        return Outcome(
+            self.kind,
+            obstacles,
+            arrived,
+            error_m,
+            0.0 if self.kind == "can" else error_rad,
+            seconds,
+            pilot.pushes - pushes,
+            hit,
+            toppled,
+            left_area,
+            in_the_way,
+        )
 
 
-def trials(seed: int, goals: int, counts: list[int]) -> list[list[tuple]]:
-    settings, _ = equip(load_settings(), "free")
-    pushes, equipment = recorded_pushes(settings, 100, seed)
-    outcomes = []
-    with SimulatedRig(settings, 100 + seed) as rig:
-        for count in counts:
-            model = OutcomeModel.fit(select_rows(pushes, slice(count)), equipment, seed)
-            seeds = ([seed, goal] for goal in range(goals))
-            outcomes.append([steer(rig, settings, model, each) for each in seeds])
-    return outcomes
+def spatial(pose):
+    x, y, yaw = pose
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
+
+
+def trials(seed, goals):
+    warm_up()
+    bench, outcomes = Bench(seed), []
+    with bench.rig:
+        bench.explore()
+        for obstacles in [0] * goals + [2] * goals:
+            outcomes.append(bench.steer(obstacles))
+            if not succeeded(outcomes[-1]):
+                print(f"seed {seed}: {outcomes[-1]} {bench.reason}", file=sys.stderr, flush=True)
+    return outcomes, bench.steps_s
+
+
+def succeeded(outcome):
+    is_there = outcome.error_m <= WITHIN[0] and outcome.error_rad <= WITHIN[1]
+    return (
+        is_there and outcome.arrived and not (outcome.hit or outcome.toppled or outcome.left_area)
+    )
+
+
+def row(outcomes):
+    columns = Outcome(*map(np.array, zip(*outcomes)))
+    return [
+        f"{columns.obstacles[0]}"
+        + f" ({columns.in_the_way.sum()} in the way)" * columns.in_the_way.any(),
+        f"{sum(map(succeeded, outcomes))} of {len(outcomes)}",
+        f"{np.median(columns.seconds):.1f} s, {np.median(columns.pushes):.0f} pushes",
+        f"{1000 * np.median(columns.error_m):.1f} mm, {degrees(np.median(columns.error_rad)):.1f}°",
+        ", ".join(str(each.sum()) for each in (columns.hit, columns.toppled, columns.left_area)),
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    seeds, goals = (1, 10) if parser.parse_args().quick else (4, 50)
-    counts = [100, 20]
-    by_seed = Parallel(min(seeds, 2))(delayed(trials)(s, goals, counts) for s in range(seeds))
-    rows = []
-    for count, outcomes in zip(counts, np.concatenate(by_seed, axis=1)):
-        pushes, miss_m, miss_rad, thought_s, lost = outcomes.T
-        reached = np.mean((miss_m <= NEAR_M) & (miss_rad <= NEAR_RAD))
-        rows.append(
-            [
-                f"{count} pushes",
-                f"{reached:.0%}",
-                f"{pushes.mean():.1f}, {pushes.max():.0f}",
-                f"{1000 * np.median(miss_m):.1f} mm, {degrees(np.median(miss_rad)):.1f}°",
-                f"{lost.sum():.0f}",
-                f"{1000 * np.median(thought_s):.0f} ms",
-            ]
-        )
+    objects, goals = (2, 1) if parser.parse_args().quick else (20, 5)
+    runs = Parallel(2)(delayed(trials)(FIRST_SEED + each, goals) for each in range(objects))
+    outcomes = [each for outcomes, _ in runs for each in outcomes]
     print_table(
-        f"Simulated: {seeds * goals} goals up to 10 cm and 45° away, {MAX_PUSHES} pushes at most",
-        [
-            "Learnt from",
-            "Within 5 mm and 3°",
-            "Pushes: mean, most",
-            "Median error",
-            "Box lost",
-            "A suggestion",
-        ],
-        rows,
+        f"Simulated, from pixels: {objects} unknown objects, after {EXPLORING_PUSHES} exploring pushes",
+        ["Obstacles", "Within 5 mm and 3°", "Median", "Median error", "Hit, toppled, out of area"],
+        [row([each for each in outcomes if each.obstacles == count]) for count in (0, 2)],
     )
+    median_ms, slow_ms = 1000 * np.quantile(
+        np.concatenate([steps for _, steps in runs]), (0.5, 0.99)
+    )
+    print(f"\nA step: median {median_ms:.2f} ms, 99th percentile {slow_ms:.1f} ms.")
 
 
 if __name__ == "__main__":

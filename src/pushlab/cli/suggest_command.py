@@ -8,6 +8,8 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pushlab.errors import PushlabError
+
 if TYPE_CHECKING:
     from pushlab.steering.suggestion import Suggestion
 
@@ -25,6 +27,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar=("X", "Y", "YAW"),
             help=f"{meaning} on the table, in metres and radians",
         )
+    parser.add_argument(
+        "--area",
+        type=float,
+        nargs=4,
+        metavar=("X0", "Y0", "X1", "Y1"),
+        help="two opposite corners of what the object and the marker must stay in",
+    )
+    parser.add_argument(
+        "--obstacle",
+        type=float,
+        nargs="+",
+        action="append",
+        default=[],
+        metavar="X Y",
+        help="an obstacle's corners in order, or two opposite ones of a rectangle; may be repeated",
+    )
     parser.add_argument("--json", action="store_true", help="print the push as JSON")
 
 
@@ -32,9 +50,21 @@ def run(args: argparse.Namespace) -> None:
     from pushlab import api
 
     model = api.load_model(args.model, "outcome")
-    suggestion = api.suggest(model, args.pose, args.goal)
+    obstacles = [_corners(each) for each in args.obstacle]
+    suggestion = api.suggest(model, args.pose, args.goal, args.area, obstacles)
     fields = {**suggestion._asdict(), "arrives": suggestion.arrives}
     print(json.dumps(fields) if args.json else _describe(suggestion))
+
+
+def _corners(numbers: list[float]) -> list[tuple[float, float]]:
+    if len(numbers) % 2:
+        raise PushlabError(
+            f"--obstacle has {len(numbers)} numbers; give an x and a y for each corner"
+        )
+    if len(numbers) == 4:
+        x0, y0, x1, y1 = numbers
+        return [(x0, y0), (x1, y0), (x1, y1), (x0, y1)]
+    return list(zip(numbers[::2], numbers[1::2]))
 
 
 def _describe(suggestion: Suggestion) -> str:

@@ -59,7 +59,7 @@ class Knowledge:
     def learn(self, path: PushPath, pose: Pose) -> None:
         """Leaves the work to `catch_up`."""
         self._pose = pose
-        self.learner.add(path, self.body)
+        self.learner.add(path)
         self._chores = self._learning()
 
     def catch_up(self) -> bool:
@@ -67,11 +67,13 @@ class Knowledge:
         return next(self._chores, False) is None
 
     def _learning(self) -> Iterator[None]:
+        self.learner.watch(self.body)
         for _ in range(_MOST_REFINEMENTS):
             is_settled = self.learner.refine(self.body)
             yield
             if is_settled:
                 break
+        self.learner.close_older(self.body)
         self._predict()
         yield
         self._doubt()

@@ -1,14 +1,13 @@
 """What the pilot's own pushes teach it, in steps that are short enough for a control loop.
 
-The planar prior is refined from what was known before, by Laplace's approximation. If pushes keep
-surprising it, the object has changed, and all that came before them is forgotten. That test is a
-cumulative sum (Page, "Continuous inspection schemes", 1954).
+The planar prior is refined from what was known before, by Laplace's approximation. When the object
+changes, all that came before is forgotten.
 """
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,14 +23,21 @@ from pushlab.learning.outcome.prior import Prior, noise_growth, yaw_as_length
 from pushlab.learning.outcome.stretches import stretches
 from pushlab.learning.outcome.strokes import Strokes, motions_of
 from pushlab.steering.body import Body
+from pushlab.steering.changes import pushes_since_change
 
-_MOST_OPEN = 12  # pushes that are fitted anew each time; older ones count through the precision
+_LEAST_OPEN, _MOST_OPEN = 16, 24  # pushes that are fitted anew each time
 _LEAST_NOISE_M = 0.001  # a few pushes can be fitted exactly, which says nothing of their noise
-_USUAL_RATIO, _SURE_FOLDS, _MOST_FOLDS = 2.5, 2.0, 1.0  # one knock alone is no change
-_TRACKER_M = 0.001  # of error is usual even in the shortest push
 _DRAWS = 3  # and as many again, mirrored
 _AIMING_M = 0.001  # how far beside its line the marker may be
 _SETTLED_SPREADS = 0.1
+
+
+class _Measured(NamedTuple):
+    """Each row is a stretch of a push."""
+
+    strokes: Strokes
+    motions: np.ndarray
+    pushes: np.ndarray
 
 
 class Learner:
@@ -40,17 +46,39 @@ class Learner:
         self._before = model.prior  # what the open pushes add to
         self._paths: list[PushPath] = []  # since the object last changed
         self._first_open = 0
-        self._surprise_folds, self._surprising = 0.0, 0
         self._has_changed = False
-        self._open: tuple[Strokes, np.ndarray] | None = None
+        self._open: _Measured | None = None
 
-    def add(self, path: PushPath, body: Body) -> None:
+    def add(self, path: PushPath) -> None:
         """Take a push in; `refine` learns from it."""
-        if len(self._paths) - self._first_open >= _MOST_OPEN:
-            self._before, self._first_open = self.prior, len(self._paths)
         self._paths.append(path)
-        self._watch(*self._measured([path], body))
         self._open = None
+
+    def watch(self, body: Body) -> None:
+        """Forget where the mass lay, and the pushes that showed it, if it has moved."""
+        measured = self._open_pushes(body)
+        if count := pushes_since_change(self.prior, self._before, *measured):
+            self._paths, self._first_open, self._open = self._paths[-count:], 0, None
+            self._before, self._has_changed = (
+                Prior(self.prior.parameters, self.prior.constants),
+                True,
+            )
+
+    def close_older(self, body: Body) -> None:
+        """Bound the work of each step, by letting older pushes count through the precision."""
+        if len(self._paths) - self._first_open < _MOST_OPEN:
+            return
+        strokes, motions, pushes = self._open_pushes(body)
+        older = pushes < _MOST_OPEN - _LEAST_OPEN
+        self._before = self.prior.refined(
+            strokes.take(older), motions[older], self._before, _LEAST_NOISE_M
+        )
+        self._first_open, self._open = self._first_open + _MOST_OPEN - _LEAST_OPEN, None
+
+    @property
+    def _known_pushes(self) -> int:
+        """Of the given model's, that still count."""
+        return 0 if self._has_changed else self.given.pushes
 
     def reshape(self, model: OutcomeModel) -> None:
         """The outline is another, so the pushes must be read again."""
@@ -58,11 +86,8 @@ class Learner:
 
     def refine(self, body: Body) -> bool:
         """Take one step, and return whether the parameters have settled."""
-        if not self._paths:
-            return True
-        self._open = self._open or self._measured(self._paths[self._first_open :], body)
-        last = self.prior.parameters
-        self.prior = self.prior.refined(*self._open, self._before, _LEAST_NOISE_M)
+        (strokes, motions, _), last = self._open_pushes(body), self.prior.parameters
+        self.prior = self.prior.refined(strokes, motions, self._before, _LEAST_NOISE_M)
         return bool(abs(self.prior.parameters - last).max() < _SETTLED_SPREADS)
 
     def draws(self) -> np.ndarray:
@@ -91,7 +116,7 @@ class Learner:
         """Fitted afresh once the pushes outweigh the given model's, whose own are not kept."""
         if not self._paths:
             return self.given
-        pushes, known = _table(self._paths, body), 0 if self._has_changed else self.given.pushes
+        pushes, known = _table(self._paths, body), self._known_pushes
         if len(self._paths) >= max(known, fitting.MIN_PUSHES):
             return OutcomeModel.fit(pushes, self.given.rig)
         learnt = fingerprints(pushes, PLAN_COLUMNS + END_POSE)
@@ -102,25 +127,12 @@ class Learner:
             fingerprints=np.append(self.given.fingerprints, learnt),
         )
 
-    def _measured(self, paths: list[PushPath], body: Body) -> tuple[Strokes, np.ndarray]:
-        pushes, _ = stretches(_table(paths, body))
-        strokes = self.given.strokes(pushes)
-        return strokes, strokes.own_motions(motions_of(pushes))
-
-    def _watch(self, strokes: Strokes, motions: np.ndarray) -> None:
-        """Sum how far the pushes miss by more than is usual, and start again if that mounts up."""
-        if not self.prior.noise_m or self.given.pushes + len(self._paths) <= fitting.MIN_PUSHES:
-            return
-        sliding, scale = self.prior.simulate(strokes), yaw_as_length(strokes, self.prior.constants)
-        errors_m = np.linalg.norm((motions - sliding.motions) * scale, axis=1)
-        usual_m = _TRACKER_M + _USUAL_RATIO * self.prior.noise_m * noise_growth(strokes, sliding)
-        folds = math.log(max(errors_m.sum() / usual_m.sum(), 1 / math.e))
-        self._surprise_folds = max(self._surprise_folds + min(folds, _MOST_FOLDS), 0.0)
-        self._surprising = self._surprising + 1 if self._surprise_folds else 0
-        if self._surprise_folds >= _SURE_FOLDS:
-            self._paths, self._first_open = self._paths[-self._surprising :], 0
-            self._before = Prior(self.prior.parameters, self.prior.constants)
-            self._surprise_folds, self._surprising, self._has_changed = 0.0, 0, True
+    def _open_pushes(self, body: Body) -> _Measured:
+        if self._open is None:
+            cut, _ = stretches(_table(self._paths[self._first_open :], body), enough=1)
+            strokes = self.given.strokes(cut)
+            self._open = _Measured(strokes, strokes.own_motions(motions_of(cut)), cut["push"])
+        return self._open
 
 
 def _table(paths: list[PushPath], body: Body) -> Table:
@@ -132,6 +144,7 @@ def _table(paths: list[PushPath], body: Body) -> Table:
     lengths_m = np.hypot(pushes["tip_x1"] - pushes["tip_x0"], pushes["tip_y1"] - pushes["tip_y0"])
     return {
         **pushes,
+        "push": np.arange(len(paths)),
         "speed": lengths_m / (pushes["t1"] - pushes["t0"]),
         "tip_z1": pushes["tip_z0"].copy(),
         "tilt": np.zeros(len(paths)),

@@ -26,6 +26,7 @@ SPREADS = {
     "bulge": 0.4,  # how far the limit surface departs from an ellipsoid
 }
 NAMES = tuple(SPREADS)
+CENTER = slice(NAMES.index("friction_center_x"), NAMES.index("friction_center_y") + 1)
 
 _RECORD = np.dtype([(name, float) for name in NAMES])
 

@@ -9,7 +9,7 @@ import numpy as np
 from pushlab.learning.outcome import physics, quartic
 from pushlab.learning.outcome.calibration import calibration
 from pushlab.learning.outcome.constants import Constants
-from pushlab.learning.outcome.parameters import NAMES, as_records
+from pushlab.learning.outcome.parameters import CENTER, NAMES, as_records
 from pushlab.learning.outcome.physics import Sliding
 from pushlab.learning.outcome.strokes import Strokes
 
@@ -18,6 +18,7 @@ TAIL_DEGREES = 4  # of the Student t that stands for the heavy tails of real pus
 _ITERATIONS = 8
 _DIFFERENCE_STEP = 0.05  # in spreads: short, for the gradient at the current parameters
 _PRIOR_WEIGHT = 4.0  # errors are correlated, so each push counts for less than three measurements
+_CENTER_WEIGHT = 0.25  # but nothing that can be seen says where a load lies
 # Where a contact changes from sticking to slipping, a whole Gauss-Newton step overshoots.
 _STEP_SHARE, _MAX_STEP_SPREADS = 0.8, 1.0
 
@@ -69,9 +70,16 @@ class Prior:
         return Prior(self.parameters + step, self.constants, precision, noise_m)
 
     @property
+    def sigma_m(self) -> float:
+        """The standard deviation along each axis that gives `noise_m`."""
+        return self.noise_m / _MEDIAN_SIGMAS
+
+    @property
     def known_precision(self) -> np.ndarray:
         if self.precision is None:
-            return _PRIOR_WEIGHT * np.eye(len(self.parameters))
+            weights = np.full(len(self.parameters), _PRIOR_WEIGHT)
+            weights[CENTER] = _CENTER_WEIGHT
+            return np.diag(weights)
         return self.precision
 
     def simulate(self, strokes: Strokes) -> Sliding:

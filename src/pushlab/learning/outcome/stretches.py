@@ -26,12 +26,12 @@ _GROUP_STRETCHES = 10  # in a row, which no split parts
 _DISTURBED_M, _DISTURBED_MEDIANS = 0.003, 3.0  # an error of both together is no push's
 
 
-def stretches(pushes: Table) -> tuple[Table, list[Note]]:
+def stretches(pushes: Table, enough: int = _ENOUGH) -> tuple[Table, list[Note]]:
     """Replace each push that has a path by its stretches, which keep its other columns."""
     paths = pushes.get(PATH, ())
     if not any(paths):
         return pushes, []
-    stretch_m = np.clip(sum(_legs_m(path).sum() for path in paths if path) / _ENOUGH, *_STRETCH_M)
+    stretch_m = np.clip(sum(_legs_m(path).sum() for path in paths if path) / enough, *_STRETCH_M)
     pieces = [list(_pieces(path, stretch_m)) if path else [None] for path in paths]
     table = select_rows(pushes, np.repeat(np.arange(row_count(pushes)), list(map(len, pieces))))
     wholes, table[PATH] = table[PATH], objects([piece for own in pieces for piece in own])
