@@ -30,6 +30,7 @@ BENT = "bent"  # in an export, 1 where the stroke's two ends do not describe it
 # The rig, in either table
 SIDES = ("length", "width", "height")  # as the box stood: along its yaw's x and y, and up
 UP = ("up_x", "up_y", "up_z")  # the table's up in the body's frame: the side that it stood on
+SILHOUETTE = "silhouette"  # in an export, the outline of what is no box; see silhouettes.py
 RADIUS = "marker_radius"
 FRAME = "table_frame"
 
@@ -38,7 +39,7 @@ OBJECT_COLUMNS = ("t", "x", "y", "z", "qx", "qy", "qz", "qw")
 MARKER_COLUMNS = ("t", "x", "y", "z")
 PLANAR_COLUMNS = ("t", "x", "y", "yaw", "tip_x", "tip_y")
 
-TEXT_COLUMNS = ("label", "flag", "misfit", FRAME)
+TEXT_COLUMNS = ("label", "flag", "misfit", FRAME, SILHOUETTE)
 WHOLE_COLUMNS = ("push", "samples", "trial", "origin")
 
 

@@ -61,7 +61,7 @@ def _stated_shapes(table: Table) -> np.ndarray:
     return table.get(SHAPE, np.full(row_count(table), None))
 
 
-def _stated_ups(table: Table, up: Vector) -> np.ndarray:
+def stated_ups(table: Table, up: Vector) -> np.ndarray:
     """Return (rows, 3). `up` is of the default shape; one that a row states stands on its z."""
     default = np.where(_stated_shapes(table).astype(bool)[:, None], Z_UP, up)
     if not all(name in table for name in UP):
@@ -84,7 +84,7 @@ def upright_shapes(
 
     `shape` and `up` serve the rows that state none.
     """
-    bodies, sides_m, ups = _stated_shapes(table), stated_sides_m(table), _stated_ups(table, up)
+    bodies, sides_m, ups = _stated_shapes(table), stated_sides_m(table), stated_ups(table, up)
     keys = np.column_stack([list(map(id, bodies)), np.nan_to_num(sides_m), ups.round(_UP_DECIMALS)])
     keys = np.ascontiguousarray(keys).view(np.dtype((np.void, 8 * keys.shape[1])))  # sorts faster
     _, firsts, key_of_row = np.unique(keys.ravel(), return_index=True, return_inverse=True)
@@ -104,13 +104,13 @@ def usual_stance(table: Table) -> tuple[Shape, Vector]:
     if isinstance(shapes[commonest], Cuboid):
         return shapes[commonest], Z_UP
     row = (shape_of_row == commonest).argmax()
-    x, y, z = _stated_ups(table, Z_UP)[row].tolist()
+    x, y, z = stated_ups(table, Z_UP)[row].tolist()
     return table[SHAPE][row], (x, y, z)
 
 
 def with_ups_filled(table: Table, up: Vector) -> Table:
     """State how the default shape stands, in the rows that do not."""
-    return {**table, **dict(zip(UP, _stated_ups(table, up).T))}
+    return {**table, **dict(zip(UP, stated_ups(table, up).T))}
 
 
 def with_shape(table: Table, rows: np.ndarray | slice, shape: Shape | None) -> Table:

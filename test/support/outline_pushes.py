@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from pushlab.columns import END_POSE
 from pushlab.data import Rig, Tracks
-from pushlab.learning.outcome.footings import along_outline
 from pushlab.learning.outcome.strokes import planar, strokes_of
+from pushlab.shapes.polygons import along_outline
 from pushlab.shapes.prism import Prism
 
 RADIUS_M, HEIGHT_M = 0.005, 0.03

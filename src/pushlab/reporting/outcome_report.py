@@ -9,7 +9,7 @@ import numpy as np
 
 from pushlab.data import row_count
 from pushlab.learning.outcome.evaluation import Errors, OutcomeEvaluation, OutcomeScore
-from pushlab.learning.outcome.results import RESULTS, THRESHOLDS
+from pushlab.learning.outcome.results import RESULTS, THRESHOLDS, UNTURNED_THRESHOLDS
 from pushlab.reporting.findings import groups_lines
 
 if TYPE_CHECKING:
@@ -31,17 +31,17 @@ def outcome_lines(evaluation: OutcomeEvaluation) -> list[str]:
 
 
 def score_lines(score: OutcomeScore) -> list[str]:
-    x, y, yaw = score.coverage.values()
+    *firsts, last = (f"{share:.0%} of {name[:-1]}" for name, share in score.coverage.items())
     measured = score.measured
     counts = {name: int(np.sum(measured == name)) for name in RESULTS}
     return [
         f"Mean error: {_errors(score.errors)}. "
         f"The physical prior alone: {_errors(score.prior_errors)}.",
-        f"The 90% intervals hold {x:.0%} of x, {y:.0%} of y and {yaw:.0%} of yaw.",
+        f"The 90% intervals hold {', '.join(firsts)} and {last}.",
         f"The result is predicted for {score.result_accuracy:.1%} of pushes; always guessing "
         f"the commonest gives {max(counts.values()) / len(measured):.1%}.",
         f"Measured: {', '.join(f'{count} {name}' for name, count in counts.items() if count)} "
-        f"({THRESHOLDS}).",
+        f"({THRESHOLDS if score.scores_turns else UNTURNED_THRESHOLDS}).",
         *["Errors and intervals leave out the boxes that toppled."] * bool(counts["toppled"]),
     ]
 
@@ -49,21 +49,23 @@ def score_lines(score: OutcomeScore) -> list[str]:
 def outcome_figures(evaluation: OutcomeEvaluation) -> list[tuple[str, Figure]]:
     from pushlab.reporting import outcome_plots as plots
 
-    return [
-        *score_figures(evaluation),
-        ("Learning curve of the position error, on unseen pushes.", plots.curve(evaluation, 0)),
-        ("Learning curve of the angle error, on unseen pushes.", plots.curve(evaluation, 1)),
+    errors = ("position", "angle") if evaluation.scores_turns else ("position",)
+    curves = [
+        (f"Learning curve of the {name} error, on unseen pushes.", plots.curve(evaluation, which))
+        for which, name in enumerate(errors)
     ]
+    return score_figures(evaluation) + curves
 
 
 def score_figures(score: OutcomeScore) -> list[tuple[str, Figure]]:
     from pushlab.reporting import outcome_plots as plots
 
-    return [
-        ("Travel of the box's centre, predicted against true.", plots.travel(score)),
-        ("Turn, predicted against true, with 90% intervals.", plots.turn(score)),
-    ]
+    figures = [("Travel of the box, predicted against true.", plots.travel(score))]
+    if score.scores_turns:
+        figures.append(("Turn, predicted against true, with 90% intervals.", plots.turn(score)))
+    return figures
 
 
 def _errors(errors: Errors) -> str:
-    return f"{1000 * errors.position_m:.2f} mm and {degrees(errors.yaw_rad):.2f}°"
+    turn = "" if np.isnan(errors.yaw_rad) else f" and {degrees(errors.yaw_rad):.2f}°"
+    return f"{1000 * errors.position_m:.2f} mm{turn}"

@@ -1,4 +1,4 @@
-"""Simple polygons, as (n, 2) vertices that go anticlockwise."""
+"""Simple polygons, as (n, 2) vertices that go anticlockwise. Those called corners are x + iy."""
 
 from __future__ import annotations
 
@@ -40,6 +40,21 @@ def tidied(vertices: np.ndarray) -> np.ndarray:
     if len(vertices) < 3:
         raise PushlabError("an outline needs three or more points that are not in one line")
     return vertices if area_m2(vertices) > 0 else np.roll(vertices[::-1], 1, axis=0)
+
+
+def along_outline(corners: np.ndarray, count: int) -> np.ndarray:
+    """So many points, evenly spread round a polygon."""
+    closed = np.append(corners, corners[0])
+    travel_m = np.append(0, abs(np.diff(closed)).cumsum())
+    return np.interp(np.arange(count) / count * travel_m[-1], travel_m, closed)
+
+
+def thinned(corners: np.ndarray, count: int) -> np.ndarray:
+    """Drop the corner that holds the least area, until so many are left (Visvalingam's method)."""
+    while len(corners) > count:
+        sides = np.diff(corners, prepend=corners[-1], append=corners[0])
+        corners = np.delete(corners, abs((sides[:-1].conjugate() * sides[1:]).imag).argmin())
+    return corners
 
 
 def triangulated(vertices: np.ndarray) -> np.ndarray:

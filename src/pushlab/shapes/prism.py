@@ -102,6 +102,19 @@ class Prism(Shape):
         return self.mesh.ray_cast(origins, directions)
 
 
+class Silhouette(Prism):
+    """All that a table holds of a shape as it stood. Its walls need not have been upright."""
+
+    def __init__(self, outline: Any, height_m: float, is_scan: bool) -> None:
+        super().__init__(outline, height_m)
+        self.is_scan = is_scan
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Silhouette) and super().__eq__(other)
+
+    __hash__ = Prism.__hash__
+
+
 def extruded(footprint: Footprint) -> Mesh:
     outline, count = footprint.vertices, len(footprint.vertices)
     levels_m = footprint.middle_m + np.array([-0.5, 0.5]) * footprint.height_m

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Iterable
-
 import numpy as np
 
 from pushlab.errors import PushlabError
-from pushlab.shapes.shape import Shape
+from pushlab.shapes.overlay import overlay
+from pushlab.shapes.shape import Shape, upright_axes
 
-_SAME_FRAME_M = 0.004  # between two scans' surfaces, as they stand, at three places in four
-_COMPARED_POINTS = 300
+_SIDES = 6
+_SAME_FIT_M = 0.0005  # a later side must fit better by this, as a mirror image may fit as well
 
 
 def in_place_of(recorded: Shape | None, given: Shape | None) -> Shape | None:
@@ -23,14 +22,13 @@ def in_place_of(recorded: Shape | None, given: Shape | None) -> Shape | None:
     return given.mesh.moved(scan_from_given[:3, :3], scan_from_given[:3, 3])
 
 
-def check_one_frame(shapes: Iterable[Shape | None]) -> None:
-    """For a table, which holds poses but not the scans that they are of."""
-    scans = list(dict.fromkeys(shape for shape in shapes if shape and shape.is_scan))
-    for scan in scans[:-1]:  # the later scan has seen more, and may be the larger
-        vertices = scan.mesh.vertices
-        apart_m = np.abs(scans[-1].distance_m(vertices[:: len(vertices) // _COMPARED_POINTS + 1]))
-        if np.quantile(apart_m, 0.75) > _SAME_FRAME_M:
-            raise PushlabError(
-                "these recordings are of separate scans, each in a frame of its own, which one "
-                "table cannot hold; export them one by one, or add --pool"
-            )
+def laid_on(silhouette: Shape, up: np.ndarray, shape: Shape) -> Shape | None:
+    """A shape, moved into the frame of a body that had that silhouette with that way up.
+
+    It is tried with the same way up, and then on its steadiest sides. None if it fits in none.
+    """
+    uprights = (shape.standing(each).shape for each in [up, *shape.steady_ups[:_SIDES]])
+    fits = [(overlay(each.footprint, silhouette.footprint), each) for each in uprights]
+    misfits_m = np.array([laid.misfit_m if laid else np.inf for laid, _ in fits])
+    laid, upright = fits[np.argmax(misfits_m <= misfits_m.min() + _SAME_FIT_M)]
+    return laid.moved(upright).moved(upright_axes(up)) if laid and laid.is_one_object else None

@@ -9,6 +9,7 @@ from typing import Iterable, Iterator
 
 import numpy as np
 
+from pushlab import silhouettes
 from pushlab.columns import SIDES
 from pushlab.data import Dataset, PushPath, Rig, Table, join_tables, join_with_blanks, row_count
 from pushlab.errors import PushlabError
@@ -16,8 +17,8 @@ from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.notes import Note
 from pushlab.rigs import has_sides, stated_sides_m, with_blanks_filled, with_given_sizes
 from pushlab.shapes.cuboid import Cuboid
-from pushlab.shapes.scan_frames import in_place_of
-from pushlab.shapes.shape import Shape
+from pushlab.shapes.scan_frames import in_place_of, laid_on
+from pushlab.shapes.shape import Shape, upright_axes
 from pushlab.storage.provenance import count_once, mark_strokes, origins_of
 from pushlab.storage.recording.reader import NothingToLoad, default_folder
 from pushlab.storage.sources import Part, files_in, read_files, read_part
@@ -43,11 +44,13 @@ def load_dataset(
     for part in parts:
         mark_strokes(part)
     rigs = [given, *(each for part in parts for each in part.rigs)]
+    shape = next((each.shape for each in rigs if each.shape), None)
+    laid = _laid_on_tables(parts, shape, given.shape is not None, pool) if shape else {}
     return Dataset(
         samples=with_given_sizes(_joined_samples(parts, given), given),
         pushes=with_given_sizes(join_with_blanks(_numbered(parts, "pushes")), given),
         rig=Rig(
-            next((each.shape for each in rigs if each.shape), None),
+            shape,
             next((each.marker_radius_m for each in rigs if each.marker_radius_m is not None), None),
             next((each.frame_id for each in rigs if each.frame_id), ""),
         ),
@@ -55,7 +58,7 @@ def load_dataset(
         files=tuple(str(part.path) for part in parts),
         notes=tuple(notes),
         pooled=pool,
-        shapes=_shapes_by_push(parts, given.shape),
+        shapes={**_shapes_by_push(parts, given.shape), **laid},
         read_paths=functools.partial(_read_paths, parts),
     )
 
@@ -72,6 +75,26 @@ def _shapes_by_push(parts: list[Part], given: Shape | None) -> dict[int, Shape]:
         moved = functools.lru_cache(lambda scan: in_place_of(scan, given))
         shapes = ((push, moved(shape)) for push, shape in list(shapes) if shape and shape.is_scan)
     return {push: shape for push, shape in shapes if shape and not isinstance(shape, Cuboid)}
+
+
+def _laid_on_tables(
+    parts: list[Part], shape: Shape, is_given: bool, pool: bool
+) -> dict[int, Shape]:
+    """By push, a given or recorded shape in the frame of each silhouette that the tables hold."""
+    shapes = {}
+    for part in parts:
+        for rows, _, silhouette, up in silhouettes.stated(part.pushes):
+            if is_given and not (shape.is_scan or silhouette.is_scan):
+                continue  # as for a recording, it is given in the frame of the poses
+            laid = laid_on(silhouette, up, shape)
+            if laid is None and not pool:
+                raise PushlabError(
+                    f"a {shape} does not fit the silhouette that {part.path} holds; take one "
+                    "object at a time, or add --pool"
+                )
+            laid = laid or silhouette.mesh.moved(upright_axes(up))
+            shapes.update(dict.fromkeys(part.pushes["push"][rows].tolist(), laid))
+    return shapes
 
 
 def _read_paths(parts: list[Part]) -> dict[int, PushPath]:

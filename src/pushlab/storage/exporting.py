@@ -8,6 +8,7 @@ from typing import Iterable, Iterator, NamedTuple
 
 import numpy as np
 
+from pushlab import rigs, silhouettes
 from pushlab.columns import (
     BENT,
     FRAME,
@@ -15,10 +16,11 @@ from pushlab.columns import (
     OBJECT_COLUMNS,
     PUSH_COLUMNS,
     SAMPLE_COLUMNS,
+    SILHOUETTE,
 )
 from pushlab.data import Table, join_tables, join_with_blanks, row_count, select_rows
 from pushlab.notes import Note
-from pushlab.shapes.scan_frames import check_one_frame
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.storage.dataset import check_one_source, merge_parts, without_superseded
 from pushlab.storage.output import OutputKind
 from pushlab.storage.recording.reader import Recording
@@ -61,8 +63,6 @@ def export(paths: Iterable[str | Path], what: str, pool: bool = False) -> Export
         parts = _merged(parts, notes)
     if not pool:
         check_one_source(parts, f"export --what {what} -o OUT.csv")
-    if not pool and what == "pushes":
-        check_one_frame(rig.shape for part in parts for rig in part.rigs)
     names, blocks = _TABLES[what](parts, what)
     if not names:
         hint = _HINTS.get(what, "'pushlab info' shows what they hold")
@@ -81,12 +81,23 @@ def _merged(parts: list[Part], notes: list[Note]) -> list[Part]:
 
 
 def _pushes(parts: list[Part], _: str) -> tuple[list[str], Iterable[Table]]:
-    table = join_with_blanks(_marked(part.pushes, part, n) for n, part in enumerate(parts))
+    table = join_with_blanks(
+        _with_silhouettes(_marked(part.pushes, part, n), part) for n, part in enumerate(parts)
+    )
     if table and np.isnan(table["x0"]).all():  # the box tracker was off
         table = {name: each for name, each in table.items() if (each == each).any()}
     if bent := _bent_pushes(parts):
         table[BENT] = np.where(np.isin(table["push"], bent), 1, table.get(BENT, 0))
     return list(table), [table] if table else []
+
+
+def _with_silhouettes(pushes: Table, part: Part) -> Table:
+    if not (part.recording and row_count(pushes)):
+        return pushes
+    shapes = rigs.objects([trial.rig.shape for trial in part.recording.trials])[pushes["trial"]]
+    if all(shape is None or isinstance(shape, Cuboid) for shape in shapes):
+        return pushes
+    return {**pushes, SILHOUETTE: silhouettes.column_of({**pushes, rigs.SHAPE: shapes})}
 
 
 def _bent_pushes(parts: list[Part]) -> list[int]:

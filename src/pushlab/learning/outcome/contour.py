@@ -16,9 +16,9 @@ import shapely
 from shapely.geometry import Polygon
 from shapely.geometry.polygon import orient
 
-from pushlab.learning.outcome.footings import along_outline
 from pushlab.learning.outcome.strokes import planar
 from pushlab.learning.outcome.touches import Touches
+from pushlab.shapes.polygons import along_outline
 
 _CURVE_VERTICES = 96
 _CURVE_ROUNDS, _POLYGON_ROUNDS = 20, 8

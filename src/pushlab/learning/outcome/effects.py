@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.contexts import Touch, contexts_of
+from pushlab.learning.outcome.parameters import NAMES
 from pushlab.learning.outcome.physics import Sliding
 from pushlab.learning.outcome.prior import Prior, yaw_as_length
 from pushlab.learning.outcome.strokes import Strokes, approach
@@ -34,6 +36,7 @@ _WIDTHS = [width for group in _GROUPS for width in group.values()]
 _GROUP_ENDS = np.cumsum([sum(group.values()) for group in _GROUPS]).tolist()
 _GROUP_COLUMNS = [slice(start, end) for start, end in zip([0, *_GROUP_ENDS], _GROUP_ENDS)]
 _PARAMETERS, _SLIDING_DRIFT, _LEANING_DRIFT, _TRACKER = _GROUP_COLUMNS
+_MARKER = slice(NAMES.index("marker_offset_x_m"), NAMES.index("marker_offset_y_m") + 1)
 
 EFFECTS, COLUMNS = len(_WIDTHS), sum(_WIDTHS)
 LEARNABLE_EFFECTS = EFFECTS - len(_TRACKER_EFFECTS)  # they come first
@@ -88,6 +91,15 @@ def motion_covariance(jacobian: np.ndarray, variances: np.ndarray) -> np.ndarray
     """Return J diag(variances) J^T as (strokes, 3, 3), given (EFFECTS,) variances."""
     covariance = (jacobian * variances[EFFECT_OF_COLUMN]) @ jacobian.transpose(0, 2, 1)
     return covariance + _MIN_VARIANCE_M2 * np.eye(3)
+
+
+def offset_covariance(
+    jacobian: np.ndarray, offset_m: np.ndarray, constants: Constants
+) -> np.ndarray:
+    """Return (strokes, 3, 3), for markers that miss their places by so much along each axis."""
+    unit_m = constants.deviations[_MARKER.start] * constants.spreads[_MARKER.start]
+    moves = jacobian[:, :, _MARKER] * (offset_m / unit_m)[:, None, None]
+    return moves @ moves.transpose(0, 2, 1)
 
 
 def _drift_directions(touch: Touch) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Tuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from pushlab.geometry import wrap_angle
 from pushlab.learning.fingerprints import VERSION_1_NOTE, fingerprints
 from pushlab.learning.groups import MIN_GROUPS, push_groups
 from pushlab.learning.outcome import results
-from pushlab.learning.outcome.fitting import MIN_PUSHES, finished, fit_rigged
+from pushlab.learning.outcome.fitting import BLIND, MIN_PUSHES, finished, fit_rigged
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.push_rigs import Rigged, only, with_rigs
 from pushlab.learning.outcome.stretches import stretch_groups, stretches
@@ -37,7 +37,10 @@ class Errors(NamedTuple):
     """Means over the pushes that left the box standing."""
 
     position_m: float
-    yaw_rad: float
+    yaw_rad: float  # NaN if no turn was scored
+
+    def to_json(self) -> dict[str, float | None]:
+        return {name: None if np.isnan(each) else each for name, each in self._asdict().items()}
 
 
 class CurvePoint(NamedTuple):
@@ -53,22 +56,26 @@ class OutcomeScore:
     tested: Table  # rows of the pushes table
     predicted: Table
     by_prior: Table  # the same without the correction
+    measured: np.ndarray  # each push's result
+    scores_turns: bool  # False if the model or the pushes are of a plain can
 
     @property
     def errors(self) -> Errors:
-        return mean_errors(self.predicted, self.tested)
+        return self._errors(self.predicted)
 
     @property
     def prior_errors(self) -> Errors:
-        return mean_errors(self.by_prior, self.tested)
+        return self._errors(self.by_prior)
+
+    def _errors(self, predicted: Table) -> Errors:
+        errors = mean_errors(predicted, self.tested)
+        return errors if self.scores_turns else errors._replace(yaw_rad=np.nan)
 
     @property
     def coverage(self) -> dict[str, float]:
-        return coverage(self.predicted, self.tested)
-
-    @property
-    def measured(self) -> np.ndarray:
-        return results.measured_results(self.tested)
+        """By column, of those that are scored."""
+        shares = coverage(self.predicted, self.tested)
+        return {name: shares[name] for name in shares if self.scores_turns or name != "yaw1"}
 
     @property
     def result_accuracy(self) -> float:
@@ -78,8 +85,8 @@ class OutcomeScore:
         return {
             "task": "outcome",
             "tested": row_count(self.tested),
-            "error": self.errors._asdict(),
-            "prior_error": self.prior_errors._asdict(),
+            "error": self.errors.to_json(),
+            "prior_error": self.prior_errors.to_json(),
             "coverage": self.coverage,
             "result_accuracy": self.result_accuracy,
         }
@@ -102,9 +109,9 @@ class OutcomeEvaluation(OutcomeScore):
             "pushes": self.pushes,
             "groups": self.groups,
             "folds": self.folds,
-            "noise_floor": self.noise_floor._asdict(),
+            "noise_floor": self.noise_floor.to_json(),
             "learning_curve": [
-                {"pushes": count, "error": model._asdict(), "prior_error": prior._asdict()}
+                {"pushes": count, "error": model.to_json(), "prior_error": prior.to_json()}
                 for count, model, prior in self.curve
             ],
             "notes": self.notes,
@@ -181,9 +188,14 @@ def score_saved(
         raise PushlabError("every box toppled, and errors are of those that stand; add such pushes")
     radius_m = model.marker_radius_m if rig.marker_radius_m is None else rig.marker_radius_m
     if rig.shape is None:
+        pushes = dict(model.with_silhouettes(pushes))
         pushes = rigs.with_ups_filled(pushes, model.up)
     rigged = with_rigs(pushes, Rig(rig.shape or model.shape, radius_m), pool)
     pushes, notes = rigged.pushes, notes + more + rigged.notes
+    if BLIND in pushes:
+        model = replace(model, sees_turns=False)
+    elif not model.sees_turns:
+        notes.append(Note("the model saw no turns, so only the position is scored"))
     if model.support is None:
         notes.append(VERSION_1_NOTE)
     seen = np.isin(fingerprints(pushes, PLAN_COLUMNS + END_POSE), model.fingerprints)
@@ -252,4 +264,10 @@ def _score(models: list[OutcomeModel], tests: list[Table]) -> OutcomeScore:
         join_tables(model.predict_strokes(strokes, corrected) for model, strokes in pairs)
         for corrected in (True, False)
     )
-    return OutcomeScore(join_tables(tests), predicted, by_prior)
+    measured = [
+        results.measured_results(test, strokes, model.sees_turns)
+        for test, (model, strokes) in zip(tests, pairs)
+    ]
+    return OutcomeScore(
+        join_tables(tests), predicted, by_prior, np.concatenate(measured), models[0].sees_turns
+    )

@@ -33,7 +33,7 @@ from pushlab.shapes.mesh import Mesh
 
 MIN_PUSHES = 5
 _MAX_PRIOR_PUSHES = 400
-_BLIND = "turns_unseen"  # a column that `finished` adds if yaw1 is only a copy of yaw0
+BLIND = "turns_unseen"  # a column that `finished` adds if yaw1 is only a copy of yaw0
 _BLIND_YAW_ARM = 1e-3  # so that such a yaw counts for nothing
 
 
@@ -83,7 +83,7 @@ def _fit(rigged: Rigged, seed: int) -> OutcomeModel:
     strokes, motions, repeated = strokes.take(possible), motions[possible], repeated[possible]
 
     constants = OUTLINE_CONSTANTS if len(strokes.polygons.edges) else Constants()
-    if _BLIND in pushes:
+    if BLIND in pushes:
         constants = constants._replace(yaw_arm=_BLIND_YAW_ARM)
     fell = fell[possible]
     tipping = Tipping.fit(strokes, motions, fell, constants)
@@ -106,8 +106,9 @@ def _fit(rigged: Rigged, seed: int) -> OutcomeModel:
         frame_id=rig.frame_id,
         tip_height_m=_usual_height_m(strokes, tipping),
         overlap_m=overlap_m,
+        silhouette=rigged.silhouette,
         sliced=sliced,
-        sees_turns=_BLIND not in pushes,
+        sees_turns=BLIND not in pushes,
         pushes=row_count(pushes),
         prior=prior,
         tipping=tipping,
@@ -147,7 +148,7 @@ def _with_seen_turns(pushes: Table) -> tuple[Table, list[Note]]:
         return select_rows(pushes, ~blind), [note]
     note = Note("the object's turn could not be seen, so only its position is learnt and scored")
     pushes = select_rows(pushes, blind)
-    return {**pushes, "yaw1": pushes["yaw0"], _BLIND: blind[blind]}, [note]
+    return {**pushes, "yaw1": pushes["yaw0"], BLIND: blind[blind]}, [note]
 
 
 def _is_sliced(pushes: Table, rigged: Rigged) -> bool:

@@ -13,15 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.learning.outcome import polygons
-from pushlab.learning.outcome.polygons import NO_POLYGONS, RECTANGLE, Polygon, Polygons
+from pushlab.learning.outcome.polygons import RECTANGLE, Polygon, Polygons
 from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.mesh import Mesh
+from pushlab.shapes.overlay import overlay
+from pushlab.shapes.prism import Silhouette
 from pushlab.shapes.shape import Shape
 
 _SIMPLIFIED_M = 2e-5  # far below a tracker's error, and it turns no normal by more than 2°
-_PROBES = 96  # points along an outline, to compare it with another
-_TURNS = np.exp(1j * np.radians(sorted(range(-179, 181), key=abs)))  # the smallest first
-_AS_GOOD_SHARE = 1.2  # a symmetric outline fits in several turns, and takes the smallest
-_ALIKE_SHARE = 0.08  # of the half-diagonal: the RMS distance between two scans of one footprint
 
 
 class Footing(NamedTuple):
@@ -33,29 +32,48 @@ class Footing(NamedTuple):
     origin: complex = 0j
     upright_from_own: complex = 1 + 0j
     foreign: bool = False
+    misfit_m: float = 0.0
     polygon: Polygon | None = None  # None for a box
 
 
 @functools.lru_cache(maxsize=64)
 def footing_of(shape: Shape, usual: Shape) -> Footing:
     """Both shapes are upright. `usual` is the model's."""
-    height_m = shape.footprint.height_m
-    if isinstance(shape, Cuboid):
+    if isinstance(shape, Cuboid) and isinstance(usual, Cuboid):
         half_size = complex(*shape.half_size_m[:2])
-        foreign = not isinstance(usual, Cuboid) and _best_turn(_corners(shape), usual, 1)[1]
-        return Footing(half_size, min(half_size.real, half_size.imag), height_m, foreign=foreign)
+        return Footing(half_size, min(half_size.real, half_size.imag), shape.size_m[2])
+    laid = overlay(shape.footprint, usual.footprint)
+    if laid is None:
+        return _turned_footing(shape, 1 + 0j)._replace(foreign=True)
+    if not _stands_for(shape, usual):
+        return _turned_footing(shape, laid.turn)._replace(misfit_m=laid.misfit_m)
+    footing = footing_of(usual, usual)
+    return footing._replace(
+        origin=footing.origin + laid.shift,
+        upright_from_own=laid.turn.conjugate(),
+        misfit_m=laid.misfit_m,
+    )
+
+
+def _stands_for(shape: Shape, usual: Shape) -> bool:
+    """Whether it is a table's silhouette of the model's mesh, which then supplies the rest."""
+    if not (isinstance(shape, Silhouette) and isinstance(usual, Mesh)):
+        return False
+    laid = overlay(shape.footprint, usual.footprint)
+    return bool(laid and laid.is_one_object)
+
+
+def _turned_footing(shape: Shape, turn: complex) -> Footing:
     centroid = complex(*shape.footprint.centroid)
-    corners = _corners(shape) - centroid
-    turn, foreign = (1 + 0j, False) if shape is usual else _best_turn(corners, usual)
-    polygon = _polygon(corners * turn)
+    corners = (shape.footprint.vertices @ np.array([1, 1j]) - centroid) * turn
+    polygon = _polygon(corners)
     outward = -1j * (np.roll(polygon.feet, -1) - polygon.feet)
     return Footing(
-        half_size=_equivalent_half_size(corners * turn),
+        half_size=_equivalent_half_size(corners),
         half_depth_m=float(((polygon.feet * outward.conjugate()).real / abs(outward)).min()),
-        box_height_m=height_m,
+        box_height_m=shape.footprint.height_m,
         origin=-centroid * turn,
         upright_from_own=turn.conjugate(),
-        foreign=foreign,
         polygon=polygon,
     )
 
@@ -71,14 +89,16 @@ class Meeting(NamedTuple):
 @functools.lru_cache(maxsize=256)
 def _met(meeting: Meeting, usual: Shape) -> Footing:
     footing = footing_of(meeting.shape, usual)
-    if not (meeting.height_m and footing.polygon):
+    solid = usual if _stands_for(meeting.shape, usual) else meeting.shape
+    if not (meeting.height_m and footing.polygon and isinstance(solid, Mesh)):
         return footing
     from pushlab.learning.outcome.sections import touched_outline  # it loads shapely
 
-    outline = touched_outline(meeting.shape.mesh, meeting.height_m, meeting.radius_m)
+    outline = touched_outline(solid, meeting.height_m, meeting.radius_m)
     if outline is None:
         return footing
-    corners = outline @ np.array([1, 1j]) * footing.upright_from_own.conjugate() + footing.origin
+    frame = footing_of(solid, usual)
+    corners = outline @ np.array([1, 1j]) * frame.upright_from_own.conjugate() + frame.origin
     return footing._replace(polygon=_polygon(corners)._replace(feet=footing.polygon.feet))
 
 
@@ -93,17 +113,6 @@ def columns_of(
     has_polygon = np.array([each is not None for each in outlines])
     columns["polygon"] = np.where(has_polygon, has_polygon.cumsum() - 1, RECTANGLE)
     return columns, polygons.stacked([each for each in outlines if each is not None])
-
-
-def along_outline(corners: np.ndarray, count: int) -> np.ndarray:
-    """So many points, evenly spread round a polygon."""
-    closed = np.append(corners, corners[0])
-    travel_m = np.append(0, abs(np.diff(closed)).cumsum())
-    return np.interp(np.arange(count) / count * travel_m[-1], travel_m, closed)
-
-
-def _corners(shape: Shape) -> np.ndarray:
-    return shape.footprint.vertices @ np.array([1, 1j])
 
 
 def _polygon(corners: np.ndarray) -> Polygon:
@@ -123,21 +132,3 @@ def _equivalent_half_size(corners: np.ndarray) -> complex:
     return complex(
         *(np.sqrt(np.average(a * a + a * b + b * b, weights=areas) / 2) for a, b in ends)
     )
-
-
-def _best_turn(corners: np.ndarray, usual: Shape, turns: int = len(_TURNS)) -> tuple[complex, bool]:
-    """The turn that lays an outline on the usual one, and whether there is none."""
-    footing = footing_of(usual, usual)
-    probes = np.outer(_TURNS[:turns], along_outline(corners, _PROBES))
-    misfits_m = np.sqrt((_distances_m(probes.ravel(), footing).reshape(turns, -1) ** 2).mean(1))
-    if misfits_m.min() > _ALIKE_SHARE * abs(footing.half_size):
-        return 1 + 0j, True
-    good = misfits_m <= _AS_GOOD_SHARE * misfits_m.min() + _SIMPLIFIED_M
-    return complex(_TURNS[good.argmax()]), False
-
-
-def _distances_m(points: np.ndarray, footing: Footing) -> np.ndarray:
-    outlines = NO_POLYGONS if footing.polygon is None else polygons.stacked([footing.polygon])
-    numbers = np.full(len(points), RECTANGLE if footing.polygon is None else 0)
-    half_sizes = np.full(len(points), footing.half_size)
-    return polygons.signed_distances(points, half_sizes, outlines, numbers)[0]

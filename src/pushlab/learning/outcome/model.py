@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from pushlab import rigs
+from pushlab import rigs, silhouettes
 from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig, Table, join_tables
 from pushlab.errors import PushlabError
@@ -25,8 +25,9 @@ from pushlab.learning.outcome.strokes import (
 )
 from pushlab.learning.outcome.support import Support
 from pushlab.learning.outcome.tipping import Tipping
-from pushlab.learning.outcome.uncertainty import Uncertainty, widened_m
+from pushlab.learning.outcome.uncertainty import Uncertainty, misfit_margins_m, widened_m
 from pushlab.notes import Note
+from pushlab.shapes.overlay import Overlay, overlay
 from pushlab.shapes.shape import Shape
 from pushlab.sizes import Size
 
@@ -51,6 +52,7 @@ class OutcomeModel:
     frame_id: str  # "" if the pushes named none
     tip_height_m: float  # assumed for strokes without tip_z0; 0 if no height was recorded
     overlap_m: float  # how far into the box the rig's errors make a touching marker seem
+    silhouette: Shape | None  # in a learnt outline's frame, if the pushes' table held one
     sliced: bool  # see strokes_of
     sees_turns: bool  # False for a plain can, whose tracker could not tell its yaw
     pushes: int
@@ -106,7 +108,22 @@ class OutcomeModel:
         """Read some pushes' inputs, with the model's own rig for whatever they do not state."""
         for frame_id in rigs.stated_frames(pushes):
             self.check_frame(frame_id)
+        pushes = self.with_silhouettes(pushes)
         return strokes_of(pushes, self.rig, self.tip_height_m, self.up, self.sliced)
+
+    def with_silhouettes(self, pushes: Rows) -> Rows:
+        """State a shape in the rows whose silhouette is not in the model's frame."""
+        return silhouettes.as_shapes(pushes, self._shape_under)
+
+    def _shape_under(self, stated: silhouettes.Stated) -> Shape | None:
+        """None for the model's own. For what comes of a silhouette itself, see footings.py."""
+        if self.silhouette is None:
+            own_cell = silhouettes.cell_of(rigs.upright(self.shape, stated.up.tolist()))
+            return None if stated.cell == own_cell else stated.silhouette
+        laid = overlay(self.silhouette.footprint, stated.silhouette.footprint)
+        if not (laid and laid.is_one_object):
+            return stated.silhouette
+        return None if laid == Overlay() else laid.moved(self.shape)
 
     def check_frame(self, frame_id: str) -> None:
         if self.rig.differences(Rig(None, None, frame_id)):
@@ -167,24 +184,33 @@ class OutcomeModel:
             table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin
         falls = (linearized.lean - constants.falling_lean) / constants.lean_scale
         yaw_margin_rad = margins[2] if self.sees_turns else np.full(len(falls), _NO_TURN_RAD)
-        chances = results.chances(
-            strokes.upright_motions(motions), travel_margin_m, yaw_margin_rad, falls
-        )
+        chances = results.chances(motions, travel_margin_m, yaw_margin_rad, falls)
         table.update({f"p_{name}": chance for name, chance in zip(results.RESULTS, chances)})
         table["result"] = np.array(results.RESULTS)[chances.argmax(axis=0)]
         return {**table, "novelty": novelty}
 
     def _margins(self, strokes: Strokes, expected: Expectation) -> np.ndarray:
-        """Return (4, strokes) half-widths for the upright frame: along its travel, x, y and yaw."""
+        """Return (4, strokes) half-widths: along the centroid's travel, and in x1, y1 and yaw1."""
         (motions, novelty, linearized), constants = expected, self.prior.constants
         yaw_arm_m, jacobian = yaw_as_length(strokes, constants)[:, 2], linearized.jacobian
+        travel, table_x = np.exp(1j * np.angle(planar(motions))), strokes.heading.conjugate()
+        margins = self._half_widths_m(strokes, jacobian, travel, table_x, 1j * table_x)
         origin = strokes.origin * np.exp(1j * motions[:, 2])
         if origin.any() and self.sees_turns:  # an error in yaw swings the origin round the centroid
             swing = as_motions(1j * origin / yaw_arm_m, np.zeros(len(origin)))
             jacobian = jacobian + swing[:, :, None] * jacobian[:, 2:]
-        travel = np.exp(1j * np.angle(planar(motions) + origin - strokes.origin))
-        table_x = strokes.heading.conjugate()
-        margins = self.uncertainty.margins_m(jacobian, travel, table_x, 1j * table_x)
+            margins[1:] = self._half_widths_m(strokes, jacobian, table_x, 1j * table_x)
         margins = widened_m(margins, novelty, linearized.pushed_m, strokes.speed_m_s, constants)
         margins[3] = margins[3] / yaw_arm_m if self.sees_turns else np.pi
         return margins
+
+    def _half_widths_m(
+        self, strokes: Strokes, jacobian: np.ndarray, *directions: np.ndarray
+    ) -> np.ndarray:
+        margins_m = self.uncertainty.margins_m(jacobian, *directions)
+        if not strokes.misfit_m.any():
+            return margins_m
+        constants = self.prior.constants
+        return np.hypot(
+            margins_m, misfit_margins_m(jacobian, strokes.misfit_m, constants, *directions)
+        )

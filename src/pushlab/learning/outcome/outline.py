@@ -18,7 +18,6 @@ from pushlab.data import Table, select_rows
 from pushlab.errors import PushlabError
 from pushlab.learning.outcome import contour
 from pushlab.learning.outcome.contour import Contour
-from pushlab.learning.outcome.polygons import thinned
 from pushlab.learning.outcome.touches import (
     UNSEEN_OUTLINE,
     Touches,
@@ -26,6 +25,7 @@ from pushlab.learning.outcome.touches import (
     widest_gap_rad,
 )
 from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.polygons import thinned
 from pushlab.shapes.prism import Prism
 from pushlab.shapes.shape import Shape
 

@@ -16,6 +16,7 @@ from typing import NamedTuple, Sequence
 import numpy as np
 
 from pushlab.jit import inner_kernel, kernel
+from pushlab.shapes.polygons import thinned
 
 RECTANGLE = -1  # in place of a polygon's number
 
@@ -85,14 +86,6 @@ def stacked(polygons: Sequence[Polygon]) -> Polygons:
 
 
 NO_POLYGONS = stacked([])
-
-
-def thinned(corners: np.ndarray, count: int) -> np.ndarray:
-    """Drop the corner that holds the least area, until so many are left (Visvalingam's method)."""
-    while len(corners) > count:
-        sides = np.diff(corners, prepend=corners[-1], append=corners[0])
-        corners = np.delete(corners, abs((sides[:-1].conjugate() * sides[1:]).imag).argmin())
-    return corners
 
 
 @kernel

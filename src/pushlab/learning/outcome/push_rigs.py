@@ -8,24 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab import rigs, sizes, units
+from pushlab import rigs, silhouettes, sizes, units
 from pushlab.columns import FRAME, PLAN_COLUMNS, RADIUS
 from pushlab.data import Rig, Table, row_count, select_rows
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome.strokes import planar
+from pushlab.learning.outcome import agreement
+from pushlab.learning.outcome.agreement import MISFIT_SHARE
 from pushlab.learning.outcome.touches import ASK, Touches, starts_and_ends
 from pushlab.notes import Note
 from pushlab.shapes.cuboid import Cuboid
-from pushlab.shapes.mesh import Mesh
+from pushlab.shapes.overlay import share_a_frame
 from pushlab.shapes.shape import Shape
 
 ASSUMED_RADIUS_M = 0.005
 
-_MIN_TOUCHES = 5  # fewer contradict nothing
 _MAX_TOUCHES = 400
-_ASTRAY_SHARE = 0.12  # of half the diagonal: further from the outline than a tracker's offset
-_PRISM_SHARE = 0.9
-_MISFIT_SHARE = 0.2  # of the touches may be astray
 
 
 class Rigged(NamedTuple):
@@ -36,6 +33,7 @@ class Rigged(NamedTuple):
     up: rigs.Vector  # of its shape
     notes: list[Note]
     learnt: np.ndarray  # (pushes,) these have the outline that was learnt from them together
+    silhouette: Shape | None  # which tells that outline's frame, if their table holds one
 
 
 class _Part(NamedTuple):
@@ -57,6 +55,7 @@ def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> Rigged:
     frame_id = _one_frame(pushes, rig, pool)
     notes: list[Note] = []
     parts = _with_radii([_unswapped(part, notes) for part in _parts(pushes, rig)], notes)
+    silhouette = _one_silhouette(pushes) if parts[0].source == "learnt" else None
     parts = _with_outline(parts, pushes)
     if [part.source for part in parts] != ["learnt"]:  # one file cannot contradict itself
         parts = [_settled(part, pushes, pool, notes) for part in parts]
@@ -74,7 +73,7 @@ def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> Rigged:
             pushes = rigs.with_shape(pushes, part.rows, part.shape)
     shape, up = rigs.usual_stance(pushes)
     usual = Rig(shape, float(np.sort(pushes[RADIUS])[count // 2]), frame_id)
-    return Rigged(pushes, usual, up, list(dict.fromkeys(notes)), learnt)
+    return Rigged(pushes, usual, up, list(dict.fromkeys(notes)), learnt, silhouette)
 
 
 def only(rigged: Rigged, rows: np.ndarray) -> Rigged:
@@ -84,7 +83,7 @@ def only(rigged: Rigged, rows: np.ndarray) -> Rigged:
         with suppress(PushlabError):  # too few: a learning curve's first point still needs one
             rig = replace(rig, shape=_learnt_shape(pushes))
             pushes = rigs.with_shape(pushes, learnt, rig.shape)
-    return Rigged(pushes, rig, rigged.up, [], learnt)
+    return rigged._replace(pushes=pushes, rig=rig, notes=[], learnt=learnt)
 
 
 def _one_frame(pushes: Table, rig: Rig, pool: bool) -> str:
@@ -95,6 +94,18 @@ def _one_frame(pushes: Table, rig: Rig, pool: bool) -> str:
             "is tied to one; use the recordings of one frame, or add --pool if they coincide"
         )
     return frames[0] if len(frames) == 1 else ""
+
+
+def _one_silhouette(pushes: Table) -> Shape | None:
+    """An outline is learnt in one frame of the object, and for one side that it stands on."""
+    found = [each.silhouette for each in silhouettes.stated(pushes)]
+    if not all(share_a_frame(each.footprint, found[-1].footprint) for each in found):
+        raise PushlabError(
+            "by their silhouettes, these pushes are of separate scans, sides or objects, and show "
+            "no one outline; give their recordings, or add --shape with a file from "
+            "'pushlab export --what shape'"
+        )
+    return found[-1] if found else None
 
 
 def _parts(pushes: Table, rig: Rig) -> list[_Part]:
@@ -124,41 +135,28 @@ def _sharing_a_stated_shape(parts: list[_Part]) -> list[_Part]:
 
 
 def _gaps_m(part: _Part) -> np.ndarray:
-    """From the outline to the marker's centre, where it touched; none if too few did."""
     assert part.shape is not None
-    points = np.column_stack([part.ends.points.real, part.ends.points.imag])
-    nearest = part.shape.footprint.nearest(points)
-    touched = part.ends.pressing(planar(nearest.outward)) | (nearest.distance_m < 0)
-    return nearest.distance_m[touched] if touched.sum() >= _MIN_TOUCHES else np.empty(0)
+    return agreement.gaps_m(part.shape, part.ends)
 
 
 def _astray_share(part: _Part) -> float:
-    """Of the touches. A radius that is not known is taken to be the one that suits them."""
     assert part.shape is not None
-    gaps_m = _gaps_m(part)
-    if not len(gaps_m):
-        return 0.0
-    radius_m = max(np.median(gaps_m), 0) if np.isnan(part.radius_m) else part.radius_m
-    reach_m = np.sqrt(3) * part.shape.footprint.gyration_m + radius_m
-    if isinstance(part.shape, Mesh) and not _has_upright_walls(part.shape):
-        gaps_m = np.maximum(gaps_m, radius_m)  # a ball gets inside its silhouette
-    return float(np.mean(abs(gaps_m - radius_m) > _ASTRAY_SHARE * reach_m))
+    return agreement.astray_share(part.shape, part.ends, part.radius_m)
 
 
-def _has_upright_walls(upright: Mesh) -> bool:
-    """Whether it nearly fills the prism over its silhouette."""
-    volume_m3 = (upright.areas * upright.corners[:, 0]).sum() / 3
-    vertices, edges = planar(upright.footprint.vertices), planar(upright.footprint.edges)
-    area_m2 = (vertices.conjugate() * edges).imag.sum() / 2
-    return bool(volume_m3 > _PRISM_SHARE * area_m2 * upright.footprint.height_m)
+def _contradicts(part: _Part, pushes: Table) -> bool:
+    assert part.shape is not None
+    return _astray_share(part) > MISFIT_SHARE or agreement.show_another_form(
+        part.shape, _pushes_in([part._replace(rows=part.rows[:_MAX_TOUCHES])], pushes)
+    )
 
 
 def _unswapped(part: _Part, notes: list[Note]) -> _Part:
-    if not isinstance(part.shape, Cuboid) or _astray_share(part) <= _MISFIT_SHARE:
+    if not isinstance(part.shape, Cuboid) or _astray_share(part) <= MISFIT_SHARE:
         return part
     length, width, height = part.shape.size_m
     swapped = part._replace(shape=Cuboid((width, length, height)))
-    if _astray_share(swapped) > _MISFIT_SHARE / 2:
+    if _astray_share(swapped) > MISFIT_SHARE / 2:
         return part
     notes.append(Note("the box's length and width were swapped, to agree with the pushes"))
     return swapped
@@ -186,9 +184,13 @@ def _with_outline(parts: list[_Part], pushes: Table) -> list[_Part]:
 
 
 def _learnt(parts: list[_Part], pushes: Table) -> Shape:
+    return _learnt_shape(_pushes_in(parts, pushes))
+
+
+def _pushes_in(parts: list[_Part], pushes: Table) -> Table:
     own = select_rows(pushes, np.concatenate([part.rows for part in parts]))
     own[RADIUS] = np.concatenate([np.full(len(part.rows), part.radius_m) for part in parts])
-    return _learnt_shape(own)
+    return own
 
 
 def _learnt_shape(pushes: Table) -> Shape:
@@ -199,7 +201,7 @@ def _learnt_shape(pushes: Table) -> Shape:
 
 def _settled(part: _Part, pushes: Table, pool: bool, notes: list[Note]) -> _Part:
     """What comes of pushes that contradict their shape."""
-    if _astray_share(part) <= _MISFIT_SHARE:
+    if not _contradicts(part, pushes):
         return part
     if pool and part.source != "stated":
         return part._replace(shape=_learnt([part], pushes), source="apart")

@@ -7,12 +7,13 @@ from math import radians
 import numpy as np
 
 from pushlab.data import Table, row_count
-from pushlab.learning.outcome.strokes import motions_of, planar
+from pushlab.learning.outcome.strokes import Strokes, motions_of, planar
 
 RESULTS = ("still", "straight", "left", "right", "toppled")
 MOVED_M = 0.005
 TURNED_RAD = radians(5)  # left is anticlockwise, seen from above
 TOPPLED_RAD = radians(45)
+UNTURNED_THRESHOLDS = "toppled past 45°, else straight past 5 mm, else still"
 THRESHOLDS = "toppled past 45°, else left or right past 5°, else straight past 5 mm, else still"
 
 _LOGISTIC_90 = np.log(19)  # half the width of a standard logistic's 90% interval
@@ -23,10 +24,15 @@ def standing(pushes: Table) -> np.ndarray:
     return ~(pushes.get("tilt", np.zeros(row_count(pushes))) > TOPPLED_RAD)
 
 
-def measured_results(pushes: Table) -> np.ndarray:
-    """The word for each finished push."""
-    motions = motions_of(pushes)
-    turn, moved = motions[:, 2], abs(planar(motions)) >= MOVED_M
+def measured_results(
+    pushes: Table, strokes: Strokes | None = None, turns: bool = True
+) -> np.ndarray:
+    """The word for each finished push. Without `strokes`, its poses must be the centroid's.
+
+    Without `turns`, it goes neither left nor right.
+    """
+    motions = motions_of(pushes) if strokes is None else strokes.own_motions(motions_of(pushes))
+    turn, moved = motions[:, 2] * turns, abs(planar(motions)) >= MOVED_M
     tests = [~standing(pushes), turn >= TURNED_RAD, turn <= -TURNED_RAD, moved]
     return np.select(tests, ["toppled", "left", "right", "straight"], "still")
 
@@ -37,7 +43,7 @@ def chances(
     yaw_margin_rad: np.ndarray,
     fall_logit: np.ndarray,
 ) -> np.ndarray:
-    """Return (RESULTS, strokes), given (strokes, 3) motions and their 90% intervals' half-widths.
+    """Return (RESULTS, strokes), given the centroids' motions and their 90% intervals' half-widths.
 
     The turn and the travel are taken for independent logistic variables with those intervals, and
     a result's chance is that of passing its threshold. `fall_logit` is the log odds of toppling.

@@ -17,15 +17,14 @@ from pushlab.learning.outcome.polygons import NO_POLYGONS, RECTANGLE, FirstTouch
 from pushlab.rigs import PATH, SHAPE, Z_UP, Vector
 from pushlab.shapes.cuboid import Cuboid, box_crossings
 from pushlab.shapes.mesh import Mesh
+from pushlab.shapes.prism import Silhouette
 from pushlab.shapes.shape import Shape
 from pushlab.sizes import BOX_SIDE_M, MARKER_RADIUS_M
 
 Rows = Mapping[str, Any]  # a table, or one row of plain numbers
 
-_SLICE_M, _RADIUS_STEP_M = (
-    0.003,
-    0.002,
-)  # balls nearer than this in height and radius meet one outline
+# Balls that are nearer than this in height and in radius meet one outline.
+_SLICE_M, _RADIUS_STEP_M = 0.003, 0.002
 
 
 class Strokes(NamedTuple):
@@ -41,6 +40,7 @@ class Strokes(NamedTuple):
     half_depth_m: np.ndarray  # from the centroid to the nearest edge that it can tip over
     box_height_m: np.ndarray
     foreign: np.ndarray  # its outline is not the model's, nor are both of them boxes
+    misfit_m: np.ndarray  # RMS, between its outline and the model's, as between two scans
     marker_radius_m: np.ndarray
     tip_height_m: np.ndarray  # 0 where it is not known
     speed_m_s: np.ndarray  # NaN where it is not known
@@ -175,7 +175,9 @@ def _meetings(
     shapes: tuple[Shape, ...], shape_of_row: np.ndarray, heights_m: np.ndarray, radii_m: np.ndarray
 ) -> tuple[tuple[Meeting, ...], np.ndarray]:
     """The different ones, and each row's number among them."""
-    is_mesh = np.array([isinstance(each, Mesh) for each in shapes], bool)[shape_of_row]
+    is_mesh = np.array([isinstance(each, (Mesh, Silhouette)) for each in shapes], bool)[
+        shape_of_row
+    ]
     if not (is_mesh & (heights_m > 0)).any():
         return tuple(map(Meeting, shapes)), shape_of_row
     balls = np.column_stack([heights_m / _SLICE_M, radii_m / _RADIUS_STEP_M]).round().clip(0)

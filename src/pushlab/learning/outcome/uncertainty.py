@@ -9,15 +9,19 @@ regression" (2018), with locally weighted errors.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Sequence
 
 import numpy as np
 
 from pushlab.learning.outcome.constants import Constants
-from pushlab.learning.outcome.effects import motion_covariance
+from pushlab.learning.outcome.effects import motion_covariance, offset_covariance
 
 COVERAGE = 0.9
 
 _MIN_SIGMAS = 0.5  # a few lucky pushes must not shrink the intervals to nothing
+# Half an interval, in RMS distances between two scans. It is more than a Gaussian's 1.6, as their
+# ripples also tilt the normal.
+_MISFITS = 5.0
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,24 @@ class Uncertainty:
 
         A direction is (strokes,) unit complex numbers in the box's frame.
         """
-        position_sigmas, yaw_sigmas = self.sigmas
-        (xx, xy, _), (_, yy, _), (_, _, yaw) = motion_covariance(jacobian, self.variances).T
-        along = [d.real**2 * xx + 2 * d.real * d.imag * xy + d.imag**2 * yy for d in directions]
-        return np.vstack([position_sigmas * np.sqrt(along), yaw_sigmas * np.sqrt(yaw)])
+        sigmas = self.sigmas.repeat([len(directions), 1])[:, None]
+        return sigmas * _deviations_m(motion_covariance(jacobian, self.variances), directions)
+
+
+def misfit_margins_m(
+    jacobian: np.ndarray, misfit_m: np.ndarray, constants: Constants, *directions: np.ndarray
+) -> np.ndarray:
+    """As margins_m, for another scan's errors, which none of the pushes that were learnt shows.
+
+    An outline that is off moves the touch, as a marker that is off would.
+    """
+    return _deviations_m(offset_covariance(jacobian, _MISFITS * misfit_m, constants), directions)
+
+
+def _deviations_m(covariance: np.ndarray, directions: Sequence[np.ndarray]) -> np.ndarray:
+    (xx, xy, _), (_, yy, _), (_, _, yaw) = covariance.T
+    along = [d.real**2 * xx + 2 * d.real * d.imag * xy + d.imag**2 * yy for d in directions]
+    return np.sqrt(np.maximum([*along, yaw], 0))
 
 
 def widened_m(

@@ -9,11 +9,11 @@ from outline_pushes import ELL, HEIGHT_M, RADIUS_M, TEE, pairs, prism, pushes_on
 import pushlab
 from pushlab.data import Rig, select_rows
 from pushlab.learning.outcome import push_rigs
-from pushlab.learning.outcome.footings import along_outline
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.strokes import planar, stroke_ends
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.cylinder import Cylinder
+from pushlab.shapes.polygons import along_outline
 
 NO_SHAPE = Rig(None, RADIUS_M)
 BOX = Cuboid((0.14, 0.09, HEIGHT_M))
