@@ -8,16 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from pushlab.data import Tracks
-from pushlab.geometry import rotation_matrix, transform_points, unrotated
+from pushlab.geometry import transform_points, unrotated
 from pushlab.motion import depth, repeats, rod, series
 from pushlab.motion.blindness import Blindness
 from pushlab.motion.box_motion import BoxMotion
 from pushlab.motion.episodes import Episode
-from pushlab.motion.flips import fold_flips
 from pushlab.motion.marker_path import MarkerPath
 from pushlab.motion.mending import Mender
 from pushlab.motion.rules import Rules
-from pushlab.motion.upward import table_frame
 
 _RELEASE_M = 0.003
 _TILTED_COS = np.cos(np.radians(5))
@@ -62,11 +60,13 @@ class BoxEncounter(Encounter):
     ) -> None:
         """`rod_height_m` is as an earlier episode showed it, for one in which the box stays."""
         mender = Mender(episode, rules)
-        tracks = mender.mended(tracks)
-        table_from_source = table_frame(tracks, rules)
-        up = table_from_source[2, :3]
-        self.rod_height_m = rod.rod_height_m(tracks, up, rules, rod_height_m)
-        tracks = rod.lowered(_without_left_behind(tracks, up, mender, rules), up, self.rod_height_m)
+        tracks, self.rotations, table_from_source = mender.mended(tracks)
+        up, measured = table_from_source[2, :3], self.rotations.measured
+        self.rod_height_m = rod.rod_height_m(tracks, measured, up, rules, rod_height_m)
+        tilted = rules.shape.level_cos(up @ measured) < _TILTED_COS
+        stale = repeats.left_behind(tracks.marker, tracks.object, tilted)
+        marker = tracks.marker[mender.kept(tracks.marker, stale, "repeated marker point")]
+        tracks = rod.lowered(replace(tracks, marker=marker), up, self.rod_height_m)
         super().__init__(tracks, episode, rules, table_from_source)
         self.skipped = mender.skipped
         self._join_box(mender)
@@ -75,9 +75,7 @@ class BoxEncounter(Encounter):
         rules, poses = self.rules, self.tracks.object
         stamps = poses[:, 0] - self.origin_s
         positions = transform_points(self.table_from_source, poses[:, 1:4])
-        rotations, flipped = fold_flips(
-            self.table_from_source[:3, :3] @ rotation_matrix(poses[:, 4:]), rules.shape
-        )
+        rotations = self.table_from_source[:3, :3] @ self.rotations.folded
         in_body = unrotated(rotations, self.marker.at(stamps) - positions)
         if self.rod_height_m or rules.marker_shape == "rod":
             in_body = rod.touching_points(in_body, rotations[:, 2], rules, not self.rod_height_m)
@@ -89,7 +87,7 @@ class BoxEncounter(Encounter):
         )
         fresh = mender.kept(poses, stale, "repeated pose")
         fresh &= ~series.spikes(stamps, np.hstack([positions, corners]))
-        self.source_stamps, self.flipped = poses[fresh, 0], flipped[fresh]
+        self.source_stamps, self.flipped = poses[fresh, 0], self.rotations.flipped[fresh]
         self.blindness = Blindness(
             self.source_stamps, self.tracks.blind, self.table_from_source[2, :3]
         )
@@ -128,10 +126,3 @@ class BoxEncounter(Encounter):
         if gaps_m.min() > slack_m or moved_m > series.lengths(path - path[0]).max() + slack_m:
             return None
         return float(marker.stamps[rows][np.argmax(gaps_m <= max(gaps_m.min(), 0))])
-
-
-def _without_left_behind(tracks: Tracks, up: np.ndarray, mender: Mender, rules: Rules) -> Tracks:
-    tilted = rules.shape.level_cos(up @ rotation_matrix(tracks.object[:, 4:])) < _TILTED_COS
-    stale = repeats.left_behind(tracks.marker, tracks.object, tilted)
-    kept = mender.kept(tracks.marker, stale, "repeated marker point")
-    return replace(tracks, marker=tracks.marker[kept])

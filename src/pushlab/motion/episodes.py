@@ -91,11 +91,11 @@ class EpisodeCutter:
         if not len(tracks.object):
             return np.full(len(marker), np.inf)
         last, age_s = _latest(tracks.object, marker[:, 0])
-        offsets = marker[:, 1:] - last[:, 1:4]
-        in_box = unrotated(rotation_matrix(last[:, 4:]), offsets)
+        offsets, rotations = marker[:, 1:] - last[:, 1:4], rotation_matrix(last[:, 4:])
+        in_box = unrotated(rotations, offsets)
         gap_m = self.rules.shape.distance_m(in_box) - self.rules.marker_radius_m
         if self.rules.marker_shape != "ball":
-            rod_gap_m = level_gap_m(last, offsets, self._ups(tracks, marker), self.rules)
+            rod_gap_m = level_gap_m(rotations, offsets, self._ups(tracks, marker), self.rules)
             gap_m = np.minimum(gap_m, rod_gap_m)
         return np.where(age_s < UNSEEN_S, gap_m, np.inf)
 

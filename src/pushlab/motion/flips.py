@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pushlab.geometry import rotation_matrix, turns_rad
@@ -16,12 +18,25 @@ _NEIGHBOURS, _ABRUPT_SHARE = 3, 0.3
 _SPINS = 1440  # steps round a can's axis, each far less than any tracker's noise
 
 
-def fold_flips(rotations: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+class Rotations(NamedTuple):
+    """Of some poses, in their own frame."""
+
+    measured: np.ndarray  # (n, 3, 3)
+    folded: np.ndarray  # the same without flips
+    flipped: np.ndarray  # (n,) a flip came just before
+
+    @staticmethod
+    def of(poses: np.ndarray, shape: Shape) -> Rotations:
+        measured = rotation_matrix(poses[:, 4:])
+        return Rotations(measured, *_fold_flips(measured, shape))
+
+
+def _fold_flips(rotations: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     """Undo jumps to a symmetry between consecutive (n, 3, 3) rotations, and mark them."""
-    traces = np.einsum("nij,nij->n", rotations[:-1], rotations[1:])
     folded, flipped = rotations.copy(), np.zeros(len(rotations), bool)
     if shape.is_scan:  # its tracker has only ever had the one frame
         return folded, flipped
+    traces = np.einsum("nij,nij->n", rotations[:-1], rotations[1:])
     for row in np.flatnonzero(traces < _MIN_FLIP_TRACE) + 1:
         symmetries = _all_symmetries(shape)
         fits = np.einsum("ij,sji->s", folded[row - 1].T @ folded[row], symmetries)
@@ -51,6 +66,8 @@ def mirrored(
     turns = turns_rad(rotations)
     angles = lengths(turns)
     jumps = np.flatnonzero(angles > max(_LEAST_JUMP_RAD, _JUMP_MULTIPLE * quantile(angles, 0.3)))
+    if not len(jumps):
+        return wrong
     undone = lengths(turns[jumps[1:]] + turns[jumps[:-1]]) < _UNDONE_SHARE * angles[jumps[1:]]
     edges = np.concatenate([[0], jumps + 1, [len(rotations)]])
     chains = runs(undone)  # the first and last of jumps that undo each other

@@ -9,7 +9,7 @@ import numpy as np
 
 from pushlab.columns import SIDES
 from pushlab.data import Push, Tracks
-from pushlab.geometry import pose_matrix, transform_points
+from pushlab.geometry import pose_matrix, rotation_matrix, transform_points
 from pushlab.motion import rod
 from pushlab.motion.placement import placement
 from pushlab.motion.rules import Rules
@@ -51,7 +51,8 @@ def live_state(recent: Tracks, now_s: float, rules: Rules, rod_height_m: float) 
         return None
     table_from_source = table_frame(recent, rules)
     up = table_from_source[2, :3]
-    recent = rod.lowered(recent, up, rod.rod_height_m(recent, up, rules, rod_height_m))
+    rotations = rotation_matrix(recent.object[:, 4:])
+    recent = rod.lowered(recent, up, rod.rod_height_m(recent, rotations, up, rules, rod_height_m))
     state = LiveState(now_s, np.linalg.inv(table_from_source))
     poses = between(recent.object, now_s - FRESH_S, np.inf)
     marker = between(recent.marker, now_s - FRESH_S, np.inf)

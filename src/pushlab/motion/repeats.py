@@ -12,7 +12,8 @@ from pushlab.motion import series
 from pushlab.motion.series import lengths, quantile
 
 _REVERSALS_A_RUN = 8  # of direction; a rounded log that jitters has about as many runs as those
-_CATCH_UP_M = 0.001
+_CATCH_UP_M, _JUMP_SIGMAS = 0.001, 4  # a jump is longer than this and so much noise
+_JUMP_RATIO, _USUAL_STEPS = 1.5, 3  # and than this times the steps beside it
 _ASTRAY_M, _FAR_ASTRAY_M = 0.02, 0.1
 _SOON_PERIODS = 3.5  # a longer step is across a hole, in which the body may go anywhere
 _BRIEF_S = 0.25
@@ -35,47 +36,71 @@ def invented(rows: np.ndarray) -> np.ndarray:
     stale, found = np.zeros(len(rows), bool), repeated_runs(rows)
     if not found:
         return stale
-    changed = np.append(True, np.diff(rows[:, 1:4], axis=0).any(1))
-    places, place_of = rows[changed], changed.cumsum() - 1
-    noise_m = series.noise_of(places[:, 0], places[:, 1:4])
-    # Step k leads to place k. A source that holds each value for a few rows has no odd step.
-    steps_m = np.pad(lengths(np.diff(places[:, 1:4], axis=0)), (1, 1))
-    steps = np.diff(places[:, 1:4], axis=0)
-    reversals = ((steps[1:] * steps[:-1]).sum(1) < 0).sum()
-    jitters = reversals > _REVERSALS_A_RUN * len(found)
-    steps_s = np.diff(rows[:, 0])
-    period_s = quantile(steps_s)
-    least_m = _CATCH_UP_M + 4 * noise_m
-    for first, last in found:
-        place = place_of[first]
-        if max(steps_m[place], steps_m[place + 1]) < least_m and not jitters:  # as in a rounded log
-            continue
-        before_m, after_m = steps_m[max(place - 3, 1) : place], steps_m[place + 2 : place + 5]
-        arrives = steps_m[place] > _ASTRAY_M + least_m + 1.5 * before_m.max(initial=0)
-        at_once = last < len(steps_s) and steps_s[last] < _SOON_PERIODS * period_s
-        leaves = at_once and steps_m[place + 1] > least_m + 1.5 * quantile(after_m)
-        if first == 0:  # there is no telling how it came there, and without noise it may rest so
-            into_zeros = any(start == last + 1 for start, _ in found)
-            stale[: last + 1] = jitters or (
-                leaves and steps_m[1] > _FAR_ASTRAY_M and not into_zeros
-            )
-        elif arrives and (leaves or last == len(steps_s)):
-            stale[first : last + 1] = True
-        elif leaves or jitters:
+    track = _Track(rows, found)
+    for first, last in filter(track.is_suspect, found):
+        if first == 0:
+            stale[: last + 1] = track.jitters or track.starts_with_zeros(last)
+        elif track.jumps_in(first) and (track.jumps_out(last) or last == len(rows) - 1):
+            stale[first : last + 1] = True  # zeros, so not even the first was measured
+        elif track.jitters or track.jumps_out(last):
             stale[first + 1 : last + 1] = True
     return stale
+
+
+class _Track:
+    """The steps between a stream's *places*: its positions without their repeats.
+
+    A source that holds each value for a few rows then has no odd step. Step k leads to place k,
+    and those to the first and from the last are 0.
+    """
+
+    def __init__(self, rows: np.ndarray, runs: list[list[int]]) -> None:
+        changed = np.append(True, (rows[1:, 1:4] != rows[:-1, 1:4]).any(1))
+        stamps, places = rows[changed, 0], rows[changed, 1:4]
+        steps = places[1:] - places[:-1]
+        reversals = ((steps[1:] * steps[:-1]).sum(1) < 0).sum()
+        self.jitters = bool(reversals > _REVERSALS_A_RUN * len(runs))
+        self._runs, self._place_of = runs, changed.cumsum() - 1
+        self._steps_m = np.concatenate([[0], lengths(steps), [0]])
+        self._least_jump_m = _CATCH_UP_M + _JUMP_SIGMAS * series.noise_of(stamps, places)
+        steps_s = rows[1:, 0] - rows[:-1, 0]
+        self._next_is_soon = np.append(steps_s < _SOON_PERIODS * quantile(steps_s), False)
+
+    def is_suspect(self, run: list[int]) -> bool:
+        """A rounded log repeats itself too, between steps that are no jumps."""
+        place = self._place_of[run[0]]
+        return self.jitters or max(self._steps_m[place : place + 2]) >= self._least_jump_m
+
+    def jumps_in(self, first: int) -> bool:
+        """Whether a run begins far from where the body was going."""
+        place = self._place_of[first]
+        usual_m = self._steps_m[max(place - _USUAL_STEPS, 1) : place].max(initial=0)
+        return self._steps_m[place] > _ASTRAY_M + self._least_jump_m + _JUMP_RATIO * usual_m
+
+    def jumps_out(self, last: int) -> bool:
+        """Whether the row after a run comes at once, and catches up with the body."""
+        onward_m = self._steps_m[self._place_of[last] + 1 :]
+        usual_m = quantile(onward_m[1 : 1 + _USUAL_STEPS])
+        return self._next_is_soon[last] and onward_m[0] > self._least_jump_m + _JUMP_RATIO * usual_m
+
+    def starts_with_zeros(self, last: int) -> bool:
+        """For the first run. Nothing shows how it came there, and without noise it may rest so."""
+        into_zeros = any(first == last + 1 for first, _ in self._runs)
+        return self.jumps_out(last) and self._steps_m[1] > _FAR_ASTRAY_M and not into_zeros
 
 
 def left_behind(marker: np.ndarray, poses: np.ndarray, tilted: np.ndarray) -> np.ndarray:
     """Mark the marker's repeats while the box slides on. A box that is `tilted` may fall alone."""
     stale = np.zeros(len(marker), bool)
-    found = repeated_runs(marker)
-    noise_m = series.noise_of(poses[:, 0], poses[:, 1:4]) if found else 0.0
-    for first, last in found:
-        meanwhile = slice(*poses[:, 0].searchsorted(marker[[first, last], 0]))
-        path = poses[meanwhile, 1:4]
-        if len(path) > 1 and not tilted[meanwhile].any():
-            stale[first + 1 : last + 1] = lengths(path[-1] - path[0]) > _LEFT_BEHIND_M + 5 * noise_m
+    firsts, lasts = np.reshape(repeated_runs(marker), (-1, 2)).T.astype(int)
+    starts, stops = (poses[:, 0].searchsorted(marker[rows, 0]) for rows in (firsts, lasts))
+    slid = stops - starts > 1
+    if not slid.any():
+        return stale
+    slid_m = lengths(poses[stops[slid] - 1, 1:4] - poses[starts[slid], 1:4])
+    slid[slid] = slid_m > _LEFT_BEHIND_M + 5 * series.noise_of(poses[:, 0], poses[:, 1:4])
+    for first, last, start, stop in zip(firsts[slid], lasts[slid], starts[slid], stops[slid]):
+        stale[first + 1 : last + 1] = not tilted[start:stop].any()
     return stale
 
 
@@ -84,9 +109,12 @@ def run_into(
 ) -> np.ndarray:
     """Mark the box's repeats while the marker sinks into it, before a silence, or if brief."""
     stale = np.zeros(len(poses), bool)
+    found = repeated_runs(poses)
+    if not found:
+        return stale
     steps_s = np.diff(poses[:, 0])
     hole_s = series.hole_s(quantile(steps_s), max_gap_s)
-    for first, last in repeated_runs(poses):
+    for first, last in found:
         then_lost = last < len(steps_s) and steps_s[last] > hole_s
         brief = poses[last, 0] - poses[first, 0] < _BRIEF_S and last < len(steps_s)
         run_gap_m = gap_m[first : last + 1]

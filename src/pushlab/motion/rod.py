@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pushlab.data import Tracks
-from pushlab.geometry import rotation_matrix, unrotated
+from pushlab.geometry import unrotated
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import interpolate, lengths, quantile
 from pushlab.shapes.mesh import Mesh
@@ -21,11 +21,10 @@ _BESIDE_M = 0.01  # beyond the contact distance, for sizes that are rough
 
 
 def level_gap_m(
-    poses: np.ndarray, offsets: np.ndarray, ups: np.ndarray, rules: Rules
+    rotations: np.ndarray, offsets: np.ndarray, ups: np.ndarray, rules: Rules
 ) -> np.ndarray:
     """From the box to an upright rod through each of the `offsets` from its centre."""
     level = offsets - (offsets * ups).sum(1, keepdims=True) * ups
-    rotations = rotation_matrix(poses[:, 4:])
     ups_in_body = unrotated(rotations, np.broadcast_to(ups, level.shape))
     in_body = touching_points(unrotated(rotations, level), ups_in_body, rules, are_tips=False)
     return rules.shape.distance_m(in_body) - rules.marker_radius_m
@@ -46,7 +45,9 @@ def touching_points(
     return rods[np.arange(len(rods)), gaps_m.argmin(axis=1)]
 
 
-def rod_height_m(tracks: Tracks, up: np.ndarray, rules: Rules, earlier_m: float) -> float:
+def rod_height_m(
+    tracks: Tracks, rotations: np.ndarray, up: np.ndarray, rules: Rules, earlier_m: float
+) -> float:
     """How far the marker is from the centroid's height, if it moves the box from out of reach.
 
     That is 0 if it can touch a side from where it is, and `earlier_m` if the tracks show no push.
@@ -57,15 +58,14 @@ def rod_height_m(tracks: Tracks, up: np.ndarray, rules: Rules, earlier_m: float)
     if not (len(poses) and len(tracks.marker)):
         return earlier_m
     soon = np.searchsorted(poses[:-1, 0], poses[:, 0] + _MOVING_S)
-    poses = poses[lengths(poses[soon, 1:4] - poses[:, 1:4]) > _MOVING_M]
+    moving = lengths(poses[soon, 1:4] - poses[:, 1:4]) > _MOVING_M
+    poses, rotations = poses[moving], rotations[moving]
     offsets = interpolate(poses[:, 0], tracks.marker[:, 0], tracks.marker[:, 1:]) - poses[:, 1:4]
-    beside = level_gap_m(poses, offsets, up, rules) < rules.sampling.contact_m + _BESIDE_M
+    beside = level_gap_m(rotations, offsets, up, rules) < rules.sampling.contact_m + _BESIDE_M
     if not beside.any():
         return earlier_m
     low_m, height_m, high_m = (quantile(offsets[beside] @ up, share) for share in (0.25, 0.5, 0.75))
-    top_m = rules.shape.reach_m(
-        np.copysign(1, height_m) * up @ rotation_matrix(poses[beside][0, 4:])
-    )
+    top_m = rules.shape.reach_m(np.copysign(1, height_m) * up @ rotations[beside.argmax()])
     if rules.marker_shape == "rod":
         return height_m if abs(height_m) > top_m else 0.0
     if abs(height_m) <= top_m + _SIDEWAYS_SHARE * rules.marker_radius_m:

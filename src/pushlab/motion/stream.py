@@ -130,7 +130,7 @@ class PushStream:
                 continue
             pushes = _pushes(encounter)
             if isinstance(encounter, BoxEncounter):
-                check_z_is_up(encounter.tracks, self._rules)
+                check_z_is_up(encounter.tracks, encounter.rotations.folded, self._rules)
                 self._rod_height_m = encounter.rod_height_m
             self.skipped.update(encounter.skipped)
             if pushes:

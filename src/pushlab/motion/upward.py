@@ -8,8 +8,8 @@ import numpy as np
 
 from pushlab.data import Tracks
 from pushlab.errors import PushlabError
-from pushlab.geometry import mean_rotation, rotation_matrix, table_from_source
-from pushlab.motion.flips import fold_flips
+from pushlab.geometry import mean_rotation, table_from_source
+from pushlab.motion.flips import Rotations
 from pushlab.motion.rules import Rules
 from pushlab.motion.series import between, lengths, quantile
 
@@ -24,11 +24,12 @@ _OFF_TABLE_M = 0.002
 _BEHIND_COS = -0.3  # between the way that the box goes and the way to the marker
 
 
-def table_frame(tracks: Tracks, rules: Rules) -> np.ndarray:
+def table_frame(tracks: Tracks, rules: Rules, rotations: Rotations | None = None) -> np.ndarray:
     """table_from_source for a few seconds of tracks, which hold table rows or box poses."""
     if len(tracks.table):
         return table_from_source(_measured_plane(tracks, rules))
-    return table_from_source(_plane_under_box(tracks, rules))
+    rotations = rotations or Rotations.of(tracks.object, rules.shape)
+    return table_from_source(_plane_under_box(tracks.object, rotations.folded, rules))
 
 
 def stated_up(rules: Rules) -> np.ndarray:
@@ -37,10 +38,8 @@ def stated_up(rules: Rules) -> np.ndarray:
     return np.eye(3)["xyz".index(name[-1])] * (-1 if name.startswith("-") else 1)
 
 
-def likely_up(tracks: Tracks, rotations: np.ndarray, rules: Rules) -> np.ndarray | None:
-    """Up as measured or stated, or z in a room in which many rotations are level; else None."""
-    if len(tracks.table):
-        return table_frame(tracks, rules)[2, :3]
+def likely_up(rotations: np.ndarray, rules: Rules) -> np.ndarray | None:
+    """With no table measured: up as stated, or z in a room in which many rotations are level."""
     if rules.table.up or _CAMERA_WORDS.search(rules.frame_id):
         return stated_up(rules) if rules.table.up else None
     is_level = rules.shape.level_cos(rotations[:, 2]) > _LEVEL_COS
@@ -58,7 +57,7 @@ def up_note(tracks: Tracks, up: np.ndarray, rules: Rules) -> str:
     return f"up{f' in {frame}' * bool(frame)} is taken to be {way}; --up or up:= sets it"
 
 
-def check_z_is_up(tracks: Tracks, rules: Rules) -> None:
+def check_z_is_up(tracks: Tracks, rotations: np.ndarray, rules: Rules) -> None:
     """Refuse to guess in a room's frame if the marker slides the box square to x or y instead.
 
     Motion capture often has y up. One push may show that and the next may not, and none shows
@@ -67,7 +66,6 @@ def check_z_is_up(tracks: Tracks, rules: Rules) -> None:
     if len(tracks.table) or rules.table.up or _CAMERA_WORDS.search(rules.frame_id):
         return
     poses = tracks.object
-    rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), rules.shape)
     count = max(len(between(poses, -np.inf, poses[0, 0] + _REST_S / 2)), 1)
     ends = np.array([mean_rotation(rotations[:count]), mean_rotation(rotations[-count:])])
     tilts_rad = np.arccos(rules.shape.level_cos(ends).clip(max=1))  # first and last, by axis
@@ -118,9 +116,7 @@ def _typical_plane(planes: np.ndarray) -> np.ndarray:
     return planes[distances <= quantile(distances) + 1e-9].mean(0)
 
 
-def _plane_under_box(tracks: Tracks, rules: Rules) -> np.ndarray:
-    poses = tracks.object
-    rotations, _ = fold_flips(rotation_matrix(poses[:, 4:]), rules.shape)
+def _plane_under_box(poses: np.ndarray, rotations: np.ndarray, rules: Rules) -> np.ndarray:
     resting = len(between(poses, -np.inf, poses[0, 0] + _REST_S))
     rotation, center = mean_rotation(rotations[:resting]), poses[:resting, 1:4].mean(0)
     if rules.table.up:

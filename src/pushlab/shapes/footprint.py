@@ -54,6 +54,14 @@ class Footprint:
         return np.roll(self.vertices, -1, axis=0) - self.vertices
 
     @cached_property
+    def _corners(self) -> np.ndarray:
+        return _complex(self.vertices)
+
+    @cached_property
+    def _sides(self) -> np.ndarray:
+        return _complex(self.edges)
+
+    @cached_property
     def lengths_m(self) -> np.ndarray:
         return np.linalg.norm(self.edges, axis=1)
 
@@ -94,7 +102,7 @@ class Footprint:
         It is positive for a touch to the pusher's left of the centroid.
         """
         arm_m = (_complex(points[..., :2] - self.centroid) / inward).imag
-        across_m = np.multiply.outer(np.conj(inward), _complex(self.vertices)).imag
+        across_m = np.multiply.outer(np.conj(inward), self._corners).imag
         return 2 * arm_m / np.ptp(across_m, axis=-1)
 
     def inward_at(self, points: np.ndarray, faces: np.ndarray | int) -> np.ndarray:
@@ -109,7 +117,7 @@ class Footprint:
         starts_m = self.lengths_m.cumsum() - self.lengths_m
         along_m = (point[:2] - self.vertices[face]) @ self.edges[face] / self.lengths_m[face]
         at_m = starts_m[face] + np.clip(along_m, 0, self.lengths_m[face]) + _CHORD_ENDS_M
-        ends = np.interp(at_m, starts_m, _complex(self.vertices), period=self.lengths_m.sum())
+        ends = np.interp(at_m, starts_m, self._corners, period=self.lengths_m.sum())
         chords = ends[1] - ends[0]
         return 1j * np.exp(
             1j * (np.angle(chords.sum()) + np.median(np.angle(chords / chords.sum())))
@@ -128,9 +136,10 @@ class Footprint:
 
     def nearest(self, points: np.ndarray) -> Nearest:
         places = _complex(points).ravel()
-        blocks = np.array_split(places, len(places) * len(self.vertices) // _BLOCK_PAIRS + 1)
+        step = _BLOCK_PAIRS // len(self.vertices) + 1
+        blocks = (places[first : first + step] for first in range(0, len(places) or 1, step))
         face = np.concatenate([self._nearest_faces(block) for block in blocks])
-        start, edge = _complex(self.vertices)[face], _complex(self.edges)[face]
+        start, edge = self._corners[face], self._sides[face]
         share = ((places - start) / edge).real.clip(0, 1)
         away = places - (start + share * edge)
         # What is nearest to a corner is outside a convex one and inside a concave one.
@@ -143,7 +152,7 @@ class Footprint:
         return Nearest(*(each.reshape(points.shape[:-1] + each.shape[1:]) for each in found))
 
     def _nearest_faces(self, places: np.ndarray) -> np.ndarray:
-        in_face = (places[:, None] - _complex(self.vertices)) * self.inward.conj()
+        in_face = (places[:, None] - self._corners) * self.inward.conj()
         beside_m = np.maximum(np.maximum(in_face.imag, -in_face.imag - self.lengths_m), 0)
         return (in_face.real**2 + beside_m**2).argmin(axis=1)
 
@@ -153,7 +162,7 @@ class Footprint:
 
     def ray_cast(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """The multiple of each direction at which a ray first enters; infinite if it never does."""
-        in_face = (_complex(origins)[..., None] - _complex(self.vertices)) * self.inward.conj()
+        in_face = (_complex(origins)[..., None] - self._corners) * self.inward.conj()
         heading = _complex(directions)[..., None] * self.inward.conj()
         entering = (heading.real > 0) & (in_face.real <= 0)
         along = -in_face.real / np.where(entering, heading.real, 1)
@@ -183,4 +192,4 @@ def _complex(points: np.ndarray) -> np.ndarray:
 
 
 def _pairs(places: np.ndarray | complex) -> np.ndarray:
-    return np.stack([np.real(places), np.imag(places)], axis=-1)
+    return np.array(places, complex, order="C")[..., None].view(float)
