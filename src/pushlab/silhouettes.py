@@ -18,6 +18,7 @@ from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.polygons import area_m2, thinned
 from pushlab.shapes.prism import Silhouette
 from pushlab.shapes.shape import Shape
+from pushlab.sizes import BOX_SIDE_M
 
 _KINDS = {True: "scan", False: "shape"}  # a cell's first word, by whether it is of a scan
 _MOST_VERTICES = 64  # enough to tell a frame to 0.1 mm, in under 1 kB a row
@@ -82,6 +83,6 @@ def _parsed(cell: str, height_m: float) -> Silhouette:
         outline = np.asarray_chkfinite(words, float).reshape(-1, 2)
     except ValueError:
         outline = np.empty((0, 2))
-    if len(outline) > _MOST_VERTICES or area_m2(outline) <= 0:
+    if len(outline) > _MOST_VERTICES or not 0 < area_m2(outline) < BOX_SIDE_M[1] ** 2:
         raise PushlabError(f"a cell of the column {SILHOUETTE} is damaged; export the pushes again")
     return Silhouette(outline, height_m, kind == _KINDS[True])

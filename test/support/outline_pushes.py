@@ -26,13 +26,15 @@ TEE = prism((-60, 30), (-60, 0), (-15, 0), (-15, -90), (15, -90), (15, 0), (60, 
 ELL = prism((0, 0), (120, 0), (120, 40), (40, 40), (40, 80), (0, 80))
 
 
-def pushes_on(shape, count, seed=0, noise_m=0.0004, prior=TRUTH):
-    """Strokes of 4 cm all round it, from 8 mm short of the touch."""
+def pushes_on(shape, count, seed=0, noise_m=0.0004, prior=TRUTH, length_m=0.04):
+    """Strokes all round it, from 8 mm short of the touch."""
     rng, footprint = np.random.default_rng(seed), shape.footprint
     points = rng.choice(along_outline(planar(footprint.vertices), 1000), 3 * count)
     inward = footprint.inward[footprint.nearest(pairs(points)).face]
     direction = inward * np.exp(1j * rng.uniform(-0.8, 0.8, len(points)))
-    start, end = (points - inward * RADIUS_M + along_m * direction for along_m in (-0.008, 0.04))
+    start, end = (
+        points - inward * RADIUS_M + along_m * direction for along_m in (-0.008, length_m)
+    )
     clear = np.flatnonzero(footprint.distance_m(pairs(start)) > RADIUS_M)[:count]
     x, y, yaw = rng.uniform(-1, 1, (3, count)) * [[0.1], [0.1], [np.pi]]
     start, end = (x + 1j * y + np.exp(1j * yaw) * each[clear] for each in (start, end))
@@ -41,6 +43,16 @@ def pushes_on(shape, count, seed=0, noise_m=0.0004, prior=TRUTH):
     poses = strokes.end_poses(prior.simulate(strokes).motions)
     poses += rng.normal(0, noise_m, poses.shape) * (1, 1, 10)
     return {**pushes, **dict(zip(END_POSE, poses.T))}
+
+
+def redrawn(shape, pushes, turn_rad, shift):
+    """The same object and pushes, with the body's frame put elsewhere on it."""
+    other = Prism(pairs((planar(shape.outline) - shift) * np.exp(-1j * turn_rad)), HEIGHT_M)
+    pushes = dict(pushes)
+    for x, y, yaw in (("x0", "y0", "yaw0"), END_POSE):
+        place = pushes[x] + 1j * pushes[y] + shift * np.exp(1j * pushes[yaw])
+        pushes.update({x: place.real, y: place.imag, yaw: pushes[yaw] + turn_rad})
+    return other, pushes
 
 
 def pushed_along(shape, pose, path, prior=TRUTH):

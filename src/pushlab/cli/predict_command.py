@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Sequence
 from pushlab.cli import options
 from pushlab.errors import PushlabError, naming
 from pushlab.labels import FLAGS
+from pushlab.notes import Note
 
 if TYPE_CHECKING:
     from pushlab.data import Table
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pushlab import api
-    from pushlab.columns import MOTION_COLUMNS
+    from pushlab.columns import BENT, MOTION_COLUMNS
     from pushlab.data import row_count
     from pushlab.learning.classify.model import MotionModel
     from pushlab.storage.output import OutputKind
@@ -52,6 +53,8 @@ def run(args: argparse.Namespace) -> None:
     print(f"Wrote {row_count(answers):,} rows to {args.output}")
     if isinstance(model, MotionModel) and (note := model.box_note(table)):
         print(note.line)
+    if task == "outcome" and BENT in table and (bent := (table[BENT] == 1).sum()):
+        print(Note(f"{bent} bent pushes were taken as straight; give their recording").line)
 
 
 def _rows(path: Path, what: str, required: Sequence[str]) -> tuple[Table, Sequence[str | Path]]:

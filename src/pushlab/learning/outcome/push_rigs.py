@@ -55,7 +55,7 @@ def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> Rigged:
     frame_id = _one_frame(pushes, rig, pool)
     notes: list[Note] = []
     parts = _with_radii([_unswapped(part, notes) for part in _parts(pushes, rig)], notes)
-    silhouette = _one_silhouette(pushes) if parts[0].source == "learnt" else None
+    silhouette = _one_silhouette(pushes, pool) if parts[0].source == "learnt" else None
     parts = _with_outline(parts, pushes)
     if [part.source for part in parts] != ["learnt"]:  # one file cannot contradict itself
         parts = [_settled(part, pushes, pool, notes) for part in parts]
@@ -96,16 +96,18 @@ def _one_frame(pushes: Table, rig: Rig, pool: bool) -> str:
     return frames[0] if len(frames) == 1 else ""
 
 
-def _one_silhouette(pushes: Table) -> Shape | None:
+def _one_silhouette(pushes: Table, pool: bool) -> Shape | None:
     """An outline is learnt in one frame of the object, and for one side that it stands on."""
     found = [each.silhouette for each in silhouettes.stated(pushes)]
-    if not all(share_a_frame(each.footprint, found[-1].footprint) for each in found):
+    if found and all(share_a_frame(each.footprint, found[-1].footprint) for each in found):
+        return found[-1]
+    if found and not pool:
         raise PushlabError(
             "by their silhouettes, these pushes are of separate scans, sides or objects, and show "
             "no one outline; give their recordings, or add --shape with a file from "
             "'pushlab export --what shape'"
         )
-    return found[-1] if found else None
+    return None
 
 
 def _parts(pushes: Table, rig: Rig) -> list[_Part]:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from outcome_pushes import RIG, SIZE_M, made_pushes, plan, prior_with, tipping_with
-from outline_pushes import ELL, HEIGHT_M, RADIUS_M, TEE, pairs, prism, pushes_on
+from outline_pushes import ELL, HEIGHT_M, RADIUS_M, TEE, pairs, prism, pushes_on, redrawn
 
 import pushlab
 from pushlab import rigs
@@ -16,9 +16,10 @@ from pushlab.columns import END_POSE, PLAN_COLUMNS, UP
 from pushlab.data import Rig
 from pushlab.learning.live_predictor import Forecaster
 from pushlab.learning.outcome import quartic
-from pushlab.learning.outcome.evaluation import coverage, mean_errors
+from pushlab.learning.outcome.evaluation import coverage, mean_errors, score_saved
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.prior import Prior
+from pushlab.learning.outcome.push_rigs import with_rigs
 from pushlab.learning.outcome.sections import touched_outline
 from pushlab.learning.outcome.strokes import planar, strokes_of
 from pushlab.motion.live import LiveState
@@ -39,16 +40,6 @@ def tee_model():
 
 def poses_of(table):
     return np.column_stack([table[name] for name in END_POSE])
-
-
-def redrawn(shape, pushes, turn_rad, shift):
-    """The same object and pushes, with the body's frame put elsewhere on it."""
-    other = Prism(pairs((planar(shape.outline) - shift) * np.exp(-1j * turn_rad)), HEIGHT_M)
-    pushes = dict(pushes)
-    for x, y, yaw in (("x0", "y0", "yaw0"), END_POSE):
-        place = pushes[x] + 1j * pushes[y] + shift * np.exp(1j * pushes[yaw])
-        pushes.update({x: place.real, y: place.imag, yaw: pushes[yaw] + turn_rad})
-    return other, pushes
 
 
 def cone(bottom_m, top_m, height_m=0.06):
@@ -171,6 +162,19 @@ def test_where_the_bodys_origin_lies_changes_nothing_but_the_poses(tee_model):
     assert min(coverage(predicted, tested).values()) > 0.85
 
 
+def test_a_result_is_the_centroids_wherever_the_origin_lies():
+    def results(shift):
+        shape, learnt = redrawn(TEE, pushes_on(TEE, 60), 0, shift)
+        model = OutcomeModel.fit(learnt, Rig(shape, RADIUS_M))
+        return score_saved(model, redrawn(TEE, short, 0, shift)[1], model.rig)
+
+    short = pushes_on(TEE, 100, 1, length_m=0.006)
+    near, far = results(0j), results(0.3 - 0.2j)
+    assert {"still", "straight"} <= set(near.measured)
+    assert far.measured.tolist() == near.measured.tolist()
+    assert far.predicted["p_still"] == pytest.approx(near.predicted["p_still"], abs=0.02)
+
+
 def test_a_second_scan_in_a_frame_of_its_own_gets_what_the_first_learnt():
     lopsided = prior_with(friction_center_x=0.25)
     model = OutcomeModel.fit(pushes_on(ELL, 40, prior=lopsided), Rig(ELL, RADIUS_M))
@@ -257,6 +261,27 @@ def test_an_object_that_makes_no_sense_is_refused(keywords, words):
 def test_the_wrong_shape_is_refused():
     with pytest.raises(pushlab.PushlabError, match="show an outline of about 0.12"):
         OutcomeModel.fit(pushes_on(TEE, 100), Rig(RIG.shape, RADIUS_M))
+
+
+@pytest.mark.parametrize("radius_m", [None, RADIUS_M])
+def test_an_outline_of_the_right_size_and_the_wrong_form_is_refused(radius_m):
+    hexagon = Prism(pairs(0.06 * np.exp(1j * np.pi * np.arange(6) / 3)), HEIGHT_M)
+    bearings = np.linspace(0, 2 * np.pi, 60, endpoint=False)
+    ellipse = Prism(np.column_stack([0.051 * np.cos(bearings), 0.061 * np.sin(bearings)]), HEIGHT_M)
+    with pytest.raises(pushlab.PushlabError, match="show an outline"):
+        with_rigs(pushes_on(hexagon, 200), Rig(ellipse, radius_m))
+    assert with_rigs(pushes_on(hexagon, 200, noise_m=0.003), Rig(hexagon, radius_m)).rig.shape
+
+
+def test_the_real_hexagon_is_not_taken_for_the_ellipse(real_data):
+    pushes = read_table(real_data / "pushes/outcomes/plywood_hex.csv")
+    right, wrong = (
+        Rig(load_shape(real_data / f"pushes/outlines/{name}.csv", 0.013), None)
+        for name in ("hex", "ellip2")
+    )
+    assert with_rigs(pushes, right).rig.marker_radius_m == pytest.approx(0.00475, abs=0.001)
+    with pytest.raises(pushlab.PushlabError, match="show an outline"):
+        with_rigs(pushes, wrong)
 
 
 @pytest.mark.parametrize("given_outline", [True, False])
