@@ -91,15 +91,14 @@ class _Track:
 
 def left_behind(marker: np.ndarray, poses: np.ndarray, tilted: np.ndarray) -> np.ndarray:
     """Mark the marker's repeats while the box slides on. A box that is `tilted` may fall alone."""
-    stale = np.zeros(len(marker), bool)
-    firsts, lasts = np.reshape(repeated_runs(marker), (-1, 2)).T.astype(int)
-    starts, stops = (poses[:, 0].searchsorted(marker[rows, 0]) for rows in (firsts, lasts))
-    slid = stops - starts > 1
-    if not slid.any():
+    stale, found = np.zeros(len(marker), bool), np.array(repeated_runs(marker))
+    if not len(found):
         return stale
-    slid_m = lengths(poses[stops[slid] - 1, 1:4] - poses[starts[slid], 1:4])
-    slid[slid] = slid_m > _LEFT_BEHIND_M + 5 * series.noise_of(poses[:, 0], poses[:, 1:4])
-    for first, last, start, stop in zip(firsts[slid], lasts[slid], starts[slid], stops[slid]):
+    meanwhile = starts, stops = poses[:, 0].searchsorted(marker[found, 0]).T
+    slid_m = lengths(poses[stops - 1, 1:4] - poses[starts.clip(max=len(poses) - 1), 1:4])
+    least_m = _LEFT_BEHIND_M + 5 * series.noise_of(poses[:, 0], poses[:, 1:4])
+    slid = (stops - starts > 1) & (slid_m > least_m)
+    for (first, last), (start, stop) in zip(found[slid], meanwhile.T[slid]):
         stale[first + 1 : last + 1] = not tilted[start:stop].any()
     return stale
 

@@ -22,6 +22,7 @@ from scripted_pushes import (
 
 from pushlab.data import Rig, Tracks
 from pushlab.errors import PushlabError
+from pushlab.motion import flips
 from pushlab.motion.placement import Placement, contradiction, row_flag
 from pushlab.motion.recipes import ORIGINAL
 from pushlab.motion.stream import PushStream
@@ -273,3 +274,10 @@ def test_a_near_miss_that_turns_aside_is_not_carried_on_into_the_box():
     tracks.marker[:, 1:] += np.random.default_rng(0).normal(0, 0.001, (len(t), 3))
     (push,) = pushes_of(tracks, "free")
     assert push.row.tip_x0 < push.row.tip_x1 < -0.002
+
+
+def test_an_episodes_rotations_are_folded_once(monkeypatch):
+    folds, fold = [], flips._fold_flips
+    monkeypatch.setattr(flips, "_fold_flips", lambda *given: folds.append(1) or fold(*given))
+    tracks = push_tracks()
+    assert len(pushes_of(replace(tracks, table=tracks.table[:0]), "move")) == len(folds) == 1

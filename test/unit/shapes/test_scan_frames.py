@@ -28,7 +28,9 @@ def test_a_given_model_is_moved_into_a_scan_s_frame():
 @given(st.floats(-np.pi, np.pi), st.floats(-0.2, 0.2))
 @settings(max_examples=10)
 def test_an_overlay_finds_the_frame_though_a_side_was_only_guessed(yaw_rad, shift_m):
-    guessed = Prism([*ELL.outline[:1], (0.05, 0), (0.07, -0.008), (0.09, 0), *ELL.outline[1:]], 0.04)
+    guessed = Prism(
+        [*ELL.outline[:1], (0.05, 0), (0.07, -0.008), (0.09, 0), *ELL.outline[1:]], 0.04
+    )
     laid = overlay(guessed.footprint, scanned(yaw_rad, shift_m).footprint)
     assert abs(laid.turn - np.exp(1j * yaw_rad)) < 0.02 and abs(laid.shift - shift_m) < 0.002
 

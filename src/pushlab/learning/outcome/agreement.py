@@ -21,7 +21,7 @@ _MIN_TOUCHES = 5  # fewer contradict nothing
 _ASTRAY_SHARE = 0.12  # of half the diagonal: further from the outline than a tracker's offset
 _PRISM_SHARE = 0.9  # of the prism over its silhouette is filled by a mesh with upright walls
 _OFF_FORM_M = 0.003  # further than a rough side or a rounded corner leaves a touch
-_FORM_SHARE, _FORM_SIGMAS = 0.1, 3.0  # so many more touches must be off it, and beyond chance
+_FORM_SHARE, _FORM_SIGMAS = 0.1, 2.3  # so many more touches must be off it, and beyond chance
 _SCALES_M = (0.008, 0.004, 0.002, 0.002, 0.002)  # of the Cauchy loss, in each round
 _DAMPING = 1.0  # in touches; those on one face leave most of a placement open
 

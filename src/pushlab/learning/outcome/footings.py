@@ -2,7 +2,8 @@
 
 That *own frame* has its origin at the centroid, so nothing depends on where a mesh happens to have
 its origin. Two scans of one object have different axes too, so it is turned until the footprint
-lies on the model's: what was learnt about one end of the object then stays with that end.
+lies on the model's: what was learnt about one end of the object then stays with that end. A table
+holds only a silhouette, which lacks the sloping sides, so the model's mesh is put in its place.
 """
 
 from __future__ import annotations

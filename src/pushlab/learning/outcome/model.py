@@ -116,14 +116,14 @@ class OutcomeModel:
         return silhouettes.as_shapes(pushes, self._shape_under)
 
     def _shape_under(self, stated: silhouettes.Stated) -> Shape | None:
-        """None for the model's own. For what comes of a silhouette itself, see footings.py."""
+        """Upright; None leaves the model's own. footings.py says what comes of a silhouette."""
         if self.silhouette is None:
             own_cell = silhouettes.cell_of(rigs.upright(self.shape, stated.up.tolist()))
             return None if stated.cell == own_cell else stated.silhouette
         laid = overlay(self.silhouette.footprint, stated.silhouette.footprint)
         if not (laid and laid.is_one_object):
             return stated.silhouette
-        return None if laid == Overlay() else laid.moved(self.shape)
+        return self.shape if laid == Overlay() else laid.moved(self.shape)
 
     def check_frame(self, frame_id: str) -> None:
         if self.rig.differences(Rig(None, None, frame_id)):

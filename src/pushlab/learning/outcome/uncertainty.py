@@ -21,7 +21,7 @@ COVERAGE = 0.9
 _MIN_SIGMAS = 0.5  # a few lucky pushes must not shrink the intervals to nothing
 # Half an interval, in RMS distances between two scans. It is more than a Gaussian's 1.6, as their
 # ripples also tilt the normal.
-_MISFITS = 5.0
+_MISFITS = 3.5
 
 
 @dataclass(frozen=True)

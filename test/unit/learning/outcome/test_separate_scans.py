@@ -116,6 +116,13 @@ def test_a_silhouette_gets_the_sloping_sides_of_the_models_mesh():
     assert mean_errors(predicted, expected).position_m < 0.0003
 
 
+def test_a_learnt_outline_stays_upright_for_a_table_whose_body_stood_on_its_side():
+    stance = {"up_x": 1.0, "up_y": 0.0, "up_z": 0.0, SILHOUETTE: silhouettes.cell_of(ELL)}
+    pushes = {**pushes_on(ELL, 60), **{name: np.full(60, each) for name, each in stance.items()}}
+    model = OutcomeModel.fit(pushes, Rig(None, RADIUS_M))
+    assert mean_errors(model.predict(pushes), pushes).position_m < 0.002
+
+
 def test_a_damaged_silhouette_is_refused_and_a_users_own_column_is_ignored(model):
     plan = dict(zip(model.columns, (0, 0, 0, -0.2, 0, 0, 0)))
     assert model.predict({**plan, SILHOUETTE: "square"})["x1"] == model.predict(plan)["x1"]
