@@ -45,6 +45,12 @@ def astray_share(shape: Shape, ends: Touches, radius_m: float) -> float:
     return float(np.mean(abs(gaps - radius_m) > _ASTRAY_SHARE * reach_m))
 
 
+def get_inside(shape: Shape, ends: Touches, radius_m: float) -> bool:
+    """Whether many markers went into a silhouette, as a ball does under a rim."""
+    gaps = gaps_m(shape, ends)
+    return bool((gaps < radius_m - _OFF_FORM_M).sum() > MISFIT_SHARE * len(gaps))
+
+
 def show_another_form(shape: Shape, pushes: Table) -> bool:
     """Whether the pushes' own outline fits them clearly better, however the shape is placed.
 

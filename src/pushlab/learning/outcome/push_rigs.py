@@ -8,16 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab import rigs, silhouettes, sizes, units
+from pushlab import rigs, sizes, units
 from pushlab.columns import FRAME, PLAN_COLUMNS, RADIUS
 from pushlab.data import Rig, Table, row_count, select_rows
 from pushlab.errors import PushlabError
-from pushlab.learning.outcome import agreement
+from pushlab.learning.outcome import agreement, shapeless
 from pushlab.learning.outcome.agreement import MISFIT_SHARE
 from pushlab.learning.outcome.touches import ASK, Touches, starts_and_ends
 from pushlab.notes import Note
 from pushlab.shapes.cuboid import Cuboid
-from pushlab.shapes.overlay import share_a_frame
 from pushlab.shapes.shape import Shape
 
 ASSUMED_RADIUS_M = 0.005
@@ -53,9 +52,9 @@ def with_rigs(pushes: Table, rig: Rig, pool: bool = False) -> Rigged:
     """
     units.check_pushes({name: pushes[name] for name in PLAN_COLUMNS})
     frame_id = _one_frame(pushes, rig, pool)
+    pushes, silhouette = (pushes, None) if rig.shape else shapeless.outlined(pushes, pool)
     notes: list[Note] = []
     parts = _with_radii([_unswapped(part, notes) for part in _parts(pushes, rig)], notes)
-    silhouette = _one_silhouette(pushes, pool) if parts[0].source == "learnt" else None
     parts = _with_outline(parts, pushes)
     if [part.source for part in parts] != ["learnt"]:  # one file cannot contradict itself
         parts = [_settled(part, pushes, pool, notes) for part in parts]
@@ -94,20 +93,6 @@ def _one_frame(pushes: Table, rig: Rig, pool: bool) -> str:
             "is tied to one; use the recordings of one frame, or add --pool if they coincide"
         )
     return frames[0] if len(frames) == 1 else ""
-
-
-def _one_silhouette(pushes: Table, pool: bool) -> Shape | None:
-    """An outline is learnt in one frame of the object, and for one side that it stands on."""
-    found = [each.silhouette for each in silhouettes.stated(pushes)]
-    if found and all(share_a_frame(each.footprint, found[-1].footprint) for each in found):
-        return found[-1]
-    if found and not pool:
-        raise PushlabError(
-            "by their silhouettes, these pushes are of separate scans, sides or objects, and show "
-            "no one outline; give their recordings, or add --shape with a file from "
-            "'pushlab export --what shape'"
-        )
-    return None
 
 
 def _parts(pushes: Table, rig: Rig) -> list[_Part]:

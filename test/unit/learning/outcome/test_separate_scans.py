@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 from outline_pushes import (
     ELL,
     HEIGHT_M,
@@ -20,8 +21,8 @@ from outline_pushes import (
 import pushlab
 from pushlab import rigs, silhouettes
 from pushlab.cli.main import main
-from pushlab.columns import SILHOUETTE
-from pushlab.data import Rig, Tracks, row_count
+from pushlab.columns import RADIUS, SILHOUETTE
+from pushlab.data import Rig, Tracks, join_tables, row_count
 from pushlab.learning.outcome.evaluation import coverage, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.settings import load_settings
@@ -76,6 +77,7 @@ def files(tmp_path_factory):
     [
         "first.bag",
         "first.csv",
+        "first.csv second.csv",
         "first.bag second.csv",
         "both.csv --shape first.obj",
         "second.csv --shape first.obj",
@@ -92,15 +94,12 @@ def test_a_model_serves_the_table_of_either_scan(learnt):
 
 @pytest.mark.parametrize(
     "learnt, complaint",
-    [
-        ("first.csv second.csv", "separate scans"),
-        ("both.csv", "--shape"),
-        ("first.bag tee.csv", "does not fit"),
-    ],
+    [("first.csv tee.csv", "different objects"), ("first.bag tee.csv", "does not fit")],
 )
-def test_tables_that_give_no_one_shape_are_refused(learnt, complaint, capsys):
+def test_a_table_of_another_object_is_refused_unless_pooled(learnt, complaint, capsys):
     assert run(f"train {learnt} --task outcome -o model") == 1
     assert complaint in capsys.readouterr().err
+    assert run(f"train {learnt} --task outcome --pool -o model") == 0
 
 
 def test_a_silhouette_gets_the_sloping_sides_of_the_models_mesh():
@@ -116,11 +115,22 @@ def test_a_silhouette_gets_the_sloping_sides_of_the_models_mesh():
     assert mean_errors(predicted, expected).position_m < 0.0003
 
 
-def test_a_learnt_outline_stays_upright_for_a_table_whose_body_stood_on_its_side():
-    stance = {"up_x": 1.0, "up_y": 0.0, "up_z": 0.0, SILHOUETTE: silhouettes.cell_of(ELL)}
-    pushes = {**pushes_on(ELL, 60), **{name: np.full(60, each) for name, each in stance.items()}}
-    model = OutcomeModel.fit(pushes, Rig(None, RADIUS_M))
-    assert mean_errors(model.predict(pushes), pushes).position_m < 0.002
+def under_a_rim(turn_rad):
+    """Pushes that met ELL, 6 mm inside the silhouette of a body that stood on its side."""
+    rim = Prism(shapely.Polygon(ELL.outline).buffer(0.006, join_style=2).exterior.coords, HEIGHT_M)
+    rim, pushes = redrawn(rim, pushes_on(ELL, 60), turn_rad, 0j)
+    stance = {"up_x": 1.0, "up_y": 0.0, "up_z": 0.0, SILHOUETTE: silhouettes.cell_of(rim)}
+    stance[RADIUS] = RADIUS_M
+    return {**pushes, **{name: np.full(60, each) for name, each in stance.items()}}
+
+
+def test_under_a_rim_the_outline_is_learnt_in_one_frame_and_serves_any():
+    first, second = under_a_rim(0), under_a_rim(2)
+    pushlab.save_model(OutcomeModel.fit(first, Rig(None, None)), "rim")
+    for pushes in (first, second):
+        assert mean_errors(pushlab.load_model("rim").predict(pushes), pushes).position_m < 0.002
+    with pytest.raises(pushlab.PushlabError, match="separate scans.*--shape"):
+        OutcomeModel.fit(join_tables([first, second]), Rig(None, None))
 
 
 def test_a_damaged_silhouette_is_refused_and_a_users_own_column_is_ignored(model):
