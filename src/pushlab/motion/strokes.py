@@ -124,8 +124,8 @@ def _on_top(encounter: BoxEncounter, row: int) -> bool:
     """Whether the marker is above the box and clearly within its outline."""
     body_from_upright, shape = encounter.rules.shape.resting(encounter.box.rotations[row])
     point = encounter.marker_in_body[row] @ body_from_upright
-    within = shape.footprint.distance_m(point) < -encounter.noise_m
-    return bool(within and abs(point[2] - shape.footprint.middle_m) > shape.footprint.height_m / 2)
+    above = abs(point[2] - shape.footprint.middle_m) > shape.footprint.height_m / 2
+    return bool(above and shape.footprint.distance_m(point) < -encounter.noise_m)
 
 
 def is_tilted(encounter: BoxEncounter, upright: int, row: int) -> bool:
