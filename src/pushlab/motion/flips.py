@@ -28,10 +28,10 @@ class Rotations(NamedTuple):
     @staticmethod
     def of(poses: np.ndarray, shape: Shape) -> Rotations:
         measured = rotation_matrix(poses[:, 4:])
-        return Rotations(measured, *_fold_flips(measured, shape))
+        return Rotations(measured, *fold_flips(measured, shape))
 
 
-def _fold_flips(rotations: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+def fold_flips(rotations: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     """Undo jumps to a symmetry between consecutive (n, 3, 3) rotations, and mark them."""
     folded, flipped = rotations.copy(), np.zeros(len(rotations), bool)
     if shape.is_scan:  # its tracker has only ever had the one frame

@@ -277,7 +277,7 @@ def test_a_near_miss_that_turns_aside_is_not_carried_on_into_the_box():
 
 
 def test_an_episodes_rotations_are_folded_once(monkeypatch):
-    folds, fold = [], flips._fold_flips
-    monkeypatch.setattr(flips, "_fold_flips", lambda *given: folds.append(1) or fold(*given))
+    folds, fold = [], flips.fold_flips
+    monkeypatch.setattr(flips, "fold_flips", lambda *given: folds.append(1) or fold(*given))
     tracks = push_tracks()
     assert len(pushes_of(replace(tracks, table=tracks.table[:0]), "move")) == len(folds) == 1
