@@ -12,10 +12,10 @@ import shapely
 from pushlab import rigs
 from pushlab.columns import PLAN_COLUMNS, RADIUS, UP
 from pushlab.data import Table
-from pushlab.learning.outcome.footings import along_outline
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.strokes import Strokes, planar
 from pushlab.learning.outcome.untrained import lowest_height_m
+from pushlab.shapes.polygons import along_outline
 from pushlab.shapes.shape import Shape
 from pushlab.steering import outlines
 from pushlab.steering.clearance import Pose, Silhouette, Things

@@ -96,6 +96,7 @@ def to_data(model: OutcomeModel) -> dict[str, Any]:
         "frame_id": model.frame_id,
         "tip_height_m": model.tip_height_m,
         "overlap_m": model.overlap_m,
+        "silhouette": shape_json(model.silhouette),
         "sliced": model.sliced,
         "sees_turns": model.sees_turns,
         "pushes": model.pushes,
@@ -122,6 +123,7 @@ def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
         "quartic": [],
         "precision": data["pushes"] * np.eye(len(NAMES)),  # less than they told, to be safe
         "prior_noise_m": 0.0,
+        "silhouette": None,
         "sliced": False,
         "sees_turns": True,
         "frame_id": "",
@@ -151,6 +153,7 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
         frame_id=str(data["frame_id"]),
         tip_height_m=float(_array(data["tip_height_m"])),
         overlap_m=float(_array(data["overlap_m"])),
+        silhouette=shape_from_json(data["silhouette"]),
         sliced=bool(data["sliced"]),
         sees_turns=bool(data["sees_turns"]),
         pushes=int(data["pushes"]),
