@@ -241,7 +241,7 @@ def main() -> None:
     runs = Parallel(2)(delayed(trials)(FIRST_SEED + each, goals) for each in range(objects))
     outcomes = [each for outcomes, _ in runs for each in outcomes]
     print_table(
-        f"Simulated, from pixels: {objects} unknown objects, {EXPLORING_PUSHES} exploring pushes each",
+        f"Simulated, from pixels: {objects} objects, {EXPLORING_PUSHES} exploring pushes each",
         ["Obstacles", "Within 5 mm and 3°", "Median", "Median error", "Hit, toppled, out of area"],
         [row([each for each in outcomes if each.obstacles == count]) for count in (0, 2)],
     )

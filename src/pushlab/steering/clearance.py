@@ -58,6 +58,13 @@ class Gaps(NamedTuple):
     obstacle_m: float
 
 
+def inside(point: complex, around: Surroundings) -> complex:
+    """The nearest point of the area."""
+    low, high = around.low, around.high
+    x, y = min(max(point.real, low.real), high.real), min(max(point.imag, low.imag), high.imag)
+    return complex(x, y)
+
+
 @inner_kernel
 def length(vector: complex) -> float:
     """abs() guards against overflow, and is several times slower."""

@@ -15,6 +15,7 @@ from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.shapes.given import given_shape
 from pushlab.shapes.shape import Shape
 from pushlab.steering import arguments
+from pushlab.steering.clearance import inside
 from pushlab.steering.errand import Errand
 from pushlab.steering.goal import Goal
 from pushlab.steering.knowledge import Knowledge
@@ -103,7 +104,7 @@ class Pilot:
             self._errand = None
             raise
         move = servo.move_along(errand.way) if errand and errand.way else 0j
-        servo.send(self._inside_area(servo.target + move) if move else servo.target)
+        servo.send(inside(servo.target + move, self._planner.around))
         return np.array([servo.target.real, servo.target.imag])
 
     def pause(self) -> None:
@@ -201,7 +202,7 @@ class Pilot:
     def _start(self, now: Sighting) -> None:
         apart_m = abs(now.tip - complex(*now.upright[:2]))
         units.check_travel(np.array(apart_m), "the way from the marker to the object")
-        start = self._inside_area(now.tip)
+        start = inside(now.tip, self._planner.around)
         if abs(start - now.tip) > _LEFT_M:
             raise Unreachable("the marker is outside the area; bring it in first")
         self._servo.restart(start)
@@ -214,8 +215,3 @@ class Pilot:
         change = upright - before.upright
         change[2] = wrap_angle(change[2])
         return upright - change * math.exp(-self._servo.period_s / _SMOOTHING_S)
-
-    def _inside_area(self, point: complex) -> complex:
-        low, high = self._area
-        x, y = min(max(point.real, low.real), high.real), min(max(point.imag, low.imag), high.imag)
-        return complex(x, y)

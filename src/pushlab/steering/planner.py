@@ -18,17 +18,19 @@ from pushlab.steering.clearance import (
     Pose,
     Surroundings,
     free_points,
+    inside,
     least_gaps,
     marker_fits,
     object_gaps,
 )
 from pushlab.steering.goal import Goal
 from pushlab.steering.repertoire import Repertoire
-from pushlab.steering.routes import Routes, is_open, routes
+from pushlab.steering.routes import LEAVING_SLOPE, Routes, is_open, routes
 from pushlab.steering.search import Aim
 
 MOST_STROKES = 4
 _PER_METRE, _PER_FOLD_M = 4.0, 0.25
+_ESCAPES = np.outer((0.02, 0.05, 0.1), np.exp(2j * np.pi * np.arange(24) / 24)).ravel()
 _MOST_SEARCHES, _DEARER = 2, 4.0
 _DOUBT_SHARE = 0.5  # a stroke is corrected as it is made
 _YAW_ARM_GYRATIONS = (1.0, 2.0)  # whatever the tolerances, neither error may hide the other
@@ -88,8 +90,14 @@ class Planner:
 
     def approaches(self, pose: Pose, tip: complex) -> Routes:
         """From the marker to each place on the ring, which are the nodes from 1 on."""
-        nodes = np.concatenate([[tip], on_table(pose, self.body.ring), self._corners])
-        return routes(nodes, self._marker_m, 0.0, self.body.standing(pose), self.around)
+        thing, ring = self.body.standing(pose), on_table(pose, self.body.ring)
+        nodes = np.concatenate([[tip], ring, self._corners])
+        found = routes(nodes, self._marker_m, 0.0, LEAVING_SLOPE, thing, self.around)
+        if np.isfinite(found.lengths_m[1 : 1 + len(ring)]).any():
+            return found
+        # The marker is wedged, and may leave along the object or the area's edge.
+        nodes = np.append(nodes, [inside(tip + each, self.around) for each in _ESCAPES])
+        return routes(nodes, self._marker_m, 0.0, 0.0, thing, self.around)
 
     def landings(self, pose: Pose) -> Routes:
         """As `approaches`, for a marker that is lifted, and set down wherever there is room."""
@@ -135,7 +143,7 @@ class Planner:
         widest_m = self.body.silhouette.reach_m + MARGIN_M
         for radius_m in np.linspace(widest_m, narrowest_m, 4):
             nodes = np.append(goal.place, outlines.corners_round(self._obstacles, radius_m))
-            found = routes(nodes, radius_m, radius_m, outlines.NO_THINGS, self.around)
+            found = routes(nodes, radius_m, radius_m, 0.0, outlines.NO_THINGS, self.around)
             if search.has_way(pose.place, found, radius_m, self.around.obstacles):
                 return found, float(radius_m)
         raise Unreachable("the obstacles leave the object no way to the goal; move one")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pushlab.errors import Unreachable
 from pushlab.learning.outcome.prior import Prior
 from pushlab.learning.outcome.strokes import Strokes, planar
 from pushlab.learning.outcome.tipping import Tipping
@@ -58,6 +59,8 @@ def lines_of(body: Body, tipping: Tipping) -> Lines:
     marker = starts[meets, None] + directions[meets, None] * travel_m
     tested = marker[:, [0, DEPTHS_M.searchsorted(_TOPPLING_TEST_M)]]
     safe = ~_may_topple(body.strokes(tested, Pose(0j, 0.0)), tipping)
+    if not safe.any():
+        raise Unreachable("every stroke is likely to topple this object; use a smaller marker")
     return Lines(places[meets][safe], directions[meets][safe], marker[safe], _ways_round_m(body))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from pushlab.jit import inner_kernel, kernel
 from pushlab.steering.clearance import Surroundings, Things, gap_to_edge_m, gap_to_things_m, length
 
-_LEAVING_SLOPE = 0.4  # what starts too near a thing must leave it at 24° or more, not graze it
+LEAVING_SLOPE = 0.4  # what starts too near a thing must leave it at 24° or more, not graze it
 _LEAST_ADVANCE_M = 0.002
 _ROUNDING_M = 1e-6
 
@@ -34,7 +34,12 @@ class Routes(NamedTuple):
 
 @kernel
 def routes(
-    nodes: np.ndarray, radius_m: float, inset_m: float, more: Things, around: Surroundings
+    nodes: np.ndarray,
+    radius_m: float,
+    inset_m: float,
+    slope: float,
+    more: Things,
+    around: Surroundings,
 ) -> Routes:
     """Keep `radius_m` from the obstacles and `more` things, and `inset_m` from the area's edge."""
     lengths_m, previous = np.full(len(nodes), math.inf), np.zeros(len(nodes), np.int64)
@@ -50,7 +55,7 @@ def routes(
                 continue
             through_m = lengths_m[here] + length(nodes[node] - nodes[here])
             if through_m < lengths_m[node] - _ROUNDING_M and is_free(
-                nodes[here], nodes[node], radius_m, more, around.obstacles
+                nodes[here], nodes[node], radius_m, slope, more, around.obstacles
             ):
                 lengths_m[node], previous[node] = through_m, here
             if lengths_m[node] < (lengths_m[nearest] if nearest >= 0 else math.inf):
@@ -64,7 +69,7 @@ def all_ways_m(nodes: np.ndarray, radius_m: float, things: Things) -> np.ndarray
     ways_m = np.zeros((len(nodes), len(nodes)))
     for start in range(len(nodes)):
         for end in range(start):
-            free = is_free(nodes[start], nodes[end], radius_m, things, things)
+            free = is_free(nodes[start], nodes[end], radius_m, 0.0, things, things)
             leg_m = length(nodes[end] - nodes[start]) if free else math.inf
             ways_m[start, end] = ways_m[end, start] = leg_m
     for via in range(len(nodes)):
@@ -77,13 +82,16 @@ def all_ways_m(nodes: np.ndarray, radius_m: float, things: Things) -> np.ndarray
 @kernel
 def is_open(way: np.ndarray, radius_m: float, more: Things, obstacles: Things) -> bool:
     for leg in range(len(way) - 1):
-        if not is_free(way[leg], way[leg + 1], radius_m, more, obstacles):
+        if not is_free(way[leg], way[leg + 1], radius_m, 0.0, more, obstacles):
             return False
     return True
 
 
 @inner_kernel
-def is_free(start: complex, end: complex, radius_m: float, more: Things, obstacles: Things) -> bool:
+def is_free(
+    start: complex, end: complex, radius_m: float, slope: float, more: Things, obstacles: Things
+) -> bool:
+    """If the start is too near already, the gap must grow by `slope` for each metre."""
     leg_m, along_m = length(end - start), 0.0
     first_m = gap_m = _gap_m(start, more, obstacles)
     while True:
@@ -91,7 +99,7 @@ def is_free(start: complex, end: complex, radius_m: float, more: Things, obstacl
         if along_m >= leg_m:
             return True
         gap_m = _gap_m(start + (end - start) * (along_m / leg_m), more, obstacles)
-        if gap_m < min(radius_m, first_m + _LEAVING_SLOPE * along_m):
+        if gap_m < min(radius_m, first_m + slope * along_m):
             return False
 
 

@@ -24,6 +24,7 @@ from pushlab.steering.clearance import (
     free_points,
     least_gaps,
     length,
+    marker_fits,
     object_gaps,
 )
 from pushlab.steering.repertoire import Repertoire
@@ -32,6 +33,7 @@ from pushlab.steering.routes import Routes, is_free
 _WIDTH = 64  # chains that are kept at each length
 _SCREENED = 2000  # and that are looked at for those, since many may collide
 _OVER_EDGE = 10.0  # metres of travel that it is worth to gain one of a missing margin
+_CRAMPED, _ROOM_M = 5.0, 0.015  # and of the room that the marker needs to get behind the object
 _INHERITED_SHARE = 0.1  # of a stroke's variance is left after the next, which is planned afresh
 
 
@@ -80,7 +82,7 @@ def best_chain(
     chains = Chains(zero + pose.place, zero + pose.yaw_rad, zero, zero, zero, first, first, first)
     approaches_m, levels = approaches_m[None], []
     for _ in range(most_strokes):
-        costs_m, depths = _screen(chains, approaches_m, known, aim, around.obstacles)
+        costs_m, depths = _screen(chains, approaches_m, known, aim, silhouette, around)
         order = _least(costs_m.ravel(), _SCREENED)
         chains = _extend(chains, order, depths, approaches_m, known, aim, silhouette, around)
         if not len(chains.places):
@@ -107,16 +109,24 @@ def _least(costs_m: np.ndarray, count: int) -> np.ndarray:
 
 @kernel
 def _screen(
-    chains: Chains, approaches_m: np.ndarray, known: Repertoire, aim: Aim, obstacles: Things
+    chains: Chains,
+    approaches_m: np.ndarray,
+    known: Repertoire,
+    aim: Aim,
+    silhouette: Silhouette,
+    around: Surroundings,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return (chains, lines) costs and depths: each line's best stroke, were nothing in its way."""
     lines, motions = known.lines, known.motions
     costs_m = np.full((len(chains.places), len(motions)), math.inf)
     depths = np.zeros(costs_m.shape, np.int64)
     for chain, place in enumerate(chains.places):
-        wanted = _way_to_goal(place, aim, obstacles) * cmath.rect(1.0, -chains.yaws_rad[chain])
+        heading = cmath.rect(1.0, chains.yaws_rad[chain])
+        wanted = _way_to_goal(place, aim, around.obstacles) * heading.conjugate()
         turn_rad = _wrapped(aim.goal.yaw_rad - chains.yaws_rad[chain])
         for line in np.flatnonzero(known.counts):
+            if not marker_fits(place + heading * lines.marker[line, 0], silhouette, around):
+                continue
             least_m2, best = math.inf, 0
             for depth in range(known.counts[line]):
                 x, y = motions[line, depth, 0] - wanted.real, motions[line, depth, 1] - wanted.imag
@@ -192,8 +202,11 @@ def remaining_m(
     """The estimate of the marker's travel from a pose to the goal."""
     way_m = length(_way_to_goal(pose.place, aim, around.obstacles))
     arc_m = aim.yaw_arm_m * _wrapped(aim.goal.yaw_rad - pose.yaw_rad)
-    lacking_m = min(MARGIN_M, aim.gaps.edge_m) - object_gaps(pose, silhouette, around).edge_m
-    return _rest_m(way_m**2 + arc_m**2 + variance_m2, aim) + _OVER_EDGE * max(lacking_m, 0.0)
+    gaps, room_m = object_gaps(pose, silhouette, around), silhouette.marker_radius_m + _ROOM_M
+    over_m = max(min(MARGIN_M, aim.gaps.edge_m) - gaps.edge_m, 0.0)
+    cramped_m = max(min(room_m, aim.gaps.edge_m) - gaps.edge_m, 0.0)
+    hindrance_m = _OVER_EDGE * over_m + _CRAMPED * cramped_m
+    return _rest_m(way_m**2 + arc_m**2 + variance_m2, aim) + hindrance_m
 
 
 @inner_kernel
@@ -224,7 +237,7 @@ def _first_node(place: complex, detours: Routes, radius_m: float, obstacles: Thi
     for node in range(len(detours.nodes)):
         point = detours.nodes[node]
         through_m = length(point - place) + detours.lengths_m[node]
-        if through_m < least_m and is_free(place, point, radius_m, obstacles, obstacles):
+        if through_m < least_m and is_free(place, point, radius_m, 0.0, obstacles, obstacles):
             best, least_m = node, through_m
     return best
 

@@ -26,6 +26,7 @@ _FORGETTING_S = 4.0
 _LAG_PENALTY_M_S = 0.002  # of equally good responses the quickest is taken, as it leads least
 _SMOOTHING_S = 0.1  # of the marker's error
 _OFFSET_M = 0.005  # so much of that error is taken to last, as a calibration's does
+_LEASH_M = 0.015  # the target leads a marker that is held back by little more than this
 _HORIZON_LAGS, _MOST_STEPS = 2.5, 30
 _JERK_SHARE = 0.01  # what a change of the target's velocity costs, beside a miss of the same size
 _ITERATIONS = 60
@@ -60,7 +61,7 @@ class Servo:
         """Take the marker to be at rest."""
         self.target = self.place = tip  # the second is where the marker is by now
         self._moves = np.zeros(self._unmade.shape[1], complex)  # of the target, the latest first
-        self._error = 0j
+        self._tip, self._velocity, self._error = tip, 0j, 0j  # as seen
         self._mean[:] = 0
 
     def observe(self, tip: complex) -> None:
@@ -72,7 +73,10 @@ class Servo:
         best = (self._variance_m2 + share * _PENALTIES_M2).argmin()
         if _BANK[best] != self.response:
             self.response, self._error = _BANK[best], errors[best]
-        self._error += (errors[best] - self._error) * -math.expm1(-self.period_s / _SMOOTHING_S)
+        fresh = -math.expm1(-self.period_s / _SMOOTHING_S)
+        self._error += fresh * (errors[best] - self._error)
+        self._velocity += fresh * ((tip - self._tip) / self.period_s - self._velocity)
+        self._tip = tip
         self.place = self.target - _tables(self.response, self.period_s).unmade[0] @ self._moves
         self.place += self._error
 
@@ -92,11 +96,14 @@ class Servo:
         """The target's next move."""
         unmade, effects, hessian, rate = _tables(self.response, self.period_s)
         places, most_m = way.coming(len(effects)), _CAP_SHARE * self.speed_m_s * self.period_s
-        passing = self._error * max(1 - _OFFSET_M / max(abs(self._error), _OFFSET_M), 0)
+        passing = self._error - _limited(self._error, _OFFSET_M)
         coasting = self.target - unmade[1:] @ self._moves + self._error - passing * effects[:, 0]
         descent = effects.T @ (places - coasting)
         descent[0] += _JERK_SHARE * effects[0, 0] * self._moves[0] * (1 - effects[0, 0])
-        return _first_move(hessian, descent, rate, most_m)
+        wanted = self.target + _first_move(hessian, descent, rate, most_m)
+        trailing_m = abs(self._velocity) * (self.response.lag_s + self.response.delay_s)
+        leashed = self._tip + _limited(wanted - self._tip, _LEASH_M + most_m + trailing_m)
+        return _limited(leashed - self.target, most_m)
 
     def send(self, target: complex) -> None:
         self._moves[1:] = self._moves[:-1].copy()
@@ -108,6 +115,10 @@ class _Tables(NamedTuple):
     effects: np.ndarray  # (horizon, horizon) of each coming move on each coming place
     hessian: np.ndarray
     rate: float  # the longest safe step down the gradient
+
+
+def _limited(vector: complex, most: float) -> complex:
+    return vector * most / max(abs(vector), most)
 
 
 def _ages_s(period_s: float) -> np.ndarray:

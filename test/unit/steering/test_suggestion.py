@@ -5,9 +5,11 @@ import math
 
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from outcome_pushes import RADIUS_M, SIZE_M, plan, simulated_pushes
+from shapely import affinity
 
 import pushlab
 from pushlab.cli.main import main
@@ -81,3 +83,33 @@ def test_suggest_says_when_it_has_arrived(version_1_path, capsys, goal, arrived,
     )
     answer = json.loads(capsys.readouterr().out)
     assert (answer["arrived"], answer["arrives"]) == (arrived, arrives)
+
+
+def test_suggestions_lead_round_an_obstacle_and_stay_in_the_area(model):
+    area, block = (-0.4, -0.15, 0.4, 0.4), shapely.box(-0.02, -0.15, 0.02, 0.05)
+    pose, goal = (-0.2, 0, 0), (0.2, 0, 0)
+    for _ in range(25):
+        push = suggest(model, pose, goal, area, [block])
+        if push.arrived:
+            break
+        stroke, pose = shapely.LineString([push.start, push.end]), push.pose
+        box = affinity.rotate(shapely.box(-0.08, -0.05, 0.08, 0.05), pose[2], use_radians=True)
+        moved = [stroke.buffer(RADIUS_M), affinity.translate(box, *pose[:2])]
+        assert not shapely.intersects(block, moved).any()
+        assert shapely.contains(shapely.box(*area), [stroke, moved[1]]).all()
+    assert push.arrived
+
+
+@pytest.mark.parametrize(
+    "flags, message",
+    [
+        ("--area -0.2 -0.2 0.11 0.2", "inside the area"),
+        ("--obstacle 0.09 0 0.11 0.01", "touch an obstacle"),
+        ("--obstacle 1 1 2 1 2 2 --obstacle 0.09 0 0.11 0 0.1 0.01", "touch an obstacle"),
+        ("--obstacle 1 1 2", "3 numbers"),
+    ],
+)
+def test_the_command_takes_an_area_and_obstacles(version_1_path, capsys, flags, message):
+    arguments = f"--pose 0 0 0 --goal 0.1 0 0 {flags}".split()
+    assert main(["suggest", str(version_1_path), *arguments]) == 1
+    assert message in capsys.readouterr().err

@@ -41,6 +41,7 @@ def untrained(shape: Shape, up: rigs.Vector, marker_radius_m: float) -> OutcomeM
         frame_id="",
         tip_height_m=lowest_height_m(marker_radius_m),
         overlap_m=0.0,
+        silhouette=None,
         sliced=False,
         sees_turns=True,
         pushes=0,
