@@ -33,6 +33,7 @@ SCAN = "scan"
 MARKER_SHAPES = ("ball", "rod")
 
 SIMULATED_SIDE_M = (0.01, 0.5)
+AREA_SIDE_M = (0.02, 5.0)  # a longer side was not given in metres
 
 
 def read_by(reader: Reader) -> Any:
@@ -69,6 +70,19 @@ def _mass_offset(value: Any, name: str) -> tuple[float, ...]:
     if len(shares) != 2 or max(map(abs, shares)) >= 0.5:
         raise PushlabError(f"setting {name} must be two shares between -0.5 and 0.5")
     return shares
+
+
+def _area(value: Any, name: str) -> tuple[float, ...]:
+    """From any two opposite corners to the least and the greatest."""
+    corners = numbers(value, name)
+    xs, ys = sorted(corners[::2]), sorted(corners[1::2])
+    least_m, most_m = AREA_SIDE_M
+    if len(corners) != 4 or not all(least_m <= high - low <= most_m for low, high in (xs, ys)):
+        raise PushlabError(
+            f"setting {name} must be two opposite corners in metres, as x0 y0 x1 y1, "
+            f"with sides of {least_m:g} to {most_m:g} m"
+        )
+    return xs[0], ys[0], xs[1], ys[1]
 
 
 def _intrinsics(value: Any, name: str) -> tuple[float, ...]:
@@ -199,6 +213,20 @@ class SamplingSettings(Section):
     min_speed_m_s: float = read_by(within(0, 0.5))
     box_delay_s: float = read_by(within(-1, 1))
     box_offset_m: tuple[float, ...] = read_by(_offset)
+
+
+@dataclass(frozen=True)
+class SteeringSettings(Section):
+    section = "steering"
+
+    area_m: tuple[float, ...] | None = read_by(optional(_area))
+    speed_m_s: float = read_by(within(0.005, 1))
+    explore: int | None = read_by(optional(count(1000)))
+    within_m: float = read_by(within(0.0005, 0.5))
+    within_rad: float = read_by(within(0.005, 3.2))
+    height_m: float | None = read_by(optional(within(0.002, 0.5)))
+    obstacles: bool = read_by(truth)
+    patience_s: float = read_by(within(0.3, 3600))
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from pushlab.setting_sections import (
     SamplingSettings,
     Section,
     SimulationSettings,
+    SteeringSettings,
     TableSettings,
 )
 
@@ -39,6 +40,7 @@ class Settings:
     marker: MarkerSettings
     sampling: SamplingSettings
     simulation: SimulationSettings
+    steering: SteeringSettings
     table: TableSettings
 
     @property

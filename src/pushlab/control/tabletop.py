@@ -77,6 +77,11 @@ class Tabletop:
         self._stance = self.rig.shape.standing(self._measured_up)
         self.is_level = bool(self._table_from_source[2, :3] @ stated_up(rules) > _LEVEL_COS)
 
+    def prepared(self, shape: Shape) -> Shape:
+        """A fuller scan, with its slow outline worked out ahead of `add`. Any thread may ask."""
+        shape.standing(self._measured_up).shape.footprint  # noqa: B018 (it is cached)
+        return shape
+
     def look(self, frame: Frame, source_from_camera: np.ndarray | None = None) -> None:
         """Update the obstacles if that is due. Add the frame's own rows first."""
         stamp_s = frame.depth_stamp_s

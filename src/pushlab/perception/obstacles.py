@@ -6,8 +6,11 @@ sees the table there, or the object stands on it, so what is hidden is remembere
 
 from __future__ import annotations
 
+from typing import Sequence
+
 import cv2
 import numpy as np
+import shapely
 
 from pushlab.data import Frame
 from pushlab.perception.frame_arrays import FrameArrays
@@ -21,6 +24,8 @@ TOP_SHARE = 0.85  # of its height; the readings above are its top
 MIN_TOP_M = 0.015  # a top that looks shallower is only the upper edge of the front
 MAX_COMPACT_M = 0.3  # what is longer is furniture, whose hull may span much free table
 FAR_EDGE_M = 0.008  # of a top is lost between two rows of readings
+MIN_HOLE_M = 0.15  # what rings less is a vessel
+MAX_HULL_SHARE = 1.3  # of an outline's area
 MAX_GUESS_M = 0.1  # of depth, behind a front
 
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -68,10 +73,9 @@ class ObstacleMap:
         if not ((self._taken > self._outlined).any() or (self._outlined > loose).any()):
             return
         self._outlined = cv2.dilate(self._taken, _SQUARE)
-        contours = cv2.findContours(self._outlined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         self.outlines = [
             self._corner + CELL_M * _simplified(contour)
-            for contour in contours
+            for contour in _contours(self._outlined)
             if cv2.contourArea(contour) > 2 * (MIN_CELLS + 1)  # as a row of so many has grown
         ]
 
@@ -91,9 +95,20 @@ def _closed(points: np.ndarray, camera_xy: np.ndarray) -> np.ndarray:
     return cv2.convexHull(np.vstack([seen, unseen]).astype(np.float32))[:, 0]
 
 
+def _contours(mask: np.ndarray) -> Sequence[np.ndarray]:
+    """An outline has no holes, so a fence round the work is cut in two, by a gap of one cell."""
+    mask = mask.copy()
+    for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        _, row, columns, rows = cv2.boundingRect(contour)
+        is_hole = cv2.contourArea(contour, oriented=True) > 0
+        if is_hole and CELL_M * min(columns, rows) > MIN_HOLE_M:
+            mask[row + rows // 2] = 0
+    return cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
 def _simplified(contour: np.ndarray) -> np.ndarray:
     """Its hull, unless that would take in much more, as that of a wall round a corner does."""
-    hull = cv2.convexHull(contour)
-    if cv2.contourArea(hull) < 1.3 * cv2.contourArea(contour):
-        return cv2.approxPolyDP(hull, 0.3, closed=True)[:, 0]
-    return cv2.approxPolyDP(contour, 0.7, closed=True)[:, 0]
+    ring = shapely.LinearRing(contour[:, 0]).buffer(0.1, quad_segs=1)  # it may touch itself
+    area = shapely.Polygon(ring.exterior)
+    area = area.convex_hull if area.convex_hull.area < MAX_HULL_SHARE * area.area else area
+    return np.array(area.simplify(0.5).exterior.coords[:-1])

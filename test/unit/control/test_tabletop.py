@@ -1,15 +1,20 @@
+import cv2
 import numpy as np
 import pytest
 import shapely
 from scipy.spatial.transform import Rotation
 
 from pushlab.control.tabletop import Tabletop
-from pushlab.data import Rig, Tracks
+from pushlab.data import Camera, Frame, Rig, Tracks
 from pushlab.geometry import pose_row
+from pushlab.perception.obstacles import ObstacleMap
+from pushlab.perception.standing import Others
 from pushlab.settings import load_settings
 from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.footprint import Footprint
 from pushlab.shapes.prism import Prism
 from pushlab.simulation.rig import SimulatedRig
+from pushlab.steering.arguments import obstacle_outlines
 
 SETTINGS = load_settings()
 BOX = Cuboid((0.18, 0.12, 0.06))
@@ -111,3 +116,29 @@ def test_an_obstacle_is_kept_while_hidden_and_forgotten_once_seen_to_be_gone():
         rig.place_box(x - 0.25, y, 0)
         rig.place_obstacles([(x + 0.15, y + 0.1, 0)])
         assert_outlined(watch(top, rig, rig.rest(0.6))[-1], rig)
+
+
+def from_above(heights_m):
+    """The outlines that a camera 1 m up makes of a map of heights round a small object."""
+    frame = Frame(Camera(), np.zeros((480, 640, 3), np.uint8), 1.0, 1 - heights_m, 1.0)
+    speck = Footprint(np.array([(0, 0), (0.01, 0), (0, 0.01)]), 0.02)
+    seen = ObstacleMap(np.zeros(2))
+    for _ in range(2):
+        seen.update(frame, body(0, 0, 1, roll=np.pi), Others(speck, False, np.eye(3)[2], 0.01))
+    return [shapely.Polygon(each) for each in seen.outlines]
+
+
+def test_a_fence_round_the_work_does_not_swallow_it():
+    heights_m = np.zeros((480, 640), np.float32)
+    cv2.rectangle(heights_m, (150, 80), (490, 400), (0.04,), thickness=14)
+    fence = shapely.union_all(from_above(heights_m))
+    assert fence.distance(shapely.Point(0, 0)) > 0.25
+    assert fence.buffer(0.005).contains(shapely.box(-0.31, -0.293, 0.31, 0.293).exterior)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_pilot_takes_the_outlines_of_any_litter(seed):
+    heights_m, rng = np.zeros((480, 640), np.float32), np.random.default_rng(seed)
+    for ends in rng.integers(20, 460, (12, 2, 2)).tolist():
+        cv2.line(heights_m, *ends, (rng.uniform(0.02, 0.03),), thickness=int(rng.integers(4, 14)))
+    assert obstacle_outlines(from_above(heights_m))
