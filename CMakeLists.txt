@@ -5,6 +5,7 @@ project(trainer)
 #catkin_lint: ignore uninstalled_script
 
 find_package(catkin REQUIRED COMPONENTS
+  actionlib_msgs
   dynamic_reconfigure
   geometry_msgs
   message_generation
@@ -14,14 +15,17 @@ find_package(catkin REQUIRED COMPONENTS
 catkin_python_setup()
 
 add_message_files(FILES Sample.msg)
-generate_messages(DEPENDENCIES geometry_msgs std_msgs)
+add_action_files(FILES PushTo.action)
+generate_messages(DEPENDENCIES actionlib_msgs geometry_msgs std_msgs)
 generate_dynamic_reconfigure_options(cfg/Marker.cfg)
 
 catkin_package(CATKIN_DEPENDS
+  actionlib_msgs
   diagnostic_msgs
   dynamic_reconfigure
   geometry_msgs
   message_runtime
+  nav_msgs
   rosgraph_msgs
   sensor_msgs
   std_msgs
@@ -40,6 +44,7 @@ catkin_install_python(
     nodes/kinect
     nodes/marker_bridge
     nodes/marker_tracker
+    nodes/pilot
     nodes/predictor
     nodes/recorder
     nodes/simulator
@@ -59,4 +64,6 @@ if(CATKIN_ENABLE_TESTING)
   add_rostest(test/rostest/collect_arm.test)
   add_rostest(test/rostest/collect_move.test)
   add_rostest(test/rostest/collect_rotate.test)
+  add_rostest(test/rostest/steer_goal.test)
+  add_rostest(test/rostest/steer_safety.test)
 endif()

@@ -15,19 +15,23 @@
   <build_depend>message_generation</build_depend>
   <build_export_depend>diagnostic_msgs</build_export_depend>
   <build_export_depend>message_runtime</build_export_depend>
+  <build_export_depend>nav_msgs</build_export_depend>
   <build_export_depend>rosgraph_msgs</build_export_depend>
   <build_export_depend>sensor_msgs</build_export_depend>
   <build_export_depend>std_srvs</build_export_depend>
   <build_export_depend>tf2_msgs</build_export_depend>
   <build_export_depend>visualization_msgs</build_export_depend>
 
+  <depend>actionlib_msgs</depend>
   <depend>dynamic_reconfigure</depend>
   <depend>geometry_msgs</depend>
   <depend>std_msgs</depend>
 
+  <exec_depend>actionlib</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>libfreenect-dev</exec_depend>
   <exec_depend>message_runtime</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-h5py</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
@@ -53,7 +57,6 @@
   <test_depend>tf2_ros</test_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <test_depend>nav_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>rostest</test_depend>
 </package>

@@ -1,4 +1,4 @@
-"""The live chain with the simulator running: rates, delays, and what a scanned T teaches."""
+"""The live chain with the simulator: rates, delays, what a scanned T teaches, and steering."""
 
 from __future__ import annotations
 
@@ -11,14 +11,20 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import actionlib
 import numpy as np
 import rospy
 from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import String
+from trainer.msg import PushToAction, PushToGoal
 
 from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.ros.master import private_master, running
+from pushlab.ros.messages import header, pose_message
+from pushlab.settings import load_settings
+from pushlab.simulation.arm import BASE_FRAME, work_area_m
+from pushlab.simulation.scene import Scene
 
 OUTPUTS = {
     "box pose": ("/pushlab/box/pose", PoseStamped),
@@ -92,19 +98,61 @@ def scanned_tee(env: dict[str, str], folder: str, pushes: int, seed: int) -> Non
     )
 
 
+def steering(env: dict[str, str], folder: str, goals: int) -> None:
+    """Goals round the simulator's table, for a scanned T and an arm."""
+    launch = ["roslaunch", "trainer", "steer.launch", "camera:=sim", "shape:=scan", "seed:=1"]
+    topics = {
+        "camera": (KINECT_TOPICS["camera_info"], CameraInfo),
+        "box pose": OUTPUTS["box pose"],
+        "target": ("/pushlab/steer/target", PoseStamped),
+    }
+    rng, spans_s, arrived = np.random.default_rng(0), [], 0
+    middle = np.reshape(work_area_m(Scene.from_settings(load_settings(), arm=True)), (2, 2)).mean(0)
+    with ExitStack() as stack:
+        heard = {name: listen(stack, *topic) for name, topic in topics.items()}
+        stack.enter_context(running([*launch, f"output:={folder}"], env, stdout=subprocess.DEVNULL))
+        client = actionlib.SimpleActionClient("/pushlab/push_to", PushToAction)
+        client.wait_for_server()
+        for _ in range(goals):
+            half_rad, first = rng.uniform(-1.5, 1.5), len(heard["target"])
+            pose = (
+                *(middle + rng.uniform(-0.1, 0.1, 2)),
+                0,
+                0,
+                0,
+                np.sin(half_rad),
+                np.cos(half_rad),
+            )
+            client.send_goal_and_wait(PushToGoal(pose_message(header(0.0, BASE_FRAME), pose)))
+            arrived += client.get_result().arrived
+            times_s = [received_s for _, received_s in heard["target"][first:]]
+            spans_s += [(times_s[0], times_s[-1])] if times_s else []
+    print(f"Steering a scanned T: {arrived} of {goals} goals reached.\n")
+    print(
+        "| Topic | Rate while steering | Interval, 99th percentile | Longest |\n|---|---|---|---|"
+    )
+    for name, rows in heard.items():
+        at_s = np.array(rows)[:, 1]
+        gaps_s = np.concatenate([np.diff(at_s[(a <= at_s) & (at_s <= b)]) for a, b in spans_s])
+        worst_ms, longest_ms = np.percentile(1000 * gaps_s, [99, 100])
+        print(f"| {name} | {1 / gaps_s.mean():.2f} Hz | {worst_ms:.0f} ms | {longest_ms:.0f} ms |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--only", choices=("box", "scan"))
+    parser.add_argument("--only", choices=("box", "scan", "steer"))
     parser.add_argument("--seed", type=int, default=12, help="of the pushes on the T")
     args = parser.parse_args()
     with private_master() as env, tempfile.TemporaryDirectory() as folder:
         os.environ.update(env)
         rospy.init_node("benchmark", argv=[], disable_signals=True)
-        if args.only != "scan":
+        if args.only in (None, "box"):
             print_rates("A box", collect(env, "rotate", f"{folder}/box", 10 if args.quick else 40))
-        if args.only != "box":
+        if args.only in (None, "scan"):
             scanned_tee(env, f"{folder}/scan", 6 if args.quick else 30, args.seed)
+        if args.only in (None, "steer"):
+            steering(env, f"{folder}/steer", 2 if args.quick else 6)
         rospy.signal_shutdown("measured")
 
 

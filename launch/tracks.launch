@@ -25,8 +25,10 @@
   <arg name="seed" default="" doc="the simulator's seed; a new one each time when not given"/>
   <arg name="bag" default="" doc="the camera bag, for camera:=bag"/>
   <arg name="node" default="" doc="what takes the tracks: recorder, predictor or nothing"/>
+  <arg name="steered" default="false" doc="also start the pilot, which the simulator then follows"/>
 
   <arg name="fixed_frame" value="$(eval table_frame or 'table')"/>
+  <arg name="view" value="$(eval 'steer' if steered else 'pushlab')"/>
   <param name="~label" type="str" value="$(arg label)"/>
   <include file="$(dirname)/camera.launch" pass_all_args="true">
     <arg name="builtin" value="$(eval tracker == 'builtin')"/>
@@ -65,12 +67,15 @@
           pkg="trainer" type="simulator" name="simulator" output="screen" required="true">
       <param name="seed" type="str" value="$(arg seed)"/>
       <param name="listener" type="str" value="$(arg node)"/>
+      <param name="steered" value="$(arg steered)"/>
     </node>
 
     <node if="$(eval node != '')"
           pkg="trainer" type="$(arg node)" name="$(arg node)" output="screen" required="true"/>
 
+    <node if="$(arg steered)" pkg="trainer" type="pilot" name="pilot" output="screen" required="true"/>
+
     <node if="$(arg rviz)" pkg="rviz" type="rviz" name="rviz"
-          args="-d '$(find trainer)/rviz/pushlab.rviz' -f $(arg fixed_frame)"/>
+          args="-d '$(find trainer)/rviz/$(arg view).rviz' -f $(arg fixed_frame)"/>
   </group>
 </launch>

@@ -23,7 +23,8 @@ LAST_FOR_PYTHON_3_8 = "pip<25.1\nsetuptools<75.4\nwheel<0.46\n"
 DEBIAN_PACKAGES = "/usr/lib/python3/dist-packages"
 # ROS and what it imports, less the compiled parts (tf2_py, cv_bridge), which suit one Python.
 PURE_PYTHON_ROS = (
-    "ros* gen* catkin* *_msgs *_srvs dynamic_reconfigure em.py defusedxml distro docutils roman.py"
+    "ros* gen* catkin* *_msgs *_srvs actionlib dynamic_reconfigure "
+    "em.py defusedxml distro docutils roman.py"
 )
 
 

@@ -58,6 +58,10 @@ def node_settings() -> Settings:
         "marker.radius_m": text_param("~marker_radius"),
         "marker.shape": "ball" if text_param("~marker") == "color" else text_param("~marker_shape"),
         "simulation.arm": None if marker_param() == "color" else True,
+        "steering.area_m": text_param("~area"),
+        "steering.speed_m_s": text_param("~speed"),
+        "steering.explore": text_param("~explore"),
+        "steering.obstacles": text_param("~obstacles"),
         "table.frame_id": text_param("~table_frame"),
         "table.up": text_param("~up"),
     }

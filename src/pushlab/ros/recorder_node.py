@@ -57,6 +57,7 @@ class RecorderNode:
         self._recorder = Recorder(self._path, source, self._label, settings)
         self._count()
         self._marker_is_colored = marker_param() == "color"
+        self._needs_coach = self._marker_is_colored or self._label != "free"
         self._watchdog = Watchdog(_expected_streams(settings))
         self._frame_is_said = bool(settings.table.frame_id)
         self._view = RvizView(self._label)
@@ -149,7 +150,8 @@ class RecorderNode:
         elif stream:
             for notice in stream.notices():
                 rospy.logwarn("%s", notice)
-            self._guide(stream.live())
+            if self._needs_coach or self._view.is_watched:
+                self._guide(stream.live())
 
     def _add(self, tracks: Tracks) -> list[Push]:
         is_same, self._scan_number = (

@@ -13,6 +13,7 @@ from geometry_msgs.msg import PoseStamped, WrenchStamped
 from std_msgs.msg import String
 
 from pushlab.data import Camera
+from pushlab.geometry import inverted, transform_points
 from pushlab.importing.pose_messages import TRACKER_RESULTS
 from pushlab.ros import messages
 from pushlab.ros.camera_output import CameraOutput, RawPublisher
@@ -26,6 +27,7 @@ from pushlab.storage.bag.records import sized
 from pushlab.storage.bag.serialization import encode_stamped
 
 _CATCH_UP = 1.5  # after a stall, frames come at most this much faster than usual
+_LATE_S = 0.05  # while steered, simulated time slows down rather than fall further behind
 _SETTLE_S = 0.7  # for subscriptions to connect once every node has spoken
 
 
@@ -50,6 +52,7 @@ class SimNode:
             rospy.Subscriber(f"{node}/status", String, self._hear, node)
         self._wall_from_sim_s: float | None = None
         self._sent_s = 0.0
+        self._targets = TargetInput(self._rig.scene) if rospy.get_param("~steered", False) else None
 
     def run(self) -> None:
         for tick in self._ticks():
@@ -64,7 +67,12 @@ class SimNode:
         self._awaited.discard(node)
 
     def _ticks(self) -> Iterator[Tick]:
-        """Rest until the other nodes are up, so that the first push is seen whole."""
+        """Follow the pilot; or rest until the other nodes are up, and then push by the label."""
+        while self._targets:
+            if (target := self._targets.latest) is None:
+                yield from self._rig.rest(1 / RATE_HZ)
+            else:
+                yield self._rig.follow(target[:2], target[2])
         session = self._rig.session(self._label, None)  # now, so that no wait changes its pushes
         while self._awaited:
             yield from self._rig.rest(1 / RATE_HZ)
@@ -77,6 +85,8 @@ class SimNode:
         if self._wall_from_sim_s is None or self._awaited:
             # Start-up is slow, and no velocity is measured yet, so start the clock afresh.
             self._wall_from_sim_s = max(self._wall_from_sim_s or -np.inf, time.time() - stamp_s)
+        if self._targets:  # a pilot would take frames that come late for stale, and stop
+            self._wall_from_sim_s = max(self._wall_from_sim_s, time.time() - stamp_s - _LATE_S)
         due_s = max(stamp_s + self._wall_from_sim_s, self._sent_s + 1 / (RATE_HZ * _CATCH_UP))
         time.sleep(max(due_s - time.time(), 0.0))
         self._sent_s = time.time()
@@ -101,6 +111,27 @@ class SimNode:
             row = self._stand_in.measure(tick)
             (pose,) = encode_stamped(row[:1] + shift_s, frame.camera.frame_id, row[None, 1:])
             self._blort.publish(sized(b"Box") + pose)
+
+
+class TargetInput:
+    """The pilot's latest target, in the table's frame."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.latest: np.ndarray | None = None
+        self._table_from = {
+            BASE_FRAME: inverted(ArmStandIn(scene).base_from_table),
+            Camera.frame_id: scene.resting_camera(),
+        }
+        rospy.Subscriber("steer/target", PoseStamped, self._receive, queue_size=1, tcp_nodelay=True)
+
+    def _receive(self, target: PoseStamped) -> None:
+        table_from_frame = self._table_from.get(target.header.frame_id)
+        place = np.array(messages.xyz(target.pose.position))
+        if table_from_frame is None or not np.isfinite(place).all():
+            frames = " or ".join(self._table_from)
+            rospy.logwarn_throttle(10, f"the simulator follows only finite targets in {frames}")
+        else:
+            self.latest = transform_points(table_from_frame, place)
 
 
 class ArmOutput:

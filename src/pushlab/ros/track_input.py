@@ -6,7 +6,7 @@ import collections
 import functools
 import itertools
 import time
-from typing import Any, NamedTuple
+from typing import Any, Iterable, NamedTuple
 
 import numpy as np
 import rospy
@@ -49,7 +49,9 @@ class TrackInput:
     before there can be any push, they are in the table's.
     """
 
-    def __init__(self, settings: Settings, namespace: str = "") -> None:
+    def __init__(
+        self, settings: Settings, namespace: str = "", streams: Iterable[str] = TOPICS
+    ) -> None:
         self.skipped: collections.Counter[str] = collections.Counter()
         self.heard: dict[str, tuple[float, float]] = {}  # stream: (monotonic time, stamp), latest
         self._shape = settings.rig.shape
@@ -59,7 +61,8 @@ class TrackInput:
         self._queue: collections.deque[_Arrival] = collections.deque()
         self._waiting: list[_Arrival] = []
         self._reframers = {stream: Reframer(stream) for stream in TOPICS}
-        for stream, (topic, kind) in TOPICS.items():
+        for stream in streams:
+            topic, kind = TOPICS[stream]
             rospy.Subscriber(
                 namespace + topic, kind, self._receive, stream, queue_size=2000, tcp_nodelay=True
             )
@@ -76,6 +79,11 @@ class TrackInput:
     def scan_number(self) -> int:
         """It changes when the tracker turns to another object."""
         return self._scans.number if self._scans else 0
+
+    @property
+    def marker_frame(self) -> str:
+        """That in which the marker was first measured."""
+        return self._first_frames.get("marker", self._frame_id)
 
     @property
     def silent_s(self) -> float:
@@ -106,10 +114,10 @@ class TrackInput:
 
     def camera_position(self) -> np.ndarray | None:
         """The origin of the frame in which the marker was last measured, if tf places it."""
-        frame_id = self._first_frames.get("marker", self._frame_id)
+        frame_id = self.marker_frame
         if frame_id == self._frame_id:
             return np.zeros(3)
-        tree = self._tf.tree()
+        tree = self.tf.tree()
         if not tree.are_joined(self._frame_id, frame_id):
             return None
         return tree.lookup(self._frame_id, frame_id, np.array([self.heard["marker"][1]]))[0, :3, 3]
@@ -120,7 +128,7 @@ class TrackInput:
             return rows[:0]
         if frame_id == target or stream == "wrench":
             return rows
-        tree = self._tf.tree()
+        tree = self.tf.tree()
         joined = tree.are_joined(target, frame_id)
         known_s = tree.known_until_s(target, frame_id) if joined else -np.inf
         overdue = np.array([each.received_s for each in arrivals]) < time.monotonic() - TF_WAIT_S
@@ -150,7 +158,7 @@ class TrackInput:
         self._marker_radius_m = radius.data
 
     @functools.cached_property
-    def _tf(self) -> TfInput:
+    def tf(self) -> TfInput:
         """Made on first need, as most rigs have one frame."""
         return TfInput()
 

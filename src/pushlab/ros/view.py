@@ -33,8 +33,12 @@ class RvizView:
         self._protocol = protocol(label)
         self._publisher = rospy.Publisher("view", MarkerArray, queue_size=1)
 
+    @property
+    def is_watched(self) -> bool:
+        return self._publisher.get_num_connections() > 0
+
     def show(self, state: LiveState, rig: Rig, alert: str) -> None:
-        if self._publisher.get_num_connections():
+        if self.is_watched:
             markers = list(self._markers(state, rig, alert))
             for number, marker in enumerate(markers):
                 marker.id, marker.header.frame_id = number, rig.frame_id
@@ -43,18 +47,20 @@ class RvizView:
     def _markers(self, state: LiveState, rig: Rig, alert: str) -> Iterator[Marker]:
         if state.marker_in_source is not None:
             diameter_m = 2 * (rig.marker_radius_m or 0.005)
-            yield _marker("marker", Marker.SPHERE, _at(state.marker_in_source), diameter_m, _GREEN)
+            yield marker_of(
+                "marker", Marker.SPHERE, _at(state.marker_in_source), diameter_m, _GREEN
+            )
         box, shape = state.source_from_box, state.shape
         if box is None or shape is None:
             return
         is_box, footprint = isinstance(shape, Cuboid), shape.footprint
         top = np.array([*footprint.centroid, footprint.middle_m + footprint.height_m / 2])
         if is_box:
-            yield _marker("box", Marker.CUBE, box, shape.size_m, TAN)
+            yield marker_of("box", Marker.CUBE, box, shape.size_m, TAN)
         else:  # its surface is on box/shape, which is too large to send at every frame
             yield _lines("box", box, _outline(footprint), TAN)
         if state.touching and state.contact_in_source is not None:
-            yield _marker("contact", Marker.SPHERE, _at(state.contact_in_source), 0.014, _RED)
+            yield marker_of("contact", Marker.SPHERE, _at(state.contact_in_source), 0.014, _RED)
         elif is_box:
             yield from self._zones(box, footprint)
         else:
@@ -77,7 +83,7 @@ class RvizView:
                     face_from_box.T @ (half_m * [-1, side * offset.mean(), height.mean()])
                 )
                 box_from_zone[:3, :3] = face_from_box.T
-                yield _marker(
+                yield marker_of(
                     "zones", Marker.CUBE, source_from_box @ box_from_zone, extent_m, _BLUE
                 )
 
@@ -85,7 +91,7 @@ class RvizView:
         low, high = self._protocol.offset
         on_target = not alert and low <= abs(state.offset or 0.0) <= high
         color = _RED if alert else _GREEN if on_target else _WHITE
-        caption = _marker("caption", Marker.TEXT_VIEW_FACING, _at(above_box), _TEXT_M, color)
+        caption = marker_of("caption", Marker.TEXT_VIEW_FACING, _at(above_box), _TEXT_M, color)
         offset = f"offset {state.offset or 0.0:+.2f}\naim for {low:g} to {high:g}"
         caption.text = alert.replace("; ", "\n").replace(", ", "\n") or offset
         return caption
@@ -100,7 +106,7 @@ def _arrows(
     start = transform_points(source_from_box, top + (0, 0, 0.005))
     for name, scale, color in (("v", _ARROW_S, _BLUE), ("w", _ARROW_M_PER_RAD_S, _AMBER)):
         vector = source_from_table[:3, :3] @ [sample[name + axis] for axis in "xyz"]
-        arrow = _marker("velocity", Marker.ARROW, np.eye(4), (0.006, 0.014, 0.0), color)
+        arrow = marker_of("velocity", Marker.ARROW, np.eye(4), (0.006, 0.014, 0.0), color)
         arrow.points = [Point(*start), Point(*(start + scale * vector))]
         yield arrow
 
@@ -120,7 +126,7 @@ def _zone_strokes(footprint: Footprint, wanted: Protocol) -> np.ndarray:
 
 
 def _lines(name: str, pose: np.ndarray, ends: np.ndarray, rgba: tuple[float, ...]) -> Marker:
-    marker = _marker(name, Marker.LINE_LIST, pose, (_LINE_M, 0.0, 0.0), rgba)
+    marker = marker_of(name, Marker.LINE_LIST, pose, (_LINE_M, 0.0, 0.0), rgba)
     marker.points = [Point(*end) for end in ends.tolist()]
     return marker
 
@@ -131,7 +137,9 @@ def _at(position: np.ndarray) -> np.ndarray:
     return pose
 
 
-def _marker(name: str, kind: int, pose: np.ndarray, size_m: Any, rgba: tuple[float, ...]) -> Marker:
+def marker_of(
+    name: str, kind: int, pose: np.ndarray, size_m: Any, rgba: tuple[float, ...]
+) -> Marker:
     return Marker(
         ns=name,
         type=kind,

@@ -14,6 +14,15 @@ TOOL_FRAME = "tool_tip"
 _BASE_FROM_MIDDLE_M = (-0.45, 0.2, 0.0)  # bolted to the table, to the left of the work area
 _BASE_YAW_RAD = -0.4
 _POINTING_DOWN = (1.0, 0.0, 0.0, 0.0)
+_AREA_HALF_M = 0.3
+
+
+def work_area_m(scene: Scene) -> tuple[float, ...]:
+    """x0, y0, x1 and y1 round what the camera looks at: in the arm's base, or else on the table."""
+    middle = scene.middle()
+    if scene.arm:
+        middle = transform_points(ArmStandIn(scene).base_from_table, middle)
+    return (*(middle[:2] - _AREA_HALF_M), *(middle[:2] + _AREA_HALF_M))
 
 
 class ArmStandIn:

@@ -14,8 +14,8 @@ from pushlab.simulation.solid import text
 
 _MASS_KG = 0.3
 _SIZES_M = (0.04, 0.04, 0.04), (0.08, 0.06, 0.09)  # the least and the most; all under the wrist
-_FROM_OBJECT_M = 0.2  # where they first stand: clear of a label's pushes
-_BEARING_STEP_RAD = 0.7
+_FROM_OBJECT_M = 0.22  # where they first stand: clear of a label's pushes
+_FIRST_BEARING_RAD, _BEARING_STEP_RAD = 0.1, 0.55  # behind the object, which a scan then picks
 
 
 class Obstacle(NamedTuple):
@@ -39,7 +39,7 @@ def draw_obstacles(scene: Scene) -> list[Obstacle]:
         length_m, width_m, height_m = rng.uniform(*_SIZES_M).tolist()
         is_can, side = number % 2, (-1) ** number
         shape = Cylinder(length_m, height_m) if is_can else Cuboid((length_m, width_m, height_m))
-        bearing_rad = _BEARING_STEP_RAD * (number // 2 - 0.3)
+        bearing_rad = _FIRST_BEARING_RAD + _BEARING_STEP_RAD * (number // 2)
         x, y, _ = scene.middle() + reach_m * np.array(
             [side * np.cos(bearing_rad), np.sin(bearing_rad), 0]
         )
