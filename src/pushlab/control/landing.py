@@ -27,7 +27,7 @@ def landing_place(top: Tabletop, limiter: Limiter) -> np.ndarray:
     start = shapely.Point(tip[:2])
     others = [each for each in things if each.distance(start) > radius_m]
     for place in places[gaps_m > radius_m + CLEARANCE_M, :2]:
-        way = shapely.LineString([tip[:2], place])
+        way = shapely.MultiPoint([tip[:2], place]).convex_hull  # a line, or a mere point
         if not any(each.distance(way) < radius_m for each in others):
             return place
     raise PushlabError("the marker has no free place to come down on; move it over bare table")

@@ -1,5 +1,5 @@
+import cv2
 import numpy as np
-from PIL import Image
 
 from pushlab.reporting.animation import Shot, write_animation
 
@@ -11,9 +11,10 @@ def test_a_moving_thing_is_filmed_without_a_trail_and_noise_costs_nothing(tmp_pa
         bgr[200:240, 120 + 30 * step : 150 + 30 * step] = (0, 0, 255)
         shots.append(Shot.of(step / 10, bgr, "pushing"))
     path = write_animation(tmp_path / "film.gif", shots)
-    with Image.open(path) as film:
-        assert film.n_frames == len(shots)
-        film.seek(len(shots) - 1)
-        last = np.array(film.convert("RGB")).astype(int)
+    film, frames = cv2.VideoCapture(str(path)), []  # old Pillows do not lay frame over frame
+    while (read := film.read())[0]:
+        frames.append(read[1])
+    assert len(frames) == len(shots)
+    last = frames[-1][..., ::-1].astype(int)
     assert np.abs(last[-len(shots[-1].rgb) :] - shots[-1].rgb).max() < 60
     assert path.stat().st_size < 100_000
