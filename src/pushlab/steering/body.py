@@ -27,7 +27,8 @@ RUN_UP_M = 0.01  # from the marker to the object, where a stroke starts
 _PLACES = 96  # on the ring: some 6 mm apart, round a block of 12 cm
 _PROBE_SPACING_M = 0.006
 _SIMPLIFIED_M = 0.0003
-_ROUND_SHARE = 0.04  # the spread of a round outline's radii, over their mean; a hexagon's is 0.044
+# The spread of a round outline's radii, over their mean. An octagon's is 0.024, a hexagon's 0.044.
+_ROUND_SHARE, _ROUND_SCAN_SHARE = 0.015, 0.04
 _GRAVITY_M_S2 = 9.81
 _KNOCK_SHARE = 0.5  # of the speed whose energy would lift the object onto its edge
 
@@ -65,7 +66,8 @@ class Body:
         self.ring = along_outline(ring, _PLACES)
 
         radii_m = abs(along_outline(probes, _PLACES) - self._thing.places[0])
-        self.is_round = not model.sees_turns or bool(radii_m.std() < _ROUND_SHARE * radii_m.mean())
+        share = _ROUND_SCAN_SHARE if (shape or model.shape).is_scan else _ROUND_SHARE
+        self.is_round = not model.sees_turns or bool(radii_m.std() < share * radii_m.mean())
 
     @property
     def height_m(self) -> float:
@@ -93,9 +95,8 @@ class Body:
 
     def apart_m(self, upright: np.ndarray, other: np.ndarray) -> float:
         """About how far the outline moves between two poses."""
-        a, b = self.own(upright), self.own(other)
-        turn_rad = 0.0 if self.is_round else math.remainder(a.yaw_rad - b.yaw_rad, math.tau)
-        return math.hypot(abs(a.place - b.place), turn_rad * self.gyration_m)
+        x, y, turn_rad = motion_between(self.own(upright), self.own(other))
+        return math.hypot(x, y, 0 if self.is_round else turn_rad * self.gyration_m)
 
     def gap_m(self, pose: Pose, marker: complex) -> float:
         """From the marker's surface to the outline that it meets."""
@@ -134,6 +135,14 @@ def _height_m(model: OutcomeModel, stroke: Strokes) -> np.ndarray:
 
 def moved(pose: Pose, motion: np.ndarray) -> Pose:
     return Pose(on_table(pose, complex(motion[0], motion[1])), pose.yaw_rad + float(motion[2]))
+
+
+def motion_between(pose: Pose, other: Pose) -> np.ndarray:
+    """The reverse of `moved`."""
+    shift = in_own(pose, other.place)
+    return np.array(
+        [shift.real, shift.imag, math.remainder(other.yaw_rad - pose.yaw_rad, math.tau)]
+    )
 
 
 def on_table(pose: Pose, point: Points) -> Points:

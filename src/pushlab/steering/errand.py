@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from pushlab.steering.body import RUN_UP_M
+from pushlab.errors import Unreachable
+from pushlab.steering.body import RUN_UP_M, Body
 from pushlab.steering.clearance import Pose
 from pushlab.steering.exploring import exploring_plan
 from pushlab.steering.goal import Goal
 from pushlab.steering.knowledge import Knowledge
-from pushlab.steering.planner import Plan, Planner
-from pushlab.steering.progress import Progress
+from pushlab.steering.planner import NO_STROKE, Plan, Planner
+from pushlab.steering.progress import SURE_SHARE, Progress
+from pushlab.steering.routes import Routes
 from pushlab.steering.search import Aim
 from pushlab.steering.servo import Servo
 from pushlab.steering.stroke import Sighting, Stroke
 from pushlab.steering.way import Way
 
-_SURE_SHARE = 0.6  # of the tolerance is aimed for, which leaves the rest for the tracker's error
-_FINISHING_STROKES = 3  # that may be spent on that, once the object is within the tolerance
 _DISTURBED_M = 0.004  # an object that moves so far by itself spoils the plan
 _ASTRAY_M = 0.015  # as does a marker so far from its way
-_DONE_SHARE, _DONE_M = (
-    0.04,
-    0.0003,
-)  # a stroke's end is that near: of the goal's distance, or this
-_STALLED_S, _STALLED_M = 1.0, 0.001
-_SUNK_M = 0.02  # a marker that seems so far inside the object is not moving it
 _STROKE_S = 0.25  # what starting and stopping takes
-_SHAKING_STROKES = 5  # after so many in vain, an exploring one tries something else
+_DONE_SHARE = 0.04  # of the way that will be left to the goal, a stroke may end short
 
 
 class Errand:
@@ -37,117 +29,118 @@ class Errand:
 
     def __init__(self, goal: Goal, knowledge: Knowledge, servo: Servo, now_s: float) -> None:
         self.goal, self._knowledge, self._servo = goal, knowledge, servo
-        self.arrived = self.is_pushing = False
+        self.arrived = False
         self.way: Way | None = None
         self.plan: Plan | None = None
         self._stroke: Stroke | None = None
-        self._planner: Planner | None = None
-        self._progress, self._finishing = Progress(now_s, servo.speed_m_s), 0
+        self._planner: Planner | None = None  # the last that had a way to the goal
+        self._aim: Aim
+        self._progress = Progress(now_s, servo.speed_m_s)
+
+    @property
+    def is_pushing(self) -> bool:
+        return bool(self._stroke and self._stroke.has_begun)
 
     def update(self, planner: Planner, before: Sighting, now: Sighting) -> None:
+        """Raises Unreachable at once for a goal that is plainly so, and otherwise with patience."""
         pose = planner.body.own(now.upright)
-        if planner is not self._planner:
-            self._adopt(planner, pose)
-        if self.way:
-            self.way.advance(self._servo.place)
-        if self._stroke and not self.is_pushing:
-            self._approach(planner, self._stroke, before, now)
-        if self._stroke and self.is_pushing:
-            self._push(planner, self._stroke, pose, now)
-        elif self.way and not self._stroke and self.way.left_m < RUN_UP_M / 4:
-            self.way, self.arrived = None, self._is_there(planner, now)
-        self.arrived &= self.goal.share(now.upright, planner.body) <= 1
-        if self.way or self.arrived:
-            self._knowledge.catch_up()
+        try:
+            if planner is not self._planner:
+                self._adopt(planner, pose)
+            self._work(planner, pose, before, now)
+        except Unreachable:
+            self.drop_plan()
+            if not self._planner or self._progress.is_long_blocked(now.time_s):
+                raise
         else:
-            self._think(planner, pose, now)
-        if self.arrived:
-            self._progress, self._finishing = Progress(now.time_s, self._servo.speed_m_s), 0
-        self._progress.check(bool(self.way) or self.arrived, now.time_s)
+            self._progress.check(now.time_s)
 
     def drop_plan(self) -> None:
         self.way = self.plan = self._stroke = None
-        self.is_pushing = False
 
     def _adopt(self, planner: Planner, pose: Pose) -> None:
         """The obstacles or the shape have changed. The plan stands if its way is still open."""
-        stroke_m = _STROKE_S * self._servo.speed_m_s
-        self._aim: Aim = planner.aim(pose, self.goal, _SURE_SHARE, stroke_m)
-        if self._stroke and self._planner:
-            self._stroke.wanted = planner.body.own(self._planner.body.upright(self._stroke.wanted))
+        self._aim = planner.aim(pose, self.goal, SURE_SHARE, _STROKE_S * self._servo.speed_m_s)
         self._planner = planner
         if self.way and not self.is_pushing:
             corners = self.way.corners_ahead[: -1 if self._stroke else None]
             if not planner.is_open(np.append(self._servo.place, corners), pose):
                 self.drop_plan()
 
-    def _think(self, planner: Planner, pose: Pose, now: Sighting) -> None:
-        knowledge, approaches = self._knowledge, planner.approaches(pose, self._servo.place)
-        if self._is_there(planner, now):
-            ways_m = approaches.lengths_m[1:]
-            is_touching = planner.body.gap_m(pose, self._servo.place) < RUN_UP_M / 2
-            if is_touching and np.isfinite(ways_m).any():
-                self.way = self._servo.way(approaches.to(1 + int(ways_m.argmin())))
-            self.arrived = not self.way
-            return
-        if (
-            knowledge.to_explore
-            or self._progress.fruitless % _SHAKING_STROKES == _SHAKING_STROKES - 1
-        ):
-            knowledge.catch_up()
-            self.plan = exploring_plan(planner, knowledge, pose, approaches, self._aim)
-        self.plan = self.plan or planner.plan(pose, approaches, knowledge.repertoire, self._aim)
-        if self.plan:
-            (start, end), least = self.plan.strokes[0], planner.least_gaps(pose, self._aim)
-            self._stroke = Stroke(start, end, self.plan.poses[0], self._aim.yaw_arm_m, least)
-            self._planned_from = now.upright
-            self.way = self._servo.way(
-                np.append(self.plan.approach, end), planner.body.safe_speed_m_s
-            )
+    def _work(self, planner: Planner, pose: Pose, before: Sighting, now: Sighting) -> None:
+        if self.way:
+            self._follow(self.way, planner.body, before, now)
+        if self._stroke and self._stroke.has_begun:
+            self._push(self._stroke, planner, pose, now)
+        self.arrived = self.arrived and self.goal.share(now.upright, planner.body) <= 1
+        if self.way or self.arrived:
+            self._knowledge.catch_up()
+        else:
+            self._think(planner, pose, now)
+        if self.arrived:
+            self._progress = Progress(now.time_s, self._servo.speed_m_s)
 
-    def _approach(self, planner: Planner, stroke: Stroke, before: Sighting, now: Sighting) -> None:
-        assert self.way
-        moved_m = planner.body.apart_m(self._planned_from, now.upright)
-        if self.way.left_m <= abs(stroke.end - stroke.start) and self.way.miss_m < _ASTRAY_M:
-            self.is_pushing, self._done_s, self._advanced = True, math.inf, now
+    def _follow(self, way: Way, body: Body, before: Sighting, now: Sighting) -> None:
+        """See how far the marker has got, on its way to a stroke or away from the object."""
+        way.advance(self._servo.place)
+        stroke = self._stroke
+        if self.is_pushing:
+            return
+        if way.miss_m > _ASTRAY_M:
+            self.drop_plan()
+        elif not stroke:
+            if way.left_m < RUN_UP_M / 4:
+                self.drop_plan()
+        elif way.left_m <= abs(stroke.end - stroke.start):
             stroke.note(before)
-        elif moved_m > _DISTURBED_M or self.way.miss_m > _ASTRAY_M:
+        elif body.apart_m(stroke.planned_from, now.upright) > _DISTURBED_M:
             self.drop_plan()
 
-    def _push(self, planner: Planner, stroke: Stroke, pose: Pose, now: Sighting) -> None:
-        body, marker = planner.body, self._servo.place
+    def _push(self, stroke: Stroke, planner: Planner, pose: Pose, now: Sighting) -> None:
+        body, knowledge, servo = planner.body, self._knowledge, self._servo
         stroke.note(now)
-        stroke.correct(planner, self._knowledge.learner.prior, pose, now.tip, marker)
-        self.way = self._servo.way(np.array([marker, stroke.end]), body.safe_speed_m_s)
-        to_go_m = (
-            body.apart_m(body.upright(stroke.wanted), self.goal.upright) * self.goal.has_heading
-        )
-        if stroke.left_m(marker) < max(_DONE_SHARE * to_go_m, _DONE_M):
-            self._done_s = min(self._done_s, now.time_s + self._servo.unseen_s)
-        if abs(now.tip - self._advanced.tip) > _STALLED_M:
-            self._advanced = now
-        is_sunk = body.gap_m(pose, now.tip) < -_SUNK_M
-        is_stalled = now.time_s - self._advanced.time_s > _STALLED_S
-        if now.time_s >= self._done_s or is_stalled or is_sunk:
-            self._finish(planner, pose, now)
-            if not is_sunk:
-                self._knowledge.learn(stroke.path(body.height_m), pose)
+        stroke.correct(planner, knowledge.learner.prior, pose, now.tip, servo.place)
+        self.way = servo.way(np.array([servo.place, stroke.end]), body.safe_speed_m_s)
+        if stroke.is_sunk(body, pose):
+            self._count(planner, pose, now)
+        elif stroke.is_over(servo, _DONE_SHARE * self.goal.errors(stroke.wanted, body)[0]):
+            self._count(planner, pose, now)
+            knowledge.learn(stroke.path(body.height_m), pose)
 
-    def _finish(self, planner: Planner, pose: Pose, now: Sighting) -> None:
-        is_exploring = self._knowledge.to_explore > 0
-        remaining_m = math.inf if is_exploring else planner.remaining_m(pose, self._aim)
-        self._progress.after_stroke(remaining_m, now.time_s)
-        self._finishing += self.goal.share(now.upright, planner.body) <= 1
+    def _count(self, planner: Planner, pose: Pose, now: Sighting) -> None:
+        remaining_m = None if self._knowledge.to_explore else planner.remaining_m(pose, self._aim)
+        share = self.goal.share(now.upright, planner.body)
+        self._progress.after_stroke(remaining_m, share, now.time_s)
         self._knowledge.pushes += 1
         self.drop_plan()
 
-    def _is_there(self, planner: Planner, now: Sighting) -> bool:
-        """An object that starts within the tolerance is left alone."""
-        share = (
-            _SURE_SHARE
-            if self._progress.has_pushed and self._finishing <= _FINISHING_STROKES
-            else 1
-        )
-        return (
-            not self._knowledge.to_explore and self.goal.share(now.upright, planner.body) <= share
-        )
+    def _think(self, planner: Planner, pose: Pose, now: Sighting) -> None:
+        body, approaches = planner.body, planner.approaches(pose, self._servo.place)
+        is_there = self.goal.share(now.upright, body) <= self._progress.enough_share
+        if is_there and not self._knowledge.to_explore:
+            self.way = self._way_off(body, pose, approaches)
+            self.arrived = not self.way
+            return
+        self.plan = plan = self._planned(planner, pose, approaches)
+        (start, end), wanted = plan.strokes[0], body.upright(plan.poses[0])
+        least = planner.least_gaps(pose, self._aim)
+        self._stroke = Stroke(start, end, now.upright, wanted, self._aim.yaw_arm_m, least)
+        self.way = self._servo.way(np.append(plan.approach, end), body.safe_speed_m_s)
+
+    def _planned(self, planner: Planner, pose: Pose, approaches: Routes) -> Plan:
+        knowledge, plan = self._knowledge, None
+        if knowledge.to_explore or self._progress.is_in_a_rut:
+            knowledge.catch_up()
+            plan = exploring_plan(planner, knowledge, pose, approaches, self._aim)
+        plan = plan or planner.plan(pose, approaches, knowledge.repertoire, self._aim)
+        if not plan:
+            raise Unreachable(NO_STROKE)
+        return plan
+
+    def _way_off(self, body: Body, pose: Pose, approaches: Routes) -> Way | None:
+        """None if the marker is clear of the object, or cannot get clear."""
+        ways_m = approaches.lengths_m[1:]
+        is_clear = body.gap_m(pose, self._servo.place) > RUN_UP_M / 2 or ways_m.min() < RUN_UP_M / 2
+        if is_clear or np.isinf(ways_m).all():
+            return None
+        return self._servo.way(approaches.to(1 + int(ways_m.argmin())))

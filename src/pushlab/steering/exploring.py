@@ -31,7 +31,10 @@ def exploring_plan(
 
     def is_safe(line: int) -> bool:
         marker, doubts_m = lines.marker[line, 1 : _DEPTH + 2], _DOUBTS * known.doubts_m[line]
-        return planner.free_points(pose, marker, known.motions[line], doubts_m, least) > _DEPTH
+        return (
+            planner.free_points(pose, marker, known.motions[line], least, doubts_m=doubts_m)
+            > _DEPTH
+        )
 
     safe = np.array(list(itertools.islice(filter(is_safe, possible), _CANDIDATES)))
     if not len(safe):

@@ -1,7 +1,7 @@
 """What the pilot's own pushes teach it, in steps that are short enough for a control loop.
 
-The planar prior is refined from what was known before, by Laplace's approximation. When the object
-changes, all that came before is forgotten.
+The planar prior is refined from what was known before, by Laplace's approximation. When the centre
+of mass moves, all that came before is forgotten.
 """
 
 from __future__ import annotations
@@ -30,6 +30,8 @@ _LEAST_NOISE_M = 0.001  # a few pushes can be fitted exactly, which says nothing
 _DRAWS = 3  # and as many again, mirrored
 _AIMING_M = 0.001  # how far beside its line the marker may be
 _SETTLED_SPREADS = 0.1
+_STEP_SPREADS = 0.3  # of the Jacobian that says what a stroke would tell
+_UNSEEN_TURN_RAD = 0.05  # a round thing that no push turns by more is plain, and its tracker blind
 
 
 class _Measured(NamedTuple):
@@ -59,10 +61,8 @@ class Learner:
         measured = self._open_pushes(body)
         if count := pushes_since_change(self.prior, self._before, *measured):
             self._paths, self._first_open, self._open = self._paths[-count:], 0, None
-            self._before, self._has_changed = (
-                Prior(self.prior.parameters, self.prior.constants),
-                True,
-            )
+            self._before = Prior(self.prior.parameters, self.prior.constants)
+            self._has_changed = True
 
     def close_older(self, body: Body) -> None:
         """Bound the work of each step, by letting older pushes count through the precision."""
@@ -106,7 +106,7 @@ class Learner:
 
     def information(self, strokes: Strokes) -> np.ndarray:
         """What each stroke would tell of the parameters, in nats."""
-        sliding, jacobian = self.prior.linearize(strokes, len(self.prior.parameters), 0.3)
+        sliding, jacobian = self.prior.linearize(strokes, len(self.prior.parameters), _STEP_SPREADS)
         noise_m = max(self.prior.noise_m, _LEAST_NOISE_M) * noise_growth(strokes, sliding)
         jacobian *= (yaw_as_length(strokes, self.prior.constants) / noise_m[:, None])[:, :, None]
         spread = jacobian @ np.linalg.inv(self.prior.known_precision) @ jacobian.transpose(0, 2, 1)
@@ -118,6 +118,8 @@ class Learner:
             return self.given
         pushes, known = _table(self._paths, body), self._known_pushes
         if len(self._paths) >= max(known, fitting.MIN_PUSHES):
+            if body.is_round and abs(pushes["yaw1"] - pushes["yaw0"]).max() < _UNSEEN_TURN_RAD:
+                pushes["yaw1"] = np.full(len(self._paths), np.nan)
             return OutcomeModel.fit(pushes, self.given.rig)
         learnt = fingerprints(pushes, PLAN_COLUMNS + END_POSE)
         return replace(

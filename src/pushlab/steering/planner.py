@@ -28,10 +28,13 @@ from pushlab.steering.repertoire import Repertoire
 from pushlab.steering.routes import LEAVING_SLOPE, Routes, is_open, routes
 from pushlab.steering.search import Aim
 
-MOST_STROKES = 4
-_PER_METRE, _PER_FOLD_M = 4.0, 0.25
-_ESCAPES = np.outer((0.02, 0.05, 0.1), np.exp(2j * np.pi * np.arange(24) / 24)).ravel()
+MOST_STROKES = 4  # in a plan
+NO_STROKE = "no stroke is free of the obstacles and the area's edge; give the marker more room"
+
+_PER_METRE, _PER_FOLD_M = 4.0, 0.25  # see search.Aim; on the dear side, so that plans finish
 _MOST_SEARCHES, _DEARER = 2, 4.0
+_ESCAPES = np.outer((0.02, 0.05, 0.1), np.exp(2j * np.pi * np.arange(24) / 24)).ravel()
+_HEADINGS_RAD = np.linspace(0, 2 * np.pi, 24, endpoint=False)  # tried for a goal that has none
 _DOUBT_SHARE = 0.5  # a stroke is corrected as it is made
 _YAW_ARM_GYRATIONS = (1.0, 2.0)  # whatever the tolerances, neither error may hide the other
 
@@ -121,13 +124,23 @@ class Planner:
         return least_gaps(self.gaps(pose), aim.gaps)
 
     def free_points(
-        self, pose: Pose, marker: np.ndarray, motions: np.ndarray, doubts_m: np.ndarray, least: Gaps
+        self,
+        pose: Pose,
+        marker: np.ndarray,
+        motions: np.ndarray,
+        least: Gaps,
+        slack_m: float = 0.0,
+        doubts_m: np.ndarray | None = None,
     ) -> int:
-        silhouette = self.body.silhouette
+        """See clearance.free_points. The marker may come `slack_m` nearer to things than usual."""
+        silhouette = self.body.silhouette._replace(
+            marker_radius_m=self.body.marker_radius_m - slack_m
+        )
+        doubts_m = np.zeros(len(marker)) if doubts_m is None else doubts_m
         return free_points(pose, marker, motions, doubts_m, least, silhouette, self.around)
 
     def _gaps_at_goal(self, goal: Pose, has_heading: bool) -> Gaps:
-        turns_rad = [0.0] if has_heading else np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        turns_rad = [0.0] if has_heading else _HEADINGS_RAD
         poses = (Pose(goal.place, goal.yaw_rad + turn_rad) for turn_rad in turns_rad)
         goal = max(poses, key=lambda pose: min(self.gaps(pose)))
         outline = outlines.polygon_of(on_table(goal, self.body.silhouette.probes))

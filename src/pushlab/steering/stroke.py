@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from pushlab.data import PushPath
 from pushlab.geometry import wrap_angle
 from pushlab.learning.outcome.prior import Prior
 from pushlab.learning.outcome.strokes import as_motions
-from pushlab.steering.body import RUN_UP_M, in_own
+from pushlab.steering.body import RUN_UP_M, Body, in_own, motion_between
 from pushlab.steering.clearance import Gaps, Pose
 from pushlab.steering.planner import Planner
+from pushlab.steering.servo import Servo
 
 _SWERVES_RAD = np.radians([0, 1.5, -1.5, 4, -4, 9, -9, 17, -17, 28, -28])
 _LENGTH_SHARES = np.array([0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.05, 1.25])  # of what was left
@@ -20,6 +22,10 @@ _MORE_M = 0.004  # that it may grow by at each step, besides
 _LONGEST_SHARE = 1.5  # of the planned length, lest the marker chase what it does not move
 _SWERVE_M_RAD = 0.01  # a swerve must gain so much, or noise would steer
 _NOTED_M = 0.008  # between the points that are learnt from; closer ones would add their noise
+_DONE_M = 0.0003
+_STALLED_S, _STALLED_SHARES = 1.5, 4.0  # to get that far; or so many times as long as it should
+_SUNK_M = 0.02  # a marker that seems so far inside the object is not moving it
+_SLACK_M = 0.003  # of the marker's margin may be used up by how it follows
 
 
 class Sighting(NamedTuple):
@@ -31,16 +37,38 @@ class Sighting(NamedTuple):
 
 
 class Stroke:
-    """`wanted` is where it should leave the object, and `least` the gaps that it must keep."""
+    """It was planned to take the object between two upright poses, keeping the `least` gaps."""
 
     def __init__(
-        self, start: complex, end: complex, wanted: Pose, yaw_arm_m: float, least: Gaps
+        self,
+        start: complex,
+        end: complex,
+        planned_from: np.ndarray,
+        wanted: np.ndarray,
+        yaw_arm_m: float,
+        least: Gaps,
     ) -> None:
-        self.start, self.end, self.wanted = start, end, wanted
+        self.start, self.end, self.planned_from, self.wanted = start, end, planned_from, wanted
         self._direction = (end - start) / abs(end - start)
         self._longest_m = _LONGEST_SHARE * abs(end - start) + RUN_UP_M
         self._scale, self._least = np.array([1, 1, yaw_arm_m]), least
         self._notes: list[Sighting] = []
+        self._seen_done_s = math.inf
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._notes)
+
+    def is_sunk(self, body: Body, pose: Pose) -> bool:
+        return body.gap_m(pose, self._notes[-1].tip) < -_SUNK_M
+
+    def is_over(self, servo: Servo, short_m: float) -> bool:
+        """Whether the marker has been seen within `short_m` of the end, or has stalled."""
+        now_s = self._notes[-1].time_s
+        if self.left_m(servo.place) < max(short_m, _DONE_M):
+            self._seen_done_s = min(self._seen_done_s, now_s + servo.unseen_s)
+        stalled_s = max(_STALLED_S, _STALLED_SHARES * _NOTED_M / servo.speed_m_s)
+        return now_s >= self._seen_done_s or now_s - self._notes[-2].time_s > stalled_s
 
     def left_m(self, marker: complex) -> float:
         return ((self.end - marker) / self._direction).real
@@ -59,13 +87,12 @@ class Stroke:
         traced = prior.trace(planner.body.strokes(paths, pose)).motions
         motions = traced[:, len(run_up) :] - traced[:, 1:2]
 
-        turn_rad = wrap_angle(self.wanted.yaw_rad - pose.yaw_rad)
-        wanted = as_motions(np.array(in_own(pose, self.wanted.place)), turn_rad)
+        wanted = motion_between(pose, planner.body.own(self.wanted))
         misses_m, shares = _nearest_on_legs((motions - wanted) * self._scale)
         misses_m += _SWERVE_M_RAD * abs(_SWERVES_RAD)[:, None]
         for ray, each in enumerate(ends):
-            free = planner.free_points(pose, each, motions[ray], 0 * lengths_m, self._least)
-            misses_m[ray, max(free - 1, 0) :] = np.inf
+            free = planner.free_points(pose, each[1:], motions[ray, 1:], self._least, _SLACK_M)
+            misses_m[ray, free:] = np.inf
         ray, leg = divmod(int(misses_m.argmin()), misses_m.shape[1])
         self._direction, self.end = complex(directions[ray]), marker
         if np.isfinite(misses_m[ray, leg]):

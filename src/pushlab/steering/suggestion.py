@@ -12,16 +12,15 @@ import numpy as np
 
 from pushlab.columns import END_POSE
 from pushlab.errors import PushlabError, Unreachable
-from pushlab.geometry import wrap_angle
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.learning.outcome.strokes import as_motions, checked_pose
+from pushlab.learning.outcome.strokes import checked_pose
 from pushlab.rigs import Z_UP
 from pushlab.steering import arguments
-from pushlab.steering.body import Body, in_own, on_table
+from pushlab.steering.body import Body, in_own, motion_between, on_table
 from pushlab.steering.clearance import MARKER_MARGIN_M, Pose
 from pushlab.steering.goal import Goal
 from pushlab.steering.knowledge import Knowledge
-from pushlab.steering.planner import MOST_STROKES, Plan, Planner
+from pushlab.steering.planner import MOST_STROKES, NO_STROKE, Plan, Planner
 from pushlab.steering.repertoire import Repertoire
 from pushlab.steering.search import Aim
 
@@ -70,7 +69,7 @@ def suggest(
     most_strokes = MOST_STROKES if outlines or area is not None else 1
     plan = planner.plan(own, planner.landings(own), known, aim, most_strokes)
     if not plan:
-        raise Unreachable("no stroke is free of the obstacles and the area's edge; make room")
+        raise Unreachable(NO_STROKE)
     ends = _polished(model, planner, own, plan, aim)
     answer = model.predict_strokes(body.strokes(ends[None], own))
     if answer["p_toppled"][0] > _MAX_TOPPLE_CHANCE:
@@ -112,14 +111,13 @@ def _polished(
     """The first stroke's two ends in the own frame, after a random search round them."""
     body, rng = planner.body, np.random.default_rng(0)
     wanted = plan.poses[0] if len(plan.poses) > 1 else aim.goal
-    turn_rad = wrap_angle(wanted.yaw_rad - pose.yaw_rad)
-    motion = as_motions(np.array(in_own(pose, wanted.place)), turn_rad)
+    motion = motion_between(pose, wanted)
     best, least = in_own(pose, plan.strokes[0]), planner.least_gaps(pose, aim)
 
     def is_sound(ends: np.ndarray) -> bool:
         path = np.linspace(ends[0], ends[1], _CHECKED_POINTS)
         motions = model.prior.trace(body.strokes(path[None], pose)).motions[0]
-        free = planner.free_points(pose, path, motions, np.zeros(len(path)), least)
+        free = planner.free_points(pose, path, motions, least)
         is_clear = body.gap_m(Pose(0j, 0.0), ends[0]) >= MARKER_MARGIN_M
         return is_clear and free == len(path)
 

@@ -70,6 +70,19 @@ def test_an_obstacle_that_appears_in_the_way_is_avoided():
     assert not shapely.intersects(block, [run.outlines(), run.markers()]).any()
 
 
+def test_a_hand_that_passes_over_the_goal_is_waited_out():
+    run = Steered(explore=0)
+    run.pilot.goal = (0.1, 0.7, 0)
+    run.step()
+    run.pilot.obstacles, held = [wall(0.1, 0.7, 0.2, 0.8)], run.target
+    for _ in range(20):
+        run.step()
+    assert (run.target == held).all()
+    run.pilot.obstacles = []
+    while not run.pilot.arrived:
+        run.step()
+
+
 def test_an_object_over_the_edge_is_brought_in():
     run = Steered(start=(-0.27, 0.6, 0.5), scene={"shape": "tee"}, explore=0)
     assert not shapely.box(*AREA).contains(run.outlines()[0])
