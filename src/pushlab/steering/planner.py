@@ -33,6 +33,7 @@ NO_STROKE = "no stroke is free of the obstacles and the area's edge; give the ma
 
 _PER_METRE, _PER_FOLD_M = 4.0, 0.25  # see search.Aim; on the dear side, so that plans finish
 _MOST_SEARCHES, _DEARER = 2, 4.0
+_HANDY_CORNERS = 100
 _ESCAPES = np.outer((0.02, 0.05, 0.1), np.exp(2j * np.pi * np.arange(24) / 24)).ravel()
 _HEADINGS_RAD = np.linspace(0, 2 * np.pi, 24, endpoint=False)  # tried for a goal that has none
 _DOUBT_SHARE = 0.5  # a stroke is corrected as it is made
@@ -94,12 +95,13 @@ class Planner:
     def approaches(self, pose: Pose, tip: complex) -> Routes:
         """From the marker to each place on the ring, which are the nodes from 1 on."""
         thing, ring = self.body.standing(pose), on_table(pose, self.body.ring)
-        nodes = np.concatenate([[tip], ring, self._corners])
+        nodes = np.concatenate([[tip], ring, _handy(self._corners, tip, pose.place)])
         found = routes(nodes, self._marker_m, 0.0, LEAVING_SLOPE, thing, self.around)
         if np.isfinite(found.lengths_m[1 : 1 + len(ring)]).any():
             return found
-        # The marker is wedged, and may leave along the object or the area's edge.
-        nodes = np.append(nodes, [inside(tip + each, self.around) for each in _ESCAPES])
+        # The way is long, or the marker is wedged and must leave along the object or an edge.
+        escapes = [inside(tip + each, self.around) for each in _ESCAPES]
+        nodes = np.concatenate([[tip], ring, self._corners, np.array(escapes)])
         return routes(nodes, self._marker_m, 0.0, 0.0, thing, self.around)
 
     def landings(self, pose: Pose) -> Routes:
@@ -155,11 +157,19 @@ class Planner:
         narrowest_m = self.body.outline.exterior.distance(self.body.outline.centroid)
         widest_m = self.body.silhouette.reach_m + MARGIN_M
         for radius_m in np.linspace(widest_m, narrowest_m, 4):
-            nodes = np.append(goal.place, outlines.corners_round(self._obstacles, radius_m))
+            corners = outlines.corners_round(self._obstacles, radius_m)
+            if radius_m > narrowest_m:
+                corners = _handy(corners, pose.place, goal.place)
+            nodes = np.append(goal.place, corners)
             found = routes(nodes, radius_m, radius_m, 0.0, outlines.NO_THINGS, self.around)
             if search.has_way(pose.place, found, radius_m, self.around.obstacles):
                 return found, float(radius_m)
         raise Unreachable("the obstacles leave the object no way to the goal; move one")
+
+
+def _handy(corners: np.ndarray, start: complex, end: complex) -> np.ndarray:
+    """Those that lie least out of the way. A search takes time with the square of their number."""
+    return corners[(abs(corners - start) + abs(corners - end)).argsort()[:_HANDY_CORNERS]]
 
 
 def plan_of(
