@@ -28,8 +28,12 @@ class Steered:
     def pose(self):
         return planar(self.truths[-1])
 
+    @property
+    def seen(self):
+        return self.pose
+
     def step(self):
-        target = self.pilot.step(self.pose, self.truths[-1].marker_on_table[:2])
+        target = self.pilot.step(self.seen, self.truths[-1].marker_on_table[:2])
         assert np.linalg.norm(target - self.target) <= SPEED_M_S / RATE_HZ + 1e-6
         assert shapely.box(*self.area).intersects(shapely.Point(target))
         self.target = target

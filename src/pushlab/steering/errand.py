@@ -15,7 +15,8 @@ from pushlab.steering.progress import SURE_SHARE, Progress
 from pushlab.steering.routes import Routes
 from pushlab.steering.search import Aim
 from pushlab.steering.servo import Servo
-from pushlab.steering.stroke import Sighting, Stroke
+from pushlab.steering.sightings import Sighting
+from pushlab.steering.stroke import Stroke
 from pushlab.steering.way import Way
 
 _DISTURBED_M = 0.004  # an object that moves so far by itself spoils the plan
@@ -105,7 +106,8 @@ class Errand:
             self._count(planner, pose, now)
         elif stroke.is_over(servo, _DONE_SHARE * self.goal.errors(stroke.wanted, body)[0]):
             self._count(planner, pose, now)
-            knowledge.learn(stroke.path(body.height_m), pose)
+            if stroke.was_seen or body.is_round:
+                knowledge.learn(stroke.path(body.height_m), pose)
 
     def _count(self, planner: Planner, pose: Pose, now: Sighting) -> None:
         remaining_m = None if self._knowledge.to_explore else planner.remaining_m(pose, self._aim)
@@ -119,6 +121,11 @@ class Errand:
         is_there = self.goal.share(now.upright, body) <= self._progress.enough_share
         if is_there and not self._knowledge.to_explore:
             self.way = self._way_off(body, pose, approaches)
+            if not self.way and now.is_reckoned and self.goal.turns(body):
+                raise Unreachable(
+                    "the object is at the goal's place, but its heading cannot be seen there and "
+                    "may be off; mark the object, or move the camera"
+                )
             self.arrived = not self.way
             return
         self.plan = plan = self._planned(planner, pose, approaches)

@@ -10,7 +10,6 @@ import numpy as np
 
 from pushlab import sizes, units
 from pushlab.errors import PushlabError, Unreachable
-from pushlab.geometry import wrap_angle
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.shapes.given import given_shape
 from pushlab.shapes.shape import Shape
@@ -21,15 +20,13 @@ from pushlab.steering.goal import Goal
 from pushlab.steering.knowledge import Knowledge
 from pushlab.steering.planner import Planner
 from pushlab.steering.servo import Servo
-from pushlab.steering.stroke import Sighting
+from pushlab.steering.sightings import Sighting, reckoned, smoothed
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 USUAL_EXPLORING = 5  # pushes, when there is no model
 
-_SMOOTHING_S = 0.15  # of the pose, while nothing pushes
-_MOVED_M = 0.006  # more than a tracker's noise: the object has moved, and is not smoothed
 _LEFT_M = 0.02  # an idle marker so far from its target was taken elsewhere
 
 
@@ -93,7 +90,7 @@ class Pilot:
     def step(self, pose: ArrayLike, tip: ArrayLike) -> np.ndarray:
         """Given where the object and the marker are, return the (x, y) to command now.
 
-        Raises Unreachable when it gives the goal up, after which it has none.
+        The yaw may be NaN while it cannot be seen. Raises Unreachable when it drops the goal.
         """
         servo, errand = self._servo, self._errand
         before, now = self._observe(pose, tip)
@@ -184,22 +181,24 @@ class Pilot:
 
     def _observe(self, pose: ArrayLike, tip: ArrayLike) -> tuple[Sighting, Sighting]:
         """Return the sighting before this one, and this one."""
-        upright = arguments.finite(pose, (3,), "the pose must be three numbers: x, y and yaw")
         marker = complex(*arguments.finite(tip, (2,), "the tip must be two numbers: x and y"))
-        self._time_s += self._servo.period_s
-        now = Sighting(self._time_s, upright, marker)
+        now = Sighting(self._time_s + self._servo.period_s, arguments.seen_pose(pose), marker)
         is_idle = not self._errand or self._errand.arrived
         has_left = self._was_idle and not is_idle and abs(marker - self._servo.target) > _LEFT_M
         if self._is_paused or has_left or not self._seen:
-            self._start(now)
-            self._seen = now._replace(time_s=self._time_s - self._servo.period_s)
+            self._seen = self._start(now)
         if not is_idle:
             self._servo.observe(marker)
-        self._was_idle = is_idle
-        before, self._seen = self._seen, now._replace(upright=self._smoothed(self._seen, upright))
-        return before, self._seen
+        before, body = self._seen, self._knowledge.body
+        if math.isnan(now.upright[2]):
+            now = reckoned(before, now, body, self._knowledge.learner.prior)
+        if not (self._errand and self._errand.is_pushing):
+            now = smoothed(before, now, body)
+        self._seen, self._time_s, self._was_idle = now, now.time_s, is_idle
+        return before, now
 
-    def _start(self, now: Sighting) -> None:
+    def _start(self, now: Sighting) -> Sighting:
+        """Return what stands for the sighting before."""
         apart_m = abs(now.tip - complex(*now.upright[:2]))
         units.check_travel(np.array(apart_m), "the way from the marker to the object")
         start = inside(now.tip, self._planner.around)
@@ -207,11 +206,7 @@ class Pilot:
             raise Unreachable("the marker is outside the area; bring it in first")
         self._servo.restart(start)
         self._is_paused = False
-
-    def _smoothed(self, before: Sighting, upright: np.ndarray) -> np.ndarray:
-        is_pushed = self._errand and self._errand.is_pushing
-        if is_pushed or self._knowledge.body.apart_m(before.upright, upright) > _MOVED_M:
-            return upright
-        change = upright - before.upright
-        change[2] = wrap_angle(change[2])
-        return upright - change * math.exp(-self._servo.period_s / _SMOOTHING_S)
+        x, y, yaw_rad = now.upright
+        if math.isnan(yaw_rad):
+            yaw_rad = self._seen.upright[2] if self._seen else 0.0
+        return Sighting(self._time_s, np.array([x, y, yaw_rad]), now.tip)

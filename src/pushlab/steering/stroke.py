@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from pushlab.steering.body import RUN_UP_M, Body, in_own, motion_between
 from pushlab.steering.clearance import Gaps, Pose
 from pushlab.steering.planner import Planner
 from pushlab.steering.servo import Servo
+from pushlab.steering.sightings import Sighting
 
 _SWERVES_RAD = np.radians([0, 1.5, -1.5, 4, -4, 9, -9, 17, -17, 28, -28])
 _LENGTH_SHARES = np.array([0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.05, 1.25])  # of what was left
@@ -26,14 +26,6 @@ _DONE_M = 0.0003
 _STALLED_S, _STALLED_SHARES = 1.5, 4.0  # to get that far; or so many times as long as it should
 _SUNK_M = 0.02  # a marker that seems so far inside the object is not moving it
 _SLACK_M = 0.003  # of the marker's margin may be used up by how it follows
-
-
-class Sighting(NamedTuple):
-    """What one step was told."""
-
-    time_s: float
-    upright: np.ndarray  # the object's x, y and yaw
-    tip: complex
 
 
 class Stroke:
@@ -105,8 +97,13 @@ class Stroke:
             self._notes.pop()
         self._notes.append(sighting)
 
+    @property
+    def was_seen(self) -> bool:
+        """Whether the object's turn was measured all along."""
+        return not any(each.is_reckoned for each in self._notes)
+
     def path(self, height_m: float) -> PushPath:
-        times_s, poses, tips = map(np.array, zip(*self._notes))
+        times_s, poses, tips, _ = map(np.array, zip(*self._notes))
         poses[:, 2] = np.unwrap(wrap_angle(poses[:, 2]))
         marker, sound = as_motions(tips, np.array(height_m)), np.ones(len(tips), bool)
         return PushPath(times_s, marker, poses, sound, sound[1:])

@@ -142,6 +142,19 @@ def test_a_fuller_scan_is_taken_up_in_mid_stroke():
     assert run.pose == pytest.approx((0.1, 0.65, 1.0), abs=0.05)
 
 
+def test_an_unseen_turn_is_reckoned_but_not_taken_for_arrival():
+    class Blinded(Steered):
+        @property
+        def seen(self):
+            return (*self.pose[:2], math.nan if 0.5 < self.pose[2] < 1.5 else self.pose[2])
+
+    run = Blinded(scene={"shape": "tee"}, explore=0)
+    assert is_there(run.to((0, 0.6, 2.0)))
+    with pytest.raises(pushlab.Unreachable, match="cannot be seen"):
+        run.to((0, 0.6, 1.0))
+    assert run.pose == pytest.approx((0, 0.6, 1.0), abs=0.25)
+
+
 def test_without_a_goal_the_target_holds_still():
     run = Steered(explore=0)
     run.pilot.goal = (0.1, 0.7, 0)
