@@ -73,8 +73,8 @@ class Errand:
             self._follow(self.way, planner.body, before, now)
         if self._stroke and self._stroke.has_begun:
             self._push(self._stroke, planner, pose, now)
-        self.arrived = self.arrived and self.goal.share(now.upright, planner.body) <= 1
         if self.way or self.arrived:
+            self.arrived = self.arrived and self.goal.share(now.upright, planner.body) <= 1
             self._knowledge.catch_up()
         else:
             self._think(planner, pose, now)

@@ -29,6 +29,10 @@ class Goal(NamedTuple):
         units.check_angles(upright[2:], "the goal's yaw")
         return cls(upright, *within, has_heading=len(values) == 3)
 
+    @property
+    def given(self) -> tuple[float, ...]:
+        return tuple(self.upright[: 3 if self.has_heading else 2].tolist())
+
     def turns(self, body: Body) -> bool:
         """Whether the heading counts."""
         return self.has_heading and not body.is_round

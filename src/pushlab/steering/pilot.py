@@ -82,7 +82,7 @@ class Pilot:
         )
         self._knowledge = Knowledge(model, given, arguments.up_vector(up), radius_m, explore)
         self._planner = Planner(self._knowledge.body, self._area, self._obstacles)
-        self._time_s, self._is_paused = 0.0, True
+        self._time_s, self._is_paused, self._was_idle = 0.0, True, True
         self._seen: Sighting | None = None
         self._errand: Errand | None = None
         self.goal = goal
@@ -98,8 +98,9 @@ class Pilot:
             if errand:
                 errand.update(self._planner, before, now)
         except Unreachable:
-            self._errand = None
+            self.goal = None
             raise
+        self._was_idle |= self.arrived
         move = servo.move_along(errand.way) if errand and errand.way else 0j
         servo.send(inside(servo.target + move, self._planner.around))
         return np.array([servo.target.real, servo.target.imag])
@@ -117,14 +118,15 @@ class Pilot:
 
     @property
     def goal(self) -> Sequence[float] | None:
-        goal = self._errand and self._errand.goal
-        return tuple(goal.upright[: 3 if goal.has_heading else 2].tolist()) if goal else None
+        return self._errand.goal.given if self._errand else None
 
     @goal.setter
     def goal(self, given: Sequence[float] | None) -> None:
         goal = None if given is None else Goal.checked(given, self._within)
-        self._was_idle = self._errand is None or self._errand.arrived
-        self._errand = goal and Errand(goal, self._knowledge, self._servo, self._time_s)
+        if goal is None:
+            self._errand, self._was_idle = None, True
+        elif goal.given != self.goal:  # a loop may well set it at every step
+            self._errand = Errand(goal, self._knowledge, self._servo, self._time_s)
 
     @property
     def obstacles(self) -> Iterable[Any]:
