@@ -13,6 +13,7 @@ _LONGEST_WINDOW_S = 0.35
 _HEADING_WINDOW_S = 1.01
 _STRAIGHT_RAD = 0.25
 _APPROACH_M = 0.025
+_CORNER_COS = np.cos(np.radians(30))
 _SLOWEST_M_S = 0.005
 
 
@@ -74,11 +75,11 @@ class MarkerPath:
         speeds = np.interp(at_s, self.stamps, lengths(self.smooth.slope))
         return max(quantile(speeds[speeds > _SLOWEST_M_S / 2], 0.4), _SLOWEST_M_S)
 
-    def touch(self, at_s: float, approach_seen: bool = True) -> Touch:
+    def touch(self, at_s: float, approach_seen: bool = True, pushes: bool = False) -> Touch:
         """Position and velocity from the last centimetres up to at_s.
 
         A marker that starts from rest against the box, or was hidden, has no approach; its first
-        centimetres stand in for the velocity.
+        centimetres stand in for the velocity. So they do if it came round a corner, and `pushes`.
         """
         stop = self.rows(-np.inf, at_s + 1e-6).stop
         away_m = lengths(self.smooth.value - self.smooth.value[stop - 1])
@@ -91,6 +92,10 @@ class MarkerPath:
         starts, stops = np.array([start, stop - 1, min(recent, stop - 1)]), [stop, after, stop]
         lines = self._fitter.through(np.full(3, at_s), starts, np.array(stops))
         approached = away_m[start] > 0.003 + 4 * self.noise_m
+        came, went = lines.slope[:2]
+        is_corner = came @ went < _CORNER_COS * lengths(came) * lengths(went)
+        if pushes and approached and after < len(away_m) and is_corner:
+            return Touch(self.at(np.array([at_s]))[0], went)
         return Touch(lines.value[2], lines.slope[0 if approached else 1])
 
     def stroke_end(self, origin: np.ndarray, by_s: float, to_s: float) -> np.ndarray:

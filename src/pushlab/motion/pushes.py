@@ -70,7 +70,7 @@ class _BoxPush:
     def _first_touch(self) -> Touch:
         marker, stamps = self._encounter.marker, self._encounter.box.stamps
         if marker.seen(np.array(self._touch_s)) or not len(rows := self._touching_rows()):
-            return marker.touch(self._touch_s)
+            return marker.touch(self._touch_s, pushes=self._stroke.moved)
         seen = marker.touch(stamps[rows[0]] + marker.period_s, approach_seen=False)
         then = int(stamps.searchsorted(self._touch_s))
         return seen._replace(position=self._carried(seen.position, seen.velocity, rows[0], then))
