@@ -14,24 +14,25 @@ import math
 
 import numpy as np
 
+from pushlab.geometry import inverted, transform_points
 from pushlab.jit import kernel
 from pushlab.perception.shape import depth_fit
 from pushlab.perception.shape.field import GUESSED, Field
 
 MAX_SLOPE = 0.45  # a rough scan of a can has less, and anything with a corner more
-TRIAL_RAD = 0.5
+TRIAL_RAD, WIDE_TRIAL_RAD = 0.5, 1.3  # the wide one tells a mug from a lump
+CENTERING_GATES_M = np.array([0.02, 0.012, 0.008])
 OFF_SURFACE_M = 0.004  # a reading that a trial turn takes this much further off has noticed it
 MIN_NOTICED = 0.012  # of the readings; a mug's handle is more
+FEW_APART, PLAINLY_NOTICED = 10, 0.04  # a quick trial takes one in so many, and needs this share
+UPRIGHT_COSINE = 0.8  # an axis that is nearer to the table's up is taken for it
+MIN_HANDLE_SHARE = 0.004  # of the whole surface
+HANDLE_M, ROUNDNESS_POINTS = 0.008, 1500  # a handle juts out further than a rough scan does
 
 
-def blind_steps(
-    field: Field, pose: np.ndarray, points: np.ndarray, in_view: bool = True
-) -> np.ndarray:
-    """(k, 6): the steps, each of one radian, that these readings cannot see.
-
-    `in_view` is false for points from all round the object.
-    """
-    rows = depth_fit.rows_at(*field[:3], pose, points, in_view)
+def blind_steps(field: Field, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(k, 6): the steps, each of one radian, that these readings cannot see."""
+    rows = depth_fit.rows_at(*field[:3], pose, points, True)
     equations, _, _ = depth_fit.equations_of(rows, OFF_SURFACE_M)
     steps = _gentle_steps(equations, field.radius_m)
     if not len(steps):
@@ -41,13 +42,70 @@ def blind_steps(
 
 
 def _is_noticed(field: Field, pose: np.ndarray, points: np.ndarray, step: np.ndarray) -> bool:
-    noticed = 0
-    for angle_rad in (-TRIAL_RAD, TRIAL_RAD):
-        rows = depth_fit.rows_at(*field[:3], turned(pose, step, angle_rad), points, False)
-        noticed += np.count_nonzero(
-            (np.abs(rows[6]) > OFF_SURFACE_M) & (rows[7] > np.float32(depth_fit.WEIGHTS[GUESSED]))
-        )
-    return noticed > 2 * MIN_NOTICED * len(points)
+    """A few readings settle most cases."""
+    for some, least in ((points[::FEW_APART].copy(), PLAINLY_NOTICED), (points, MIN_NOTICED)):
+        if _trial(field, pose, some, step, TRIAL_RAD)[0].sum() > 2 * least * len(some):
+            return True
+    return False
+
+
+def is_round(field: Field, step: np.ndarray) -> bool:
+    """Whether a turn takes no part of the surface, such as a handle, out of the solid."""
+    points = field.seen_surface[:: len(field.seen_surface) // ROUNDNESS_POINTS + 1]
+    points = transform_points(turned(np.eye(4), step, TRIAL_RAD), points)
+    places = np.rint((points - field.grid[:3]) / field.voxel_m).astype(int)
+    places = places.clip(0, np.array(field.distances_m.shape) - 1)
+    return bool((field.distances_m[tuple(places.T)] > HANDLE_M).mean() < MIN_HANDLE_SHARE)
+
+
+def spin_step(
+    field: Field, pose: np.ndarray, points: np.ndarray, up: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The turn about the table's `up` that these readings see least, and the share that see it.
+
+    If they are blind to a turn about another axis, as a lying can's, it is that.
+    """
+    steps = blind_steps(field, pose, points)
+    axis = up @ pose[:3, :3]
+    if len(steps) == 1 and abs(steps[0, 3:] @ axis) < UPRIGHT_COSINE:
+        return steps[0], 0.0
+    rows = depth_fit.rows_at(*field[:3], pose, points, True)
+    points = points[np.abs(rows[6]) < OFF_SURFACE_M / 2]
+    step = np.append(_making_up(depth_fit.equations_of(rows, OFF_SURFACE_M)[0]) @ axis, axis)
+    step = _centered(field, pose, points, step)
+    notices, is_known = _trial(field, pose, points, step, WIDE_TRIAL_RAD)
+    return step, (notices.sum() + 1) / (is_known.sum() + 1)
+
+
+def _centered(field: Field, pose: np.ndarray, points: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """The step with its axis where fits after large turns put it. Rough normals put it far off.
+
+    A turn R about an axis through c shifts the origin by (I - R) c.
+    """
+    trials = all_turned(pose, step, np.array([-WIDE_TRIAL_RAD, WIDE_TRIAL_RAD]))
+    moves = inverted(pose) @ depth_fit.coarse_fits(field, trials, points, CENTERING_GATES_M)[0]
+    across = np.eye(3) - np.outer(step[3:], step[3:])
+    matrix = np.vstack([*(across @ (np.eye(3) - moves[:, :3, :3])), step[3:]])
+    center = np.linalg.lstsq(matrix, np.append(moves[:, :3, 3] @ across, 0), rcond=None)[0]
+    return np.append(np.cross(center, step[3:]), step[3:])
+
+
+def _trial(
+    field: Field, pose: np.ndarray, points: np.ndarray, step: np.ndarray, angle_rad: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two (2, n): whether a turn each way takes a reading off the surface, and it is no guess."""
+    trials = turned(pose, step, -angle_rad), turned(pose, step, angle_rad)
+    rows = np.array([depth_fit.rows_at(*field[:3], each, points, False)[6:] for each in trials])
+    is_known = rows[:, 1] > np.float32(depth_fit.WEIGHTS[GUESSED])
+    return (np.abs(rows[:, 0]) > OFF_SURFACE_M) & is_known, is_known
+
+
+@kernel
+def all_turned(pose: np.ndarray, step: np.ndarray, angles_rad: np.ndarray) -> np.ndarray:
+    poses = np.empty((len(angles_rad), 4, 4))
+    for n, angle_rad in enumerate(angles_rad):
+        poses[n] = turned(pose, step, angle_rad)
+    return poses
 
 
 @kernel
@@ -64,11 +122,16 @@ def turned(pose: np.ndarray, step: np.ndarray, angle_rad: float) -> np.ndarray:
 @kernel
 def _gentle_steps(equations: np.ndarray, radius_m: float) -> np.ndarray:
     """The principal turns, each with the translation that best hides it, that have a low slope."""
-    shifts, mixed = equations[:3, :3] + 1e-3 * np.eye(3), equations[:3, 3:6].copy()
-    making_up = -np.linalg.inv(shifts) @ mixed
+    making_up, mixed = _making_up(equations), equations[:3, 3:6].copy()
     _, axes = np.linalg.eigh(equations[3:, 3:6] + mixed.T @ making_up)
     steps = np.ascontiguousarray(np.vstack((making_up @ axes, axes)).T)
     return steps[_slopes(equations, steps, radius_m) < MAX_SLOPE]
+
+
+@kernel
+def _making_up(equations: np.ndarray) -> np.ndarray:
+    """(3, 3): takes a rotation vector to the translation that best hides it."""
+    return -np.linalg.inv(equations[:3, :3] + 1e-3 * np.eye(3)) @ equations[:3, 3:6].copy()
 
 
 @kernel

@@ -10,10 +10,7 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.shape.field import FAR_M
-from pushlab.perception.shape.fusion import DISTANCE, OUTSIDE, READ, WEIGHT, Index
-
-MIN_WEIGHT = 0.2  # with less, a voxel counts as not seen
-MIN_READ = 0.7  # of a voxel's weight; with less, the surface there is an outline, and not read
+from pushlab.perception.shape.fusion import DISTANCE, MIN_WEIGHT, PASSED, WEIGHT, Index
 
 _f32 = np.float32
 
@@ -33,11 +30,13 @@ def closed(
             a, b, unseen_m = np.uint32(low[0] + i), np.uint32(low[1] + j), _f32(FAR_M)
             for k in range(counts[2] - 1, -1, -1):
                 c = np.uint32(low[2] + k)
-                d, was_seen = voxels[DISTANCE, a, b, c], voxels[WEIGHT, a, b, c] > MIN_WEIGHT
+                d, weight = voxels[DISTANCE, a, b, c], voxels[WEIGHT, a, b, c]
+                passed = voxels[PASSED, a, b, c]
+                was_seen = weight + passed > MIN_WEIGHT
+                was_read = weight > max(passed, MIN_WEIGHT)
                 if was_seen:
-                    unseen_m = _f32(-FAR_M) if d < 0 else _f32(FAR_M)
-                was_read = voxels[READ, a, b, c] > MIN_READ * voxels[WEIGHT, a, b, c]
-                if not was_seen or (d > OUTSIDE * voxel_m and not was_read):
+                    unseen_m = _f32(-FAR_M) if was_read and d < 0 else _f32(FAR_M)
+                if not (was_read or (weight > MIN_WEIGHT and d > 0)):
                     d = unseen_m  # seeing through a voxel does not say how far the surface is
                 if unseen_m < 0 and k < floor + 1:
                     d = max(d, _f32((floor - k) * voxel_m))

@@ -16,11 +16,13 @@ from pushlab.perception.box.steps import moved
 from pushlab.perception.shape.field import Field, Grid
 from pushlab.perception.shape.readings import grid_from_camera, transformed
 
-WEIGHTS = (0.04, 0.4, 1.0)  # of a reading where the surface is guessed, outlined and read
+WEIGHTS = (0.04, 1.0, 1.0)  # of a reading where the surface is guessed, outlined and read
 MIN_GRADIENT = 0.3  # a flatter field is midway between two surfaces, and gives no normal
 FACING = 0.3  # a cosine; a surface turned further from the camera is hardly read, and counts less
 EDGE_ON_WEIGHT = 0.1  # down to this
 WALL_M = 0.006  # about the thickest wall that noise or motion takes a reading through
+BEND_VOXELS, SHARP_VOXELS = 2, 1.5  # the Laplacian's reach, and its size at an edge
+EDGE_WEIGHT = 0.15  # enough to hold what nothing else sees
 DAMPING = 0.002  # of a coarse fit, per reading: holds still what the readings leave free
 
 _f32 = np.float32
@@ -61,6 +63,28 @@ def rows_at(
         sight = seen[int(i + 0.5), int(j + 0.5), int(k + 0.5)]
         rows[7, n] = WEIGHTS[sight] * min(max(facing, EDGE_ON_WEIGHT), 1.0)
     return rows
+
+
+@kernel
+def edge_weights(
+    grid: Grid, distances_m: np.ndarray, pose: np.ndarray, points: np.ndarray
+) -> np.ndarray:
+    """(n,): less than 1 for readings where the surface bends sharply.
+
+    A camera smears an edge outwards, and a scan rounds it. That would draw a block sideways when
+    its ends are seen edge on.
+    """
+    d, r = distances_m, BEND_VOXELS
+    to_grid, weights = grid_from_camera(grid, pose), np.full(len(points), EDGE_WEIGHT, _f32)
+    for n in range(len(points)):
+        x, y, z = transformed(to_grid, points[n, 0], points[n, 1], points[n, 2])
+        i, j, k = int(x + 0.5), int(y + 0.5), int(z + 0.5)
+        if r <= i < d.shape[0] - r and r <= j < d.shape[1] - r and r <= k < d.shape[2] - r:
+            around_m = d[i - r, j, k] + d[i + r, j, k] + d[i, j - r, k] + d[i, j + r, k]
+            laplacian_m = around_m + d[i, j, k - r] + d[i, j, k + r] - 6 * d[i, j, k]
+            if abs(laplacian_m) < SHARP_VOXELS * grid[3]:
+                weights[n] = 1
+    return weights
 
 
 @kernel
@@ -115,6 +139,15 @@ def travel_m(start: np.ndarray, end: np.ndarray, radius_m: float) -> float:
         for column in range(3):
             squared += ((end[row, column] - start[row, column]) * radius_m) ** 2 / 2
     return math.sqrt(squared)
+
+
+def eye_of(pose: np.ndarray) -> np.ndarray:
+    """The camera's place in the body's frame."""
+    return -pose[:3, 3] @ pose[:3, :3]
+
+
+def apart_rad(eye: np.ndarray, other: np.ndarray) -> float:
+    return math.dist(eye, other) / math.hypot(*eye)
 
 
 @kernel

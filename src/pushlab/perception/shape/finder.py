@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.perception.shape import depth_fit
-from pushlab.perception.shape.blindness import blind_steps, turned
+from pushlab.perception.shape.blindness import all_turned, is_round, spin_step
 from pushlab.perception.shape.field import GUESSED, Field
 from pushlab.perception.shape.guesses import guesses, some
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.paint import colors_at
+from pushlab.perception.shape.spin import spin_by_color, spin_by_handle
 from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
 
@@ -28,12 +29,13 @@ LAST_GATES_M = np.array([0.015, 0.012, 0.01, 0.008, 0.008, 0.008])
 # A fit slides slowly along a rounded thing. Unsettled, a bottle's true pose can lose to its back.
 LEADERS, SETTLING_GATES_M = 4, np.repeat([0.015, 0.01, 0.008], 6)
 SAME_POSE_RAD = 0.2  # finalists differ by more
-SPINS_BY_COLOR, SPINS = 120, 36  # tried about an axis that depth cannot see; a handle is coarser
-SPIN_REACH_M = 0.02  # past the shape, for a handle that a scan has not seen yet
+MAX_HANDLE_SHARE = 0.17  # of the readings see a turn: a mug has up to 0.1, and a lump over 0.25
+MAX_STRAY_SHARE = 0.03  # more are no noise, but the corners of an octagon or the like
+HIDING_SPINS = 72  # tried for a nearly round object that shows no handle
 UNSEEN_CREDIT = 0.5  # for a reading off a scan, but where the scan has never looked
 THROUGH_PENALTY, COLOR_PENALTY = 2.0, 0.7  # in a score, beside the explained share's 1
-MIN_COLOR_CONTRAST = 0.15  # between spins; shading on a plain thing gives less
 TIE = 0.02  # scores within this are alike
+SAME_SIDE, SAME_SIDE_BONUS = 0.95, 0.04  # a cosine; a mug whose bottom is unscanned is a tube
 MIN_EXPLAINED, MIN_VISIBLE, MAX_SEEN_THROUGH = 0.65, 0.25, 0.15  # to be taken for the object
 CONVINCING_SCORE = 0.7  # a can half fits a mug, and a block a T
 CONVINCING_SUM = 1.4  # of that and the visible share: a wrong fit buries its surface in the thing
@@ -45,6 +47,7 @@ class Match(NamedTuple):
     score: float
     is_good: bool  # enough to find again an object that is known to be there
     is_convincing: bool  # enough to tell it from other things, with no more to go by
+    lost_spin: np.ndarray | None = None  # the step of a turn that nothing in view tells
 
 
 def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> Match | None:
@@ -67,12 +70,9 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
         poses, _ = depth_fit.coarse_fits(field, leaders, points, SETTLING_GATES_M)
         matches += [judge(view, model, pose, points) for pose in poses]
     reference = thing.camera_from_thing if last is None else last
-    best = max(each.score for each in matches)
-    alike = [each for each in matches if each.score > best - TIE]
-    pose = max(alike, key=lambda each: np.vdot(each.pose[:3, :3], reference[:3, :3])).pose
-    match = judge(
-        view, model, best_spin(view, model, pose, reference), points, thing.is_covered(view)
-    )
+    pose = _likeliest(matches, reference, None if last is None else view.table.plane[:3])
+    pose, lost_spin = _spun(view, model, pose, reference, points)
+    match = judge(view, model, pose, points, thing.is_covered(view))._replace(lost_spin=lost_spin)
     return match if match.is_good and (match.is_convincing or last is not None) else None
 
 
@@ -90,31 +90,44 @@ def judge(
     return Match(pose, score, fits and is_plain, convinces)
 
 
-def best_spin(
-    view: View, model: Model, pose: np.ndarray, reference: np.ndarray, by_color: bool = True
-) -> np.ndarray:
-    """The pose, turned about an axis that the fit cannot see, to where a handle or print says.
+def _spun(
+    view: View, model: Model, pose: np.ndarray, reference: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """A nearly round object's pose, turned to where a handle or print says.
 
-    If nothing says, it is turned to be as near as it can to `reference`.
+    If nothing says, it is turned as near to `reference` as keeps a handle out of sight, and the
+    step about its axis is returned too.
     """
-    field = model.field
-    points = some(view.readings_within(pose, field.reach_m + SPIN_REACH_M), MORE_READINGS)
-    steps = blind_steps(field, pose, points)
-    if len(steps) != 1:
-        return pose
-    count = SPINS_BY_COLOR if by_color else SPINS
-    spun = np.array([turned(pose, steps[0], 2 * np.pi * n / count) for n in range(count)])
-    scores = np.array([_explained(view, field, each, points) for each in spun])
-    scores -= np.array([view.evidence(field, each).seen_through for each in spun])
-    mismatches = model.paint.mismatches(spun, points, colors_at(view, points))
-    if by_color and np.median(mismatches) - mismatches.min() > MIN_COLOR_CONTRAST:
-        scores -= COLOR_PENALTY * mismatches
-    nearest = np.einsum("nij,ij->n", spun[:, :3, :3], reference[:3, :3]).argmax()
-    return spun[nearest if scores[nearest] > scores.max() - TIE / 2 else scores.argmax()]
+    step, noticed = spin_step(model.field, pose, points, view.table.plane[:3])
+    if noticed > MAX_HANDLE_SHARE:
+        return pose, None
+    has_handle = not is_round(model.field, step)
+    found = spin_by_handle(view, model, pose, step) if has_handle else None
+    found = spin_by_color(view, model, pose, step) if found is None else found
+    if found is not None:
+        return found, None
+    if noticed > MAX_STRAY_SHARE:
+        return pose, step if has_handle else None
+    spun = all_turned(pose, step, np.linspace(0, 2 * np.pi, HIDING_SPINS, endpoint=False))
+    through = np.array([view.evidence(model.field, each).seen_through for each in spun])
+    return _nearest(spun[through < through.min() + TIE / 2], reference), step
+
+
+def _likeliest(matches: list[Match], reference: np.ndarray, up: np.ndarray | None) -> np.ndarray:
+    """Of the best, the nearest to `reference`. Given an `up`, the side that was up stays so."""
+    poses = np.array([each.pose for each in matches])
+    scores = np.array([each.score for each in matches])
+    if up is not None:
+        scores += SAME_SIDE_BONUS * (up @ poses[:, :3, :3] @ (up @ reference[:3, :3]) > SAME_SIDE)
+    return _nearest(poses[scores > np.max(scores) - TIE], reference)
+
+
+def _nearest(poses: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    return poses[np.einsum("nij,ij->n", poses[:, :3, :3], reference[:3, :3]).argmax()]
 
 
 def _explained(view: View, field: Field, pose: np.ndarray, points: np.ndarray) -> float:
-    rows = depth_fit.rows_at(field.grid, field.distances_m, field.seen, pose, points, False)
+    rows = depth_fit.rows_at(*field[:3], pose, points, False)
     fits = np.maximum(1 - (rows[6] / (LAST_GATES_M[-1] + 2 * view.noise_m)) ** 2, 0) ** 2
     credits = np.maximum(fits, UNSEEN_CREDIT * (rows[7] <= np.float32(depth_fit.WEIGHTS[GUESSED])))
     return float(credits @ (rows[7] > 0)) / max(len(points), 1)

@@ -19,21 +19,27 @@ from pushlab.perception.box.steps import moved
 from pushlab.perception.shape import blindness, depth_fit
 from pushlab.perception.shape.depth_fit import travel_m
 from pushlab.perception.shape.evidence import Evidence
-from pushlab.perception.shape.key_frame import KeyFrame
+from pushlab.perception.shape.key_frame import KeyFrame, at_color_stamp
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.outline import ColorOffset
+from pushlab.perception.shape.readings import CONTACT_M, untouched
 from pushlab.perception.shape.resting import on_table
 from pushlab.perception.shape.view import View
 
+EARLY_MATCH = 0.5  # texture has no reach, so unless the guess matches this well, depth goes first
 PIXELS = 3500  # looked at round the object; more are more exact, and slower
-MAX_ITERATIONS, CONVERGED_M = 6, 0.0004
-GATE_STDS, MIN_GATE_M, MAX_GATE_M = 4.0, 0.006, 0.012  # readings further off are not the object's
+MAX_ITERATIONS, CONVERGED_M = 12, 0.00025
+SURPRISE_M, SETTLED_M = 0.002, 0.0001  # a fit that has come so far slides slowly, and must go on
+KEY_CONVERGED_M = 0.00002  # a turn that only print sees keeps each key's lag for good
+GATE_STDS, MIN_GATE_M, MAX_GATE_M = 3.5, 0.005, 0.012  # readings further off are not the object's
 TRIMMED_NOISE_GAIN = 1.2  # makes up for the scatter that Tukey's weights trim away
 WIDE_GATES_M = np.array([0.03, 0.03, 0.02, 0.02, 0.015, 0.012, 0.01, 0.008])
 TRANSLATION_STD_M, ROTATION_STD_RAD = 0.02, 0.1  # of the prior
 EXACT = 1e7  # the prior's weight for a pose that is known
+SCAN_KEY_WEIGHT = 10.0  # a scan's surface came from earlier poses too, so it is no truer than a key
 JUMP_M = 0.007  # an object that misses its place by this and its last travel was put down anew
 
+_NO_IMAGE = np.empty(0)
 _PRIOR = np.eye(6, 7) / np.repeat([TRANSLATION_STD_M, ROTATION_STD_RAD], 3)[:, None] ** 2
 
 
@@ -56,25 +62,29 @@ class Track(NamedTuple):
     offset: ColorOffset = ColorOffset()
     jumped: bool = False
     doubts: int = 0  # frames in a row that jumped, or were worse than usual
+    color_bgr: np.ndarray = _NO_IMAGE  # the last, unless a repeat: a third alike shows true rest
 
     @staticmethod
     def start(
         frame: Frame, view: View, model: Model, pose: np.ndarray, is_exact: bool = False
     ) -> Track | None:
         """A scan's first pose is exact, since it defines the scan's frame."""
-        key = KeyFrame.blank(view, model.field, pose)
+        key = KeyFrame.blank(view, model.field, pose, model.album)
         first = Track(History.at(pose), key, view.noise_m, _PRIOR * (EXACT if is_exact else 1))
-        return first.follow(frame, view, model)
+        return first.follow(frame, first.history.timing(frame), view, model)
 
     @property
     def pose(self) -> np.ndarray:
         return self.history.by_depth.camera_from_box
 
+    def foreseen(self, timing: Timing) -> np.ndarray:
+        """The pose by the velocity alone, for a frame that repeats the last depth image."""
+        return self.history.predict(timing._replace(stale_depth=False))
+
     def follow(
-        self, frame: Frame, view: View, model: Model, after_gap: bool = False
+        self, frame: Frame, timing: Timing, view: View, model: Model, after_gap: bool = False
     ) -> Track | None:
         """None if the object is not near where it should be."""
-        timing = self.history.timing(frame)._replace(stale_depth=False)
         guess = self.history.predict(timing)
         fit = self._fit(view, model, guess, timing)
         if fit.evidence.is_worse_than(self.usual):
@@ -85,6 +95,11 @@ class Track(NamedTuple):
         track = self._accept(frame, view, model, guess, fit, timing)
         return track._replace(jumped=True, doubts=1) if after_gap else track
 
+    def _repeats_color(self, view: View, timing: Timing) -> bool:
+        """A driver that is short of a colour image sends the last again, which shows no motion."""
+        is_alike = timing.color_row == self.history.color_row
+        return is_alike and np.array_equal(view.arrays.color_bgr, self.color_bgr)
+
     def _caught(self, view: View, model: Model, guess: np.ndarray) -> np.ndarray:
         """A wide search catches fast motion, but a hand too, so it comes second."""
         points = view.readings(model.field, guess, WIDE_GATES_M[0], PIXELS)
@@ -93,26 +108,37 @@ class Track(NamedTuple):
         return poses[shares.argmax()]
 
     def _fit(self, view: View, model: Model, pose: np.ndarray, timing: Timing) -> _Fit:
-        field, key, plane, key_match = model.field, self.key, view.table.plane, 0.0
+        field, key, plane, key_match = model.field, self.key, view.table.plane, 1.0
+        guess, has_color = pose, not self._repeats_color(view, timing)
         gate_m = min(max(GATE_STDS * self.noise_m, MIN_GATE_M), MAX_GATE_M)
-        points = view.readings(field, pose, gate_m + field.voxel_m, PIXELS)
+        points, weights = _readings(view, model, pose, gate_m + field.voxel_m)
         weight, table_m = self.noise_m**-2, table_std_m(view.table)
         for iteration in range(MAX_ITERATIONS):
             rows = depth_fit.rows_at(*field[:3], pose, points, True)
+            rows[7] *= weights
             equations, _, rms_m = depth_fit.equations_of(rows, gate_m)
             equations = on_table(weight * equations + self.prior, pose, model.faces, plane, table_m)
             if len(key.depth_blind):
                 equations = blindness.without(equations, key.depth_blind) + self.prior
-            if iteration and len(key.texture):  # texture has no reach, so depth goes first
-                by_texture, key_match = key.equations(
-                    view, _by_color(pose, timing), self.pose, pose
-                )
-                equations += by_texture
+            is_whole = True
+            if len(key.texture) and has_color:
+                by_texture, key_match = key.equations(view, timing, self.pose, pose)
+                is_whole = iteration > 0 or key_match > EARLY_MATCH
+                equations += is_whole * by_texture
             last, pose = pose, moved(pose, depth_fit.solved(equations), 1.0)
-            if iteration and travel_m(last, pose, field.radius_m) < CONVERGED_M:
+            if is_whole and self._has_converged(guess, last, pose, field.radius_m):
                 break
         noise_m = max(TRIMMED_NOISE_GAIN * rms_m, view.noise_m / 3)
         return _Fit(pose, equations, noise_m, key_match, view.evidence(field, pose))
+
+    def _has_converged(
+        self, guess: np.ndarray, last: np.ndarray, pose: np.ndarray, radius_m: float
+    ) -> bool:
+        step_m = travel_m(last, pose, radius_m)
+        if len(self.key.depth_blind) and self.key.is_due(pose, radius_m, 1.0):
+            return step_m < KEY_CONVERGED_M
+        is_surprise = travel_m(guess, pose, radius_m) > SURPRISE_M
+        return step_m < (SETTLED_M if is_surprise else CONVERGED_M)
 
     def _accept(
         self, frame: Frame, view: View, model: Model, guess: np.ndarray, fit: _Fit, timing: Timing
@@ -123,9 +149,11 @@ class Track(NamedTuple):
         jumped = self.usual is not None and missed_m > JUMP_M + expected_m
         if jumped:  # there is no path to take a velocity from
             timing = timing._replace(elapsed_s=0.0, color_instant=None)
-        by_color = _by_color(fit.pose, timing)
-        if key.is_due(fit.pose, field.radius_m, fit.key_match):
-            key = key.renewed(view, field, fit.pose, by_color, fit.equations)
+        by_color = at_color_stamp(fit.pose, timing)
+        has_color = not self._repeats_color(view, timing)
+        if key.is_due(fit.pose, field.radius_m, fit.key_match) and (has_color or key.is_overdue):
+            equations = fit.equations * (SCAN_KEY_WEIGHT if model.scan else 1.0)
+            key = key.renewed(view, field, fit.pose, by_color, equations)
         return Track(
             self.history.after(frame, timing, fit.pose)[0],
             key.older(),
@@ -135,9 +163,17 @@ class Track(NamedTuple):
             self.offset.after(view, field, by_color, expected_m),
             jumped,
             self.doubts + 1 if jumped or fit.evidence.is_worse_than(self.usual) else 0,
+            view.arrays.color_bgr if has_color else _NO_IMAGE,
         )
 
 
-def _by_color(pose: np.ndarray, timing: Timing) -> np.ndarray:
-    """The pose at the colour image's stamp."""
-    return timing.color_instant.camera_from_box(pose) if timing.color_instant else pose
+def _readings(
+    view: View, model: Model, pose: np.ndarray, reach_m: float
+) -> tuple[np.ndarray, np.ndarray | float]:
+    """Points and their weights. A scan keeps any slip for good, so it is warier of them."""
+    field = model.field
+    if not model.scan:
+        return view.readings(field, pose, reach_m, PIXELS), 1.0
+    points = view.readings(field, pose, reach_m + CONTACT_M, PIXELS)
+    points = untouched(*field[:2], pose, points, reach_m)
+    return points, depth_fit.edge_weights(*field[:2], pose, points)

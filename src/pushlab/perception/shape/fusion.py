@@ -1,30 +1,36 @@
 """Adding a depth image to a scan's voxels.
 
 Each voxel keeps a weighted mean of its distance from the tangent plane of the reading on its ray
-(Curless and Levoy, 1996). One that the camera has plainly seen through is empty for good, since a
-rigid object never enters it.
+(Curless and Levoy, 1996). Rays that pass it by only vote that it is outside: outlines are ragged,
+so as distances they would eat into the shape. One that the camera has plainly seen through is
+empty for good, since a rigid object never enters it.
 
-Voxels are (4, nx, ny, nz): a distance, its weight, a count of the views that saw through, and the
-weight of those that read a surface there.
+Voxels are (4, nx, ny, nz): a distance, its weight, the lead of the votes that it is outside over
+the readings, and a count of the views that plainly saw through.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Tuple
+from typing import Any, Tuple
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape.field import Grid
 from pushlab.perception.shape.readings import SAME_SURFACE_M
 from pushlab.perception.shape.surfels import ALL_CLEAR_TO, CLEAR_TO, NORMAL, VOID, Z
 
-DISTANCE, WEIGHT, CLEAR, READ = range(4)
+DISTANCE, WEIGHT, PASSED, CLEAR = range(4)
 BAND = 2.5  # voxels to each side of a reading that it speaks for; more would swell thin walls
 MAX_WEIGHT = 25.0  # older views fade, so that a mistake is mended
-CLEAR_WEIGHT = 0.35  # of seeing through a voxel; low, since outlines are ragged
+CLEAR_WEIGHT = 0.55  # of seeing through a voxel; below a reading's, since outlines are ragged
+MAX_PASSED = 1.0  # so that a few readings outvote any number of outlines
+MIN_WEIGHT = 0.2  # with less, a voxel counts as not seen
+FIRM_WEIGHT = 3.0  # with less, its readings may be an edge's smear, and votes wear them away
+LEFT_SHARE = 0.75  # of its weight is forgotten each time that a solid voxel is plainly seen through
+EDGE_SHARE = 0.55  # of the band; a vote from deeper would bore a hole down through a guessed side
 EMPTY_VIEWS = 2  # that saw through a voxel and all round it
 OUTSIDE = 0.8  # voxels; one nearer to the surface than this is never taken for empty
 MIN_FACING = 0.2  # a cosine; steeper readings are the sensor's smear between two surfaces
@@ -58,24 +64,45 @@ def fuse(
                 if voxels[CLEAR, i, j, k] >= EMPTY_VIEWS:
                     solid = False
                     continue
-                old_m, old_weight = voxels[DISTANCE, i, j, k], voxels[WEIGHT, i, j, k]
-                solid = old_m < 0 if old_weight else solid
-                d = weight = 0.0
+                old_weight, passed = voxels[WEIGHT, i, j, k], voxels[PASSED, i, j, k]
+                if old_weight or passed:
+                    solid = voxels[DISTANCE, i, j, k] < 0 and old_weight > passed
+                d, weight, is_read = 0.0, 0.0, False
                 if abs(flat[pixel, Z] - z) < 3 * band_m:
                     point = places[0, n], places[1, n], z
                     d, weight, is_read = _from_surface(surfels, flat[pixel], lens, point, band_m)
-                    voxels[READ, i, j, k] += weight * is_read
-                if not weight:
-                    if z > flat[pixel, CLEAR_TO] - margin_m:
-                        continue
+                if is_read:  # far behind a surface, a thin wall may have ended
+                    _read(voxels, i, j, k, d, weight * min((band_m + d) / (band_m - voxel_m), 1.0))
+                elif weight:
+                    _pass_by(voxels, i, j, k, weight, weight if old_weight < FIRM_WEIGHT else 0.0)
+                elif z < flat[pixel, CLEAR_TO] - margin_m:
                     if flat[pixel, CLEAR_TO] == VOID and solid and not old_weight:
                         continue  # a black side gives no readings either
-                    d, weight = max(old_m, voxel_m), CLEAR_WEIGHT
-                    if z < flat[pixel, ALL_CLEAR_TO] - margin_m:
-                        voxels[CLEAR, i, j, k] += not old_weight or old_m > OUTSIDE * voxel_m
-                        weight = max(weight, old_weight)  # whatever was here has left
-                voxels[DISTANCE, i, j, k] += (d - old_m) * weight / (old_weight + weight)
-                voxels[WEIGHT, i, j, k] = min(old_weight + weight, MAX_WEIGHT)
+                    _see_through(voxels, i, j, k, z < flat[pixel, ALL_CLEAR_TO] - margin_m, voxel_m)
+
+
+@inner_kernel
+def _read(voxels: np.ndarray, i: int, j: int, k: Any, distance_m: float, weight: float) -> None:
+    total = voxels[WEIGHT, i, j, k] + weight
+    voxels[DISTANCE, i, j, k] += (distance_m - voxels[DISTANCE, i, j, k]) * weight / (total + 1e-9)
+    voxels[WEIGHT, i, j, k] = min(total, MAX_WEIGHT)
+    voxels[PASSED, i, j, k] = max(voxels[PASSED, i, j, k] - weight, 0.0)
+
+
+@inner_kernel
+def _pass_by(voxels: np.ndarray, i: int, j: int, k: Any, weight: float, forgotten: float) -> None:
+    voxels[PASSED, i, j, k] = min(voxels[PASSED, i, j, k] + weight, MAX_PASSED)
+    voxels[WEIGHT, i, j, k] = max(voxels[WEIGHT, i, j, k] - forgotten, 0.0)
+
+
+@inner_kernel
+def _see_through(
+    voxels: np.ndarray, i: int, j: int, k: Any, is_plain: bool, voxel_m: float
+) -> None:
+    """It is plain if the rays all round go through too. Then whatever was here has left."""
+    distance_m, weight = voxels[DISTANCE, i, j, k], voxels[WEIGHT, i, j, k]
+    voxels[CLEAR, i, j, k] += is_plain and (weight < MIN_WEIGHT or distance_m > OUTSIDE * voxel_m)
+    _pass_by(voxels, i, j, k, CLEAR_WEIGHT, LEFT_SHARE * weight * (is_plain and distance_m < 0))
 
 
 @kernel
@@ -105,7 +132,7 @@ def _project_column(
         pixels[n] = row * size[1] + column
 
 
-@kernel
+@inner_kernel
 def _from_surface(
     surfels: np.ndarray, surfel: np.ndarray, lens: Intrinsics, point: tuple, band_m: float
 ) -> tuple[float, float, bool]:
@@ -128,4 +155,4 @@ def _from_surface(
     if abs(surfels[row, column, Z] - z) < SAME_SURFACE_M:
         return d, facing, True
     is_hidden = 0 < surfels[row, column, CLEAR_TO] < z + SAME_SURFACE_M
-    return -d, 0.0 if is_hidden else facing, False
+    return -d, 0.0 if is_hidden or d < -EDGE_SHARE * band_m else facing, False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pushlab.geometry import table_from_source
-from pushlab.perception.shape.blindness import turned
+from pushlab.perception.shape.blindness import all_turned
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.things import Thing
 
@@ -30,7 +30,7 @@ def guesses(plane: np.ndarray, model: Model, thing: Thing, last: np.ndarray | No
     ups = _ups(surface, np.reshape(known, (-1, 3)), thing.size_m[2])
     uprights = table_from_source(np.column_stack([ups, np.zeros(len(ups))]))[:, :3, :3]
     angles_rad = 2 * np.pi * np.arange(HEADINGS) / HEADINGS
-    headings = np.array([turned(thing.camera_from_thing, _ABOUT_Z, each) for each in angles_rad])
+    headings = all_turned(thing.camera_from_thing, _ABOUT_Z, angles_rad)
     rotations = headings[None, :, :3, :3] @ uprights[:, None]
     rotations, middle = rotations.reshape(-1, 3, 3), thing.points.mean(0)
     shown = np.maximum(-(middle @ rotations) @ samples[:, 3:].T, 1e-9)

@@ -1,53 +1,78 @@
-"""What is noted every few frames: the texture in view, and the turns that cannot be seen."""
+"""What is noted every few frames: the texture in view, and the turns that cannot be seen.
+
+A snapshot of the texture serves for as long as the view is about the same, and again whenever the
+object comes round to it. So errors add up only on the first turn, and never while it rests.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Tuple
 
 import numpy as np
 
 from pushlab.jit import kernel
+from pushlab.perception.box.history import Timing
 from pushlab.perception.box.steps import step_between
 from pushlab.perception.shape import blindness, texture
-from pushlab.perception.shape.depth_fit import travel_m
+from pushlab.perception.shape.depth_fit import apart_rad, eye_of, travel_m
 from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.view import View
 
-PERIOD = 6  # frames; over longer, the shading and the view change too much
-KEYS_AT_REST = 6  # then a still object keeps its key, so a turn that only texture sees cannot drift
+PERIOD, REST_PERIOD = 6, 18  # frames between keys, in motion and at rest
 REST_M = 0.001  # less travel than this since the key is rest
+SAME_VIEW_RAD = 0.15  # over a larger turn, the shading and the view change too much
+MIN_KEPT_MATCH = 0.6  # a snapshot that matches less is from other light, or was half hidden
+MIN_KEPT_POINTS = 0.7  # of a fresh one's; with fewer it was taken under a hand
+MAX_SNAPSHOTS = 200  # a turn on the table takes about forty
 MIN_MATCH = 0.35  # of the key's points in view; with fewer it is of no use
-DRIFT_M = 0.00005  # how far a key is off, besides the error of its pose
+DRIFT_M = 0.00003  # how far a key is off, besides the error of its pose
 LAG_SHARE = 0.15  # of a frame's motion: how unsure the colour image's instant is
 PIXELS, REACH_M = 6000, 0.005  # looked at round the object, and how near the surface
 
-_NO_TEXTURE = np.empty((0, 5))
+_NO_TEXTURE = np.empty((0, texture.COLUMNS))
+
+
+class Snapshot(NamedTuple):
+    eye: np.ndarray  # the camera's place in the body's frame
+    covariance: np.ndarray  # (6, 6), of the pose at which it was taken
+    points: np.ndarray  # as texture.py has them; empty for a plain object
+
+
+Album = Tuple[Snapshot, ...]  # the oldest first
 
 
 class KeyFrame(NamedTuple):
     pose: np.ndarray
-    covariance: np.ndarray  # (6, 6), of that pose
-    texture: np.ndarray  # as texture.py has it; empty for a plain object
+    snapshot: Snapshot
+    album: Album
     depth_blind: np.ndarray  # (k, 6): the steps that depth cannot see
     blind: np.ndarray  # those that texture cannot see either
     age: int
-    keys_at_rest: int
+
+    @property
+    def texture(self) -> np.ndarray:
+        return self.snapshot.points
 
     @staticmethod
-    def blank(view: View, field: Field, pose: np.ndarray) -> KeyFrame:
+    def blank(view: View, field: Field, pose: np.ndarray, album: Album) -> KeyFrame:
         """For a pose that is still rough."""
         blind = blindness.blind_steps(field, pose, view.readings(field, pose, REACH_M, PIXELS))
-        return KeyFrame(pose, np.eye(6), _NO_TEXTURE, blind, blind, PERIOD, 0)
+        eye = eye_of(pose)
+        snapshot, *_ = *_near(album, eye), Snapshot(eye, np.eye(6), _NO_TEXTURE)
+        by_neither = blind[:0] if len(snapshot.points) else blind
+        return KeyFrame(pose, snapshot, album, blind, by_neither, REST_PERIOD)
 
     def older(self) -> KeyFrame:
-        return KeyFrame(*self[:5], self.age + 1, self.keys_at_rest)
+        return KeyFrame(*self[:5], self.age + 1)
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.age >= REST_PERIOD
 
     def is_due(self, pose: np.ndarray, radius_m: float, match: float) -> bool:
-        if len(self.texture) and match < MIN_MATCH:
+        if self.is_overdue or match < MIN_MATCH:
             return True
-        return self.age >= PERIOD and not (
-            self.keys_at_rest >= KEYS_AT_REST and travel_m(self.pose, pose, radius_m) < REST_M
-        )
+        return self.age >= PERIOD and travel_m(self.pose, pose, radius_m) > REST_M
 
     def renewed(
         self,
@@ -64,20 +89,39 @@ class KeyFrame(NamedTuple):
         if len(blind) and len(points):
             blind = blind[[not texture.notices(view, points, by_color, step) for step in blind]]
         covariance = _covariance(equations, depth_blind, field.radius_m)
-        rests = travel_m(self.pose, pose, field.radius_m) < REST_M
-        return KeyFrame(
-            pose, covariance, points, depth_blind, blind, 0, rests * (self.keys_at_rest + 1)
-        )
+        fresh = Snapshot(eye_of(pose), covariance, points)
+        return KeyFrame(pose, *_chosen(self.album, fresh, view, by_color), depth_blind, blind, 0)
 
     def equations(
-        self, view: View, by_color: np.ndarray, last: np.ndarray, pose: np.ndarray
+        self, view: View, timing: Timing, last: np.ndarray, pose: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """The texture's [H | g], and how well it matches. The object has come from `last`."""
-        equations, match = texture.equations(view, self.texture, by_color)
+        equations, match = texture.equations(view, self.texture, at_color_stamp(pose, timing))
         if match < MIN_MATCH:
             return np.zeros((6, 7)), match
         equations = blindness.without(equations, self.blind)
-        return _loosened(equations, self.covariance, step_between(last, pose)), match
+        share = timing.color_instant.share if timing.color_instant else 1.0
+        motion = step_between(last, pose)
+        return _loosened(equations, self.snapshot.covariance, motion, share), match
+
+
+def at_color_stamp(pose: np.ndarray, timing: Timing) -> np.ndarray:
+    return timing.color_instant.camera_from_box(pose) if timing.color_instant else pose
+
+
+def _near(album: Album, eye: np.ndarray) -> list[Snapshot]:
+    return [each for each in album if apart_rad(eye, each.eye) < SAME_VIEW_RAD]
+
+
+def _chosen(album: Album, fresh: Snapshot, view: View, pose: np.ndarray) -> tuple[Snapshot, Album]:
+    """The oldest snapshot of this view that still matches, or else the fresh one in their place."""
+    near = _near(album, fresh.eye)
+    for each in near:
+        is_full = len(each.points) > MIN_KEPT_POINTS * len(fresh.points)
+        if is_full and texture.equations(view, each.points, pose)[1] > MIN_KEPT_MATCH:
+            return each, album
+    others = [each for each in album if not any(each is stale for stale in near)]
+    return fresh, (*others[-MAX_SNAPSHOTS:], fresh)
 
 
 @kernel
@@ -95,10 +139,15 @@ def _covariance(equations: np.ndarray, depth_blind: np.ndarray, radius_m: float)
 
 
 @kernel
-def _loosened(equations: np.ndarray, covariance: np.ndarray, motion: np.ndarray) -> np.ndarray:
+def _loosened(
+    equations: np.ndarray, covariance: np.ndarray, motion: np.ndarray, share: float
+) -> np.ndarray:
     """[H | g] of a measurement with a further error of covariance C: (I + H C)^-1 [H | g].
 
-    C is the key's covariance, plus that of seeing the frame's motion early or late.
+    C is the key's covariance, plus that of seeing the frame's motion early or late. A step moves
+    the pose at the colour's stamp by only `share` of it.
     """
     further = covariance + LAG_SHARE**2 * np.outer(motion[:6], motion[:6])
-    return np.linalg.inv(np.eye(6) + equations[:, :6].copy() @ further) @ equations
+    loosened = share * np.linalg.inv(np.eye(6) + equations[:, :6].copy() @ further) @ equations
+    loosened[:, :6] *= share
+    return loosened

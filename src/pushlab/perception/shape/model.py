@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from pushlab.errors import PushlabError
-from pushlab.perception.shape.blindness import blind_steps
 from pushlab.perception.shape.evidence import Evidence
 from pushlab.perception.shape.field import READ, Field, grid_round
+from pushlab.perception.shape.key_frame import Album
 from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.paint import Paint
 from pushlab.perception.shape.resting import broad_faces
@@ -33,6 +33,7 @@ class Model:
         self.paint = Paint(field.reach_m)
         self.body_from_shape = np.eye(4)
         self.body_from_shape[:3, 3] = -center
+        self.album: Album = ()
         self._frames = 0
 
     @staticmethod
@@ -63,14 +64,8 @@ class Model:
         faces = np.array([[0.0, 0.0, 1.0, -scan.floor_m]])
         return Model(field, faces, center, scan) if field else None
 
-    @property
-    def is_round(self) -> bool:
-        """Whether it has a turn that depth cannot see from any side."""
-        points = self.field.samples[:, :3].astype(np.float32)
-        return len(blind_steps(self.field, np.eye(4), points, in_view=False)) > 0
-
     def forget_colors(self) -> None:
-        self.paint = Paint(self.field.reach_m)
+        self.paint, self.album = Paint(self.field.reach_m), ()
 
     def rescan(self, view: View, pose: np.ndarray) -> None:
         """If a hand covered it at first and more shows now, begin again in the same frame."""
@@ -85,16 +80,17 @@ class Model:
             if len(thing.points) > UNCOVERED_GAIN * self.scan.covered_readings:
                 scan, field = Scan.begin(view, thing, pose)
                 if field:
-                    self.scan, self.field, self.paint = scan, field, Paint(field.reach_m)
+                    self.scan, self.field = scan, field
+                    self.forget_colors()
             elif not thing.is_covered(view):
                 self.scan.covered_readings = 0
             return
 
-    def learn(self, view: View, pose: np.ndarray, evidence: Evidence) -> None:
+    def learn(self, view: View, pose: np.ndarray, evidence: Evidence, album: Album) -> None:
         """From a frame whose pose is beyond doubt."""
         if self._frames % PAINT_PERIOD == 0:
             self.paint.add(view, pose, view.readings(self.field, pose, PAINT_REACH_M, PAINT_PIXELS))
-        self._frames += 1
+        self._frames, self.album = self._frames + 1, album
         if self.scan:
             self.field = (
                 self.scan.update(view, pose, self.field, evidence.seen_through) or self.field

@@ -13,6 +13,8 @@ from pushlab.perception.shape.field import Grid
 
 SAME_SURFACE_M = 0.012  # neighbouring readings whose depths differ by more are not averaged
 CLEAR_OF_TABLE_M = 0.002  # past the table's band, so that noise does not decide which are kept
+CONTACT_M, CELLS = 0.008, 96  # the side of a cell of the image, and how many span an object
+MIN_FOREIGN = 3  # readings in nine cells; fewer are strays
 MIN_DEPTH_M = 0.05  # nothing nearer can be projected
 
 _f32 = np.float32
@@ -75,6 +77,35 @@ def readings_near(
                 away_m = abs(distances_m[int(i + 0.5), int(j + 0.5), int(k + 0.5)])
                 count += away_m < reach_m and rise * z + above[3] > CLEAR_OF_TABLE_M
     return points[:count]
+
+
+@kernel
+def untouched(
+    grid: Grid, distances_m: np.ndarray, pose: np.ndarray, points: np.ndarray, reach_m: float
+) -> np.ndarray:
+    """Of readings up to CONTACT_M past reach_m, those within reach_m and not beside the rest.
+
+    The near side of a rod passes for the wall that it touches, and would draw the object to it.
+    """
+    to_grid, cell = grid_from_camera(grid, pose), CONTACT_M / max(pose[2, 3], MIN_DEPTH_M)
+    first_u, first_v = pose[0, 3] / pose[2, 3], pose[1, 3] / pose[2, 3]
+    foreign, cells = np.zeros((CELLS, CELLS), np.int16), np.zeros((len(points), 2), np.int32)
+    for n in range(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        u = min(max(int((x / z - first_u) / cell + CELLS / 2), 1), CELLS - 2)
+        v = min(max(int((y / z - first_v) / cell + CELLS / 2), 1), CELLS - 2)
+        i, j, k = transformed(to_grid, x, y, z)
+        away_m = distances_m[int(i + 0.5), int(j + 0.5), int(k + 0.5)]
+        if away_m > reach_m:
+            foreign[v - 1 : v + 2, u - 1 : u + 2] += 1
+        elif away_m > -reach_m:
+            cells[n, 0], cells[n, 1] = v, u
+    kept, count = np.empty_like(points), 0
+    for n in range(len(points)):
+        for axis in range(3):
+            kept[count, axis] = points[n, axis]
+        count += cells[n, 0] > 0 and foreign[cells[n, 0], cells[n, 1]] < MIN_FOREIGN
+    return kept[:count]
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from pushlab.geometry import inverted, transform_points
 from pushlab.perception.shape import fusion
 from pushlab.perception.shape.closing import closed
-from pushlab.perception.shape.depth_fit import travel_m
+from pushlab.perception.shape.depth_fit import apart_rad, eye_of, travel_m
 from pushlab.perception.shape.field import FAR_M, Field, grid_round
 from pushlab.perception.shape.fusion import Index
 from pushlab.perception.shape.mesh_field import signed_distances_m
@@ -72,7 +72,7 @@ class Scan:
         distances_m = signed_distances_m(corners, scan._grid, scan._voxels.shape[1:])
         near = np.abs(distances_m) < FAR_M
         scan._voxels[fusion.DISTANCE, near] = distances_m[near]
-        scan._voxels[fusion.WEIGHT, near] = scan._voxels[fusion.READ, near] = EARLIER_WEIGHT
+        scan._voxels[fusion.WEIGHT, near] = EARLIER_WEIGHT
         return scan, scan._closed(scan._part(corners.reshape(-1, 3), MARGIN_M))
 
     def could_be(self, thing: Thing, pose: np.ndarray) -> bool:
@@ -93,7 +93,7 @@ class Scan:
         self, view: View, pose: np.ndarray, field: Field, seen_through: float
     ) -> Field | None:
         """The new field, if this frame was worth fusing."""
-        if not self._is_due(_eye(pose), seen_through):
+        if not self._is_due(eye_of(pose), seen_through):
             return None
         if travel_m(self._pose, pose, field.radius_m) < STILL_M:
             pose = self._pose
@@ -101,9 +101,13 @@ class Scan:
         own = own_pixels(view, field, pose, self._grid, self._voxels)
         return self._fuse(view, pose, own, field)
 
+    def reopen(self) -> None:
+        """Forget which space was seen empty, and fuse the next views as if they were the first."""
+        self._voxels[fusion.CLEAR], self._views = 0, 0
+
     def _is_due(self, eye: np.ndarray, seen_through: float) -> bool:
         self._frames_since += 1
-        if _apart_rad(eye, self._eye) > NEW_VIEW_RAD and self._frames_since >= MIN_FRAMES_APART:
+        if apart_rad(eye, self._eye) > NEW_VIEW_RAD and self._frames_since >= MIN_FRAMES_APART:
             self._views_here, self._eye = 0, eye
             return True
         if seen_through > STALE_SHARE:
@@ -124,7 +128,7 @@ class Scan:
         )
         self._pose = pose
         if not self._views:
-            self._eye = _eye(pose)
+            self._eye = eye_of(pose)
         self._views, self._views_here, self._frames_since = self._views + 1, self._views_here + 1, 0
         return self._closed(self._part(held, MARGIN_M))
 
@@ -141,12 +145,3 @@ class Scan:
         places = np.rint((ends - self._grid[:3]) / self._grid[3]).astype(int)
         first, last = places.clip(0, np.array(self._voxels.shape[1:]) - 1)
         return tuple(first.tolist()), tuple((last + 1).tolist())
-
-
-def _eye(pose: np.ndarray) -> np.ndarray:
-    """The camera's place in the body's frame."""
-    return -pose[:3, 3] @ pose[:3, :3]
-
-
-def _apart_rad(eye: np.ndarray, other: np.ndarray) -> float:
-    return float(np.linalg.norm(eye - other) / np.linalg.norm(eye))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.perception.shape.finder import find_in, judge
+from pushlab.perception.shape.finder import Match, find_in, judge
 from pushlab.perception.shape.follower import Track
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.things import Thing, find_things, joined
@@ -18,8 +18,7 @@ CLEARLY_BETTER = 0.15  # a lead in score that no noise gives
 
 class Found(NamedTuple):
     thing: Thing
-    pose: np.ndarray
-    score: float
+    match: Match
 
 
 def things_for(view: View, model: Model) -> list[Thing]:
@@ -36,28 +35,32 @@ def matches(view: View, model: Model, things: list[Thing], last: np.ndarray | No
             else find_in(view, model, thing, last)
         )
         if match:
-            found.append(Found(thing, match.pose, match.score))
-    least = max((each.score for each in found), default=0.0) - CLEARLY_BETTER
+            found.append(Found(thing, match))
+    least = max((each.match.score for each in found), default=0.0) - CLEARLY_BETTER
     return sorted(
-        (each for each in found if each.score > least), key=lambda each: each.thing.distance_m
+        (each for each in found if each.match.score > least), key=lambda each: each.thing.distance_m
     )
 
 
-def better_pose(
+def better_match(
     view: View,
     model: Model,
     last: Track,
     followed: Track | None,
     bystanders: list[Thing],
     lead: float,
-) -> np.ndarray | None:
+) -> Match | None:
     """An object put down near its last place can half fit the old pose. None unless one leads it.
 
     A twin that has stood by all along is not taken for it.
     """
     movers = [each for each in things_for(view, model) if not any(map(each.is_at, bystanders))]
-    best = max(matches(view, model, movers, last.pose), key=lambda each: each.score, default=None)
+    best = max(
+        matches(view, model, movers, last.pose), key=lambda each: each.match.score, default=None
+    )
     if best is None:
         return None
     to_beat = judge(view, model, followed.pose, best.thing.points).score if followed else -np.inf
-    return best.pose if best.score > to_beat + lead else None
+    if followed and followed.jumped and best.match.lost_spin is not None:
+        lead = -lead  # it cannot score better, but it knows that the turn is lost
+    return best.match if best.match.score > to_beat + lead else None

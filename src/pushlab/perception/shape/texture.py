@@ -1,9 +1,10 @@
 """Measuring motion by the object's print and creases, against a key frame.
 
-A key holds the surface points where the grey image is steepest, with their grey levels. At the
-right pose a later image shows the same levels there, but for one change in brightness. This is
-direct image alignment (Lucas and Kanade). Highlights are left out, and so is a surface that
-curves out of sight, since neither turns with the object.
+A key holds the surface points where the image is steepest, each with its level in the channel that
+is steepest there: red print on purple has no edge in grey. At the right pose a later image shows
+the same levels, but for one change in brightness. This is direct image alignment (Lucas and
+Kanade). Highlights are left out, and so is a surface that curves out of sight, since neither turns
+with the object.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import math
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape import depth_fit
 from pushlab.perception.shape.blindness import turned
@@ -20,18 +21,20 @@ from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.view import View
 
 MAX_POINTS, MIN_POINTS = 200, 12  # more cost time, and fewer match by chance
-MIN_GRADIENT = 9.0  # grey levels a pixel; noise and the shading of a curved side give less
-HIGHLIGHT = 250  # a grey level
+MIN_GRADIENT = 9.0  # levels a pixel; noise and the shading of a curved side give less
+HIGHLIGHT = 250  # a level
 HIDDEN_M = 0.012  # a reading this much nearer hides a point
 MIN_FACING = 0.3  # a cosine; on steeper surfaces a small error in the shape moves a point far
-NOISE_PX, GATE_PX = 0.35, 2.0  # of one point, across its edge
+NOISE_PX, GATE_PX = 0.35, 2.7  # of one point, across its edge
 TRIAL_RAD, MISS_PX, MIN_NOTICED = 0.2, 1.0, 0.2  # a turn is seen if this share then miss by so much
+
+LEVEL, GRADIENT, CHANNEL, COLUMNS = 3, 4, 5, 6  # of a point, after its x, y, z in the body's frame
 
 
 def steep_points(
     view: View, field: Field, pose: np.ndarray, by_color: np.ndarray, readings: np.ndarray
 ) -> np.ndarray:
-    """(n, 5): x, y, z in the body's frame, the grey level, and its gradient. Empty if too few."""
+    """(n, COLUMNS) from these readings. Empty if too few."""
     lens, _, bgr = view.arrays
     readings = _steep(readings, bgr, lens)
     readings = readings[:: len(readings) // MAX_POINTS + 1].copy()
@@ -64,12 +67,21 @@ def _steep(points: np.ndarray, bgr: np.ndarray, intrinsics: Intrinsics) -> np.nd
     for n in range(len(points)):
         x, y, z = points[n]
         u, v = int(cx + fx * x / z + 0.5), int(cy + fy * y / z + 0.5)
-        if _is_inside(bgr, u, v):
-            left, right = _grey(bgr, v, u - 1), _grey(bgr, v, u + 1)
-            above, below = _grey(bgr, v - 1, u), _grey(bgr, v + 1, u)
-            is_steep = (right - left) ** 2 + (below - above) ** 2 > (2 * MIN_GRADIENT) ** 2
-            kept[n] = is_steep and max(left, right, above, below) < HIGHLIGHT
+        kept[n] = _is_inside(bgr, u, v) and _steepest_channel(bgr, v, u) >= 0
     return points[kept]
+
+
+@inner_kernel
+def _steepest_channel(bgr: np.ndarray, row: int, column: int) -> int:
+    """-1 if none is steep."""
+    steepest, most = -1, (2 * MIN_GRADIENT) ** 2
+    for channel in range(3):
+        left, right = _level(bgr, row, column - 1, channel), _level(bgr, row, column + 1, channel)
+        above, below = _level(bgr, row - 1, column, channel), _level(bgr, row + 1, column, channel)
+        squared = (right - left) ** 2 + (below - above) ** 2
+        if squared > most and max(left, right, above, below) < HIGHLIGHT:
+            steepest, most = channel, squared
+    return steepest
 
 
 @kernel
@@ -82,7 +94,7 @@ def _on_surface(
     intrinsics: Intrinsics,
 ) -> np.ndarray:
     """Slide each reading along its ray to the surface, which rids it of the depth's noise."""
-    points, count, ray = np.empty((len(readings), 5)), 0, np.empty(3)
+    points, count, ray = np.empty((len(readings), COLUMNS)), 0, np.empty(3)
     for n in range(len(readings)):
         range_m = math.sqrt(readings[n, 0] ** 2 + readings[n, 1] ** 2 + readings[n, 2] ** 2)
         point, facing = points[count], 0.0
@@ -97,9 +109,10 @@ def _on_surface(
                 point[k] += ray[k] * rows[6, n] / facing
             u, v, _ = _projected(point, by_color, intrinsics)
             if _is_inside(bgr, u, v):
-                point[3], across, down = _interpolated(bgr, u, v)
-                point[4] = math.hypot(across, down)
-                count += point[4] > MIN_GRADIENT
+                point[CHANNEL] = channel = _steepest_channel(bgr, int(v + 0.5), int(u + 0.5))
+                point[LEVEL], across, down = _interpolated(bgr, u, v, max(channel, 0))
+                point[GRADIENT] = math.hypot(across, down)
+                count += channel >= 0 and point[GRADIENT] > MIN_GRADIENT
     return points[:count]
 
 
@@ -113,7 +126,7 @@ def _rows(
 ) -> np.ndarray:
     """(8, n), as depth_fit.rows_at gives them but in pixels, for the points that are in view.
 
-    If a is the grey level's gradient with respect to the point q, then J = [a, q x a].
+    If a is the level's gradient with respect to the point q, then J = [a, q x a].
     """
     fx, fy, cx, cy = intrinsics
     rows, gradients, count = np.ones((8, len(points)), np.float32), np.empty(len(points)), 0
@@ -121,14 +134,16 @@ def _rows(
         u, v, z = _projected(point, pose, intrinsics)
         if not _is_inside(bgr, u, v) or 0 < depth_m[int(v + 0.5), int(u + 0.5)] < z - HIDDEN_M:
             continue
-        grey, across, down = _interpolated(bgr, u, v)
+        level, across, down = _interpolated(bgr, u, v, int(point[CHANNEL]))
         gx, gy, gz = across * fx, down * fy, -across * (u - cx) - down * (v - cy)
         for k in range(3):
-            rows[k, count] = (pose[0, k] * gx + pose[1, k] * gy + pose[2, k] * gz) / z / point[4]
+            rows[k, count] = (
+                (pose[0, k] * gx + pose[1, k] * gy + pose[2, k] * gz) / z / point[GRADIENT]
+            )
         for k in range(3):
             i, j = (k + 1) % 3, (k + 2) % 3
             rows[3 + k, count] = point[i] * rows[j, count] - point[j] * rows[i, count]
-        rows[6, count], gradients[count] = point[3] - grey, point[4]
+        rows[6, count], gradients[count] = point[LEVEL] - level, point[GRADIENT]
         count += 1
     rows = rows[:, :count].copy()
     if count:
@@ -136,7 +151,7 @@ def _rows(
     return rows
 
 
-@kernel
+@inner_kernel
 def _projected(
     point: np.ndarray, m: np.ndarray, intrinsics: Intrinsics
 ) -> tuple[float, float, float]:
@@ -147,26 +162,26 @@ def _projected(
     return cx + fx * x / z, cy + fy * y / z, z
 
 
-@kernel
+@inner_kernel
 def _is_inside(bgr: np.ndarray, u: float, v: float) -> bool:
     return 1 <= u < bgr.shape[1] - 2 and 1 <= v < bgr.shape[0] - 2
 
 
-@kernel
-def _interpolated(bgr: np.ndarray, u: float, v: float) -> tuple[float, float, float]:
-    """The grey level and its gradient, from a quadratic B-spline over the nearest nine pixels."""
+@inner_kernel
+def _interpolated(bgr: np.ndarray, u: float, v: float, channel: int) -> tuple[float, float, float]:
+    """A level and its gradient, from a quadratic B-spline over the nearest nine pixels."""
     column, row = int(u + 0.5), int(v + 0.5)
     x, y = u - column, v - row
     weights_x, slopes_x = ((0.5 - x) ** 2 / 2, 0.75 - x * x, (0.5 + x) ** 2 / 2), _slopes(x)
     weights_y, slopes_y = ((0.5 - y) ** 2 / 2, 0.75 - y * y, (0.5 + y) ** 2 / 2), _slopes(y)
-    grey = across = down = 0.0
+    mean = across = down = 0.0
     for j in range(3):
         for i in range(3):
-            level = _grey(bgr, row + j - 1, column + i - 1)
-            grey += weights_x[i] * weights_y[j] * level
+            level = _level(bgr, row + j - 1, column + i - 1, channel)
+            mean += weights_x[i] * weights_y[j] * level
             across += slopes_x[i] * weights_y[j] * level
             down += weights_x[i] * slopes_y[j] * level
-    return grey, across, down
+    return mean, across, down
 
 
 @kernel
@@ -174,7 +189,6 @@ def _slopes(x: float) -> tuple[float, float, float]:
     return x - 0.5, -2 * x, x + 0.5
 
 
-@kernel
-def _grey(bgr: np.ndarray, row: int, column: int) -> float:
-    v, u = np.uint32(row), np.uint32(column)
-    return 0.25 * bgr[v, u, 0] + 0.5 * bgr[v, u, 1] + 0.25 * bgr[v, u, 2]
+@inner_kernel
+def _level(bgr: np.ndarray, row: int, column: int, channel: int) -> float:
+    return float(bgr[np.uint32(row), np.uint32(column), np.uint32(channel)])

@@ -9,12 +9,15 @@ import numpy as np
 
 from pushlab.data import Camera, Frame
 from pushlab.geometry import inverted, transform_points
+from pushlab.perception.box.history import Timing
 from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.shape.drawing import draw_field
-from pushlab.perception.shape.finder import TIE, best_spin
+from pushlab.perception.shape.finder import TIE, Match
 from pushlab.perception.shape.follower import Track
 from pushlab.perception.shape.model import Model
-from pushlab.perception.shape.search import CLEARLY_BETTER, better_pose, matches, things_for
+from pushlab.perception.shape.neck import has_pusher
+from pushlab.perception.shape.search import CLEARLY_BETTER, better_match, matches, things_for
+from pushlab.perception.shape.spin import SpinWatch
 from pushlab.perception.shape.surface_nets import surface_of
 from pushlab.perception.shape.things import Thing, find_things
 from pushlab.perception.shape.view import View
@@ -62,6 +65,7 @@ class ShapeTracker:
             self._model = Model.resumed(earlier)
         self._table: Surface | None = None
         self._track: Track | None = None
+        self._spin = SpinWatch()
         self._bystanders: list[Thing] = []
         self._frames = self._misses = self._failed_searches = self._second_looks = 0
         self._mesh: tuple[int, Mesh] | None = None
@@ -78,20 +82,18 @@ class ShapeTracker:
         return self._mesh[1]
 
     def update(self, frame: Frame) -> ShapeObservation:
-        view, field = self._view(FrameArrays.of(frame)), self._model and self._model.field
-        track = self._locate(frame, view) if view else None
+        timing = self._track.history.timing(frame) if self._track else None
+        if self._track and timing and timing.stale_depth:
+            pose = None if self._misses else self._track.foreseen(timing)
+        else:
+            pose = self._measured(frame, timing)
         plane = self._table.plane if self._table else None
-        if not (view and track and self._model):
+        if pose is None or plane is None or not (self._track and self._model):
             self._misses += 1
             return ShapeObservation(frame.depth_stamp_s, None, plane, self._why_not())
-        if self._track and track.usual and not (track.doubts or self._second_looks):
-            self._model.learn(view, track.pose, track.usual)
-        self.revision += self._model.field is not field or not self._track
-        self._track, self._misses = track, 0
-        pose = track.offset.applied(track.pose) @ self._model.body_from_shape
-        return ShapeObservation(
-            frame.depth_stamp_s, pose, plane, TRACKING, _blind_axis(track, view)
-        )
+        blind_axis = _blind_axis(self._track, self._spin, plane[:3])
+        pose = self._track.offset.applied(pose) @ self._model.body_from_shape
+        return ShapeObservation(frame.depth_stamp_s, pose, plane, TRACKING, blind_axis)
 
     def choose(self, index: int) -> None:
         """Track another of the candidates from the next frame; the index wraps round."""
@@ -112,6 +114,19 @@ class ShapeTracker:
             draw_field(bgr, camera, pose, self._model.field, color_bgr)
         return bgr
 
+    def _measured(self, frame: Frame, timing: Timing | None) -> np.ndarray | None:
+        """Locate the object, and learn from the frame if its pose is beyond doubt."""
+        view, field = self._view(FrameArrays.of(frame)), self._model and self._model.field
+        track = self._locate(frame, timing, view) if view else None
+        if not (view and track and self._model):
+            return None
+        is_sure = not (track.doubts or self._second_looks or self._spin.hides_handle)
+        if self._track and track.usual and is_sure:
+            self._model.learn(view, track.pose, track.usual, track.key.album)
+        self.revision += self._model.field is not field or not self._track
+        self._track, self._misses = track, 0
+        return track.pose
+
     def _view(self, arrays: FrameArrays) -> View | None:
         """The table is fitted round the object, since depth cameras bend planes."""
         table = None
@@ -124,23 +139,23 @@ class ShapeTracker:
         self._table = table or (self._table if self._track else None)
         return View.of(arrays, self._table) if self._table else None
 
-    def _locate(self, frame: Frame, view: View) -> Track | None:
+    def _locate(self, frame: Frame, timing: Timing | None, view: View) -> Track | None:
         is_time = self._misses <= EAGER_SEARCHES or self._misses % SEARCH_PERIOD == 0
-        if not (self._track and self._model):
+        if not (self._track and self._model and timing):
             return self._start(frame, view) if is_time else None
         model = self._model
-        track = self._track.follow(frame, view, model, after_gap=self._misses > 0)
+        track = self._track.follow(frame, timing, view, model, after_gap=self._misses > 0)
         if track and not track.doubts:
-            pose = self._checked(view, model, track)
+            match = self._checked(view, model, track)
         elif (track.jumped or track.doubts % SEARCH_PERIOD == 1) if track else is_time:
             # An unbroken path is to be trusted: a symmetric scan always fits its known side best.
             lead = CLEARLY_BETTER if track and not track.jumped else TIE
-            pose = better_pose(view, model, self._track, track, self._bystanders, lead)
+            match = better_match(view, model, self._track, track, self._bystanders, lead)
             if track and track.jumped and self._is_belied(view, model, track):
                 track = None
         else:
             return track
-        found = None if pose is None else Track.start(frame, view, model, pose)
+        found = self._started(frame, view, model, match) if match else None
         if found and found.usual:
             self._second_looks = SECOND_LOOKS * (found.usual.visible < MIN_SURE_VISIBLE)
         return found or track
@@ -150,22 +165,25 @@ class ShapeTracker:
         usual = self._track.usual if self._track and self._given else None
         return usual is not None and view.evidence(model.field, track.pose).is_seen_past(usual)
 
-    def _checked(self, view: View, model: Model, track: Track) -> np.ndarray | None:
+    def _checked(self, view: View, model: Model, track: Track) -> Match | None:
         """Now and then, look for a part that a hand covered, or a handle that turned unseen."""
         self._frames += 1
-        if self._frames % CHECK_PERIOD:
-            return None
-        if self._second_looks and track.usual:
-            self._second_looks = (self._second_looks - 1) * (track.usual.visible < MIN_SURE_VISIBLE)
-            return better_pose(view, model, track, track, self._bystanders, 2 * TIE)
-        model.rescan(view, track.pose)
-        if not len(track.key.blind if model.scan else track.key.depth_blind) or model.is_round:
-            return None
-        pose = best_spin(view, model, track.pose, track.pose, by_color=False)
-        if np.allclose(pose, track.pose):
-            return None
-        model.forget_colors()  # they were put on at the wrong turn
-        return pose
+        if self._frames % CHECK_PERIOD == 0:
+            if self._second_looks and track.usual:
+                is_covered = track.usual.visible < MIN_SURE_VISIBLE
+                self._second_looks = (self._second_looks - 1) * is_covered
+                return better_match(view, model, track, track, self._bystanders, 2 * TIE)
+            model.rescan(view, track.pose)
+        pose = self._spin.corrected(view, model, track)
+        return None if pose is None else Match(pose, 1.0, True, True)
+
+    def _started(self, frame: Frame, view: View, model: Model, match: Match) -> Track | None:
+        track = Track.start(frame, view, model, match.pose)
+        if track:
+            self._spin = SpinWatch()
+            if match.lost_spin is not None:
+                self._spin.lose(model.field, match.lost_spin)
+        return track
 
     def _start(self, frame: Frame, view: View) -> Track | None:
         things = things_for(view, self._model) if self._model and self._given else find_things(view)
@@ -183,12 +201,12 @@ class ShapeTracker:
         self._bystanders = [each for each in things if not chosen.holds(each)]
         self.description = f"{chosen} ({index + 1} of {len(self.candidates)} from the front)"
         if self._model:
-            return Track.start(frame, view, self._model, found[index].pose)
-        if chosen.has_arm(view):
+            return self._started(frame, view, self._model, found[index].match)
+        if chosen.has_arm(view) or has_pusher(view, chosen.points):
             return None
         model, pose = Model.scanned(view, chosen), chosen.camera_from_thing
         track = Track.start(frame, view, model, pose, is_exact=True) if model else None
-        self._model = model if track else None
+        self._model, self._spin = model if track else None, SpinWatch()
         return track
 
     def _miss_earlier(self, is_covered: bool) -> None:
@@ -209,15 +227,16 @@ class ShapeTracker:
             return "no object: nothing on the table has the given shape; check its size, or scan"
         if self._model:
             return "no object: looking for the one that was scanned before"
-        return "no object: stand one on the table, wholly in view and clear of your hand"
+        return "no object: stand one on the table, wholly in view and clear of your hand or the arm"
 
 
-def _blind_axis(track: Track, view: View) -> np.ndarray | None:
+def _blind_axis(track: Track, spin: SpinWatch, up: np.ndarray) -> np.ndarray | None:
     """Of a ball's many, the one nearest to the table's up, about which pushes turn things."""
-    if not len(track.key.blind):
+    steps = track.key.blind if spin.lost is None else spin.lost[None]
+    if not len(steps):
         return None
-    axes = track.key.blind[:, 3:] @ track.pose[:3, :3].T
-    axis = (axes @ view.table.plane[:3] + 1e-9) @ axes
+    axes = steps[:, 3:] @ track.pose[:3, :3].T
+    axis = (axes @ up + 1e-9) @ axes
     return axis / np.linalg.norm(axis)
 
 
@@ -231,11 +250,11 @@ def warm_up() -> None:
     """Compile or load every kernel, by scanning a made-up puck twice, so that no frame waits."""
     camera, earlier = Camera(160, 120, 200.0, 200.0, 79.5, 59.5), None
     grey = np.kron(np.indices((15, 20)).sum(0) % 2, np.full((8, 8), 200)).astype(np.uint8)
-    color_bgr = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
     for _ in range(2):
         tracker = ShapeTracker(load_settings(None, {"box.shape": "scan"}), earlier)
         for index, column in enumerate((60, 60, 60, 100)):
-            depth_m = np.full((120, 160), 0.6, np.float32)
+            depth_m = np.full((120, 160), 0.6 + index / 1e5, np.float32)  # no image is a repeat
+            color_bgr = cv2.cvtColor(grey + index, cv2.COLOR_GRAY2BGR)
             cv2.circle(depth_m, (column, 60), 20, (0.55,), -1)
             tracker.update(Frame(camera, color_bgr, index / 30, depth_m, index / 30 + 0.01))
         earlier = tracker.shape.mesh if tracker.shape else None

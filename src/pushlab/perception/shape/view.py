@@ -47,16 +47,16 @@ class View(NamedTuple):
         image = self.arrays.depth_m, self.arrays.intrinsics, window, stride, self.above
         return readings.readings_near(field.grid, field.distances_m, pose, reach_m, *image)
 
-    def readings_within(self, pose: np.ndarray, radius_m: float) -> np.ndarray:
-        """(n, 3): every second reading that is above the table and so near to the origin."""
+    def points_round(self, center: np.ndarray, radius_m: float, stride: int) -> np.ndarray:
+        """(rows, columns, 3): an image of the points at every stride-th pixel round a place."""
         (fx, fy, cx, cy), depth_m, _ = self.arrays
         lens, size = self.arrays.intrinsics, depth_m.shape
-        top, bottom, left, right = readings.window(np.zeros((1, 3)), pose, radius_m, lens, size)
-        rows, columns = np.mgrid[top:bottom:2, left:right:2].reshape(2, -1)
-        z = depth_m[rows, columns]
-        points = np.column_stack([(columns - cx) / fx * z, (rows - cy) / fy * z, z])
-        near = np.linalg.norm(points - pose[:3, 3], axis=1) < radius_m
-        return points[near & (points @ self.above[:3] > -self.above[3])].astype(np.float32)
+        top, bottom, left, right = readings.window(
+            center[None].astype(float), np.eye(4), radius_m, lens, size
+        )
+        rows, columns = np.ogrid[top:bottom:stride, left:right:stride]
+        z = depth_m[top:bottom:stride, left:right:stride]
+        return np.dstack([(columns - cx) / fx * z, (rows - cy) / fy * z, z]).astype(np.float32)
 
     def depths_at_m(self, points: np.ndarray) -> np.ndarray:
         """For each of (n, 3) points, the reading in its direction, or 0."""

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -132,6 +134,70 @@ def test_a_mugs_turn_is_unknown_until_its_handle_shows(stage):
     for yaw in [*range(90, 170, 8), *[170] * 16]:
         found = watching.miss(stage.put(mug, yaw=yaw))
     assert (found < (1.5, 3)).all()
+
+
+def test_a_mug_that_is_put_down_anew_has_its_true_turn_or_a_blind_axis(stage, watch):
+    mug = varied_shape(3, "mug")
+    watching = watch(mug)
+    for yaw in [-20] * 6 + list(range(-20, -70, -4)):
+        watching.show(stage.put(mug, yaw=yaw))
+    for x, yaw, shows_handle in [(0.1, 90, False), (-0.1, 200, True), (0.1, -10, True)]:
+        for _ in range(3):
+            found = watching.miss(stage.put(mug, x, yaw=yaw))
+        assert (watching.seen.blind_axis is None) == shows_handle
+        assert not shows_handle or (found < (3, 5)).all()
+
+
+def test_a_rod_is_not_taken_for_a_hidden_handle(stage):
+    mug = varied_shape(3, "mug")
+    watching = Watch(stage, stage.tracker(mug), False)
+    watching.show(stage.put(mug, yaw=90))
+    for n in range(20):
+        watching.show(stage.put(mug, 0.001 * n, yaw=90), stage.put(ROD, 0.001 * n - 0.06))
+        assert watching.seen.blind_axis is not None
+
+
+def test_a_scan_takes_in_a_handle_that_was_hidden_at_first(stage):
+    watching, mug = scanner(stage), varied_shape(3, "mug")
+    for yaw in [90] * 6 + list(range(90, -20, -10)) + [-20] * 20:
+        watching.show(stage.put(mug, yaw=yaw))
+    assert watching.seen.blind_axis is None
+    assert np.hypot(*watching.tracker.shape.vertices[:, :2].T).max() > 0.06
+
+
+def test_an_octagon_is_not_taken_for_round(stage):
+    angles_rad = np.arange(8) * np.pi / 4
+    octagon = Prism(0.07 * np.c_[np.cos(angles_rad), np.sin(angles_rad)], 0.06)
+    watching = Watch(stage, stage.tracker(octagon), False)
+    degrees = watching.miss(stage.put(octagon, yaw=20))[1]
+    assert watching.seen.blind_axis is None and abs((degrees + 22.5) % 45 - 22.5) < 2
+
+
+def test_a_full_turn_brings_a_printed_can_back_to_its_first_pose(stage):
+    watching = scanner(stage)
+    for yaw in [0] * 5 + list(range(0, 360, 3)) + [0] * 9:
+        found = watching.miss(stage.put(CAN, yaw=yaw, printed=True))
+    assert (found < (1, 0.5)).all()
+
+
+def test_a_repeated_depth_image_does_not_stop_a_moving_object(stage):
+    tracker = stage.tracker(BLOCK)
+    for n in range(6):
+        last = stage.frame(stage.put(BLOCK, 0.004 * n, -0.05, 30))
+        tracker.update(last)
+    item = stage.put(BLOCK, 0.024, -0.05, 30)
+    seen = tracker.update(dataclasses.replace(stage.frame(item), depth_m=last.depth_m))
+    assert miss(seen.camera_from_box, stage.pose(item))[0] < 1.5
+
+
+def test_a_scan_waits_until_a_robots_rod_has_left_but_takes_a_bottle(stage):
+    tracker, block, neck = stage.tracker(), stage.put(BLOCK), Cylinder(0.02, 0.13)
+    wrist = stage.put(Cylinder(0.07, 0.1), -0.01, 0.02, lift=0.14)
+    rod = stage.put(neck, -0.01, 0.02, lift=0.01)
+    assert "the arm" in tracker.update(stage.frame(block, rod, wrist)).status
+    assert (
+        tracker.update(stage.frame(stage.put(CAN), stage.put(neck, lift=0.02))).status == "tracking"
+    )
 
 
 def test_a_scan_stands_upright_round_the_middle_with_its_back_closed(stage):
