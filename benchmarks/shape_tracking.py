@@ -38,6 +38,7 @@ PEER_MODELS = {"Shape given": ("given",), "Scan": ("first", "growing")}
 FIRST_SEED = 7000  # the tracker was tuned on seeds below 1000
 AUC_RANGE_M = 0.1
 MIN_OVERLAP = 0.8
+TURNING_PUSHES = 60  # two to five full turns
 
 
 class Clip(NamedTuple):
@@ -45,10 +46,10 @@ class Clip(NamedTuple):
     shape: object
     poses: np.ndarray  # true, at the depth stamps
     planes: np.ndarray
-    cuts: np.ndarray  # the first frame, and those where the object was placed anew
+    cuts: np.ndarray  # the first frame, in which the object has to be found
 
 
-def simulated_rig(seed):
+def simulated_rig(seed, arm=False):
     """Shape, print, clutter and camera follow the seed."""
     rng = np.random.default_rng(seed)
     return SimulatedRig(
@@ -57,6 +58,7 @@ def simulated_rig(seed):
         shape=objects.varied_shape(seed),
         textured=objects.is_textured(seed),
         scene_seed=seed,
+        arm=arm,
         clutter=int(rng.integers(5)),
         camera_distance_m=rng.uniform(0.75, 1.1),
         camera_elevation_rad=rng.uniform(0.55, 1.05),
@@ -81,12 +83,31 @@ def strokes(rig, seed):
             yield tick
 
 
-def simulated_clip(seed, pushes=None):
-    """With a number of pushes, the object is put down anew before each."""
+def turning_strokes(rig, seed):
+    """Pushes that all turn it one way, and keep it about the middle of the table."""
+    rng, footprint = np.random.default_rng([seed, 2]), rig.scene.footprint
+    outline = (outline_points(footprint) - footprint.centroid) @ (1, 1j)
+    clear_m, tick = rig.scene.marker_radius_m + 0.01, None
+    for tick in rig.rest(0.3):
+        yield tick
+    for _ in range(TURNING_PUSHES):
+        pose = tick.truth.table_from_box
+        center = complex(*(pose @ [*footprint.centroid, 0, 1])[:2])
+        bearing_rad = np.angle(complex(*rig.scene.middle()[:2]) - center) + rng.uniform(-1, 1)
+        way = np.exp(1j * bearing_rad)
+        ahead = outline * complex(*pose[:2, 0]) / way
+        aside_m = rng.uniform(0.6, 0.85) * ahead.imag.max()
+        touch = ahead[np.abs(ahead.imag - aside_m) < clear_m].real.min() + 1j * aside_m
+        start, end = (center + way * (touch + along_m) for along_m in (-clear_m, 0.07))
+        for tick in rig.stroke((start.real, start.imag), (end.real, end.imag), speed_m_s=0.1):
+            yield tick
+
+
+def simulated_clip(seed):
     with simulated_rig(seed) as rig:
-        frames, _, truths = zip(*(rig.session("free", pushes) if pushes else strokes(rig, seed)))
+        frames, _, truths = zip(*strokes(rig, seed))
     poses = np.array([truth.camera_from_box_at_depth for truth in truths])
-    cuts = np.diff([truth.push if pushes else 0 for truth in truths], prepend=-1) != 0
+    cuts = np.arange(len(frames)) == 0
     return Clip(frames, rig.scene.shape, poses, np.array([t.plane for t in truths]), cuts)
 
 
@@ -237,20 +258,40 @@ def footprint_error_m(scan, scan_from_shape, shape):
     return np.mean([np.abs(a.distance_m(outline_points(b))).mean() for a, b in pairs])
 
 
-def ten_pushes(seeds):
+def watched_scan(ticks, shape):
+    """The footprint's error in mm, errors() where the turn is told, and the frames without.
+
+    A scan's frame is aligned at its first pose with no blind axis, if there is one.
+    """
+    tracker, seen, true = new_tracker(None, None), [], []
+    for frame, _, truth in ticks:
+        seen.append(tracker.update(frame))
+        true.append(truth.camera_from_box_at_depth)
+    found = [n for n, each in enumerate(seen) if each.camera_from_box is not None]
+    told = [n for n in found if seen[n].blind_axis is None]
+    scored = told if told and shape.spin_axis is None else found
+    poses, true = np.array([seen[n].camera_from_box for n in scored]), np.array(true)[scored]
+    scan_from_shape = inverted(poses[0]) @ true[0]
+    misses = errors(poses @ scan_from_shape, Clip(None, shape, true, None, None))
+    if shape.spin_axis is not None and len(told) > len(found) / 2:  # print tells a can's turn
+        turns = (inverted(true) @ poses @ scan_from_shape)[np.isin(found, told), :3, :3]
+        misses = misses[np.isin(found, told)]
+        misses[:, 1] = np.degrees(Rotation.from_matrix(turns).magnitude())
+    footprint_mm = 1e3 * footprint_error_m(tracker.shape, scan_from_shape, shape)
+    return footprint_mm, misses, (len(seen), len(found) - len(told), len(seen) - len(found))
+
+
+def long_scans(title, seeds, arm, make_ticks):
     rows = []
     for seed in seeds:
-        clip, tracker = simulated_clip(seed, 10), new_tracker(None, None)
-        run, scan_from_shape = run_ours(tracker, clip, True)
-        misses = errors(run.poses, clip)
-        figures = 1e3 * footprint_error_m(tracker.shape, scan_from_shape, clip.shape), *rms(misses)
+        with simulated_rig(seed, arm) as rig:
+            footprint_mm, misses, counts = watched_scan(make_ticks(rig, seed), rig.scene.shape)
         kind = list(objects.KINDS)[seed % len(objects.KINDS)]
         name = f"{'printed' if objects.is_textured(seed) else 'plain'} {kind}"
-        rows.append([name, *figures, f"{np.isnan(misses[:, 0]).sum()} of {len(misses)}"])
-    rows.append(["Mean", *np.mean([row[1:4] for row in rows], axis=0), ""])
-    rows = [[name, *(f"{x:.2f}" for x in figures), lost] for name, *figures, lost in rows]
-    header = ["Shape", "Footprint, mm", "RMS mm", "RMS °", "Frames with no pose"]
-    print_table("A scan after ten simulated pushes, put down anew before each", header, rows)
+        figures = footprint_mm, *rms(misses), *np.quantile(misses, 0.99, axis=0)
+        rows.append([name, *(f"{x:.2f}" for x in figures), *counts])
+    header = ["Shape", "Footprint, mm", "RMS mm", "RMS °", "99% mm", "99% °"]
+    print_table(title, [*header, "Frames", "Blind", "No pose"], rows)
 
 
 def main():
@@ -263,7 +304,11 @@ def main():
         peers = Peers(folder, "shape_tracking_peers.py")
         with peers.process:
             simulated(range(FIRST_SEED, FIRST_SEED + shapes), peers, folder)
-            ten_pushes(range(FIRST_SEED + shapes, FIRST_SEED + shapes + scans))
+            seeds = range(FIRST_SEED + shapes, FIRST_SEED + shapes + scans)
+            title = "A scan after ten simulated pushes, put down anew before each"
+            long_scans(title, seeds, False, lambda rig, _: rig.session("free", 10))
+            title = f"A scan that a simulated arm turns with {TURNING_PUSHES} pushes"
+            long_scans(title, seeds, True, turning_strokes)
             if not os.environ.get("PUSHLAB_DATA"):
                 print("\nPUSHLAB_DATA is not set, so the real frames were left out.")
                 return
