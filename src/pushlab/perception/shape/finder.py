@@ -35,7 +35,8 @@ HIDING_SPINS = 72  # tried for a nearly round object that shows no handle
 UNSEEN_CREDIT = 0.5  # for a reading off a scan, but where the scan has never looked
 THROUGH_PENALTY, COLOR_PENALTY = 2.0, 0.7  # in a score, beside the explained share's 1
 TIE = 0.02  # scores within this are alike
-SAME_SIDE, SAME_SIDE_BONUS = 0.95, 0.04  # a cosine; a mug whose bottom is unscanned is a tube
+SAME_SIDE = 0.95  # a cosine
+SAME_SIDE_BONUS = 0.15  # for a scan: with its bottom unseen, a mug fits as well upside down
 MIN_EXPLAINED, MIN_VISIBLE, MAX_SEEN_THROUGH = 0.65, 0.25, 0.15  # to be taken for the object
 CONVINCING_SCORE = 0.7  # a can half fits a mug, and a block a T
 CONVINCING_SUM = 1.4  # of that and the visible share: a wrong fit buries its surface in the thing
@@ -70,7 +71,9 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
         poses, _ = depth_fit.coarse_fits(field, leaders, points, SETTLING_GATES_M)
         matches += [judge(view, model, pose, points) for pose in poses]
     reference = thing.camera_from_thing if last is None else last
-    pose = _likeliest(matches, reference, None if last is None else view.table.plane[:3])
+    pose = _likeliest(
+        matches, reference, view.table.plane[:3] if model.scan and last is not None else None
+    )
     pose, lost_spin = _spun(view, model, pose, reference, points)
     match = judge(view, model, pose, points, thing.is_covered(view))._replace(lost_spin=lost_spin)
     return match if match.is_good and (match.is_convincing or last is not None) else None

@@ -60,7 +60,15 @@ def better_match(
     )
     if best is None:
         return None
+    if followed and not followed.jumped and _is_overturned(view, followed.pose, best.match.pose):
+        return None
     to_beat = judge(view, model, followed.pose, best.thing.points).score if followed else -np.inf
     if followed and followed.jumped and best.match.lost_spin is not None:
         lead = -lead  # it cannot score better, but it knows that the turn is lost
     return best.match if best.match.score > to_beat + lead else None
+
+
+def _is_overturned(view: View, pose: np.ndarray, other: np.ndarray) -> bool:
+    """Nothing lands on its head without a break in its path."""
+    up = view.table.plane[:3]
+    return bool((up @ pose[:3, :3]) @ (up @ other[:3, :3]) < 0)
