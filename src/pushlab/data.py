@@ -137,6 +137,7 @@ class Dataset:
     # What a table of numbers cannot hold, by `push`. Paths take a second look at the recordings.
     shapes: Mapping[int, Shape] = field(default_factory=dict)  # those that are no box
     read_paths: Callable[[], Mapping[int, PushPath]] = dict
+    read_tracks: Callable[[Any], Table] = lambda pushes: {}  # of some push numbers
 
 
 def push_rows(pushes: Table) -> list[PushRow]:

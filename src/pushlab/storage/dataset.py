@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import shlex
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -60,6 +60,7 @@ def load_dataset(
         pooled=pool,
         shapes={**_shapes_by_push(parts, given.shape), **laid},
         read_paths=functools.partial(_read_paths, parts),
+        read_tracks=functools.partial(_read_tracks, parts),
     )
 
 
@@ -103,6 +104,12 @@ def _read_paths(parts: list[Part]) -> dict[int, PushPath]:
     from pushlab.storage.push_paths import read_paths  # loads all of sampling
 
     return read_paths(parts)
+
+
+def _read_tracks(parts: list[Part], pushes: Sequence[int] | np.ndarray) -> Table:
+    from pushlab.storage.push_tracks import read_tracks  # loads all of sampling
+
+    return read_tracks(parts, pushes)
 
 
 def _load_parts(paths: Iterable[str | Path], recipe: Recipe) -> tuple[list[Part], list[Note]]:

@@ -1,0 +1,110 @@
+"""The tracks round each push, as its row was made from them: mended, and in the table's frame."""
+
+from __future__ import annotations
+
+from typing import Callable, Iterable, Sequence
+
+import numpy as np
+
+from pushlab.columns import PushRow
+from pushlab.data import Rig, Table, Tracks, join_with_blanks, select_rows
+from pushlab.geometry import mean_rotation
+from pushlab.motion.encounter import BoxEncounter, Encounter
+from pushlab.motion.episodes import Episode
+from pushlab.motion.rules import Rules
+from pushlab.motion.sensor_columns import shared_columns
+from pushlab.motion.stream import PushStream
+from pushlab.settings import Settings
+
+MARGIN_S = 0.5  # before the touch and after the halt: the approach, and the object at rest
+
+_AT_REST_S = 0.3  # before the touch, to average the first pose
+
+
+def push_tracks(
+    chunks: Iterable[Tracks], rows: Sequence[PushRow], rig: Rig, settings: Settings
+) -> dict[PushRow, Table]:
+    """A table for each of some pushes of one trial; docs/api.md says what its columns mean."""
+    stream = _TrackStream(rows, rig, settings)
+    for tracks in chunks:
+        stream.add(tracks)
+    stream.finish()
+    return {row: min(found, key=_misses(row)) for row, found in stream.found.items() if found}
+
+
+class _TrackStream(PushStream):
+    """Mends and cuts the tracks as when the rows were made, and derives no pushes."""
+
+    def __init__(self, rows: Sequence[PushRow], rig: Rig, settings: Settings) -> None:
+        super().__init__(rig, None, settings)
+        self.found: dict[PushRow, list[Table]] = {row: [] for row in rows}
+
+    def _encounter(self, tracks: Tracks, episode: Episode, rules: Rules) -> None:
+        rows = [row for row in self.found if episode.from_s <= (row.t0 + row.t1) / 2 < episode.to_s]
+        encounter = super()._encounter(tracks, episode, rules) if rows else None
+        if isinstance(encounter, BoxEncounter):
+            self._rod_height_m = encounter.rod_height_m
+        for row in rows:
+            if encounter and (table := _table(encounter, row)):
+                self.found[row].append(table)
+
+
+def _misses(row: PushRow) -> Callable[[Table], float]:
+    """After a looped bag, two pushes have the same stamps; a row's own is where it says."""
+
+    def miss_m(table: Table) -> float:
+        away_m = np.hypot(table["tip_x"] - row.tip_x1, table["tip_y"] - row.tip_y1)
+        return float(np.fmin.reduce(away_m, initial=np.inf))
+
+    return miss_m
+
+
+def _table(encounter: Encounter, row: PushRow) -> Table:
+    touch_s, halt_s = row.t0 - encounter.origin_s, row.t1 - encounter.origin_s
+    frames = _frames(encounter, row)
+    rows = np.flatnonzero((frames["t"] >= touch_s - MARGIN_S) & (frames["t"] <= halt_s + MARGIN_S))
+    if not len(rows):
+        return {}
+    table = select_rows(frames, rows[frames["t"][rows].argsort()])
+    at_s, marker = table.pop("t"), encounter.marker
+    tips = np.where(marker.seen(at_s)[:, None], marker.at(at_s), np.nan)
+    sensed = shared_columns(encounter, at_s, touch_s)
+    return {
+        "push": np.full(len(at_s), row.push),
+        "t": at_s + encounter.origin_s,
+        **dict(zip(("tip_x", "tip_y", "tip_z"), tips.T)),
+        **table,
+        **({"force_n": sensed["force_n"]} if "force_n" in sensed else {}),
+    }
+
+
+def _frames(encounter: Encounter, row: PushRow) -> Table:
+    """A row for each pose of the object, and for each marker point while the object is unseen."""
+    stamps = encounter.marker.stamps
+    if not isinstance(encounter, BoxEncounter):
+        return {"t": stamps}
+    box = encounter.box
+    unseen = np.concatenate([[True], box.holes, [True]])[box.stamps.searchsorted(stamps)]
+    alone = stamps[unseen & ~np.isin(stamps, box.stamps)]
+    return join_with_blanks([_poses(encounter, row), {"t": alone}])
+
+
+def _poses(encounter: BoxEncounter, row: PushRow) -> Table:
+    """Yaw and tilt are turns from the rest before the touch, so they agree with the push's row."""
+    box, touch_s = encounter.box, row.t0 - encounter.origin_s
+    touch = max(int(box.stamps.searchsorted(touch_s, "right")) - 1, 0)
+    rest = min(int(box.stamps.searchsorted(touch_s - _AT_REST_S)), touch)
+    rest = touch if box.moving[rest] else rest
+    turns = box.rotations @ mean_rotation(box.rotations[rest : touch + 1]).T
+    turned_rad = np.unwrap(
+        np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
+    )
+    turned_rad -= 2 * np.pi * round(turned_rad[touch] / (2 * np.pi))
+    origins = box.positions - box.rotations @ encounter.rules.body.centroid
+    return {
+        "t": box.stamps,
+        **dict(zip("xyz", origins.T)),
+        "yaw": row.yaw0 + turned_rad,
+        "tilt": np.arccos(turns[:, 2, 2].clip(-1, 1)),
+        "gap": np.where(encounter.seen, encounter.gap_m, np.nan),
+    }
