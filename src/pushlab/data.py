@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Callable, Dict, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from pushlab.columns import PushRow
 from pushlab.errors import PushlabError
+from pushlab.labels import FLAGS
 from pushlab.notes import Note
 from pushlab.shapes.shape import Shape
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Table = Dict[str, np.ndarray]  # named columns of equal length; a column not measured is absent
 
 NEARBY_POINTS = 128
+
+_NAMED_LABELS = 6  # in a summary; a table may have a label for every push
 
 # Two measurements of one marker differ by less than the larger of these.
 _SAME_RADIUS_M, _SAME_RADIUS_SHARE = 0.002, 0.15
@@ -123,7 +130,11 @@ class PushPath:
         return PushPath(self.stamps_s[at], self.marker[at], self.poses[at], self.level[at], sound)
 
 
-@dataclass(frozen=True)
+def _no_tracks(pushes: Any) -> Table:
+    return {}
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Samples and pushes pooled from files. `push` is unique across them, in both tables."""
 
@@ -137,7 +148,54 @@ class Dataset:
     # What a table of numbers cannot hold, by `push`. Paths take a second look at the recordings.
     shapes: Mapping[int, Shape] = field(default_factory=dict)  # those that are no box
     read_paths: Callable[[], Mapping[int, PushPath]] = dict
-    read_tracks: Callable[[Any], Table] = lambda pushes: {}  # of some push numbers
+    read_tracks: Callable[[Any], Table] = _no_tracks  # of the pushes with some numbers
+
+    @property
+    def push_numbers(self) -> np.ndarray:
+        """Of the pushes in either table, ascending."""
+        tables = (self.samples, self.pushes)
+        return np.union1d(*(each.get("push", np.empty(0, int)) for each in tables))
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether any sample is of a label that a motion model can learn, which `free` is not."""
+        return any(self.samples[flag].any() for flag in FLAGS if flag in self.samples)
+
+    def select(self, pushes: Any) -> Dataset:
+        """Keep some pushes, whole: by their numbers, by a mask of a table, or by rows of one."""
+        from pushlab import subsets
+
+        return subsets.only(self, subsets.chosen(self, pushes))
+
+    def split(self, test_share: float = 0.2, seed: int = 0) -> tuple[Dataset, Dataset]:
+        """Return those to train on and those to test on, with each label in both and no group."""
+        from pushlab import subsets
+
+        return subsets.split(self, test_share, seed)
+
+    def to_pandas(self, what: str = "pushes") -> DataFrame:
+        """A copy of the "pushes", the "samples" or the "tracks"."""
+        from pushlab.storage.dataframes import dataframe
+
+        return dataframe(self, what)
+
+    def __repr__(self) -> str:
+        labels = Counter(filter(None, self.pushes.get("label", ())))
+        by_label = ", ".join(f"{n:,} {label:.20}" for label, n in labels.most_common(_NAMED_LABELS))
+        radius_m = self.rig.marker_radius_m
+        facts = (
+            counted(len(self.push_numbers), "push", "pushes") + f" ({by_label})" * bool(labels),
+            counted(row_count(self.samples), "sample", "samples"),
+            self.rig.shape and f"shape {self.rig.shape}",
+            radius_m is not None and f"marker radius {radius_m:g} m",
+            " and ".join(self.sources),
+            self.notes and counted(len(self.notes), "note", "notes"),
+        )
+        return f"<Dataset: {', '.join(str(each) for each in facts if each)}>"
+
+
+def counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
 
 
 def push_rows(pushes: Table) -> list[PushRow]:

@@ -12,6 +12,11 @@ TASKS: tuple[Task, ...] = get_args(Task)
 
 def task_named(name: str) -> Task:
     for task in TASKS:
-        if task == name:
+        if isinstance(name, str) and task == name:
             return task
-    raise PushlabError(f"unknown task {name!r}; choose {' or '.join(TASKS)}")
+    if not isinstance(name, str):
+        raise PushlabError(
+            f"the task must be {' or '.join(map(repr, TASKS))}, not a {type(name).__name__}; "
+            "give what follows it by keyword, as seed= or model="
+        )
+    raise PushlabError(f"unknown task {name!r:.40}; choose {' or '.join(TASKS)}")

@@ -25,8 +25,8 @@ def add_dataset(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--task",
         choices=TASKS,
-        help="the label of a motion (the default where there are samples), or where a push "
-        "leaves the box",
+        help="the label of a motion (the default for labels such as move), or where a push "
+        "leaves the object (the default for free pushes)",
     )
     parser.add_argument(
         "--pool",

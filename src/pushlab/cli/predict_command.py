@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pushlab import api
-    from pushlab.columns import BENT, MOTION_COLUMNS
+    from pushlab.columns import BENT
     from pushlab.data import row_count
     from pushlab.learning.classify.model import MotionModel
     from pushlab.storage.output import OutputKind
@@ -39,12 +39,8 @@ def run(args: argparse.Namespace) -> None:
 
     model = api.load_model(args.model)
     task = model.task
-    if task == "motion":  # whose other columns may have gaps
-        table, files = _rows(
-            args.input, "samples", [c for c in model.columns if c in MOTION_COLUMNS]
-        )
-    else:
-        table, files = _rows(args.input, "pushes", model.columns)
+    what = "samples" if task == "motion" else "pushes"
+    table, files = _rows(args.input, what, api.required_columns(model))
     carried = {name: table[name] for name in _CARRIED_COLUMNS if name in table}
     with naming(args.input):
         answers = {**model.predict(table), **carried}

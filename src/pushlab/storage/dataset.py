@@ -21,17 +21,17 @@ from pushlab.shapes.scan_frames import in_place_of, laid_on
 from pushlab.shapes.shape import Shape, upright_axes
 from pushlab.storage.provenance import count_once, mark_strokes, origins_of
 from pushlab.storage.recording.reader import NothingToLoad, default_folder
-from pushlab.storage.sources import Part, files_in, read_files, read_part
+from pushlab.storage.sources import Part, Source, files_in, read_files, read_part
 
 
 def load_dataset(
-    paths: Iterable[str | Path],
+    paths: Iterable[Source],
     recipe: Recipe = DEFAULT,
     pool: bool = False,
     rig: Rig | None = None,
     command: str = "evaluate",
 ) -> Dataset:
-    """Load files and folders, or with no paths the recorder's folder.
+    """Load files, folders and tables, or with no paths the recorder's folder.
 
     `pool` allows simulated with real pushes, and different boxes and frames. Sizes in `rig`
     replace those in the files. `command` is the one that error messages tell the user to run.
@@ -112,7 +112,7 @@ def _read_tracks(parts: list[Part], pushes: Sequence[int] | np.ndarray) -> Table
     return read_tracks(parts, pushes)
 
 
-def _load_parts(paths: Iterable[str | Path], recipe: Recipe) -> tuple[list[Part], list[Note]]:
+def _load_parts(paths: Iterable[Source], recipe: Recipe) -> tuple[list[Part], list[Note]]:
     parts, notes = read_parts(paths, recipe)
     parts = without_superseded(parts, notes)
     empty = [f"{part.path} holds no pushes" for part in parts if part.is_empty]
@@ -138,9 +138,7 @@ def merge_parts(parts: list[Part]) -> list[Note]:
     return notes + count_once(parts)
 
 
-def read_parts(
-    paths: Iterable[str | Path], recipe: Recipe = DEFAULT
-) -> tuple[list[Part], list[Note]]:
+def read_parts(paths: Iterable[Source], recipe: Recipe = DEFAULT) -> tuple[list[Part], list[Note]]:
     """As read_files; with no paths, the recorder's own folder."""
     paths, notes = list(paths), []
     if not paths:

@@ -1,4 +1,4 @@
-"""One file's share of a data set, from a recording or from a CSV table."""
+"""One file's share of a data set, from a recording, a CSV table or a table in memory."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterable, Sequence
+from typing import Iterable, Sequence, Union
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from pushlab.columns import (
     TEXT_COLUMNS,
     WHOLE_COLUMNS,
 )
+from pushlab.csvfile.given import GivenTable
+from pushlab.csvfile.reader import CsvFile, is_numeric
 from pushlab.data import Rig, Table, join_tables, row_count
 from pushlab.errors import PushlabError, naming
 from pushlab.labels import FLAGS
@@ -38,6 +40,8 @@ from pushlab.storage.recording.reader import (
 )
 
 SUFFIXES = (".bag", ".csv", ".tsv")
+
+Source = Union[str, Path, GivenTable]
 
 
 @dataclass
@@ -90,13 +94,17 @@ def _is_of_kind(path: Path, suffixes: Sequence[str]) -> bool:
 
 
 def read_files(
-    paths: Iterable[str | Path], recipe: Recipe = DEFAULT, outline: bool = False
+    paths: Iterable[Source], recipe: Recipe = DEFAULT, outline: bool = False
 ) -> tuple[list[Part], list[Note]]:
     """Return each file as it is, and notes. A folder's empty and unrelated files are skipped."""
     parts, skipped = [], []
-    for path, in_folder in list_files(paths):
+    for path, in_folder in _listed(paths):
         try:
-            parts.append(read_part(path, recipe, outline))
+            parts.append(
+                _from_table(path)
+                if isinstance(path, GivenTable)
+                else read_part(path, recipe, outline)
+            )
         except NothingToLoad as reason:
             if not in_folder:
                 raise
@@ -104,6 +112,13 @@ def read_files(
     if not parts:
         raise skipped[0]
     return parts, [Note(f"skipped: {reason}") for reason in skipped]
+
+
+def _listed(sources: Iterable[Source]) -> list[tuple[Path | GivenTable, bool]]:
+    listed: list[tuple[Path | GivenTable, bool]] = []
+    for each in sources:
+        listed += [(each, False)] if isinstance(each, GivenTable) else list_files([each])
+    return listed
 
 
 def read_part(path: Path, recipe: Recipe = DEFAULT, outline: bool = False) -> Part:
@@ -115,7 +130,7 @@ def read_part(path: Path, recipe: Recipe = DEFAULT, outline: bool = False) -> Pa
         raise NothingToLoad(f"{path} is empty; give a recording or a CSV table")
     if path.suffix.lower() == ".bag" or is_bag(path):
         return _from_recording(path, recipe, outline)
-    return _from_csv(path)
+    return _from_table(CsvFile(path))
 
 
 def _from_recording(path: Path, recipe: Recipe, outline: bool) -> Part:
@@ -158,11 +173,8 @@ def _derived(recording: Recording, recipe: Recipe) -> tuple[Table, Table]:
     )
 
 
-def _from_csv(path: Path) -> Part:
-    from pushlab.csvfile.reader import CsvFile, is_numeric
-
-    file = CsvFile(path)
-    required = _kind(file.names, path)
+def _from_table(file: CsvFile) -> Part:
+    path, required = file.path, _kind(file)
     of_samples = required != PUSH_COLUMNS
     flags = [name for name in FLAGS if name in file.names and of_samples]
     if not of_samples and {"t0", "origin", "yaw1"} <= set(file.names):
@@ -178,8 +190,7 @@ def _from_csv(path: Path) -> Part:
             table[name] = table[name].astype(np.int64)
     with naming(path):
         tables = (_checked_samples(table), {}) if of_samples else ({}, _checked_pushes(table))
-        part = Part(path, source, *tables, rigs.stated_rigs(table))
-    part.digest = hashlib.sha256(path.read_bytes()).digest()
+        part = Part(path, source, *tables, rigs.stated_rigs(table), digest=_digest(file))
     if words:
         part.notes.append(Note(f"{path}: ignoring {', '.join(words)}, which are not all numbers"))
     if marks == {0, 1}:
@@ -187,8 +198,15 @@ def _from_csv(path: Path) -> Part:
     return part
 
 
-def _kind(names: list[str], path: Path) -> Sequence[str]:
+def _digest(file: CsvFile) -> bytes:
+    if isinstance(file, GivenTable):
+        return file.digest()
+    return hashlib.sha256(file.path.read_bytes()).digest()
+
+
+def _kind(file: CsvFile) -> Sequence[str]:
     """A table that has most of a kind's columns is meant as one, so what it lacks is an error."""
+    names, path = file.names, file.path
     if "depth_0" in names and "vx" not in names:  # exported with the box tracker off
         return [name for name in SAMPLE_COLUMNS if name not in MOTION_COLUMNS]
     for columns in (SAMPLE_COLUMNS, PUSH_COLUMNS):
@@ -196,10 +214,10 @@ def _kind(names: list[str], path: Path) -> Sequence[str]:
             return columns
     if {"tip_x", "tip_y"} <= set(names):
         raise NothingToLoad(f"{path} is a pose log; make a recording of it with 'pushlab import'")
-    raise NothingToLoad(
-        f"{path} is not a bag, nor a table of samples ({','.join(SAMPLE_COLUMNS)}) "
-        f"or of pushes ({','.join(PUSH_COLUMNS)}); check its header row"
-    )
+    kinds = f"samples ({','.join(SAMPLE_COLUMNS)}) or of pushes ({','.join(PUSH_COLUMNS)})"
+    if isinstance(file, GivenTable):
+        raise NothingToLoad(f"{path} is not one of {kinds}; name its columns so")
+    raise NothingToLoad(f"{path} is not a bag, nor a table of {kinds}; check its header row")
 
 
 def _push_ids(column: np.ndarray) -> np.ndarray:

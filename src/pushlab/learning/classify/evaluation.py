@@ -47,11 +47,22 @@ class Result:
     margins: dict[str, float]  # by label column; only linear learners have them
     times_chosen: int = 1
 
+    def __repr__(self) -> str:
+        return f"<Result: {_score_words(self)}>"
+
+
+def _score_words(result: Result) -> str:
+    space, learner, joint = result.candidate.cell
+    return f"{result.accuracy:.1%} by {'joint ' * joint}{learner} on space {space}"
+
 
 class Split(NamedTuple):
     search: Search  # holds the training part
     test: Samples
     results: list[Result]  # the same spaces and learners in every split
+
+    def __repr__(self) -> str:
+        return f"<Split: {self.test.push_count:,} pushes tested, {len(self.results)} results>"
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,14 @@ class Evaluation:
     splits: list[Split]
     test: Samples  # the splits' test parts, one after another
     left_out: dict[str, str]  # why each missing space is missing
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"<Evaluation of {', '.join(self.samples.classes.names)} on "
+            f"{self.test.push_count:,} unseen pushes: {_score_words(self.winner)} "
+            f"({low:.1%} to {high:.1%}), the winner of {len(self.results)} results>"
+        )
 
     @property
     def search(self) -> Search:

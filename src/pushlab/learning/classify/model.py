@@ -111,6 +111,12 @@ class MotionModel:
             return None
         return Note("the model was learnt on a box of another size, so it answers unknown")
 
+    def __repr__(self) -> str:
+        return (
+            f"<MotionModel of {', '.join(self.classes.names)}: {self.learner} on space "
+            f"{self.space}, {self.cv_accuracy:.1%} in cross-validation>"
+        )
+
     def scores(self, inputs: Table) -> np.ndarray:
         return self.scorer.scores(self.scaling.apply(SPACES[self.space].features(inputs)))
 

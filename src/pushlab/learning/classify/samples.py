@@ -30,6 +30,10 @@ class Samples:
     def __len__(self) -> int:
         return len(self.kinds)
 
+    def __repr__(self) -> str:
+        labels = ", ".join(self.classes.names)
+        return f"<Samples of {labels}: {len(self):,} in {self.push_count:,} pushes>"
+
     @property
     def push_count(self) -> int:
         return len(np.unique(self.pushes))

@@ -54,6 +54,13 @@ class SavedMotionScore:
     def holds(self) -> bool:
         return self.accuracy >= _HOLDING_SHARE * self.model.cv_accuracy
 
+    def __repr__(self) -> str:
+        return (
+            f"<SavedMotionScore: {'holds' if self.holds else 'does not hold'}, "
+            f"{self.accuracy:.1%} right on {self.samples.push_count:,} pushes, "
+            f"of which it learnt from {self.seen:,}>"
+        )
+
     def to_json(self) -> dict[str, Any]:
         return {
             "task": "motion",

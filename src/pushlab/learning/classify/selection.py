@@ -72,7 +72,7 @@ class Candidate:
     cv_accuracy: float
     separation: float  # the mean lead of the right class over the next, in standard deviations
     basic: bool  # it needs only the columns that every samples table has
-    scorer: Scorer | None = field(compare=False)  # its fit to the whole search, if that came free
+    scorer: Scorer | None = field(compare=False, repr=False)  # fitted to all, if that came free
 
     @property
     def cell(self) -> tuple[str, str, bool]:

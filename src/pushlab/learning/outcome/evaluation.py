@@ -81,6 +81,12 @@ class OutcomeScore:
     def result_accuracy(self) -> float:
         return float(np.mean(self.predicted["result"] == self.measured))
 
+    def _error_words(self) -> str:
+        position_m, yaw_rad = self.errors
+        turn = "" if np.isnan(yaw_rad) else f" and {np.degrees(yaw_rad):.1f} degrees"
+        held = np.mean(list(self.coverage.values()))
+        return f"mean error {1000 * position_m:.1f} mm{turn}, 90% intervals hold {held:.0%}"
+
     def to_json(self) -> dict[str, Any]:
         return {
             "task": "outcome",
@@ -103,6 +109,12 @@ class OutcomeEvaluation(OutcomeScore):
     noise_floor: Errors
     notes: list[Note]
 
+    def __repr__(self) -> str:
+        return (
+            f"<OutcomeEvaluation on {row_count(self.tested):,} unseen pushes: "
+            f"{self._error_words()}{', with notes' * bool(self.notes)}>"
+        )
+
     def to_json(self) -> dict[str, Any]:
         return {
             **super().to_json(),
@@ -124,6 +136,13 @@ class SavedOutcomeScore(OutcomeScore):
 
     seen: int  # of them were among those that it learnt from
     notes: list[Note]
+
+    def __repr__(self) -> str:
+        return (
+            f"<SavedOutcomeScore: {'holds' if self.holds else 'does not hold'} on "
+            f"{row_count(self.tested):,} pushes, of which it learnt from {self.seen:,}: "
+            f"{self._error_words()}{', with notes' * bool(self.notes)}>"
+        )
 
     @property
     def novel_share(self) -> float:

@@ -157,7 +157,10 @@ class OutcomeModel:
         return Expectation(motions, novelty, linearized)
 
     def __repr__(self) -> str:
-        return f"OutcomeModel(shape={self.shape}, pushes={self.pushes})"
+        return (
+            f"<OutcomeModel of {self.pushes:,} pushes: shape {self.shape}, marker radius "
+            f"{self.marker_radius_m:g} m{', with notes' * bool(self.notes)}>"
+        )
 
     @property
     def _sunk_m(self) -> float:
