@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Iterable, Sequence
@@ -13,7 +14,6 @@ from pushlab import sizes
 from pushlab.csvfile.given import GivenTable, is_table
 from pushlab.data import Dataset, Rig
 from pushlab.errors import PushlabError
-from pushlab.setting_values import numbers
 from pushlab.shapes.given import given_shape
 from pushlab.shapes.shape import Shape
 
@@ -68,6 +68,8 @@ def sources(given: Sequence[Any]) -> list[Path | GivenTable]:
     found = [each for value in given for each in (value if _is_list(value) else [value])]
     if given and not found:
         raise PushlabError("the list of paths is empty; name a file or folder")
+    if sum(is_table(each) and all(np.isscalar(v) for _, v in each.items()) for each in found) > 1:
+        raise PushlabError("these are single rows; make one table of them with pandas.DataFrame")
     names = [f"table {n + 1}" for n in range(len(found))] if len(found) > 1 else ["the table"]
     return list(map(_source, found, names))
 
@@ -94,11 +96,21 @@ def rig(box: Any, cylinder: Any, shape: Any, height: Any, marker_radius: Any) ->
         shape = path(shape)
     if not (shape is None or isinstance(shape, (str, Path, Shape))):
         raise wrong("shape", "the name of a mesh or an outline's CSV", shape, "save it as one")
-    if not (marker_radius is None or isinstance(marker_radius, Real)):
-        raise wrong("marker_radius", "a number", marker_radius, "give it in metres")
-    body = given_shape(_sizes(box, "box"), _sizes(cylinder, "cylinder"), shape, height)
-    return Rig(body, sizes.marker_radius_m(None if marker_radius is None else float(marker_radius)))
+    sides_m, can_m = _lengths_m(box, "box", 3), _lengths_m(cylinder, "cylinder", 2)
+    body = given_shape(sides_m, can_m, shape, _length_m(height, "height"))
+    return Rig(body, sizes.marker_radius_m(_length_m(marker_radius, "marker_radius")))
 
 
-def _sizes(value: Any, name: str) -> tuple[float, ...] | None:
-    return None if value is None else numbers(list(value) if _is_list(value) else value, name)
+def _length_m(value: Any, name: str) -> float | None:
+    if not (value is None or isinstance(value, Real)):
+        raise wrong(name, "a number", value, "give it in metres")
+    return None if value is None else float(value)
+
+
+def _lengths_m(value: Any, name: str, count: int) -> list[float] | None:
+    if value is None:
+        return None
+    with suppress(TypeError, ValueError):
+        if _is_list(value):
+            return [float(each) for each in value]
+    raise wrong(name, f"{count} numbers", value, "give a tuple of them, in metres")

@@ -23,7 +23,7 @@ def chosen(data: Dataset, pushes: Any) -> np.ndarray:
     if is_table(pushes) and getattr(pushes, "ndim", 2) == 2:
         pushes = _push_column(pushes)
     is_list = isinstance(pushes, Iterable) and not hasattr(pushes, "ndim")
-    cells = np.array(list(pushes) if is_list else pushes, object).ravel()
+    cells = np.array(list(pushes) if is_list else pushes, object, ndmin=1)
     if len(cells) and all(isinstance(cell, (bool, np.bool_)) for cell in cells):
         numbers = _masked(data, cells.astype(bool), pushes.index if is_table(pushes) else None)
     elif all(isinstance(cell, Real) for cell in cells):

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import csv
+import functools
 import hashlib
 import io
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Sequence
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from pushlab.columns import TEXT_COLUMNS
-from pushlab.csvfile.header import find_header
+from pushlab.csvfile.header import Header, find_header
 from pushlab.csvfile.reader import CsvFile, is_numeric
 from pushlab.data import Table
 from pushlab.errors import PushlabError
@@ -29,9 +30,7 @@ class GivenTable(CsvFile):
         self.path = Path(name)  # what messages call it
         columns = _named_columns(table)
         self._columns = self._of_one_length([(n, self._cells(n, each)) for n, each in columns])
-        line = io.StringIO()
-        csv.writer(line, quoting=csv.QUOTE_ALL).writerow(n.lstrip("#% ") for n, _ in columns)
-        self._header = find_header([line.getvalue().strip()], expected, self.path)
+        self._header = _header(tuple(n for n, _ in columns), tuple(expected), self.path)
         self.names = [name for name in self._header.names if name]
 
     def digest(self) -> bytes:
@@ -43,6 +42,8 @@ class GivenTable(CsvFile):
 
     def _cells(self, name: str, values: Any) -> np.ndarray:
         """Numbers, or else text in which what is missing is empty."""
+        if isinstance(values, Mapping):  # as from DataFrame.to_dict()
+            values = list(values.values())
         if hasattr(values, "isna") and not is_numeric(np.asarray(values)):  # nullable, categorical
             values = np.where(values.isna(), "", np.asarray(values, object))
         try:
@@ -88,6 +89,13 @@ class GivenTable(CsvFile):
             super()._check_cells(name, cells, allow_missing)
         except PushlabError as error:
             raise PushlabError(str(error).replace(" line ", " at position ", 1)) from None
+
+
+@functools.lru_cache(maxsize=16)  # a loop that predicts one plan at a time repeats its names
+def _header(names: tuple[str, ...], expected: tuple[str, ...], path: Path) -> Header:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(name.lstrip("#% ") for name in names)
+    return find_header([line.getvalue().strip()], expected, path)
 
 
 def _named_columns(table: Any) -> list[tuple[str, Any]]:

@@ -224,6 +224,8 @@ def _check_one_shape(parts: list[Part], command: str) -> None:
 
 
 def _command(command: str, parts: list[Part]) -> str:
+    if any(part.in_memory for part in parts):
+        return f"it on {' and '.join(str(part.path) for part in parts)}"
     return f"`pushlab {command} {shlex.join(str(part.path) for part in parts)}`"
 
 

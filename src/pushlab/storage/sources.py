@@ -54,6 +54,7 @@ class Part:
     recording: Recording | None = None
     notes: list[Note] = field(default_factory=list)
     digest: bytes = b""  # of a table's bytes
+    in_memory: bool = False  # and then its path is only a name
 
     @property
     def is_empty(self) -> bool:
@@ -191,6 +192,7 @@ def _from_table(file: CsvFile) -> Part:
     with naming(path):
         tables = (_checked_samples(table), {}) if of_samples else ({}, _checked_pushes(table))
         part = Part(path, source, *tables, rigs.stated_rigs(table), digest=_digest(file))
+    part.in_memory = isinstance(file, GivenTable)
     if words:
         part.notes.append(Note(f"{path}: ignoring {', '.join(words)}, which are not all numbers"))
     if marks == {0, 1}:
