@@ -184,17 +184,17 @@ class Dataset:
         by_label = ", ".join(f"{n:,} {label:.20}" for label, n in labels.most_common(_NAMED_LABELS))
         radius_m = self.rig.marker_radius_m
         facts = (
-            counted(len(self.push_numbers), "push", "pushes") + f" ({by_label})" * bool(labels),
-            counted(row_count(self.samples), "sample", "samples"),
+            _counted(len(self.push_numbers), "push", "pushes") + f" ({by_label})" * bool(labels),
+            _counted(row_count(self.samples), "sample", "samples"),
             self.rig.shape and f"shape {self.rig.shape}",
             radius_m is not None and f"marker radius {radius_m:g} m",
             " and ".join(self.sources),
-            self.notes and counted(len(self.notes), "note", "notes"),
+            self.notes and _counted(len(self.notes), "note", "notes"),
         )
         return f"<Dataset: {', '.join(str(each) for each in facts if each)}>"
 
 
-def counted(count: int, one: str, many: str) -> str:
+def _counted(count: int, one: str, many: str) -> str:
     return f"{count:,} {one if count == 1 else many}"
 
 
