@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pushlab.cli.learning_options import add_dataset, dataset_from
+from pushlab.cli.show_command import show_flags
 from pushlab.errors import PushlabError
 
 if TYPE_CHECKING:
@@ -56,8 +57,10 @@ def run(args: argparse.Namespace) -> None:
     dataset = dataset_from(args, "evaluate", ORIGINAL if args.recipe == "original" else DEFAULT)
     by_task = {"motion": _motion, "outcome": _outcome}
     report: Any = (_saved if args.model else by_task[task_for(dataset, args.task)])(args, dataset)
-    texts = {args.json: json.dumps(report.to_json(), indent=2) + "\n"} if args.json else {}
-    texts.update({args.html: report.to_html()} if args.html else {})
+    results = report.to_json()
+    texts = {args.json: json.dumps(results, indent=2) + "\n"} if args.json else {}
+    if args.html:
+        texts[args.html] = report.to_html(show_flags(args, results["task"] == "outcome"))
     for path, text in texts.items():  # before printing, which a closed pipe may cut short
         with replacing(path, kinds[path]) as temporary:
             temporary.write_text(text, encoding="utf-8", errors="replace")

@@ -20,6 +20,7 @@ COMMANDS = {
     "track": "turn a camera bag into a recording",
     "import": "turn other people's pose logs into a recording",
     "info": "list what recordings hold, push by push",
+    "show": "draw one push, or all of them with the oddest marked",
     "edit": "drop or relabel pushes, or derive samples again, into a new recording",
     "calibrate": "find the delay and the offset between the box's track and the marker's",
     "export": "write recordings as CSV",

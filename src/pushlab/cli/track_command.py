@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Iterable, Iterator
 
@@ -15,6 +16,7 @@ from pushlab.process import tune_process
 if TYPE_CHECKING:
     from pushlab.data import Frame, Rig, Tracks
     from pushlab.perception.frame_tracker import FrameTracker
+    from pushlab.reporting.video import Video
     from pushlab.storage.camera_bag import CameraBag
 
 FRAMES_A_CHUNK = 30  # cutting pushes costs about the same for one frame as for thirty
@@ -29,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_output(parser, "OUT.bag")
     options.add_label(parser)
+    parser.add_argument(
+        "--video", type=Path, metavar="F.mp4", help="also write the frames, with what was tracked"
+    )
     camera_options.add_camera(parser)
 
 
@@ -36,6 +41,7 @@ def run(args: argparse.Namespace) -> None:
     tune_process()
     from pushlab.importing.beside_camera import joined
     from pushlab.importing.pose_bag import PoseBag
+    from pushlab.reporting.video import check_video_name, writing_video
     from pushlab.storage.camera_bag import CameraBag
     from pushlab.storage.output import check_new, creating
     from pushlab.storage.recording.recorder import record
@@ -44,13 +50,18 @@ def run(args: argparse.Namespace) -> None:
     choice = options.choice_from(args)
     settings = options.with_sources(settings, choice)
     check_new(args.output)
+    if args.video:
+        check_video_name(args.video, [args.bag, args.output])
     topics = camera_options.given_topics(args)
     damage: list[PushlabError] = []
     notes: list[str] = []
-    with CameraBag(args.bag, settings, topics) as bag, creating(args.output) as staged:
+    with CameraBag(args.bag, settings, topics) as bag, ExitStack() as outputs:
+        # The video is closed last, so that its failure cannot cost the recording.
+        video = outputs.enter_context(writing_video(args.video)) if args.video else None
+        staged = outputs.enter_context(creating(args.output))
         tracker = camera_options.frame_tracker(settings, bool(choice.box), bool(choice.marker))
         print(f"reading {bag.describe()}", flush=True)
-        chunks = _chunks(bag, tracker, damage)
+        chunks = _chunks(bag, tracker, damage, video)
         if any(choice) or settings.table.frame_id:
             chunks = joined(chunks, PoseBag(bag.reader, choice, settings, notes), settings)
         summary = record(staged, chunks, bag.source, args.label, settings, bag.identifying_file)
@@ -63,11 +74,13 @@ def run(args: argparse.Namespace) -> None:
         print(printable(note))
     if summary.pushes and args.label is None:
         print("the pushes have no samples, as they have no label; add --label")
+    if args.video:
+        print(printable(f"{args.video}: {tracker.frames} frames"))
     print(summary)
 
 
 def _chunks(
-    bag: CameraBag, tracker: FrameTracker, damage: list[PushlabError]
+    bag: CameraBag, tracker: FrameTracker, damage: list[PushlabError], video: Video | None
 ) -> Iterator[tuple[Tracks, Rig]]:
     """Ends at the first damage, which it adds to `damage`: what came before is worth keeping.
 
@@ -81,6 +94,9 @@ def _chunks(
         for frame in _with_progress(bag):
             parts.append(tracker.update(frame))
             guards.add(frame, tracker.measured)
+            if video:
+                lost = tracker.box is not None and not len(parts[-1].object)
+                video.add(frame.color_stamp_s, tracker.draw(frame), "object not found" * lost)
             if len(parts) == FRAMES_A_CHUNK:
                 chunk, parts = Tracks.join(parts), []
                 yield chunk, tracker.rig

@@ -33,19 +33,25 @@ def describe(part: Part, brief: bool = False) -> list[str]:
     return lines
 
 
-def _quality(row: PushRow) -> str:
-    faults = [f"flagged: {row.flag}"] if row.flag else []
+def faults(row: PushRow) -> list[str]:
+    """What there is to doubt in how a push was made or measured."""
+    found = [f"flagged: {row.flag}"] if row.flag else []
     if row.misfit:
-        faults.append(f"misfit: {row.misfit}")
+        found.append(f"misfit: {row.misfit}")
     if math.isnan(row.yaw1) and not math.isnan(row.yaw0):
-        faults.append("its turn could not be seen")
+        found.append("its turn could not be seen")
     if row.gap_s > 0:
-        faults.append(f"hole of {row.gap_s:.2f} s in the tracks")
+        found.append(f"hole of {row.gap_s:.2f} s in the tracks")
     if row.flips > 0:
-        faults.append(f"{row.flips:.0f} flipped poses folded")
+        found.append(f"{row.flips:.0f} flipped poses folded")
+    return found
+
+
+def _quality(row: PushRow) -> str:
+    found = faults(row)
     if row.label and row.samples < _FEW_SAMPLES:
-        faults.append("few samples" if row.samples else "no samples")
-    return "; ".join(faults) or "ok"
+        found.append("few samples" if row.samples else "no samples")
+    return "; ".join(found) or "ok"
 
 
 def _about(part: Part, recording: Recording) -> Iterator[str]:

@@ -13,18 +13,23 @@ from pushlab.columns import CONTACT
 from pushlab.labels import PROTOCOLS
 from pushlab.learning.classify.evaluation import Evaluation, Result, learning_curve
 from pushlab.learning.classify.samples import Samples
-from pushlab.learning.spaces import NORM_SPACE, SPACES, stack
+from pushlab.learning.spaces import SPACES, stack
 from pushlab.learning.splits import thin
 from pushlab.reporting.findings import describe
+from pushlab.reporting.pictures import COLORS, GREY, MAX_POINTS, color_of, legend_above, new_axes
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.shapes.shape import Shape
 from pushlab.shapes.spots import spots_round
 from pushlab.sizes import Size
 
-COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")  # colour-blind safe
-MAX_POINTS = 3_000
-_SIZE_INCHES = (5.2, 3.9)
-_GREY = "#7b8794"
+_BOUNDARY_STEPS = 160  # along each axis
+_SPEEDS = ("linear speed{} (m/s)", "angular speed{} (rad/s)")
+_PLANES = {  # the spaces that have two features, so that a boundary can be drawn in them
+    "4": [name.format(", 1-norm") for name in _SPEEDS],
+    "6": [name.format("") for name in _SPEEDS],
+    "8": [name.format(", max-norm") for name in _SPEEDS],
+    "twist": ["turn against slide (rad; 0 is pure sliding)", "tilt against both (rad)"],
+}
 
 
 def evaluation_figures(
@@ -34,9 +39,7 @@ def evaluation_figures(
     samples, winner = evaluation.samples, describe(evaluation.winner.candidate)
     shown = samples.select(thin(samples.kinds, MAX_POINTS, seed=0))
     yield f"Confusion matrix of the tested samples: {winner}.", _confusion(evaluation)
-    if linear := evaluation.result(NORM_SPACE, "svm"):
-        caption = f"Velocity norms, and the boundary of the {describe(linear.candidate)}."
-        yield caption, _norms(shown, linear)
+    yield from _boundaries(evaluation, shown)
     if all(name in samples.table for name in CONTACT):
         box_size_m = upright.size_m if isinstance(upright, Cuboid) else None
         box = " on the box, drawn both ways round" if box_size_m else ""
@@ -54,27 +57,13 @@ def evaluation_figures(
         )
 
 
-def new_axes(x_label: str, y_label: str) -> tuple[Figure, Any]:
-    figure = Figure(figsize=_SIZE_INCHES, constrained_layout=True)
-    axes = figure.subplots()
-    axes.set(xlabel=x_label, ylabel=y_label)
-    for side, spine in axes.spines.items():
-        spine.set(color=_GREY, visible=side in ("left", "bottom"))
-    return figure, axes
-
-
 def _scatter(axes: Any, points: np.ndarray, samples: Samples) -> None:
     order = np.random.default_rng(0).permutation(len(points))  # so that no class hides the others
-    colors, size = list(map(_color, samples.kinds[order])), np.clip(9000 / len(points), 6, 22)
+    colors, size = list(map(color_of, samples.kinds[order])), np.clip(9000 / len(points), 6, 22)
     axes.scatter(*points[order].T, s=size, color=colors, alpha=0.7, linewidths=0)
     for kind, name in enumerate(samples.classes.names):
-        axes.plot([], [], "o", color=_color(kind), label=name)
-    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1.0), "ncol": len(COLORS)}
-    axes.legend(frameon=False, handlelength=1, handletextpad=0.3, columnspacing=1, **above)
-
-
-def _color(kind: int) -> str:
-    return COLORS[kind % len(COLORS)]
+        axes.plot([], [], "o", color=color_of(kind), label=name)
+    legend_above(axes, len(COLORS))
 
 
 def _confusion(evaluation: Evaluation) -> Figure:
@@ -92,19 +81,52 @@ def _confusion(evaluation: Evaluation) -> Figure:
     return figure
 
 
-def _norms(samples: Samples, result: Result) -> Figure:
-    norms = SPACES[NORM_SPACE].features(samples.table)
-    figure, axes = new_axes("linear speed (m/s)", "angular speed (rad/s)")
-    ends = np.maximum(1.15 * np.percentile(norms, 99, axis=0), 1e-6)  # a glitch must not set them
-    x, y = np.meshgrid(*(np.linspace(-0.02 * end, end, 300) for end in ends))
+def _boundaries(evaluation: Evaluation, shown: Samples) -> Iterator[tuple[str, Figure]]:
+    winner, name = evaluation.winner, describe(evaluation.winner.candidate)
+    if winner.candidate.space in _PLANES:
+        yield f"The boundary of the winner, {name}.", _plane(shown, winner)
+        return
+    if len(shown.classes.names) == 2:
+        caption = f"The winner, {name}, gives each sample a score; its boundary is the line at 0."
+        yield caption, _scores(shown, winner)
+    if other := evaluation.best(_PLANES):
+        caption = (
+            f"The winner's space is not a plane. This is the best boundary in one that is: "
+            f"{describe(other.candidate)}, right for {other.accuracy:.1%}."
+        )
+        yield caption, _plane(shown, other)
+
+
+def _scores(samples: Samples, result: Result) -> Figure:
+    features = result.scaling.apply(SPACES[result.candidate.space].features(samples.table))
+    support = samples.classes.support(result.scorer.scores(features), joint=False)
+    scores, names = support[:, 1] - support[:, 0], samples.classes.names
+    scores = scores.clip(*np.percentile(scores, (1, 99)))  # a glitch must not set the axis
+    figure, axes = new_axes(f"← {names[0]}      score      {names[1]} →", "samples drawn")
+    edges = np.histogram_bin_edges(np.append(scores, 0), 50)
+    for kind, name in enumerate(names):
+        counts = np.histogram(scores[samples.kinds == kind], edges)[0]
+        axes.stairs(counts, edges, fill=True, color=color_of(kind), alpha=0.6, label=name)
+    axes.axvline(0, color="black", linewidth=1, label="boundary")
+    legend_above(axes, 3)
+    return figure
+
+
+def _plane(samples: Samples, result: Result) -> Figure:
+    space = result.candidate.space
+    points = SPACES[space].features(samples.table)
+    figure, axes = new_axes(*_PLANES[space])
+    ends = 1.15 * np.percentile(points, 99, axis=0)  # a glitch must not set them
+    ends[ends < 1e-6] = 1.0  # as for the tilt in a planar log
+    x, y = np.meshgrid(*(np.linspace(-0.02 * end, end, _BOUNDARY_STEPS) for end in ends))
     scores = result.scorer.scores(result.scaling.apply(np.column_stack([x.ravel(), y.ravel()])))
-    kinds = samples.classes.decide(scores, joint=False).reshape(x.shape)
+    kinds = samples.classes.decide(scores, result.candidate.joint).reshape(x.shape)
     for kind in range(len(samples.classes.names)):
         if (kinds == kind).any():
-            axes.contourf(x, y, kinds == kind, [0.5, 1.5], colors=_color(kind), alpha=0.12)
+            axes.contourf(x, y, kinds == kind, [0.5, 1.5], colors=color_of(kind), alpha=0.12)
         if np.ptp(kinds) and (kinds == kind).any():
-            axes.contour(x, y, kinds == kind, [0.5], colors=_GREY, linewidths=0.8)
-    _scatter(axes, norms, samples)
+            axes.contour(x, y, kinds == kind, [0.5], colors=GREY, linewidths=0.8)
+    _scatter(axes, points, samples)
     axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
     return figure
 
@@ -128,18 +150,18 @@ def _contacts(samples: Samples, evaluation: Evaluation, box_size_m: Size | None)
 def _outline(axes: Any, size_mm: np.ndarray, view: list[int]) -> None:
     """Both ways round, since either the long or the short side may be the touched one."""
     for sides in size_mm[view], size_mm[[1, 0, 2]][view]:
-        axes.add_patch(Rectangle(-sides / 2, *sides, facecolor="#7b879414", edgecolor=_GREY))
+        axes.add_patch(Rectangle(-sides / 2, *sides, facecolor="#7b879414", edgecolor=GREY))
 
 
 def _zones(upright: Shape, samples: Samples) -> Figure:
     footprint, spots = upright.footprint, spots_round(upright.footprint, 0.0)
     figure, axes = new_axes("x (mm)", "y (mm)")
-    axes.fill(*1000 * footprint.vertices.T, facecolor="#7b879414", edgecolor=_GREY)
+    axes.fill(*1000 * footprint.vertices.T, facecolor="#7b879414", edgecolor=GREY)
     axes.plot(*1000 * footprint.centroid, "+", color="black")
     for kind, name in enumerate(samples.classes.names):
         if name in PROTOCOLS:
             places_mm = 1000 * spots.places[spots.are_within(PROTOCOLS[name].offset)]
-            axes.scatter(*places_mm.T, s=14, color=_color(kind), linewidths=0, label=name)
+            axes.scatter(*places_mm.T, s=14, color=color_of(kind), linewidths=0, label=name)
     axes.legend(frameon=False)
     axes.set_aspect("equal", adjustable="datalim")
     return figure
@@ -151,7 +173,7 @@ def _curve(evaluation: Evaluation) -> Figure:
     figure, axes = new_axes("pushes learnt from", "test accuracy (%)")
     axes.fill_between(list(curve), low, high, color=COLORS[0], alpha=0.15, linewidth=0)
     axes.plot(list(curve), mean, "o-", color=COLORS[0], label="winner")
-    axes.axhline(100 * evaluation.majority, color=_GREY, linestyle="--", label="majority class")
+    axes.axhline(100 * evaluation.majority, color=GREY, linestyle="--", label="majority class")
     axes.set(xscale="log", xticks=list(curve))
     axes.xaxis.set(major_formatter=ScalarFormatter(), minor_locator=NullLocator())
     axes.legend(frameon=False, loc="center right")

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import base64
-import io
 from html import escape
-from typing import TYPE_CHECKING, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Iterable, Mapping, Sequence
 
 from pushlab.reporting.grids import Cell, Grid, Row
 
@@ -20,6 +19,8 @@ h2 { font-size: 1.15rem; margin: 2.4rem 0 .7rem; }
 p { margin: .15rem 0; overflow-wrap: anywhere; }
 small, figcaption, .quiet { color: #616e7c; font-size: .9rem; }
 .caution { background: #fdf3d8; border-radius: .5rem; padding: .5rem 1rem; margin: .5rem 0; }
+.plain { font-size: 1.05rem; margin: .45rem 0; }
+code { display: block; user-select: all; color: #1f2933; overflow-wrap: anywhere; }
 .tiles { display: flex; flex-wrap: wrap; gap: .8rem; margin: 1.4rem 0; }
 .tiles div { flex: 1 1 10rem; background: #f3f6f9; border-radius: .5rem; padding: .7rem 1rem; }
 .tiles b { display: block; font-size: 1.7rem; line-height: 1.3; }
@@ -44,7 +45,7 @@ figure { margin: 0; break-inside: avoid; } img { width: 100%; }
 
 class Page:
     def __init__(self, title: str, lines: Iterable[str] = ()) -> None:
-        self._title = escape(title)
+        self._title, self._figure_count = escape(title), 0
         self._parts = [f"<h1>{self._title}</h1>", *(f"<p>{escape(line)}</p>" for line in lines)]
 
     def cautions(self, lines: Iterable[str]) -> None:
@@ -62,6 +63,10 @@ class Page:
     def heading(self, title: str, lines: Iterable[str] = ()) -> None:
         self._parts += [f"<h2>{escape(title)}</h2>", *(f"<p>{escape(line)}</p>" for line in lines)]
 
+    def plainly(self, title: str, lines: Iterable[str]) -> None:
+        self.heading(title)
+        self._parts += [f'<p class="plain">{escape(line)}</p>' for line in lines]
+
     def notes(self, lines: Iterable[str]) -> None:
         self._parts += [f'<p class="quiet">{escape(line)}</p>' for line in lines if line]
 
@@ -77,8 +82,13 @@ class Page:
         )
         self.notes([grid.caption])
 
-    def figures(self, figures: Iterable[tuple[str, Figure]]) -> None:
-        self._parts += ['<div class="figures">', *(_figure(*each) for each in figures), "</div>"]
+    def figures(self, figures: Iterable[Sequence[Any]]) -> None:
+        """Each is a caption, a Figure, and perhaps a command."""
+        self._parts.append('<div class="figures">')
+        for each in figures:
+            self._figure_count += 1
+            self._parts.append(_figure(self._figure_count, *each))
+        self._parts.append("</div>")
 
     def text(self) -> str:
         head = (
@@ -106,11 +116,14 @@ def _cell(cell: Cell) -> str:
     return f'<td{winner} style="{shade}">{escape(cell.text)}</td>'
 
 
-def _figure(caption: str, figure: Figure) -> str:
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=140, metadata={"Software": None})
-    source = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+def _figure(number: int, caption: str, figure: Figure, command: str = "") -> str:
+    """As an image, an SVG keeps its ids and styles to itself, and can be saved as it is."""
+    from pushlab.reporting.pictures import picture_bytes
+
+    source = "data:image/svg+xml;base64," + base64.b64encode(picture_bytes(figure, "svg")).decode()
+    link = f'<a download="figure_{number}.svg" href="{source}">Save&nbsp;as&nbsp;SVG</a>'
+    code = f"<code>{escape(command)}</code>" * bool(command)
     return (
         f'<figure><img src="{source}" alt="{escape(caption)}">'
-        f"<figcaption>{escape(caption)}</figcaption></figure>"
+        f"<figcaption>{escape(caption)} {link}{code}</figcaption></figure>"
     )

@@ -11,7 +11,7 @@ from pushlab.data import Table, select_rows
 from pushlab.learning.outcome.evaluation import OutcomeEvaluation, OutcomeScore
 from pushlab.learning.outcome.results import standing
 from pushlab.learning.outcome.strokes import motions_of
-from pushlab.reporting.figures import COLORS, MAX_POINTS, new_axes
+from pushlab.reporting.pictures import COLORS, MAX_POINTS, new_axes
 
 _GUIDE: dict[str, Any] = {"color": "gray", "linewidth": 0.8, "linestyle": "--"}
 

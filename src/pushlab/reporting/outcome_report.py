@@ -60,7 +60,7 @@ def outcome_figures(evaluation: OutcomeEvaluation) -> list[tuple[str, Figure]]:
 def score_figures(score: OutcomeScore) -> list[tuple[str, Figure]]:
     from pushlab.reporting import outcome_plots as plots
 
-    figures = [("Travel of the box, predicted against true.", plots.travel(score))]
+    figures = [("Travel of the object, predicted against true.", plots.travel(score))]
     if score.scores_turns:
         figures.append(("Turn, predicted against true, with 90% intervals.", plots.turn(score)))
     return figures

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Sequence
 
@@ -14,6 +15,8 @@ from pushlab.data import Dataset, row_count
 from pushlab.errors import PushlabError
 from pushlab.learning.classify.ablation import Step
 from pushlab.learning.classify.evaluation import Evaluation
+from pushlab.learning.classify.scores import SavedMotionScore
+from pushlab.reporting import plain_words
 from pushlab.reporting.findings import cautions, findings, notes, origin, setup_lines
 from pushlab.reporting.grids import Grid, ablation_grid, result_grids
 from pushlab.reporting.html import Page
@@ -25,6 +28,7 @@ from pushlab.shapes.shape import Shape
 
 if TYPE_CHECKING:
     from pushlab.reporting.verdicts import Verdict
+    from pushlab.reporting.worst import Worst
 
 MAX_FILES_NAMED = 12
 MIN_OUTCOME_PUSHES = 20  # fewer make too poor an outcome section to add unasked
@@ -54,19 +58,27 @@ class MotionReport:
         first = {"task": "motion", "cautions": cautions(self.evaluation)}
         return {**first, **evaluation_json(self.evaluation), **about, **steps}
 
-    def to_html(self) -> str:
+    def to_html(self, show_flags: Sequence[str] = ()) -> str:
         from pushlab.reporting.figures import evaluation_figures
+        from pushlab.reporting.worst import Worst
 
-        evaluation = self.evaluation
-        page = Page(self._title(), setup_lines(evaluation))
+        # Two sections draw bent pushes, whose paths take a pass over the recordings.
+        dataset = replace(self.dataset, read_paths=functools.lru_cache(self.dataset.read_paths))
+        evaluation, page, worst = self.evaluation, Page(self._title()), Worst(dataset, show_flags)
         page.cautions(cautions(evaluation))
+        page.plainly("What was learnt", plain_words.motion_learnt(evaluation))
         page.tiles(self._tiles())
+        page.plainly("How far to trust it", plain_words.motion_trust(evaluation, _is_simulated(dataset)))
+        page.heading("The data and the winner", setup_lines(evaluation))
+        page.figures(evaluation_figures(evaluation, self._upright_shape()))
+        test, predicted = evaluation.test, evaluation.winner.predicted
+        answers = np.array([*test.classes.names, "no class"])[predicted]
+        worst.add_mislabelled(page, test, predicted == test.kinds, answers)
+        page.heading("The figures in full")
         page.findings(findings(evaluation))
         for grid in [*result_grids(evaluation), *self._ablation()]:
             page.grid(grid)
-        page.heading("The data and the winner")
-        page.figures(evaluation_figures(evaluation, self._upright_shape()))
-        _footer(page, self.dataset, [*self._notes(), *self._add_outcome(page)])
+        _footer(page, dataset, [*self._notes(), *self._add_outcome(page, dataset, worst)])
         return page.text()
 
     def _title(self) -> str:
@@ -75,9 +87,9 @@ class MotionReport:
     def _tiles(self) -> dict[str, str]:
         evaluation, (low, high) = self.evaluation, self.evaluation.interval
         return {
-            "winner, when tested": f"{evaluation.winner.accuracy:.1%}",
-            "its interval, by push": f"{100 * low:.0f} to {high:.0%}",
-            "majority baseline": f"{evaluation.majority:.1%}",
+            "right, when tested": f"{evaluation.winner.accuracy:.1%}",
+            "to expect on more pushes": f"{100 * low:.0f} to {high:.0%}",
+            "by always giving one answer": f"{evaluation.majority:.1%}",
             origin(self.dataset): f"{evaluation.samples.push_count:,}",
         }
 
@@ -102,14 +114,15 @@ class MotionReport:
             lines.append("CSV tables have no tracks, so only the changes to learning are shown.")
         return lines
 
-    def _add_outcome(self, page: Page) -> list[str]:
+    def _add_outcome(self, page: Page, dataset: Dataset, worst: Worst) -> list[str]:
         """Add the outcome model's section, or return why not."""
         if row_count(self.dataset.pushes) < MIN_OUTCOME_PUSHES:
             return [f"Left out the outcome model: it needs {MIN_OUTCOME_PUSHES} recorded pushes."]
         try:
-            OutcomeReport(self.dataset, self.evaluation.search.seed).add_to(page)
+            report = OutcomeReport(dataset, self.evaluation.search.seed)
         except PushlabError as reason:
             return [f"Left out the outcome model: {reason}."]
+        report.add_to(page, worst, "Also learnt: where a push leaves the object")
         return []
 
 
@@ -131,17 +144,23 @@ class OutcomeReport:
     def to_json(self) -> dict[str, Any]:
         return {**self._evaluation.to_json(), **_sources(self._dataset)}
 
-    def to_html(self) -> str:
+    def to_html(self, show_flags: Sequence[str] = ()) -> str:
+        from pushlab.reporting.worst import Worst
+
         page = Page(self._title)
-        self.add_to(page)
+        self.add_to(page, Worst(self._dataset, show_flags), "What was learnt")
         _footer(page, self._dataset, _note_lines(self._dataset))
         return page.text()
 
-    def add_to(self, page: Page) -> None:
+    def add_to(self, page: Page, worst: Worst, title: str) -> None:
         from pushlab.reporting.outcome_report import outcome_figures
 
-        page.heading("Where a push leaves the box", self._lines)
-        page.figures(outcome_figures(self._evaluation))
+        evaluation, simulated = self._evaluation, _is_simulated(self._dataset)
+        page.plainly(title, plain_words.outcome_learnt(evaluation))
+        page.plainly("How far to trust it", plain_words.outcome_trust(evaluation, simulated))
+        page.figures(outcome_figures(evaluation))
+        worst.add_mispredicted(page, evaluation)
+        page.heading("The predictions' figures in full", self._lines)
 
 
 @dataclass(frozen=True)
@@ -158,10 +177,19 @@ class SavedModelReport:
     def to_json(self) -> dict[str, Any]:
         return {**self.verdict.figures, "cautions": self.verdict.cautions, **_sources(self.dataset)}
 
-    def to_html(self) -> str:
-        page = Page(self._title(), self.verdict.lines)
+    def to_html(self, show_flags: Sequence[str] = ()) -> str:
+        from pushlab.reporting.worst import Worst
+
+        page, score = Page(self._title(), self.verdict.lines), self.verdict.score
         page.cautions(self.verdict.cautions)
-        page.figures(self.verdict.draw())
+        worst = Worst(self.dataset, show_flags)
+        if isinstance(score, SavedMotionScore):
+            worst.add_mislabelled(page, score.samples, score.right, score.answers)
+        else:
+            from pushlab.reporting.outcome_report import score_figures
+
+            page.figures(score_figures(score))
+            worst.add_mispredicted(page, score)
         _footer(page, self.dataset, _note_lines(self.dataset))
         return page.text()
 
@@ -170,7 +198,11 @@ class SavedModelReport:
 
 
 def _sources(dataset: Dataset) -> dict[str, Any]:
-    return {"sources": dataset.sources, "simulated": "simulated" in dataset.sources}
+    return {"sources": dataset.sources, "simulated": _is_simulated(dataset)}
+
+
+def _is_simulated(dataset: Dataset) -> bool:
+    return "simulated" in dataset.sources
 
 
 def _note_lines(dataset: Dataset) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Callable, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pushlab.data import row_count
 from pushlab.learning.classify.scores import CONFIDENCE, SavedMotionScore
@@ -10,8 +10,6 @@ from pushlab.learning.fingerprints import VERSION_1_NOTE
 from pushlab.reporting.findings import describe, samples_line
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from pushlab.learning.outcome.evaluation import SavedOutcomeScore
 
 _RETRAIN = "does not hold here: train again, with these pushes"
@@ -21,7 +19,7 @@ class Verdict(NamedTuple):
     cautions: list[str]
     lines: list[str]
     figures: dict[str, Any]  # for JSON
-    draw: Callable[[], list[tuple[str, Figure]]] = list
+    score: SavedMotionScore | SavedOutcomeScore
 
 
 def verdict(score: SavedMotionScore | SavedOutcomeScore) -> Verdict:
@@ -45,11 +43,11 @@ def _of_motion(score: SavedMotionScore) -> Verdict:
         lines.append(note.line)
     if not len(model.fingerprints):
         lines.append(VERSION_1_NOTE.line)
-    return Verdict(_seen(score.seen, score.samples.push_count), lines, score.to_json())
+    return Verdict(_seen(score.seen, score.samples.push_count), lines, score.to_json(), score)
 
 
 def _of_outcome(score: SavedOutcomeScore) -> Verdict:
-    from pushlab.reporting.outcome_report import score_figures, score_lines
+    from pushlab.reporting.outcome_report import score_lines
 
     pushes = row_count(score.tested)
     unlike = f", {score.novel_share:.0%} of them unlike any that it learnt from"
@@ -59,7 +57,7 @@ def _of_outcome(score: SavedOutcomeScore) -> Verdict:
         *score_lines(score),
         *(note.line for note in score.notes),
     ]
-    return Verdict(_seen(score.seen, pushes), lines, score.to_json(), lambda: score_figures(score))
+    return Verdict(_seen(score.seen, pushes), lines, score.to_json(), score)
 
 
 def _seen(seen: int, pushes: int) -> list[str]:

@@ -58,6 +58,7 @@ class OutcomeScore:
     by_prior: Table  # the same without the correction
     measured: np.ndarray  # each push's result
     scores_turns: bool  # False if the model or the pushes are of a plain can
+    models: np.ndarray  # the one that predicted each push
 
     @property
     def errors(self) -> Errors:
@@ -268,6 +269,6 @@ def _score(models: list[OutcomeModel], tests: list[Table]) -> OutcomeScore:
         results.measured_results(test, strokes, model.sees_turns)
         for test, (model, strokes) in zip(tests, pairs)
     ]
-    return OutcomeScore(
-        join_tables(tests), predicted, by_prior, np.concatenate(measured), models[0].sees_turns
-    )
+    by_push = rigs.objects(models).repeat(list(map(row_count, tests)))
+    tested, turns = join_tables(tests), models[0].sees_turns
+    return OutcomeScore(tested, predicted, by_prior, np.concatenate(measured), turns, by_push)
