@@ -22,7 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "path", type=Path, metavar="PATH", help="a recording, a pushes CSV, or a folder of them"
     )
     parser.add_argument(
-        "--push", type=options.count, metavar="N", help="as 'pushlab info' numbers it (default: all)"
+        "--push",
+        type=options.count,
+        metavar="N",
+        help="as 'pushlab info' numbers it (default: all)",
     )
     parser.add_argument(
         "--model", type=Path, metavar="MODEL", help="an outcome model (default: the other pushes)"

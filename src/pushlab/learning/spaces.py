@@ -157,7 +157,6 @@ DEFAULT_SPACES = tuple(
 )
 NINE_SPACES = tuple(name for name in SPACES if name.isdigit())
 CONTACT_SPACES = ("9", "pose")  # of the original's first table
-NORM_SPACE = "6"  # has two features, so it can be drawn
 
 
 def checked_space_name(name: str) -> str:

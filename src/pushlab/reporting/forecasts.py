@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import degrees
 from typing import TYPE_CHECKING, Any, Sequence
 
@@ -32,20 +32,20 @@ class Forecast:
     rig: Rig  # serves the pushes that state none and have no model
     models: np.ndarray  # the one that predicted each push, or None
     poses: np.ndarray  # (pushes, 3) predicted x1, y1 and yaw1, or NaN
+    margins: np.ndarray  # (pushes, 3) half the widths of their 90% intervals
     topples: np.ndarray  # whether that was predicted
     reason: str = ""  # why some have no prediction
 
     @staticmethod
     def blank(pushes: Table, rig: Rig, reason: str = "") -> Forecast:
         count = row_count(pushes)
-        poses = np.full((count, 3), np.nan)
-        return Forecast(pushes, rig, np.full(count, None), poses, np.zeros(count, bool), reason)
+        poses, margins = np.full((2, count, 3), np.nan)
+        models, topples = np.full(count, None), np.zeros(count, bool)
+        return Forecast(pushes, rig, models, poses, margins, topples, reason)
 
     @staticmethod
     def scored(score: OutcomeScore) -> Forecast:
-        poses = np.column_stack([score.predicted[name] for name in END_POSE])
-        topples = score.predicted["result"] == "toppled"
-        return Forecast(score.tested, Rig(None, None), score.models, poses, topples)
+        return Forecast(score.tested, Rig(None, None), score.models, *_read(score.predicted))
 
     def row(self, index: int) -> PushRow:
         names = filter(self.pushes.__contains__, PushRow._fields)
@@ -72,7 +72,9 @@ class Forecast:
     @functools.cached_property
     def oddness_m(self) -> np.ndarray:
         """Both misses as one length, about that at the object's edge. A surprise fall is inf."""
-        arms_m = {model: model.upright_shape.footprint.gyration_m for model in {*self.models} if model}
+        arms_m = {
+            model: model.upright_shape.footprint.gyration_m for model in {*self.models} if model
+        }
         arm_m = np.array([arms_m.get(model, 0.0) for model in self.models])
         lengths_m = np.hypot(self.misses[:, 0], arm_m * np.nan_to_num(self.misses[:, 1]))
         surprise = self.models.astype(bool) & (standing(self.pushes) == self.topples)
@@ -125,7 +127,7 @@ def from_one_another(dataset: Dataset, wanted: Sequence[int]) -> Forecast:
             _predict(forecast, model, np.intersect1d(usable[folds == fold], wanted))
         except PushlabError as error:
             reason = str(error) if row_count(others) else "there is no other push"
-    return Forecast(pushes, dataset.rig, forecast.models, forecast.poses, forecast.topples, reason)
+    return replace(forecast, reason=reason)
 
 
 def _usable(pushes: Table, wanted: Sequence[int]) -> tuple[np.ndarray, str]:
@@ -140,5 +142,12 @@ def _usable(pushes: Table, wanted: Sequence[int]) -> tuple[np.ndarray, str]:
 def _predict(forecast: Forecast, model: OutcomeModel, rows: np.ndarray) -> None:
     if len(rows):
         predicted = model.predict_strokes(model.strokes(select_rows(forecast.pushes, rows)))
-        forecast.models[rows], forecast.topples[rows] = model, predicted["result"] == "toppled"
-        forecast.poses[rows] = np.column_stack([predicted[name] for name in END_POSE])
+        forecast.models[rows] = model
+        forecast.poses[rows], forecast.margins[rows], forecast.topples[rows] = _read(predicted)
+
+
+def _read(predicted: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A Forecast's poses, margins and topples."""
+    poses = np.column_stack([predicted[name] for name in END_POSE])
+    highs = np.column_stack([predicted[f"{name}_high"] for name in END_POSE])
+    return poses, highs - poses, predicted["result"] == "toppled"

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Sequence
+from string import ascii_uppercase
+from typing import TYPE_CHECKING, Iterator, NamedTuple, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from pushlab.columns import SILHOUETTE
 from pushlab.data import Dataset, row_count
 from pushlab.errors import PushlabError
 from pushlab.reporting import forecasts, oddities
@@ -31,6 +32,13 @@ class NamedModel(NamedTuple):
     model: OutcomeModel
 
 
+class _Odd(NamedTuple):
+    row: int
+    tag: str  # in the picture
+    words: str
+    command: str
+
+
 def at_push(dataset: Dataset, push: int, model: NamedModel | None) -> Look:
     """The data set is of one file."""
     numbers = dataset.pushes["push"]
@@ -47,9 +55,8 @@ def at_push(dataset: Dataset, push: int, model: NamedModel | None) -> Look:
     lines = [
         oddities.what_happened(forecast, index),
         *[f"{remarks[:1].upper()}{remarks[1:]}."] * bool(remarks),
-        _predictor(forecast, model),
-        *["The object's outline is not known; add --box, --cylinder or --shape."]
-        * (forecast.rig_of(index)[0] is None and not np.isnan(row.x0)),
+        _predictor(forecast, model) + _range(forecast, index),
+        *_outline_note(dataset, forecast, index, model),
     ]
     figure = push_figure(forecast, index, dataset.read_tracks([push]), title, lines)
     return Look(figure, [title, *lines])
@@ -59,18 +66,24 @@ def at_all(dataset: Dataset, name: str, model: NamedModel | None, flags: Sequenc
     """`flags` go into the commands that show one push."""
     count = row_count(dataset.pushes)
     forecast = _forecast(dataset, model, list(range(count)))
-    odd, names = oddities.oddest(forecast), PushNames(dataset)
-    named = {row: names[dataset.pushes["push"][row]] for row in odd}
-    several = len(dataset.files) > 1
+    odd = list(_odd_pushes(dataset, forecast, flags))
     title = f"{name}: {count:,} {origin(dataset)}"
     first = [_predictor(forecast, model) + _usual_miss(forecast), "The oddest:"]
-    items = {row: f"{each if several else f'push {each.push}'}: {odd[row]}" for row, each in named.items()}
-    tags = {row: f"{Path(each.file).stem} " * several + str(each.push) for row, each in named.items()}
-    commands = [f"  {named[row].command(flags)}" for row in odd]
-    drawn = [*first, *(f"• {item}" for item in items.values()), f"To see one: {commands[0].strip()}"]
-    printed = [line for pair in zip(items.values(), commands) for line in pair]
-    figure = overview_figure(forecast, tags, title, drawn)
-    return Look(figure, [title, *first, *(f"  {line}" for line in printed)])
+    drawn = [*first, *(f"  {each.words}" for each in odd), f"To see one: {odd[0].command}"]
+    printed = (line for each in odd for line in (f"  {each.words}", f"    {each.command}"))
+    figure = overview_figure(forecast, {each.row: each.tag for each in odd}, title, drawn)
+    return Look(figure, [title, *first, *printed])
+
+
+def _odd_pushes(dataset: Dataset, forecast: Forecast, flags: Sequence[str]) -> Iterator[_Odd]:
+    """Numbers repeat between files, so those of several are tagged with letters."""
+    names = PushNames(dataset)
+    for letter, (row, why) in zip(ascii_uppercase, oddities.oddest(forecast).items()):
+        name = names[dataset.pushes["push"][row]]
+        if len(dataset.files) > 1:
+            yield _Odd(row, letter, f"{letter}. {name}: {why}", name.command(flags))
+        else:
+            yield _Odd(row, str(name.push), f"push {name.push}: {why}", name.command(flags))
 
 
 def _forecast(dataset: Dataset, model: NamedModel | None, rows: list[int]) -> Forecast:
@@ -88,6 +101,27 @@ def _predictor(forecast: Forecast, given: NamedModel | None) -> str:
         return f"Predicted by the model {given.name}.{some}"
     learnt = max(model.pushes for model in models)
     return f"Predicted from {learnt:,} of the other pushes, as no --model was given.{some}"
+
+
+def _range(forecast: Forecast, index: int) -> str:
+    if np.isnan(forecast.misses[index, 0]):
+        return ""
+    *margins_m, margin_rad = forecast.margins[index]
+    if np.isnan(forecast.misses[index, 1]):
+        margin_rad = np.nan
+    elif margin_rad >= np.pi:
+        return " The model could not tell the turn, as on a long path or one unlike those learnt."
+    return f" Its 90% range is ±{distance_words(max(margins_m), margin_rad)}."
+
+
+def _outline_note(
+    dataset: Dataset, forecast: Forecast, index: int, given: NamedModel | None
+) -> list[str]:
+    if dataset.rig.shape or SILHOUETTE in dataset.pushes or np.isnan(forecast.row(index).x0):
+        return []
+    source = "the model's" if given else "estimated from the pushes"
+    known = source if forecast.models[index] else "not known"
+    return [f"The outline is {known}; --box, --cylinder or --shape sets it."]
 
 
 def _usual_miss(forecast: Forecast) -> str:

@@ -10,7 +10,7 @@ from pushlab.geometry import wrap_angle
 from pushlab.learning.outcome.results import TOPPLED_RAD
 from pushlab.motion.placement import travel_m
 from pushlab.reporting.contents import faults
-from pushlab.reporting.forecasts import Forecast, distance_words
+from pushlab.reporting.forecasts import Forecast
 
 _MOST_NAMED, _MOST_MISSED = 5, 3  # the other places are for pushes that `info` finds fault with
 
@@ -38,8 +38,9 @@ def what_happened(forecast: Forecast, index: int) -> str:
         return f"The object toppled{took}."
     shape, turn = forecast.rig_of(index)[0], turn_rad(row)
     moved_m = travel_m(row._replace(up_x=0.0, up_y=0.0, up_z=1.0), shape)  # it is upright already
-    way = "" if np.isnan(turn) else " anticlockwise" if turn > 0 else " clockwise"
-    return f"The object moved {distance_words(moved_m, turn)}{way}{took}."
+    way = "anticlockwise" if turn > 0 else "clockwise"
+    turned = "" if np.isnan(turn) else f" and turned {abs(np.degrees(turn)):.1f}° {way}"
+    return f"The object moved {1000 * moved_m:.1f} mm{turned}{took}."
 
 
 def turn_rad(row: PushRow) -> float:

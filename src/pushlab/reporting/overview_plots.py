@@ -13,12 +13,19 @@ from pushlab.geometry import wrap_angle
 from pushlab.reporting.forecasts import Forecast
 from pushlab.reporting.oddities import strokes_m
 from pushlab.reporting.pictures import GREY, RED, color_of, labelled, legend_above, plain
-from pushlab.reporting.push_plots import TABLE_AXES, headed, marker_path
+from pushlab.reporting.push_plots import TABLE_AXES, headed, marker_path, stacked
 
-_MOST_STROKES = 300  # any more are a blot
+_CROWD, _MOST_STROKES = 80, 300  # strokes that must be faint; any more are a blot
 _MOST_VECTOR_DOTS = 1_000
 _MOST_COLORS = 4  # the next is the red of the odd pushes
-_TAG = {"textcoords": "offset points", "xytext": (5, 5), "color": RED, "weight": "bold"}
+_TAG = {
+    "textcoords": "offset points",
+    "xytext": (5, -3),
+    "color": RED,
+    "weight": "bold",
+    "size": 9,
+    "bbox": {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
+}
 
 
 def overview_figure(
@@ -26,17 +33,16 @@ def overview_figure(
 ) -> Figure:
     """`odd` has a short tag for each row to mark."""
     panels = dict(_panels(forecast))
-    figure = Figure(figsize=(11, 7.4), constrained_layout=True)
-    grid, posed = figure.add_gridspec(2 * len(panels), 2), np.isfinite(forecast.pushes["x0"]).any()
-    table_axes = figure.add_subplot(grid[: len(panels) if posed else None, 0])
-    _strokes(labelled(table_axes, *TABLE_AXES), forecast.pushes, odd, on_object=False)
-    legend_above(table_axes, 5)
+    figure = Figure(figsize=(11, 8.2), constrained_layout=True)
+    left, right = figure.add_gridspec(1, 2)
+    posed = bool(np.isfinite(forecast.pushes["x0"]).any())
+    on_table, *on_object = map(figure.add_subplot, left.subgridspec(1 + posed, 1))
+    _strokes(labelled(on_table, *TABLE_AXES), forecast.pushes, odd, on_object=False)
+    legend_above(on_table, 5)
     if posed:
-        _on_object(figure.add_subplot(grid[len(panels) :, 0]), forecast, odd)
-    axes = None
-    for place, (name, values) in enumerate(panels.items()):
-        axes = figure.add_subplot(grid[2 * place : 2 * place + 2, 1], sharex=axes)
-        _by_push(labelled(axes, "push" * (place == len(panels) - 1), name), forecast, values, odd)
+        _on_object(on_object[0], forecast, odd)
+    for axes, values in zip(stacked(figure, right, list(panels), "push"), panels.values()):
+        _by_push(axes, forecast, values, odd)
     headed(figure, title, lines)
     return figure
 
@@ -61,7 +67,14 @@ def _strokes(axes: Any, pushes: Table, odd: Mapping[int, str], on_object: bool) 
     shown = np.unique(np.linspace(0, row_count(pushes) - 1, _MOST_STROKES, dtype=int))
     for name, color, rows in _by_label(pushes):
         paths = [path_mm(row) for row in np.intersect1d(rows, shown)]
-        _lines(axes, paths, color=color, linewidth=1, alpha=0.6, label=name)
+        _lines(
+            axes,
+            paths,
+            color=color,
+            linewidth=1,
+            alpha=0.6 if len(shown) < _CROWD else 0.3,
+            label=name,
+        )
     _lines(axes, list(map(path_mm, odd)), color=RED, linewidth=1.8, label="oddest")
     for row, tag in odd.items():
         axes.annotate(plain(tag), (path_mm(row)[0].real, path_mm(row)[0].imag), **_TAG)
@@ -94,8 +107,8 @@ def _panels(forecast: Forecast) -> Iterator[tuple[str, np.ndarray]]:
         "stroke (mm)": 1000 * strokes_m(pushes),
         "moved (mm)": 1000 * np.hypot(pushes["x1"] - pushes["x0"], pushes["y1"] - pushes["y0"]),
         "turned (°)": np.degrees(turns if "t0" in pushes else wrap_angle(turns)),
-        "prediction\nmissed by (mm)": 1000 * forecast.misses[:, 0],
-        "prediction\nmissed by (°)": np.degrees(forecast.misses[:, 1]),
+        "miss (mm)": 1000 * forecast.misses[:, 0],
+        "miss (°)": np.degrees(forecast.misses[:, 1]),
     }
     if np.isnan(pushes["x0"]).all() and "t0" in pushes:
         panels["lasted (s)"] = pushes["t1"] - pushes["t0"]
@@ -106,8 +119,10 @@ def _by_push(axes: Any, forecast: Forecast, values: np.ndarray, odd: Mapping[int
     numbers, many = forecast.pushes["push"], len(values) > _MOST_VECTOR_DOTS
     axes.axhline(0, color=GREY, linewidth=0.6)
     for _, color, rows in _by_label(forecast.pushes):
-        axes.plot(numbers[rows], values[rows], ".", color=color, ms=2 if many else 5, rasterized=many)
+        axes.plot(
+            numbers[rows], values[rows], ".", color=color, ms=2 if many else 5, rasterized=many
+        )
     axes.plot(numbers[list(odd)], values[list(odd)], "o", color=RED, markersize=5)
     for row, tag in odd.items():
-        axes.annotate(plain(tag), (numbers[row], values[row]), size=8, **{**_TAG, "xytext": (4, -3)})
+        axes.annotate(plain(tag), (numbers[row], values[row]), **_TAG)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -50,14 +50,17 @@ def motion_trust(evaluation: Evaluation, simulated: bool) -> list[str]:
     more = " That is a wide range, which only more pushes narrow." * (high - low > _WIDE_INTERVAL)
     first = (
         f"It was tested on {evaluation.test.push_count:,} pushes, each unseen by the model that "
-        f"judged it. On more like them, expect {low:.0%} to {high:.0%} ({CONFIDENCE:.0%} sure).{more}"
+        f"judged it. On more like them, expect {low:.0%} to {high:.0%} "
+        f"({CONFIDENCE:.0%} sure).{more}"
         if evaluation.method.by_push
         else "This recipe tests on moments of the very pushes that it learnt from, which flatters "
         "it. The default recipe does not."
     )
     lines = [first + f" It does worst on {weakest}, at {recall:.1%}." * (recall < 1)]
     blind = best_of_kind(evaluation).get("Velocity only")
-    if blind and set(CONTACT + TOUCH) & set(SPACES[winner.candidate.space].columns(evaluation.test.table)):
+    if blind and set(CONTACT + TOUCH) & set(
+        SPACES[winner.candidate.space].columns(evaluation.test.table)
+    ):
         lines.append(
             "The labels say where to touch, so the touch gives them away. From the object's motion "
             f"alone, {blind.accuracy:.1%} is right."
@@ -89,7 +92,7 @@ def outcome_trust(evaluation: OutcomeEvaluation, simulated: bool) -> list[str]:
         f"Each of the {len(evaluation.measured):,} tests was of a push that the model had not "
         f"seen. A prediction comes with ranges that should hold the outcome 90% of the time. They "
         f"held {held:.0%}, so they {verdict}.",
-        "The model puts most of the remaining miss down to chance, so more pushes should gain little."
+        "The model puts most of the miss down to chance, so more pushes should gain little."
         if at_floor
         else "The miss is larger than the model puts down to chance, so more pushes may help.",
         "The figures hold for this object, marker and table, and for strokes like these.",

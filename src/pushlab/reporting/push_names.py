@@ -43,7 +43,9 @@ class PushNames:
             self._parts[file] = read_part(Path(file), outline=True)
         own = self._parts[file].pushes if has_row else self._parts[file].samples
         names = ("t0", "x0", "y0", *STROKE) if has_row else ("t", *MOTION_COLUMNS, "depth_0")
-        return PushName(file, _number_in(own, {n: table[n][row] for n in names if n in table}, push))
+        return PushName(
+            file, _number_in(own, {n: table[n][row] for n in names if n in table}, push)
+        )
 
 
 def _number_in(table: Table, values: dict[str, float], pooled: int) -> int:

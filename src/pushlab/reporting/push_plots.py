@@ -35,6 +35,7 @@ _LEVEL_RAD = np.radians(10)  # past this lean, the footprint is not what is seen
 _TOUCHING_M, _TOUCH_STEPS = 0.001, 200
 _SPEED_WINDOW_S = 0.2
 _HOLE_PERIODS = 3.5  # no line is drawn across a longer silence
+_HEADROOM, _LEAST_REACH = 2.5, 20  # an axis ends at this many times the push's own peak, or here
 _LETTERS_PER_INCH = 12
 
 
@@ -45,14 +46,14 @@ def push_figure(
     row = forecast.row(index)
     panels = dict(_panels(tracks, row)) if tracks else {}
     figure = Figure(figsize=(11 if panels else 7, 6.4), constrained_layout=True)
-    grid = figure.add_gridspec(max(len(panels), 1), 2 if panels else 1)
-    _from_above(labelled(figure.add_subplot(grid[:, 0]), *TABLE_AXES), forecast, index, tracks)
-    axes = None
-    for place, (name, curves) in enumerate(panels.items()):
-        axes = labelled(figure.add_subplot(grid[place, 1], sharex=axes), "", name)
-        _over_time(axes, tracks["t"] - row.t0, curves, row.t1 - row.t0)
-    if axes:
-        axes.set_xlabel("time from the touch (s); the push is shaded")
+    left, *right = figure.add_gridspec(1, 2 if panels else 1)
+    _from_above(labelled(figure.add_subplot(left), *TABLE_AXES), forecast, index, tracks)
+    if panels:
+        column = stacked(
+            figure, right[0], list(panels), "time from the touch (s); the push is shaded"
+        )
+        for axes, curves in zip(column, panels.values()):
+            _over_time(axes, tracks["t"] - row.t0, curves, row.t1 - row.t0)
     headed(figure, title, lines)
     return figure
 
@@ -63,9 +64,19 @@ def small_figure(forecast: Forecast, index: int) -> Figure:
     return figure
 
 
+def stacked(figure: Figure, place: Any, y_labels: list[str], x_label: str) -> list[Any]:
+    """Axes under one another, which share their x."""
+    column = place.subgridspec(len(y_labels), 1).subplots(sharex=True, squeeze=False)[:, 0]
+    for axes, y_label in zip(column, y_labels):
+        labelled(axes, x_label * (axes is column[-1]), y_label)
+    figure.align_ylabels(column)
+    return list(column)
+
+
 def headed(figure: Figure, title: str, lines: Sequence[str]) -> None:
     width = int(_LETTERS_PER_INCH * figure.get_figwidth())
-    wrapped = (plain(each) for line in (title, *lines) for each in textwrap.wrap(line, width))
+    wrap = textwrap.TextWrapper(width, break_on_hyphens=False).wrap
+    wrapped = (plain(each) for line in (title, *lines) for each in wrap(line))
     figure.suptitle("\n".join(wrapped), x=0.01, ha="left", size=10, linespacing=1.4)
 
 
@@ -95,19 +106,23 @@ def _from_above(axes: Any, forecast: Forecast, index: int, tracks: Table) -> Non
         axes.plot(*contact_mm, "o", color=RED, markersize=6, zorder=5, label="first contact")
     if tracks:
         tips = np.column_stack([tracks["tip_x"], tracks["tip_y"]])
-        axes.plot(*1000 * tips.T, ":", color=GREEN, linewidth=1, label="its approach and retreat")
+        axes.plot(*1000 * tips.T, ":", color=GREEN, linewidth=1, label="approach, retreat")
         during = tips[(tracks["t"] > row.t0) & (tracks["t"] < row.t1)]
         path = np.vstack([path[0], during]) if np.isfinite(during).any() else path
     is_chord = BENT in forecast.pushes and forecast.pushes[BENT][index] == 1
-    _marker(axes, path, radius_m, "marker (ends of a bent path)" if is_chord else "marker")
+    _marker(axes, path, radius_m, "ends of a bent path" if is_chord else "marker, ring to disc")
     axes.set_aspect("equal", adjustable="datalim")
-    legend_above(axes, 4)
+    if not np.isnan(row.x0):
+        axes.plot([], [], ".-", color=GREY, label="centre, heading")
+    legend_above(axes, 3)
 
 
 def _object(axes: Any, footprint: Footprint | None, row: PushRow, between: np.ndarray) -> None:
     _pose(axes, footprint, (row.x0, row.y0, row.yaw0), "before", color=GREY, filled=True)
-    for number, pose in enumerate(between if footprint else ()):
-        _pose(axes, footprint, pose, "" if number else "during", color=BLUE, alpha=0.25, width=0.7)
+    for number, pose in enumerate(between):
+        if footprint:
+            style = {"fill": False, "edgecolor": BLUE, "alpha": 0.3, "linewidth": 0.7}
+            axes.fill(*placed_mm(footprint.vertices, pose), label="during" * (not number), **style)
     if row.tilt > TOPPLED_RAD:
         axes.plot(1000 * row.x1, 1000 * row.y1, "X", color=BLUE, ms=11, label="after: toppled")
     else:
@@ -121,16 +136,15 @@ def _pose(
     pose: Any,
     name: str,
     filled: bool = False,
-    width: float = 1.6,
     **style: Any,
 ) -> None:
     """An outline, and a line from its centroid along its x, which shows a can's turn too."""
     centroid, arm_m = (footprint.centroid, footprint.gyration_m / 2) if footprint else (0, 0.02)
     pointer_mm = placed_mm(centroid + np.array([[0, 0], [arm_m, 0]]), pose)
-    axes.plot(*pointer_mm, marker="o", markevery=[0], markersize=2 * width, lw=width, **style)
+    axes.plot(*pointer_mm, marker="o", markevery=[0], markersize=3, lw=1, **style)
     if footprint:
         outline_mm = placed_mm(np.vstack([footprint.vertices, footprint.vertices[:1]]), pose)
-        axes.plot(*outline_mm, lw=width, **style)
+        axes.plot(*outline_mm, lw=1.6, **style)
         if filled:
             axes.fill(*outline_mm, color=style["color"], alpha=0.1, lw=0)
     axes.lines[-1].set_label(name)
@@ -165,10 +179,6 @@ def _marker(axes: Any, path: np.ndarray, radius_m: float, name: str) -> None:
     start, *_, end = 1000 * path[np.isfinite(path[:, 0])]
     axes.add_patch(Circle(start, 1000 * radius_m, color=GREEN, fill=False, zorder=4))
     axes.add_patch(Circle(end, 1000 * radius_m, color=GREEN, alpha=0.4, zorder=4))
-    heading = (end - start) / max(np.hypot(*(end - start)), 1e-9)
-    arrow = {"arrowstyle": "-|>", "color": GREEN, "shrinkA": 0, "shrinkB": 0}
-    if len(path) == 2:
-        axes.annotate("", end, end - 0.1 * heading, arrowprops=arrow, zorder=4)
 
 
 def _panels(tracks: Table, row: PushRow) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
@@ -206,5 +216,9 @@ def _over_time(axes: Any, at_s: np.ndarray, curves: dict[str, np.ndarray], halt_
     for name, values in curves.items():
         broken = (np.insert(each, holes, np.nan) for each in (at_s, values))
         axes.plot(*broken, color=GREEN if name == "marker" else BLUE, linewidth=1.3, label=name)
+    during = np.concatenate([each[(at_s >= 0) & (at_s <= halt_s)] for each in curves.values()])
+    reach = max(_HEADROOM * np.fmax.reduce(abs(during), initial=0), _LEAST_REACH)
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, -reach), min(high, reach))  # a quick retreat must not flatten the push
     if len(curves) > 1:
         legend_above(axes, len(curves))

@@ -68,7 +68,9 @@ class MotionReport:
         page.cautions(cautions(evaluation))
         page.plainly("What was learnt", plain_words.motion_learnt(evaluation))
         page.tiles(self._tiles())
-        page.plainly("How far to trust it", plain_words.motion_trust(evaluation, _is_simulated(dataset)))
+        page.plainly(
+            "How far to trust it", plain_words.motion_trust(evaluation, _is_simulated(dataset))
+        )
         page.heading("The data and the winner", setup_lines(evaluation))
         page.figures(evaluation_figures(evaluation, self._upright_shape()))
         test, predicted = evaluation.test, evaluation.winner.predicted

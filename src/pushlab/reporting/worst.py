@@ -38,7 +38,9 @@ class Worst:
         mistakes = _mistakes(samples, right, answers)
         page.heading("The pushes labelled worst", [] if mistakes else ["No sample was mistaken."])
         numbers = self._dataset.pushes.get("push", np.empty(0))
-        page.notes(f"{self._names[push]}: {words}." for push, words in mistakes if push not in numbers)
+        page.notes(
+            f"{self._names[push]}: {words}." for push, words in mistakes if push not in numbers
+        )
         if drawn := [each for each in mistakes if each.push in numbers]:
             forecast = Forecast.blank(rigs.pushes_of(self._dataset), self._dataset.rig)
             self._draw(page, forecast, {(numbers == push).argmax(): words for push, words in drawn})
@@ -48,7 +50,11 @@ class Worst:
         rows = forecast.worst_first()
         firsts = np.unique(score.tested["push"][rows], return_index=True)[1]  # of its stretches
         page.heading("The pushes predicted worst")
-        self._draw(page, forecast, {row: self._part(forecast, row) for row in rows[np.sort(firsts)[:_MOST]]})
+        self._draw(
+            page,
+            forecast,
+            {row: self._part(forecast, row) for row in rows[np.sort(firsts)[:_MOST]]},
+        )
 
     def _part(self, forecast: Forecast, index: int) -> str:
         """Which stretch of a bent push was scored, if not the whole."""
