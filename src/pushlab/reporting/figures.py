@@ -71,7 +71,9 @@ def _confusion(evaluation: Evaluation) -> Figure:
     counts = counts if counts[:, -1].any() else counts[:, :-1]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     figure, axes = new_axes("answered", "true")
-    axes.imshow(shares, cmap="Blues", vmin=-0.03, vmax=1.2, aspect="auto")
+    edges = (np.arange(count + 1) - 0.5 for count in counts.shape[::-1])
+    axes.pcolormesh(*edges, shares, cmap="Blues", vmin=-0.03, vmax=1.2)  # imshow is no vector
+    axes.invert_yaxis()
     for (row, column), count in np.ndenumerate(counts):
         color = "white" if shares[row, column] > 0.6 else "black"
         axes.text(column, row, f"{count:,}", ha="center", va="center", color=color, size=12)
@@ -102,7 +104,7 @@ def _scores(samples: Samples, result: Result) -> Figure:
     support = samples.classes.support(result.scorer.scores(features), joint=False)
     scores, names = support[:, 1] - support[:, 0], samples.classes.names
     scores = scores.clip(*np.percentile(scores, (1, 99)))  # a glitch must not set the axis
-    figure, axes = new_axes(f"← {names[0]}      score      {names[1]} →", "samples drawn")
+    figure, axes = new_axes(f"score: {names[0]} below 0, {names[1]} above", "samples drawn")
     edges = np.histogram_bin_edges(np.append(scores, 0), 50)
     for kind, name in enumerate(names):
         counts = np.histogram(scores[samples.kinds == kind], edges)[0]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Sequence
 import numpy as np
 
 from pushlab import rigs, silhouettes
-from pushlab.columns import BENT, END_POSE, PLAN_COLUMNS, RADIUS, PushRow
+from pushlab.columns import BENT, END_POSE, PLAN_COLUMNS, RADIUS, TEXT_COLUMNS, PushRow
 from pushlab.data import Dataset, Rig, Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
@@ -49,7 +49,11 @@ class Forecast:
 
     def row(self, index: int) -> PushRow:
         names = filter(self.pushes.__contains__, PushRow._fields)
-        return PushRow(**{name: self.pushes[name][index : index + 1].item() for name in names})
+        cells = {name: self.pushes[name][index : index + 1].item() for name in names}
+        # In a user's table, a label may be a number or blank.
+        numeric = [name for name in TEXT_COLUMNS if not isinstance(cells.get(name, ""), str)]
+        cells.update({name: f"{cells[name]:g}".replace("nan", "") for name in numeric})
+        return PushRow(**cells)
 
     def rig_of(self, index: int) -> tuple[Shape | None, float]:
         """A push's object as it stood, and the marker's radius, which is 0 if it is not known."""

@@ -110,7 +110,7 @@ def _range(forecast: Forecast, index: int) -> str:
     if np.isnan(forecast.misses[index, 1]):
         margin_rad = np.nan
     elif margin_rad >= np.pi:
-        return " The model could not tell the turn, as on a long path or one unlike those learnt."
+        return " It is a guess, since the path is long or unlike those learnt."
     return f" Its 90% range is ±{distance_words(max(margins_m), margin_rad)}."
 
 

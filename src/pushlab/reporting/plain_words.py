@@ -12,6 +12,7 @@ from pushlab.learning.classify.samples import Samples
 from pushlab.learning.classify.scores import CONFIDENCE
 from pushlab.learning.spaces import SPACES
 from pushlab.reporting.findings import best_of_kind, cautions, describe
+from pushlab.rigs import PATH
 
 if TYPE_CHECKING:
     from pushlab.learning.outcome.evaluation import OutcomeEvaluation
@@ -25,8 +26,9 @@ _LOOKS_AT = {
     "the depth points round the marker": ("depth_0",),
 }
 _WIDE_INTERVAL = 0.15
-_HONEST_COVERAGE = 0.8  # of intervals that promise 90%
-_NEAR_FLOOR = 1.3
+_HONEST_COVERAGE = 0.85  # of intervals that promise 90%
+_STILL_FALLING = 0.95  # of the learning curve's last point but one
+_NEAR_FLOOR = 1.3  # times the noise floor
 _SIMULATED = "The pushes are simulated, so these figures say nothing of a real table."
 
 
@@ -34,9 +36,10 @@ def motion_learnt(evaluation: Evaluation) -> list[str]:
     winner, samples = evaluation.winner, evaluation.samples
     columns = set(SPACES[winner.candidate.space].columns(samples.table))
     sights = [words for words, names in _LOOKS_AT.items() if columns & set(names)]
+    labels = [f"“{name}”" for name in samples.classes.names]
     can = "can" if evaluation.interval[0] > evaluation.majority else "cannot yet be said to"
     return [
-        f"Pushlab {can} tell {_listed(samples.classes.names)} pushes apart. The best way that it "
+        f"Pushlab {can} tell {_listed(labels)} pushes apart. The best way that it "
         f"found looks at {_listed(sights)} ({describe(winner.candidate)}). That is right at "
         f"{winner.accuracy:.1%} of the moments tested, where always giving the commonest answer is "
         f"right at {evaluation.majority:.1%}.",
@@ -51,12 +54,12 @@ def motion_trust(evaluation: Evaluation, simulated: bool) -> list[str]:
     first = (
         f"It was tested on {evaluation.test.push_count:,} pushes, each unseen by the model that "
         f"judged it. On more like them, expect {low:.0%} to {high:.0%} "
-        f"({CONFIDENCE:.0%} sure).{more}"
+        f"(a {CONFIDENCE:.0%} interval).{more}"
         if evaluation.method.by_push
         else "This recipe tests on moments of the very pushes that it learnt from, which flatters "
         "it. The default recipe does not."
     )
-    lines = [first + f" It does worst on {weakest}, at {recall:.1%}." * (recall < 1)]
+    lines = [first + f" It does worst on “{weakest}”, at {recall:.1%}." * (recall < 1)]
     blind = best_of_kind(evaluation).get("Velocity only")
     if blind and set(CONTACT + TOUCH) & set(
         SPACES[winner.candidate.space].columns(evaluation.test.table)
@@ -86,18 +89,26 @@ def outcome_learnt(evaluation: OutcomeEvaluation) -> list[str]:
 
 def outcome_trust(evaluation: OutcomeEvaluation, simulated: bool) -> list[str]:
     held = float(np.mean(list(evaluation.coverage.values())))
-    verdict = "can be relied on" if held >= _HONEST_COVERAGE else "are too narrow to rely on"
-    at_floor = evaluation.errors.position_m <= _NEAR_FLOOR * evaluation.noise_floor.position_m
+    verdict = "can be relied on" if held >= _HONEST_COVERAGE else "are too narrow: allow for more"
+    is_bent = any(evaluation.tested.get(PATH, ()))
     return [
         f"Each of the {len(evaluation.measured):,} tests was of a push that the model had not "
         f"seen. A prediction comes with ranges that should hold the outcome 90% of the time. They "
         f"held {held:.0%}, so they {verdict}.",
-        "The model puts most of the miss down to chance, so more pushes should gain little."
-        if at_floor
-        else "The miss is larger than the model puts down to chance, so more pushes may help.",
-        "The figures hold for this object, marker and table, and for strokes like these.",
+        _prospect(evaluation),
+        "The figures hold for this object, marker and table, and for strokes like these."
+        + " Bent pushes were tested in short stretches; whole, they are missed by more." * is_bent,
         *[_SIMULATED] * simulated,
     ]
+
+
+def _prospect(evaluation: OutcomeEvaluation) -> str:
+    misses_m = [point.model.position_m for point in evaluation.curve]
+    if len(misses_m) > 1 and misses_m[-1] < _STILL_FALLING * misses_m[-2]:
+        return "The miss was still falling as pushes were added, so more should help."
+    if misses_m[-1] > _NEAR_FLOOR * evaluation.noise_floor.position_m:
+        return "The miss is larger than the model puts down to chance, so more pushes may help."
+    return "The model puts most of the miss down to chance, so more pushes should gain little."
 
 
 def _typical_motions(samples: Samples) -> Iterator[str]:
@@ -109,7 +120,7 @@ def _typical_motions(samples: Samples) -> Iterator[str]:
         slide, turn, tilt = np.median(rates[:, samples.kinds == kind], axis=1)
         does = [f"slides at {slide:.0f} mm/s", f"turns at {turn:.0f}°/s"]
         does += [f"tips at {tilt:.0f}°/s"] * bool(tilt > 2 * turn and tilt >= 1)
-        yield f"In a typical {name} push the object {_listed(does)}."
+        yield f"In a typical “{name}” push the object {_listed(does)}."
 
 
 def _listed(words: Sequence[str]) -> str:

@@ -17,6 +17,7 @@ _MARK, _MARK_AT = b"plab", 12
 VIDEO = OutputKind("video of Pushlab's", rb"(?s).{4}ftyp.{4}" + _MARK)
 
 _CODECS = ("avc1", "mp4v")  # H.264, which pip's OpenCV cannot write; then MPEG-4 Part 2
+_TRIAL_SIZE = (64, 64)
 _TIMING_FRAMES = 16  # are held back, to learn the rate
 _USUAL_RATE_HZ = 30.0  # if the stamps tell none
 _RATES_HZ = (0.1, 240.0)
@@ -37,6 +38,7 @@ def writing_video(path: Path) -> Iterator[Video]:
     """The file appears whole when the block ends, or not at all."""
     with replacing(path, VIDEO) as temporary:
         temporary.touch()  # OpenCV would not say why it cannot
+        _opened_writer(temporary, _USUAL_RATE_HZ, _TRIAL_SIZE).release()  # to fail before the work
         video = Video(temporary)
         try:
             yield video

@@ -50,6 +50,8 @@ class Worst:
         rows = forecast.worst_first()
         firsts = np.unique(score.tested["push"][rows], return_index=True)[1]  # of its stretches
         page.heading("The pushes predicted worst")
+        if "--model" not in self._flags:
+            page.notes(["The commands predict from one file's pushes, so their misses may differ."])
         self._draw(
             page,
             forecast,

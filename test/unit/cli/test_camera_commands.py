@@ -52,6 +52,19 @@ def test_track_records_what_the_frame_tracker_sees(camera_bag, ticks, tmp_path):
     assert recording.source == "simulated" and recording.samples["move"].sum() > 10
 
 
+def test_track_draws_what_it_found_on_a_video(ticks, tmp_path, capfd):
+    bag, video = written(tmp_path / "in.bag", (t.frame for t in ticks[:20])), tmp_path / "a.mp4"
+    words = ["track", bag, "-o", str(tmp_path / "out.bag"), "--video"]
+    assert main([*words, str(tmp_path / "a.avi")]) == 1 and "in .mp4" in capfd.readouterr().err
+    assert main([*words, str(video)]) == 0 and not capfd.readouterr().err
+    capture = cv2.VideoCapture(str(video))
+    assert capture.get(cv2.CAP_PROP_FRAME_COUNT) == 20
+    assert capture.get(cv2.CAP_PROP_FPS) == pytest.approx(30, abs=1)
+    capture.set(cv2.CAP_PROP_POS_FRAMES, 19)
+    added = capture.read()[1].astype(int) - ticks[19].frame.color_bgr
+    assert (added[:-30, :, 1] - added[:-30, :, 0] > 60).sum() > 200  # the box's yellow edges
+
+
 def test_track_writes_the_box_without_a_marker_or_a_label(ticks, tmp_path, capsys):
     bag = written(tmp_path / "in.bag", (tick.frame for tick in ticks[:20]), simulated=False)
     assert main(["track", bag, "-o", str(tmp_path / "out.bag"), "--marker-color", "purple"]) == 0

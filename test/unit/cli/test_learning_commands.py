@@ -52,7 +52,8 @@ def test_the_html_report_stands_alone_and_keeps_text_as_text(csv, tmp_path, caps
     report = tmp_path / "[bold]report.html"
     assert main(["evaluate", csv(name="<script>&.csv"), "--html", str(report)]) == 0
     html = report.read_text()
-    assert re.findall(r'(?:src|href)="(.{14})', html) == 4 * ["data:image/png"]
+    sources = re.findall(r'(?:src|href)="(.{18})', html)
+    assert len(sources) >= 8 and set(sources) == {"data:image/svg+xml"}
     assert "<script" not in html and "&lt;script&gt;&amp;.csv" in html
     assert "[bold]report.html" in capsys.readouterr().out
 
