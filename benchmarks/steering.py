@@ -97,9 +97,9 @@ class Bench:
         if self.shape is None or self.now_s - self.reshaped_s > RESHAPE_S:
             self.shape, self.reshaped_s = self.tracker.rig.shape, self.now_s
         tool = np.array([[self.truth.color_stamp_s, *self.truth.marker_on_table]])
-        poses = reframed(Tracks(seen.object, table=seen.table), table_from_camera)
+        poses = reframed(Tracks(seen.object, table=seen.table, blind=seen.blind), table_from_camera)
         rig = Rig(self.shape, self.rig.scene.marker_radius_m, "table")
-        self.top.add(Tracks(poses.object, tool, poses.table), rig)
+        self.top.add(Tracks(poses.object, tool, poses.table, blind=poses.blind), rig)
         self.top.look(tick.images, table_from_camera)
 
     def wait(self, seconds):
@@ -119,7 +119,7 @@ class Bench:
             return
         pilot.obstacles = top.obstacles
         started_s = time.process_time()
-        self.target = pilot.step(top.pose, top.tip_at_pose)
+        self.target = pilot.step(top.seen_pose, top.tip_at_pose)
         self.steps_s.append(time.process_time() - started_s)
 
     def explore(self):

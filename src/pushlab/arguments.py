@@ -14,7 +14,8 @@ from pushlab import sizes
 from pushlab.csvfile.given import GivenTable, is_table
 from pushlab.data import Dataset, Rig
 from pushlab.errors import PushlabError
-from pushlab.shapes.given import given_shape
+from pushlab.shapes.cuboid import cuboid_of
+from pushlab.shapes.cylinder import Cylinder
 from pushlab.shapes.shape import Shape
 
 _RIG_KEYWORDS = ("box", "cylinder", "shape", "height", "marker_radius", "pool")
@@ -97,8 +98,29 @@ def rig(box: Any, cylinder: Any, shape: Any, height: Any, marker_radius: Any) ->
     if not (shape is None or isinstance(shape, (str, Path, Shape))):
         raise wrong("shape", "the name of a mesh or an outline's CSV", shape, "save it as one")
     sides_m, can_m = _lengths_m(box, "box", 3), _lengths_m(cylinder, "cylinder", 2)
-    body = given_shape(sides_m, can_m, shape, _length_m(height, "height"))
+    body = _shape(sides_m, can_m, shape, _length_m(height, "height"))
     return Rig(body, sizes.marker_radius_m(_length_m(marker_radius, "marker_radius")))
+
+
+def _shape(
+    box: list[float] | None,
+    cylinder: list[float] | None,
+    shape: str | Path | Shape | None,
+    height_m: float | None,
+) -> Shape | None:
+    if sum(each is not None for each in (box, cylinder, shape)) > 1:
+        raise PushlabError("box, cylinder and shape each say what was pushed; give only one")
+    if shape == "scan":
+        raise PushlabError("only a camera can scan; leave out shape=, as a recording holds its own")
+    if isinstance(shape, (str, Path)):
+        from pushlab.shapes.files import load_shape
+
+        return load_shape(shape, height_m)
+    if height_m is not None:
+        raise PushlabError("a height is for an outline's file; give that as shape=, or no height")
+    if cylinder is not None:
+        return Cylinder(*sizes.cylinder_size_m(cylinder))
+    return shape if box is None else cuboid_of(sizes.box_size_m(box))
 
 
 def _length_m(value: Any, name: str) -> float | None:

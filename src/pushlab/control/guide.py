@@ -21,13 +21,6 @@ ABOVE_TABLE_M = 0.002  # the least gap under the marker
 _THERE_M = 1e-4
 
 
-class LeadingPilot(Pilot):
-    def lead(self, pose: np.ndarray, tip: np.ndarray) -> np.ndarray:
-        """As `step`, for a person, who follows `path` at their own pace and not the target."""
-        self._servo.restart(complex(*tip))
-        return self.step(pose, tip)
-
-
 class Guide:
     """Keeps one pilot, and what it has learnt, for as long as the object stands on one side."""
 
@@ -41,7 +34,7 @@ class Guide:
     ) -> None:
         self._top, self._limiter, self._steering = top, limiter, steering
         self._model, self._period_s = model, period_s
-        self._pilot: LeadingPilot | None = None
+        self._pilot: Pilot | None = None
         self.goal: np.ndarray | None = None  # the last, as x, y and yaw
         self.hindrance = ""
         self._pushes_before = 0
@@ -57,11 +50,14 @@ class Guide:
         if self._pilot is None or top.up_in_body @ self._up_in_body < np.cos(MAX_LEAN_RAD):
             self._pilot, self._up_in_body = self._new_pilot(), top.up_in_body
             self._shape, self._obstacles = top.shape, None
+        self._pilot.goal = None  # so that the same goal again is begun afresh
         self._pilot.goal, self.goal, self._pushes_before = tuple(goal), goal, self._pilot.pushes
         self._is_down, self._landing = False, None
         self._keep_up()
         self.pause()
-        self._pilot.step(top.pose, top.tip_at_pose)  # to refuse a hopeless goal before any move
+        self._pilot.step(
+            top.seen_pose, top.tip_at_pose
+        )  # to refuse a hopeless goal before any move
         self.pause()
 
     def forget(self) -> None:
@@ -86,13 +82,13 @@ class Guide:
         self._landing = None
         step_m = self._steering.speed_m_s * self._period_s
         if not is_arm:
-            self._wish = self.pilot.lead(self._top.pose, self._top.tip_at_pose)
+            self._wish = self.pilot.lead(self._top.seen_pose, self._top.tip_at_pose)
         elif self._wish is None or _apart_m(target, self._wish) <= step_m:  # or let it catch up
-            self._wish = self.pilot.step(self._top.pose, self._top.tip_at_pose)
+            self._wish = self.pilot.step(self._top.seen_pose, self._top.tip_at_pose)
         return np.append(self._wish, height_m)
 
     @property
-    def pilot(self) -> LeadingPilot:
+    def pilot(self) -> Pilot:
         assert self._pilot is not None
         return self._pilot
 
@@ -141,11 +137,11 @@ class Guide:
             raise PushlabError("nothing has been learnt yet; send a goal first")
         return replace(self._pilot.model, frame_id=self._top.rig.frame_id)
 
-    def _new_pilot(self) -> LeadingPilot:
+    def _new_pilot(self) -> Pilot:
         steering, top = self._steering, self._top
         if self._model:
             self._model.check_frame(top.rig.frame_id)
-        return LeadingPilot(
+        return Pilot(
             self._model,
             area=steering.area_m,
             within=(steering.within_m, steering.within_rad),

@@ -8,6 +8,7 @@ import numpy as np
 
 from pushlab.data import Frame, Rig, Tracks
 from pushlab.geometry import inverted, pose_matrix, transform_points
+from pushlab.motion.blindness import Blindness
 from pushlab.motion.flips import fold_flips
 from pushlab.motion.recipes import DEFAULT
 from pushlab.motion.rules import Rules
@@ -57,6 +58,7 @@ class Tabletop:
             object=_followed_by(self._recent.object, poses),
             marker=_followed_by(self._recent.marker, tracks.marker),
             table=_followed_by(self._recent.table, tracks.table),
+            blind=_followed_by(self._recent.blind, tracks.blind),
         )
         if self._table_from_source is None:
             self.settle()
@@ -143,6 +145,13 @@ class Tabletop:
     def pose(self) -> np.ndarray:
         """x, y and yaw of the upright frame."""
         return self.planar(self._table_from_body)
+
+    @property
+    def seen_pose(self) -> np.ndarray:
+        """The same, with NaN for a yaw that the tracker could not see."""
+        pose, recent = self.pose, self._recent
+        blindness = Blindness(recent.object[-1:, 0], recent.blind, self.table_from_source[2, :3])
+        return np.append(pose[:2], np.nan) if blindness.hides_yaw(0, 0) else pose
 
     @property
     def tip(self) -> np.ndarray:

@@ -63,10 +63,10 @@ class BoxNode(TrackerNode):
             self._announce(seen.stamp_s)
             head = self._camera.header(seen.stamp_s, frame)
             pose = pose_row(seen.stamp_s, seen.camera_from_box)[1:]
+            if seen.blind_axis is not None:  # first, lest the pose be acted on without it
+                self._blind.publish(head, Vector3(*seen.blind_axis))
             self._poses.publish(messages.pose_message(head, pose))
             self._tf.sendTransform(messages.transform_message(head, BOX_FRAME, pose))
-            if seen.blind_axis is not None:
-                self._blind.publish(head, Vector3(*seen.blind_axis))
         for note in self._tracker.notes():
             rospy.loginfo("box: %s", note)
         if seen.plane is not None:

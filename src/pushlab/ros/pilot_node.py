@@ -47,7 +47,7 @@ class PilotNode:
         warm_up()
         looks = settings.steering.obstacles and _has_camera()
         self._camera = FrameInput(settings) if looks else None
-        self._input = TrackInput(settings, streams=("object", "marker", "table"))
+        self._input = TrackInput(settings, streams=("object", "marker", "table", "blind"))
         self._target = TargetOutput(settings, self._input)
         self._supervisor = Supervisor(
             settings,

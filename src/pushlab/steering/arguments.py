@@ -33,6 +33,10 @@ def seen_pose(pose: Any) -> np.ndarray:
     return finite(pose, (3,), demand, may_be_nan=np.array([False, False, True]))
 
 
+def seen_tip(tip: Any) -> complex:
+    return complex(*finite(tip, (2,), "the tip must be two numbers: x and y in metres"))
+
+
 def between(value: Any, least: float, most: float, name: str, unit: str) -> float:
     demand = f"{name} must be a number from {least:g} to {most:g} {unit}, not {value!r}"
     if not least <= (number := float(finite(value, (), demand))) <= most:

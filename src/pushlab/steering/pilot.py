@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Iterable, Sequence
 
 import numpy as np
 
-from pushlab import sizes, units
+from pushlab import units
+from pushlab.arguments import rig as checked_rig
 from pushlab.errors import PushlabError, Unreachable
 from pushlab.learning.outcome.model import OutcomeModel
-from pushlab.shapes.given import given_shape
 from pushlab.shapes.shape import Shape
 from pushlab.steering import arguments
 from pushlab.steering.clearance import inside
@@ -64,8 +64,8 @@ class Pilot:
         up: Sequence[float] | None = None,
         marker_radius: float | None = None,
     ) -> None:
-        given = given_shape(box, cylinder, shape, height)
-        radius_m = sizes.marker_radius_m(marker_radius)
+        rig = checked_rig(box, cylinder, shape, height, marker_radius)
+        given, radius_m = rig.shape, rig.marker_radius_m
         if model is None and (given is None or radius_m is None):
             raise PushlabError(
                 "without a model, give marker_radius= and the object: box=, cylinder= or shape="
@@ -104,6 +104,11 @@ class Pilot:
         move = servo.move_along(errand.way) if errand and errand.way else 0j
         servo.send(inside(servo.target + move, self._planner.around))
         return np.array([servo.target.real, servo.target.imag])
+
+    def lead(self, pose: ArrayLike, tip: ArrayLike) -> np.ndarray:
+        """As `step`, for a person, who follows `path` at their own pace and not the target."""
+        self._servo.restart(inside(arguments.seen_tip(tip), self._planner.around))
+        return self.step(pose, tip)
 
     def pause(self) -> None:
         """Say that steps were missed. The next starts afresh, from where the marker is then."""
@@ -183,7 +188,7 @@ class Pilot:
 
     def _observe(self, pose: ArrayLike, tip: ArrayLike) -> tuple[Sighting, Sighting]:
         """Return the sighting before this one, and this one."""
-        marker = complex(*arguments.finite(tip, (2,), "the tip must be two numbers: x and y"))
+        marker = arguments.seen_tip(tip)
         now = Sighting(self._time_s + self._servo.period_s, arguments.seen_pose(pose), marker)
         is_idle = not self._errand or self._errand.arrived
         has_left = self._was_idle and not is_idle and abs(marker - self._servo.target) > _LEFT_M
