@@ -96,7 +96,9 @@ class Pilot:
         before, now = self._observe(pose, tip)
         try:
             if errand:
-                errand.update(self._planner, before, now)
+                errand.update(
+                    self._planner.blind if now.is_reckoned else self._planner, before, now
+                )
         except Unreachable:
             self.goal = None
             raise

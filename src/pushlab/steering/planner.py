@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+from functools import cached_property
 from typing import NamedTuple, Sequence
 
 import numpy as np
@@ -53,9 +55,19 @@ class Planner:
         self, body: Body, area: tuple[complex, complex], obstacles: Sequence[Polygon]
     ) -> None:
         self.body, self._obstacles = body, obstacles
+        self._silhouette = body.silhouette
         self.around = Surroundings(*area, outlines.things_of(obstacles))
         self._marker_m = body.marker_radius_m + MARKER_MARGIN_M
         self._corners = outlines.corners_round(obstacles, self._marker_m)
+
+    @cached_property
+    def blind(self) -> Planner:
+        """For while the heading is unseen: it leaves the object room to be turned any way."""
+        planner, reach_m = copy.copy(self), self._silhouette.reach_m
+        count = int(2 * np.pi * reach_m / self._silhouette.spacing_m) + 1
+        circle = reach_m * np.exp(2j * np.pi * np.arange(count) / count)
+        planner._silhouette = self._silhouette._replace(probes=circle)
+        return planner
 
     def aim(self, pose: Pose, wanted: Goal, share: float, stroke_m: float) -> Aim:
         """For a share of the goal's tolerance. Raises Unreachable if it plainly is."""
@@ -82,7 +94,7 @@ class Planner:
         approaches_m = approaches.lengths_m[1 : 1 + len(self.body.ring)]
         for _ in range(_MOST_SEARCHES):
             chain, cost_m = search.best_chain(
-                pose, approaches_m, most_strokes, known, aim, self.body.silhouette, self.around
+                pose, approaches_m, most_strokes, known, aim, self._silhouette, self.around
             )
             if not chain or cost_m < self.remaining_m(pose, aim):
                 break
@@ -107,7 +119,7 @@ class Planner:
     def landings(self, pose: Pose) -> Routes:
         """As `approaches`, for a marker that is lifted, and set down wherever there is room."""
         ring = on_table(pose, self.body.ring)
-        fits = [marker_fits(each, self.body.silhouette, self.around) for each in ring]
+        fits = [marker_fits(each, self._silhouette, self.around) for each in ring]
         lengths_m = np.append(0.0, np.where(fits, 0.0, np.inf))
         return Routes(np.append(pose.place, ring), lengths_m, np.zeros(len(lengths_m), int))
 
@@ -117,10 +129,10 @@ class Planner:
         return is_open(way, radius_m, self.body.standing(pose), self.around.obstacles)
 
     def remaining_m(self, pose: Pose, aim: Aim) -> float:
-        return search.remaining_m(pose, 0.0, aim, self.body.silhouette, self.around)
+        return search.remaining_m(pose, 0.0, aim, self._silhouette, self.around)
 
     def gaps(self, pose: Pose) -> Gaps:
-        return object_gaps(pose, self.body.silhouette, self.around)
+        return object_gaps(pose, self._silhouette, self.around)
 
     def least_gaps(self, pose: Pose, aim: Aim) -> Gaps:
         return least_gaps(self.gaps(pose), aim.gaps)
@@ -135,9 +147,7 @@ class Planner:
         doubts_m: np.ndarray | None = None,
     ) -> int:
         """See clearance.free_points. The marker may come `slack_m` nearer to things than usual."""
-        silhouette = self.body.silhouette._replace(
-            marker_radius_m=self.body.marker_radius_m - slack_m
-        )
+        silhouette = self._silhouette._replace(marker_radius_m=self.body.marker_radius_m - slack_m)
         doubts_m = np.zeros(len(marker)) if doubts_m is None else doubts_m
         return free_points(pose, marker, motions, doubts_m, least, silhouette, self.around)
 
@@ -145,7 +155,7 @@ class Planner:
         turns_rad = [0.0] if has_heading else _HEADINGS_RAD
         poses = (Pose(goal.place, goal.yaw_rad + turn_rad) for turn_rad in turns_rad)
         goal = max(poses, key=lambda pose: min(self.gaps(pose)))
-        outline = outlines.polygon_of(on_table(goal, self.body.silhouette.probes))
+        outline = outlines.polygon_of(on_table(goal, self._silhouette.probes))
         if any(outline.intersects(each) for each in self._obstacles):
             raise Unreachable("at the goal the object would touch an obstacle; move either")
         if self.gaps(goal).edge_m < 0:
@@ -155,7 +165,7 @@ class Planner:
     def _detours(self, pose: Pose, goal: Pose) -> tuple[Routes, float]:
         """Ways for a disc that leaves the object room to turn, or else for a smaller one."""
         narrowest_m = self.body.outline.exterior.distance(self.body.outline.centroid)
-        widest_m = self.body.silhouette.reach_m + MARGIN_M
+        widest_m = self._silhouette.reach_m + MARGIN_M
         for radius_m in np.linspace(widest_m, narrowest_m, 4):
             corners = outlines.corners_round(self._obstacles, radius_m)
             if radius_m > narrowest_m:

@@ -6,7 +6,7 @@ import math
 
 from pushlab.errors import Unreachable
 
-SURE_SHARE = 0.6  # of the tolerance is aimed for, which leaves the rest for the tracker's error
+SURE_SHARE = 0.4  # of the tolerance is aimed for, which leaves the rest for the tracker's error
 
 _MOST_FINISHING = 3  # strokes that may be spent on that, once the object is within the tolerance
 _MOST_FRUITLESS = 15  # strokes in a row; freeing the object from a corner takes several
