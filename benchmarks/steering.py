@@ -9,13 +9,13 @@ from __future__ import annotations
 import argparse
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from math import degrees, radians
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 from common import planar_pose, print_table
-from joblib import Parallel, delayed
 
 import pushlab
 from pushlab.control.tabletop import Tabletop
@@ -238,7 +238,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
     objects, goals = (2, 1) if parser.parse_args().quick else (20, 5)
-    runs = Parallel(2)(delayed(trials)(FIRST_SEED + each, goals) for each in range(objects))
+    with ProcessPoolExecutor(2) as pool:
+        runs = list(pool.map(trials, range(FIRST_SEED, FIRST_SEED + objects), [goals] * objects))
     outcomes = [each for outcomes, _ in runs for each in outcomes]
     print_table(
         f"Simulated, from pixels: {objects} objects, {EXPLORING_PUSHES} exploring pushes each",
