@@ -28,13 +28,14 @@ from pushlab.simulation.objects import KINDS, is_textured
 from pushlab.simulation.rig import RATE_HZ, SimulatedRig
 from pushlab.steering.warm_up import warm_up
 
-FIRST_SEED = 9000  # the pilot was tuned on seeds below 1000
+FIRST_SEED = 12_000  # the pilot was tuned on seeds below 10,000
 EXPLORING_PUSHES = 5
 WITHIN = (0.005, radians(3))
 FURTHEST_M = 0.25
 HALF_AREA_M = np.array([0.33, 0.27])
 ROOM_M = 0.04  # from a goal or a start to the obstacles and the area's edge
-RESHAPE_S, UNSEEN_S, MOST_S = 2.0, 0.3, 120.0
+RESHAPE_S, UNSEEN_S, MOST_S = 2.0, 0.3, 60.0
+MARKER_M, DRAWS = 0.012, 5
 TOPPLED_RAD = radians(30)
 
 
@@ -119,7 +120,7 @@ class Bench:
             return
         pilot.obstacles = top.obstacles
         started_s = time.process_time()
-        self.target = pilot.step(top.seen_pose, top.tip_at_pose)
+        self.target = pilot.step(*top.sighting)
         self.steps_s.append(time.process_time() - started_s)
 
     def explore(self):
@@ -133,36 +134,34 @@ class Bench:
         return shapely.Polygon(transform_points(pose, np.c_[vertices, 0 * vertices[:, 0]])[:, :2])
 
     def draw_goal(self):
+        """With obstacles, the first of some draws that one of them is in the way of, if any is."""
+        things = shapely.union_all([shapely.Polygon(each) for each in self.rig.obstacles])
+        free, drawn = self.area.buffer(-ROOM_M) - things.buffer(ROOM_M), 0
         while True:
-            start = planar_pose(self.truth.table_from_box)
             away = (
                 FURTHEST_M * np.sqrt(self.rng.uniform()) * np.exp(2j * np.pi * self.rng.uniform())
             )
-            goal = spatial(start + (away.real, away.imag, self.rng.uniform(-np.pi, np.pi)))
-            if self.area.buffer(-ROOM_M).contains(self.outline(goal)):
-                return goal
+            move = away.real, away.imag, self.rng.uniform(-np.pi, np.pi)
+            goal = spatial(planar_pose(self.truth.table_from_box) + move)
+            if free.contains(self.outline(goal)):
+                way = (self.outline(goal) | self.outline(self.truth.table_from_box)).convex_hull
+                in_the_way, drawn = things.distance(way) < MARKER_M, drawn + 1
+                if in_the_way or drawn == DRAWS or not self.area.intersects(things):
+                    return goal, in_the_way
 
-    def place_obstacles(self, goal):
-        """As near to the straight way as 20 draws come. Return whether one is on it."""
-        ends = [self.outline(self.truth.table_from_box), self.outline(goal)]
-        kept = shapely.union_all([*ends, shapely.Point(self.target).buffer(0.012)]).buffer(ROOM_M)
-        way, drawn = shapely.union_all(ends).convex_hull, []
-        while len(drawn) < 20:
-            corners = np.reshape(self.area.bounds, (2, 2))
-            places = np.c_[self.rng.uniform(*corners, (2, 2)), self.rng.uniform(0, np.pi, 2)]
-            self.rig.place_obstacles(places)
+    def place_obstacles(self):
+        """Anywhere within 15 cm of the area's middle that is clear of the object and the marker."""
+        marker = shapely.Point(self.target).buffer(MARKER_M)
+        taken = (self.outline(self.truth.table_from_box) | marker).buffer(ROOM_M)
+        while True:
+            places = self.area.centroid.coords[0] + self.rng.uniform(-0.15, 0.15, (2, 2))
+            self.rig.place_obstacles(np.c_[places, self.rng.uniform(0, np.pi, 2)])
             a, b = map(shapely.Polygon, self.rig.obstacles)
-            if self.area.contains(a | b) and not (kept.intersects(a | b) or a.distance(b) < 0.01):
-                drawn.append((a.distance(way.centroid) + b.distance(way.centroid), places))
-        self.rig.place_obstacles(min(drawn, key=lambda each: each[0])[1])
-        self.wait(1.0)
-        return any(
-            way.buffer(0.012).intersects(shapely.Polygon(each)) for each in self.rig.obstacles
-        )
+            if not taken.intersects(a | b) and a.distance(b) > 0.01:
+                return self.wait(1.0)
 
     def steer(self, obstacles):
-        goal, pilot = self.draw_goal(), self.pilot
-        in_the_way = bool(obstacles) and self.place_obstacles(goal)
+        (goal, in_the_way), pilot = self.draw_goal(), self.pilot
         pilot.goal, pushes, started_s = (
             planar_pose(goal @ self.true_from_scan),
             pilot.pushes,
@@ -209,6 +208,8 @@ def trials(seed, goals):
     with bench.rig:
         bench.explore()
         for obstacles in [0] * goals + [2] * goals:
+            if len(outcomes) == goals:
+                bench.place_obstacles()
             outcomes.append(bench.steer(obstacles))
             if not succeeded(outcomes[-1]):
                 print(f"seed {seed}: {outcomes[-1]} {bench.reason}", file=sys.stderr, flush=True)
@@ -226,7 +227,7 @@ def row(outcomes):
     columns = Outcome(*map(np.array, zip(*outcomes)))
     return [
         f"{columns.obstacles[0]}"
-        + f" ({columns.in_the_way.sum()} in the way)" * columns.in_the_way.any(),
+        + f" ({columns.in_the_way.sum()} in the way)" * bool(columns.obstacles[0]),
         f"{sum(map(succeeded, outcomes))} of {len(outcomes)}",
         f"{np.median(columns.seconds):.1f} s, {np.median(columns.pushes):.0f} pushes",
         f"{1000 * np.median(columns.error_m):.1f} mm, {degrees(np.median(columns.error_rad)):.1f}°",

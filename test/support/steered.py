@@ -30,10 +30,12 @@ class Steered:
 
     @property
     def seen(self):
-        return self.pose
+        """The pose as tracked, and whether its yaw is seen."""
+        return self.pose, True
 
     def step(self):
-        target = self.pilot.step(self.seen, self.truths[-1].marker_on_table[:2])
+        pose, yaw_seen = self.seen
+        target = self.pilot.step(pose, self.truths[-1].marker_on_table[:2], yaw_seen)
         assert np.linalg.norm(target - self.target) <= SPEED_M_S / RATE_HZ + 1e-6
         assert shapely.box(*self.area).intersects(shapely.Point(target))
         self.target = target

@@ -55,9 +55,7 @@ class Guide:
         self._is_down, self._landing = False, None
         self._keep_up()
         self.pause()
-        self._pilot.step(
-            top.seen_pose, top.tip_at_pose
-        )  # to refuse a hopeless goal before any move
+        self._pilot.step(*top.sighting)  # to refuse a hopeless goal before any move
         self.pause()
 
     def forget(self) -> None:
@@ -82,9 +80,9 @@ class Guide:
         self._landing = None
         step_m = self._steering.speed_m_s * self._period_s
         if not is_arm:
-            self._wish = self.pilot.lead(self._top.seen_pose, self._top.tip_at_pose)
+            self._wish = self.pilot.lead(*self._top.sighting)
         elif self._wish is None or _apart_m(target, self._wish) <= step_m:  # or let it catch up
-            self._wish = self.pilot.step(self._top.seen_pose, self._top.tip_at_pose)
+            self._wish = self.pilot.step(*self._top.sighting)
         return np.append(self._wish, height_m)
 
     @property

@@ -147,11 +147,15 @@ class Tabletop:
         return self.planar(self._table_from_body)
 
     @property
-    def seen_pose(self) -> np.ndarray:
-        """The same, with NaN for a yaw that the tracker could not see."""
-        pose, recent = self.pose, self._recent
-        blindness = Blindness(recent.object[-1:, 0], recent.blind, self.table_from_source[2, :3])
-        return np.append(pose[:2], np.nan) if blindness.hides_yaw(0, 0) else pose
+    def is_yaw_seen(self) -> bool:
+        """False while the tracker only holds its last, as when a plain mug hides its handle."""
+        recent, up = self._recent, self.table_from_source[2, :3]
+        return not Blindness(recent.object[-1:, 0], recent.blind, up).hides_yaw(0, 0)
+
+    @property
+    def sighting(self) -> tuple[np.ndarray, np.ndarray, bool]:
+        """The arguments of a pilot's step."""
+        return self.pose, self.tip_at_pose, self.is_yaw_seen
 
     @property
     def tip(self) -> np.ndarray:

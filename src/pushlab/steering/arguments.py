@@ -15,22 +15,22 @@ MAX_OBSTACLES, MAX_CORNERS = 100, 2000  # the second is of all together
 EVERYWHERE = (complex(-np.inf, -np.inf), complex(np.inf, np.inf))
 
 
-def finite(values: Any, shape: tuple[int, ...], demand: str, may_be_nan: Any = False) -> np.ndarray:
+def finite(values: Any, shape: tuple[int, ...], demand: str) -> np.ndarray:
     """As an array of that shape, in which -1 stands for any size."""
     try:
         array = np.array(values, float)
     except (TypeError, ValueError):
         raise PushlabError(demand) from None
     fits = array.ndim == len(shape) and all(n in (-1, m) for n, m in zip(shape, array.shape))
-    if not (fits and (np.isfinite(array) | np.isnan(array) & may_be_nan).all()):
+    if not (fits and np.isfinite(array).all()):
         raise PushlabError(demand)
     return array
 
 
 def seen_pose(pose: Any) -> np.ndarray:
-    """Its yaw may be NaN, for unseen."""
-    demand = "the pose must be three numbers: x and y in metres, and yaw in radians"
-    return finite(pose, (3,), demand, may_be_nan=np.array([False, False, True]))
+    return finite(
+        pose, (3,), "the pose must be three numbers: x and y in metres, and yaw in radians"
+    )
 
 
 def seen_tip(tip: Any) -> complex:

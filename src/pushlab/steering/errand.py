@@ -106,7 +106,7 @@ class Errand:
             self._count(planner, pose, now)
         elif stroke.is_over(servo, _DONE_SHARE * self.goal.errors(stroke.wanted, body)[0]):
             self._count(planner, pose, now)
-            if stroke.was_seen or body.is_round:
+            if stroke.was_seen:
                 knowledge.learn(stroke.path(body.height_m), pose)
 
     def _count(self, planner: Planner, pose: Pose, now: Sighting) -> None:

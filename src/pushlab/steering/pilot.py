@@ -87,13 +87,14 @@ class Pilot:
         self._errand: Errand | None = None
         self.goal = goal
 
-    def step(self, pose: ArrayLike, tip: ArrayLike) -> np.ndarray:
+    def step(self, pose: ArrayLike, tip: ArrayLike, yaw_seen: bool = True) -> np.ndarray:
         """Given where the object and the marker are, return the (x, y) to command now.
 
-        The yaw may be NaN while it cannot be seen. Raises Unreachable when it drops the goal.
+        Without `yaw_seen`, the tracker only holds its last yaw, and the model stands in for it.
+        Raises Unreachable when it drops the goal.
         """
         servo, errand = self._servo, self._errand
-        before, now = self._observe(pose, tip)
+        before, now = self._observe(pose, tip, yaw_seen)
         try:
             if errand:
                 errand.update(
@@ -107,10 +108,10 @@ class Pilot:
         servo.send(inside(servo.target + move, self._planner.around))
         return np.array([servo.target.real, servo.target.imag])
 
-    def lead(self, pose: ArrayLike, tip: ArrayLike) -> np.ndarray:
+    def lead(self, pose: ArrayLike, tip: ArrayLike, yaw_seen: bool = True) -> np.ndarray:
         """As `step`, for a person, who follows `path` at their own pace and not the target."""
         self._servo.restart(inside(arguments.seen_tip(tip), self._planner.around))
-        return self.step(pose, tip)
+        return self.step(pose, tip, yaw_seen)
 
     def pause(self) -> None:
         """Say that steps were missed. The next starts afresh, from where the marker is then."""
@@ -188,7 +189,9 @@ class Pilot:
     def __repr__(self) -> str:
         return f"Pilot(goal={self.goal}, arrived={self.arrived}, pushes={self.pushes})"
 
-    def _observe(self, pose: ArrayLike, tip: ArrayLike) -> tuple[Sighting, Sighting]:
+    def _observe(
+        self, pose: ArrayLike, tip: ArrayLike, yaw_seen: bool
+    ) -> tuple[Sighting, Sighting]:
         """Return the sighting before this one, and this one."""
         marker = arguments.seen_tip(tip)
         now = Sighting(self._time_s + self._servo.period_s, arguments.seen_pose(pose), marker)
@@ -199,7 +202,7 @@ class Pilot:
         if not is_idle:
             self._servo.observe(marker)
         before, body = self._seen, self._knowledge.body
-        if math.isnan(now.upright[2]):
+        if not (yaw_seen or body.is_round):
             now = reckoned(before, now, body, self._knowledge.learner.prior)
         if not (self._errand and self._errand.is_pushing):
             now = smoothed(before, now, body)
@@ -215,7 +218,6 @@ class Pilot:
             raise Unreachable("the marker is outside the area; bring it in first")
         self._servo.restart(start)
         self._is_paused = False
-        x, y, yaw_rad = now.upright
-        if math.isnan(yaw_rad):
-            yaw_rad = self._seen.upright[2] if self._seen else 0.0
-        return Sighting(self._time_s, np.array([x, y, yaw_rad]), now.tip)
+        if self._seen and self._seen.is_reckoned:  # that yaw is still the best that there is
+            return self._seen._replace(time_s=self._time_s, tip=now.tip)
+        return now._replace(time_s=self._time_s)

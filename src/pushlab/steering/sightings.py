@@ -9,6 +9,7 @@ import numpy as np
 
 from pushlab.learning.outcome.prior import Prior
 from pushlab.steering.body import Body, in_own
+from pushlab.steering.clearance import Pose
 
 _SMOOTHING_S = 0.15
 _MOVED_M = 0.006  # more than a tracker's noise: the object has moved, and is not smoothed
@@ -38,9 +39,9 @@ def reckoned(before: Sighting, now: Sighting, body: Body, prior: Prior) -> Sight
 
     Only as much of it is believed as of the shift that should have come with it.
     """
-    pose, yaw_rad = body.own(before.upright), before.upright[2]
-    path = in_own(pose, np.array([[before.tip, now.tip]]))
-    x, y, turn_rad = prior.simulate(body.strokes(path, pose)).motions[0]
-    if not body.is_round and (expected_m := math.hypot(x, y)):
-        yaw_rad += turn_rad * min(math.dist(before.upright[:2], now.upright[:2]) / expected_m, 1)
-    return now._replace(upright=np.append(now.upright[:2], yaw_rad), is_reckoned=True)
+    last, centroid = body.own(before.upright), body.own(now.upright).place
+    path = in_own(last, np.array([[before.tip, now.tip]]))
+    x, y, turn_rad = prior.simulate(body.strokes(path, last)).motions[0]
+    share = min(abs(centroid - last.place) / max(math.hypot(x, y), 1e-9), 1)
+    upright = body.upright(Pose(centroid, last.yaw_rad + share * turn_rad))
+    return now._replace(upright=upright, is_reckoned=True)

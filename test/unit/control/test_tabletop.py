@@ -66,9 +66,9 @@ def test_a_yaw_is_unseen_only_while_the_tracker_is_blind_about_the_vertical():
     top = Tabletop(SETTINGS)
     show(top, 1.0, body(0.5, 0.2, 0.73, yaw=0.3))
     top.add(Tracks(blind=np.array([[1.0, 0, 0, 1]])), top.rig)
-    assert top.seen_pose == pytest.approx((0.5, 0.2, np.nan), nan_ok=True)
+    assert not top.is_yaw_seen
     show(top, 1.1, body(0.5, 0.2, 0.73, yaw=0.4))
-    assert top.seen_pose[2] == pytest.approx(0.4)
+    assert top.is_yaw_seen
 
 
 def test_rows_that_are_no_measurement_are_not_a_sighting():

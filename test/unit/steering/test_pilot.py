@@ -146,13 +146,21 @@ def test_an_unseen_turn_is_reckoned_but_not_taken_for_arrival():
     class Blinded(Steered):
         @property
         def seen(self):
-            return (*self.pose[:2], math.nan if 0.5 < self.pose[2] < 1.5 else self.pose[2])
+            return ((*self.pose[:2], 0.5), False) if 0.5 < self.pose[2] < 1.5 else (self.pose, True)
 
-    run = Blinded(scene={"shape": "tee"}, explore=0)
+    run = Blinded(scene={}, explore=0)
     assert is_there(run.to((0, 0.6, 2.0)))
     with pytest.raises(pushlab.Unreachable, match="cannot be seen"):
         run.to((0, 0.6, 1.0))
     assert run.pose == pytest.approx((0, 0.6, 1.0), abs=0.25)
+
+
+def test_a_plain_can_whose_origin_is_off_its_axis_is_judged_by_its_axis():
+    ring = 0.04 * np.exp(2j * np.pi * np.arange(48) / 48) + 0.02
+    can = Prism(np.c_[ring.real, ring.imag], 0.05)
+    pilot = pushlab.Pilot(goal=(0, 0, 0), shape=can, marker_radius=0.01, explore=0)
+    pilot.step((0.04, 0, math.pi), (-0.2, 0), yaw_seen=False)
+    assert pilot.arrived and pilot.error[0] < 1e-4
 
 
 def test_without_a_goal_the_target_holds_still():
