@@ -27,8 +27,8 @@ RUN_UP_M = 0.01  # from the marker to the object, where a stroke starts
 _PLACES = 96  # on the ring: some 6 mm apart, round a block of 12 cm
 _PROBE_SPACING_M = 0.006
 _SIMPLIFIED_M = 0.0003
-# The spread of a round outline's radii, over their mean. An octagon's is 0.024, a hexagon's 0.044.
-_ROUND_SHARE, _ROUND_SCAN_SHARE = 0.015, 0.04
+# The spread of a round outline's radii, over their mean. A 20-gon's is 0.004, a hexagon's 0.044.
+_ROUND_SHARE, _ROUND_SCAN_SHARE = 0.004, 0.04
 _GRAVITY_M_S2 = 9.81
 _KNOCK_SHARE = 0.5  # of the speed whose energy would lift the object onto its edge
 
@@ -43,11 +43,13 @@ class Body:
         up: rigs.Vector = rigs.Z_UP,
         marker_radius_m: float | None = None,
     ) -> None:
-        self.rig_columns = {RADIUS: np.array([marker_radius_m or model.marker_radius_m])}
-        upright = rigs.upright(shape, up) if shape else model.upright_shape
-        if shape:
-            self.rig_columns.update(zip(UP, np.array(up, float)[:, None]))
-            self.rig_columns[rigs.SHAPE] = rigs.objects([shape])
+        shape, up = (shape, up) if shape else (model.shape, model.up)
+        upright = rigs.upright(shape, up)
+        self.rig_columns = {
+            RADIUS: np.array([marker_radius_m or model.marker_radius_m]),
+            rigs.SHAPE: rigs.objects([shape]),
+            **dict(zip(UP, np.array(up, float)[:, None])),
+        }
         row = {**dict.fromkeys(PLAN_COLUMNS, np.zeros(1)), **self.rig_columns}
         self.rig_columns["tip_z0"] = _height_m(model, model.strokes(row))
         self._stroke = model.strokes({**row, **self.rig_columns})
@@ -65,8 +67,8 @@ class Body:
         ring = outlines.corners_of(self.outline.buffer(self.marker_radius_m + RUN_UP_M))
         self.ring = along_outline(ring, _PLACES)
 
-        radii_m = abs(along_outline(probes, _PLACES) - self._thing.places[0])
-        share = _ROUND_SCAN_SHARE if (shape or model.shape).is_scan else _ROUND_SHARE
+        radii_m = abs(along_outline(corners, _PLACES) + self._origin - self._thing.places[0])
+        share = _ROUND_SCAN_SHARE if shape.is_scan else _ROUND_SHARE
         self.is_round = not model.sees_turns or bool(radii_m.std() < share * radii_m.mean())
 
     @property

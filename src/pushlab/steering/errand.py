@@ -30,7 +30,7 @@ class Errand:
 
     def __init__(self, goal: Goal, knowledge: Knowledge, servo: Servo, now_s: float) -> None:
         self.goal, self._knowledge, self._servo = goal, knowledge, servo
-        self.arrived = False
+        self._first_goal, self.arrived = goal, False
         self.way: Way | None = None
         self.plan: Plan | None = None
         self._stroke: Stroke | None = None
@@ -55,6 +55,17 @@ class Errand:
                 raise
         else:
             self._progress.check(now.time_s)
+
+    def takes_on(self, goal: Goal, body: Body) -> bool:
+        """Go on to a goal that is within the tolerance of the first, as a tracked one jitters."""
+        first = self._first_goal
+        is_near = (
+            goal.has_heading == first.has_heading
+            and first.share(body.upright(goal.own(body)), body) <= 1
+        )
+        if is_near:
+            self.goal = goal
+        return is_near
 
     def drop_plan(self) -> None:
         self.way = self.plan = self._stroke = None
@@ -126,7 +137,8 @@ class Errand:
                     "the object is at the goal's place, but its heading cannot be seen there and "
                     "may be off; mark the object, or move the camera"
                 )
-            self.arrived = not self.way
+            # The smoothed pose trails an object that still moves.
+            self.arrived = not self.way and self.goal.share(now.upright - now.smoothing, body) <= 1
             return
         self.plan = plan = self._planned(planner, pose, approaches)
         (start, end), wanted = plan.strokes[0], body.upright(plan.poses[0])
@@ -136,6 +148,7 @@ class Errand:
 
     def _planned(self, planner: Planner, pose: Pose, approaches: Routes) -> Plan:
         knowledge, plan = self._knowledge, None
+        self._aim = self._aim._replace(goal=self.goal.own(planner.body))
         if knowledge.to_explore or self._progress.is_in_a_rut:
             knowledge.catch_up()
             plan = exploring_plan(planner, knowledge, pose, approaches, self._aim)

@@ -11,6 +11,7 @@ from pushlab import units
 from pushlab.geometry import wrap_angle
 from pushlab.steering.arguments import finite
 from pushlab.steering.body import Body
+from pushlab.steering.clearance import Pose
 
 
 class Goal(NamedTuple):
@@ -37,13 +38,14 @@ class Goal(NamedTuple):
         """Whether the heading counts."""
         return self.has_heading and not body.is_round
 
-    def centroid(self, body: Body) -> complex:
-        return body.own(self.upright).place if self.has_heading else complex(*self.upright[:2])
+    def own(self, body: Body) -> Pose:
+        pose = body.own(self.upright)
+        return pose if self.has_heading else pose._replace(place=complex(*self.upright[:2]))
 
     def errors(self, upright: np.ndarray, body: Body) -> tuple[float, float]:
         """In metres and radians."""
         if not self.turns(body):
-            return abs(body.own(upright).place - self.centroid(body)), 0.0
+            return abs(body.own(upright).place - self.own(body).place), 0.0
         x, y, turn_rad = upright - self.upright
         return math.hypot(x, y), abs(float(wrap_angle(turn_rad)))
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 USUAL_EXPLORING = 5  # pushes, when there is no model
 
+_EDGE_M = 0.002  # a marker on the area's edge may seem this far outside
 _LEFT_M = 0.02  # an idle marker so far from its target was taken elsewhere
 
 
@@ -70,6 +71,8 @@ class Pilot:
             raise PushlabError(
                 "without a model, give marker_radius= and the object: box=, cylinder= or shape="
             )
+        if box is not None and up is not None:
+            raise PushlabError("a box has no up; give its sides as it stands, with its height last")
         if not (model is None or isinstance(model, OutcomeModel)):
             raise PushlabError("a pilot needs an outcome model; train with the task 'outcome'")
         explore = USUAL_EXPLORING * (model is None) if explore is None else explore
@@ -133,7 +136,7 @@ class Pilot:
         goal = None if given is None else Goal.checked(given, self._within)
         if goal is None:
             self._errand, self._was_idle = None, True
-        elif goal.given != self.goal:  # a loop may well set it at every step
+        elif not (self._errand and self._errand.takes_on(goal, self._knowledge.body)):
             self._errand = Errand(goal, self._knowledge, self._servo, self._time_s)
 
     @property
@@ -214,7 +217,7 @@ class Pilot:
         apart_m = abs(now.tip - complex(*now.upright[:2]))
         units.check_travel(np.array(apart_m), "the way from the marker to the object")
         start = inside(now.tip, self._planner.around)
-        if abs(start - now.tip) > _LEFT_M:
+        if abs(start - now.tip) > _EDGE_M:
             raise Unreachable("the marker is outside the area; bring it in first")
         self._servo.restart(start)
         self._is_paused = False

@@ -71,7 +71,7 @@ class Planner:
 
     def aim(self, pose: Pose, wanted: Goal, share: float, stroke_m: float) -> Aim:
         """For a share of the goal's tolerance. Raises Unreachable if it plainly is."""
-        goal = self.body.own(wanted.upright)._replace(place=wanted.centroid(self.body))
+        goal = wanted.own(self.body)
         units.check_travel(np.array(abs(goal.place - pose.place)), "the way to the goal")
         near_m, yaw_arm_m = share * wanted.within_m, 0.0
         if wanted.turns(self.body):

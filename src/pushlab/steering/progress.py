@@ -12,6 +12,7 @@ _MOST_FINISHING = 3  # strokes that may be spent on that, once the object is wit
 _MOST_FRUITLESS = 15  # strokes in a row; freeing the object from a corner takes several
 _RUT = 5  # every so many of those, something else is tried
 _GAIN_SHARE = 0.02  # of the least that has ever remained
+_SETBACK_M, _MOST_SETBACKS = 0.5, 5  # after a knock, progress counts from where that left it
 _MOST_IDLE_S = 60.0  # for a person to take up the marker, and bring it round
 _IDLE_M = 2.0  # or the time that a slow marker needs for this way
 _MOST_BLOCKED_S = 1.5  # a passing hand, or a glitch, is gone by then
@@ -19,7 +20,7 @@ _MOST_BLOCKED_S = 1.5  # a passing hand, or a glitch, is gone by then
 
 class Progress:
     def __init__(self, now_s: float, speed_m_s: float) -> None:
-        self._strokes = self._fruitless = self._finishing = 0
+        self._strokes = self._fruitless = self._finishing = self._setbacks = 0
         self._least_m, self._stroked_s, self._free_s = math.inf, now_s, now_s
         self._most_idle_s = max(_MOST_IDLE_S, _IDLE_M / speed_m_s)
 
@@ -40,7 +41,9 @@ class Progress:
             return
         self._finishing += share <= 1
         self._fruitless += 1
-        if remaining_m < (1 - _GAIN_SHARE) * self._least_m:
+        is_setback = remaining_m > self._least_m + _SETBACK_M and self._setbacks < _MOST_SETBACKS
+        self._setbacks += is_setback
+        if is_setback or remaining_m < (1 - _GAIN_SHARE) * self._least_m:
             self._least_m, self._fruitless = remaining_m, 0
 
     def is_long_blocked(self, now_s: float) -> bool:

@@ -22,6 +22,7 @@ class Sighting(NamedTuple):
     upright: np.ndarray  # the object's x, y and yaw
     tip: complex
     is_reckoned: bool = False  # the yaw was not seen, and comes from the model
+    smoothing: np.ndarray = np.zeros(3)  # what that added to the reported pose
 
 
 def smoothed(before: Sighting, now: Sighting, body: Body) -> Sighting:
@@ -31,7 +32,7 @@ def smoothed(before: Sighting, now: Sighting, body: Body) -> Sighting:
     change = now.upright - before.upright
     change[2] = math.remainder(change[2], math.tau)
     stale = math.exp((before.time_s - now.time_s) / _SMOOTHING_S)
-    return now._replace(upright=now.upright - stale * change)
+    return now._replace(upright=now.upright - stale * change, smoothing=-stale * change)
 
 
 def reckoned(before: Sighting, now: Sighting, body: Body, prior: Prior) -> Sighting:

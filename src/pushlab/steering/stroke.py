@@ -22,7 +22,7 @@ _MORE_M = 0.004  # that it may grow by at each step, besides
 _LONGEST_SHARE = 1.5  # of the planned length, lest the marker chase what it does not move
 _SWERVE_M_RAD = 0.01  # a swerve must gain so much, or noise would steer
 _NOTED_M = 0.008  # between the points that are learnt from; closer ones would add their noise
-_DONE_M = 0.0003
+_DONE_M, _SHORT_SHARE = 0.0003, 0.2  # it may end short by this, but by no more of its depth
 _STALLED_S, _STALLED_SHARES = 1.5, 4.0  # to get that far; or so many times as long as it should
 _SUNK_M = 0.02  # a marker that seems so far inside the object is not moving it
 _SLACK_M = 0.003  # of the marker's margin may be used up by how it follows
@@ -41,8 +41,8 @@ class Stroke:
         least: Gaps,
     ) -> None:
         self.start, self.end, self.planned_from, self.wanted = start, end, planned_from, wanted
-        self._direction = (end - start) / abs(end - start)
-        self._longest_m = _LONGEST_SHARE * abs(end - start) + RUN_UP_M
+        self._planned_m = abs(end - start)
+        self._direction = (end - start) / self._planned_m
         self._scale, self._least = np.array([1, 1, yaw_arm_m]), least
         self._notes: list[Sighting] = []
         self._seen_done_s = math.inf
@@ -57,6 +57,7 @@ class Stroke:
     def is_over(self, servo: Servo, short_m: float) -> bool:
         """Whether the marker has been seen within `short_m` of the end, or has stalled."""
         now_s = self._notes[-1].time_s
+        short_m = min(short_m, _SHORT_SHARE * (self._planned_m - RUN_UP_M))
         if self.left_m(servo.place) < max(short_m, _DONE_M):
             self._seen_done_s = min(self._seen_done_s, now_s + servo.unseen_s)
         stalled_s = max(_STALLED_S, _STALLED_SHARES * _NOTED_M / servo.speed_m_s)
@@ -70,7 +71,8 @@ class Stroke:
     ) -> None:
         """Take the best of a fan of strokes. The marker was at `tip` with the pose, and went on."""
         lengths_m = _LENGTH_SHARES * (max(self.left_m(marker), 0.0) + _MORE_M)
-        lengths_m = lengths_m.clip(0, max(self._longest_m - abs(marker - self.start), 0.0))
+        most_m = _LONGEST_SHARE * self._planned_m + RUN_UP_M - abs(marker - self.start)
+        lengths_m = lengths_m.clip(0, max(most_m, 0.0))
         directions = self._direction * np.exp(1j * _SWERVES_RAD)
         ends = in_own(pose, marker + np.outer(directions, lengths_m))
         # An outline's error may put the tip inside it. A run-up works that off, and is not counted.
@@ -103,7 +105,7 @@ class Stroke:
         return not any(each.is_reckoned for each in self._notes)
 
     def path(self, height_m: float) -> PushPath:
-        times_s, poses, tips, _ = map(np.array, zip(*self._notes))
+        times_s, poses, tips, *_ = map(np.array, zip(*self._notes))
         poses[:, 2] = np.unwrap(wrap_angle(poses[:, 2]))
         marker, sound = as_motions(tips, np.array(height_m)), np.ones(len(tips), bool)
         return PushPath(times_s, marker, poses, sound, sound[1:])

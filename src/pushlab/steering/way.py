@@ -42,11 +42,16 @@ class Way:
 
     def advance(self, place: complex) -> None:
         """To where the marker is nearest."""
-        ahead_m = np.minimum(
-            self._done_m + np.arange(0, self._reach_m, _SPACING_M / 8), self._corners_m[-1]
+        first, last = self._along_m.searchsorted(
+            [self._done_m, self._done_m + self._reach_m], "right"
         )
-        misses_m = abs(np.interp(ahead_m, self._corners_m, self.corners) - place)
-        self._done_m, self.miss_m = float(ahead_m[misses_m.argmin()]), float(misses_m.min())
+        first = min(first, len(self._points) - 1) - 1
+        starts, legs = self._points[first:last][:-1], np.diff(self._points[first:last])
+        shares = (((place - starts) * legs.conjugate()).real / (abs(legs) ** 2 + 1e-30)).clip(0, 1)
+        misses_m = abs(starts + shares * legs - place)
+        leg = misses_m.argmin()
+        along_m = self._along_m[first + leg] + shares[leg] * self._along_m[1]
+        self._done_m, self.miss_m = max(self._done_m, float(along_m)), float(misses_m[leg])
 
     def coming(self, steps: int) -> np.ndarray:
         """Where the marker should be after each of the next steps."""

@@ -6,6 +6,7 @@ from outcome_pushes import plan
 from steered import START, Steered
 
 import pushlab
+from pushlab.shapes.cuboid import Cuboid
 from pushlab.steering.repertoire import DEPTHS_M
 
 OFFSET_M = 0.125 * 0.18  # of the centre of mass, along the box
@@ -60,6 +61,15 @@ def test_pushes_are_forgotten_only_once_the_mass_has_moved():
     wander(run, 36)
     assert run.pilot.model.pushes <= 13
     assert line_of_no_turn_m(run.pilot.model) == pytest.approx(-OFFSET_M, abs=0.01)
+
+
+def test_what_is_learnt_of_a_mesh_on_its_side_can_be_saved(tmp_path):
+    lying = Cuboid((0.18, 0.06, 0.12)).mesh
+    run = Steered(shape=lying, up=(0, 1, 0))
+    wander(run, 6)
+    pushlab.save_model(run.pilot.model, tmp_path / "model.json")
+    model = pushlab.load_model(tmp_path / "model.json")
+    assert model.box_size_m == pytest.approx((0.18, 0.12, 0.06))
 
 
 def test_a_model_of_version_1_steers(tall_model):

@@ -12,6 +12,7 @@ from steered import AREA, START, Steered, is_there
 import pushlab
 from pushlab.shapes.prism import Prism
 from pushlab.simulation.objects import tee
+from pushlab.steering.progress import Progress
 
 BOX = {"box": (0.1, 0.06, 0.04), "marker_radius": 0.01, "explore": 0}
 
@@ -161,6 +162,40 @@ def test_a_plain_can_whose_origin_is_off_its_axis_is_judged_by_its_axis():
     pilot = pushlab.Pilot(goal=(0, 0, 0), shape=can, marker_radius=0.01, explore=0)
     pilot.step((0.04, 0, math.pi), (-0.2, 0), yaw_seen=False)
     assert pilot.arrived and pilot.error[0] < 1e-4
+
+
+def test_a_goal_that_jitters_is_reached():
+    run, rng = Steered(explore=0), np.random.default_rng(0)
+    while not run.pilot.arrived:
+        run.pilot.goal = rng.normal((0.05, 0.65, 0.4), 0.0003)
+        run.step()
+        assert len(run.truths) < 1000
+
+
+def test_a_knock_just_before_the_end_is_no_lack_of_progress():
+    progress = Progress(0.0, 0.1)
+    for remaining_m in (0.1, *np.linspace(3, 0.2, 20)):
+        progress.after_stroke(remaining_m, 2.0, 0.0)
+        progress.check(0.0)
+    with pytest.raises(pushlab.Unreachable, match="no nearer"):
+        for remaining_m in (3, 0.2) * 20:
+            progress.after_stroke(remaining_m, 2.0, 0.0)
+            progress.check(0.0)
+
+
+def test_a_slow_marker_keeps_going():
+    pilot, tip = pushlab.Pilot(goal=(0.1, 0, 0), speed=0.003, **BOX), (-0.2, 0)
+    for _ in range(600):
+        tip = pilot.step((0, 0, 0), tip)
+    assert math.dist(tip, (-0.2, 0)) == pytest.approx(0.06, rel=0.05)
+
+
+def test_a_nearly_round_object_keeps_its_heading():
+    ring = 0.05 * np.exp(2j * np.pi * np.arange(12) / 12)
+    shape = Prism(np.c_[ring.real, ring.imag], 0.03)
+    pilot = pushlab.Pilot(goal=(0, 0, 1), shape=shape, marker_radius=0.01, explore=0)
+    pilot.step((0, 0, 0), (-0.2, 0))
+    assert not pilot.arrived and pilot.error[1] == pytest.approx(1)
 
 
 def test_without_a_goal_the_target_holds_still():
