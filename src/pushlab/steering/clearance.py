@@ -20,6 +20,7 @@ MARKER_MARGIN_M = 0.0075  # and round the marker, for the errors of outlines and
 _FAR_M = 0.05  # gaps beyond this are not measured exactly
 # What is nearer than its margin already may come a little nearer, or it could never turn away.
 _GIVE_SHARE, _GIVE_M = 0.3, 0.001
+_BOTTOM_M, _ROUNDING_M = 0.004, 0.00005
 
 
 class Pose(NamedTuple):
@@ -109,13 +110,26 @@ def object_gaps(pose: Pose, silhouette: Silhouette, around: Surroundings) -> Gap
 
 
 @kernel
-def least_gaps(now: Gaps, at_goal: Gaps) -> Gaps:
+def least_gaps(now: Gaps, at_goal: Gaps, at_first: Gaps) -> Gaps:
     """The margins that can be asked of a stroke, given how tight its start and the goal are."""
-    edge_m, obstacle_m = min(now.edge_m, at_goal.edge_m), min(now.obstacle_m, at_goal.obstacle_m)
     return Gaps(
-        edge_m - max(_GIVE_SHARE * edge_m, _GIVE_M),
-        obstacle_m - max(_GIVE_SHARE * obstacle_m, _GIVE_M),
+        _least_m(min(now.edge_m, at_goal.edge_m), min(at_first.edge_m, at_goal.edge_m)),
+        _least_m(
+            min(now.obstacle_m, at_goal.obstacle_m), min(at_first.obstacle_m, at_goal.obstacle_m)
+        ),
     )
+
+
+@inner_kernel
+def _least_m(now_m: float, first_m: float) -> float:
+    """Each stroke may give up a little, but together they must not creep up to anything."""
+    bottom_m = min(_given_m(first_m), _BOTTOM_M, now_m - _ROUNDING_M)
+    return max(_given_m(now_m), bottom_m)
+
+
+@inner_kernel
+def _given_m(gap_m: float) -> float:
+    return (1 - _GIVE_SHARE) * gap_m if gap_m > 0 else gap_m - _GIVE_M
 
 
 @kernel

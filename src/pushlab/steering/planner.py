@@ -80,7 +80,9 @@ class Planner:
             near_m = min(near_m, share * wanted.within_rad * yaw_arm_m)
         gaps = self._gaps_at_goal(goal, wanted.turns(self.body))
         prices = (stroke_m, _PER_METRE, _PER_FOLD_M, _DOUBT_SHARE)
-        return Aim(goal, near_m, yaw_arm_m, *prices, gaps, *self._detours(pose, goal))
+        return Aim(
+            goal, near_m, yaw_arm_m, *prices, gaps, self.gaps(pose), *self._detours(pose, goal)
+        )
 
     def plan(
         self,
@@ -135,7 +137,7 @@ class Planner:
         return object_gaps(pose, self._silhouette, self.around)
 
     def least_gaps(self, pose: Pose, aim: Aim) -> Gaps:
-        return least_gaps(self.gaps(pose), aim.gaps)
+        return least_gaps(self.gaps(pose), aim.gaps, aim.first_gaps)
 
     def free_points(
         self,

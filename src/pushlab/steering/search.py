@@ -48,6 +48,7 @@ class Aim(NamedTuple):
     per_fold_m: float  # and so much each time that it is e times too large
     doubt_share: float
     gaps: Gaps  # at the goal
+    first_gaps: Gaps  # where the object set out
     detours: Routes  # from the goal, for the centroid
     detour_radius_m: float
 
@@ -161,7 +162,7 @@ def _extend(
     made = whole = 0
     for chain, line in zip(order // depths.shape[1], order % depths.shape[1]):
         pose = Pose(chains.places[chain], chains.yaws_rad[chain])
-        least = least_gaps(object_gaps(pose, silhouette, around), aim.gaps)
+        least = least_gaps(object_gaps(pose, silhouette, around), aim.gaps, aim.first_gaps)
         marker, motions = known.lines.marker[line], known.motions[line]
         wanted = depths[chain, line]
         ends, doubts_m = marker[1 : wanted + 2], known.doubts_m[line]

@@ -10,7 +10,7 @@ from pushlab.learning.outcome.untrained import untrained
 from pushlab.rigs import Z_UP
 from pushlab.simulation.objects import tee, varied_shape
 from pushlab.steering.body import Body, on_table
-from pushlab.steering.clearance import MARKER_MARGIN_M, Pose
+from pushlab.steering.clearance import MARKER_MARGIN_M, Gaps, Pose, least_gaps
 from pushlab.steering.outlines import corners_of, polygon_of
 from pushlab.steering.planner import Planner
 
@@ -35,6 +35,14 @@ def test_gaps_are_the_true_ones(seed):
     assert edge_m == pytest.approx(min(0.3 - np.abs(outline.bounds).max(), 0.05), abs=1e-6)
     true_m = min(shapely.distance(outline, obstacles).min(), 0.05)
     assert true_m - 1e-6 <= max(obstacle_m, 0) <= np.hypot(true_m, 0.003)
+
+
+@given(st.floats(0.002, 0.05))
+def test_stroke_after_stroke_cannot_creep_up_to_anything(first_m):
+    gaps = first = Gaps(first_m, first_m)
+    for _ in range(20):
+        gaps = least_gaps(gaps, Gaps(0.05, 0.05), first)
+    assert min(gaps) > min(0.7 * first_m, 0.004) - 0.0011
 
 
 @settings(max_examples=20)
