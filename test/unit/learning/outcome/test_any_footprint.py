@@ -250,7 +250,7 @@ def test_the_commands_and_the_api_take_a_shape_and_the_model_keeps_it(tmp_path, 
         ({"box": SIZE_M, "cylinder": (0.1, 0.1)}, "only one"),
         ({"height": 0.03}, "for an outline"),
         ({"cylinder": (80, 30)}, "millimetres"),
-        ({"shape": [(0, 0), (1, 0), (0, 1)]}, "must name"),
+        ({"shape": [(0, 0), (1, 0), (0, 1)]}, "the name of a mesh"),
     ],
 )
 def test_an_object_that_makes_no_sense_is_refused(keywords, words):
