@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from textwrap import fill
 from typing import Sequence
 
 import numpy as np
@@ -12,9 +13,14 @@ from pushlab.settings import Settings
 from pushlab.simulation.tracks import noisy_tracks
 
 
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def print_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     lines = [f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows)]
-    print(f"\n### {title}\n", *lines, sep="\n", flush=True)
+    print(f"\n{fill(caption, 100)}\n", *lines, sep="\n", flush=True)
+
+
+def aimed(figure: str, is_met: bool) -> str:
+    """A figure that has an aim, in bold if it misses. The table's caption states the aim."""
+    return figure if is_met else f"**{figure}**"
 
 
 def planar_pose(table_from_box: np.ndarray) -> np.ndarray:
