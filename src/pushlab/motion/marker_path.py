@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.motion import series
-from pushlab.motion.series import LineFitter, Lines, lengths, quantile
+from pushlab.motion.series import LineFitter, Lines, lengths, off_chord_m, quantile
 
 _LONGEST_WINDOW_S = 0.35
 _HEADING_WINDOW_S = 1.01
@@ -76,7 +76,7 @@ class MarkerPath:
         return max(quantile(speeds[speeds > _SLOWEST_M_S / 2], 0.4), _SLOWEST_M_S)
 
     def touch(self, at_s: float, approach_seen: bool = True, pushes: bool = False) -> Touch:
-        """Position and velocity from the last centimetres up to at_s.
+        """Position and velocity from the last centimetres up to at_s, or from the last corner.
 
         A marker that starts from rest against the box, or was hidden, has no approach; its first
         centimetres stand in for the velocity. So they do if it came round a corner, and `pushes`.
@@ -85,10 +85,12 @@ class MarkerPath:
         away_m = lengths(self.smooth.value - self.smooth.value[stop - 1])
         far = np.flatnonzero(away_m > _APPROACH_M)
         start = int(far[far < stop].max(initial=0)) if approach_seen else stop - 1
+        start = stop - self._straight_rows(self.smooth.value[start:stop][::-1])
         # A wait before the approach would drag the line towards it.
         start += int(np.argmax(away_m[start:stop] < away_m[start] - 2 * self.noise_m))
         after = int(far[far >= stop].min(initial=len(away_m) - 1)) + 1
-        recent = self.rows(at_s - self._window_s, at_s).start if approach_seen else stop
+        after = stop - 1 + self._straight_rows(self.smooth.value[stop - 1 : after])
+        recent = max(self.rows(at_s - self._window_s, at_s).start, start)
         starts, stops = np.array([start, stop - 1, min(recent, stop - 1)]), [stop, after, stop]
         lines = self._fitter.through(np.full(3, at_s), starts, np.array(stops))
         approached = away_m[start] > 0.003 + 4 * self.noise_m
@@ -118,6 +120,14 @@ class MarkerPath:
         if bulge_m.max() > 1.5 * slack_m:
             return points[bulge_m.argmax()]
         return points[along_m >= along_m[last] - self.noise_m / 2 - 1e-9].mean(0)
+
+    def _straight_rows(self, points: np.ndarray) -> int:
+        """How many of the points come before the first corner, which counts too."""
+        while True:
+            aside_m = off_chord_m(points, points[0], points[-1])
+            if aside_m.max() <= 0.001 + 2 * self.noise_m:
+                return len(points)
+            points = points[: aside_m.argmax() + 1]
 
     def _stretch(self, at_s: np.ndarray) -> np.ndarray:
         return np.maximum(self._from_s.searchsorted(at_s + 0.6 * self.period_s) - 1, 0)

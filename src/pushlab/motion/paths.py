@@ -14,7 +14,7 @@ from pushlab.motion.encounter import BoxEncounter
 from pushlab.motion.episodes import Episode
 from pushlab.motion.knocks import knocked
 from pushlab.motion.rules import Rules
-from pushlab.motion.series import LineFitter, lengths
+from pushlab.motion.series import LineFitter, lengths, off_chord_m
 from pushlab.motion.stream import PushStream
 from pushlab.settings import Settings
 
@@ -97,9 +97,7 @@ def _path(encounter: BoxEncounter, row: PushRow) -> PushPath | None:
 
 
 def _is_bent(points: np.ndarray, start: np.ndarray, end: np.ndarray, noise_m: float) -> bool:
-    chord = end - start
-    shares = ((points - start) @ chord / max(chord @ chord, 1e-12)).clip(0, 1)
-    aside_m = lengths(points - start - shares[:, None] * chord)
+    aside_m = off_chord_m(points, start, end)
     return bool(aside_m.max(initial=0) > _BENT_M + _BENT_NOISES * noise_m)
 
 

@@ -17,6 +17,13 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
+def off_chord_m(points: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Each point's distance from the segment between start and end."""
+    chord = end - start
+    shares = ((points - start) @ chord / max(chord @ chord, 1e-12)).clip(0, 1)
+    return lengths(points - start - shares[:, None] * chord)
+
+
 def quantile(values: np.ndarray, share: float = 0.5) -> float:
     """The nearest-rank quantile, or 0 of nothing. np.quantile costs twenty times as much."""
     return float(np.sort(values)[int(share * len(values))]) if len(values) else 0.0

@@ -135,6 +135,20 @@ def test_the_original_recipe_takes_every_frame_in_the_source_frame():
     assert original.samples["vx"] == pytest.approx(30 * np.diff(tracks.object[:, 1])[rows - 1])
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("seconds", [0.3, 1.0])
+def test_a_stroke_that_comes_round_a_corner_is_the_part_after_it(side, seconds):
+    tracks = push_tracks(yaw=0, seconds=seconds)
+    (straight,) = pushes_of(tracks, "free")
+    # As a pilot's does: along the face and a little away from it, and then 8 mm straight in.
+    early_s = np.maximum(TOUCH_S - 0.16 - tracks.marker[:, 0], 0)
+    tracks.marker[:, 1:3] += np.outer(early_s, (0.055, 0.1 * side))
+    (push,) = pushes_of(tracks, "free")
+    for name in ("tip_x0", "tip_y0", "tip_x1", "tip_y1"):
+        assert getattr(push.row, name) == pytest.approx(getattr(straight.row, name), abs=0.001)
+    assert push.row.angle == pytest.approx(0, abs=0.1)
+
+
 def test_force_has_its_offset_removed():
     t = np.arange(START_S, START_S + 3.5, 0.004)
     pushing = (t > TOUCH_S) & (t < TOUCH_S + 1)
