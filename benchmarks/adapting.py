@@ -1,7 +1,6 @@
-"""How soon the pilot's model recovers when the centre of mass moves, and nobody tells it.
-
-The pilot steers to random goals from simulated poses with 1 mm and 0.4° of noise. Its model is
-scored on strokes that it never saw.
+"""Simulated: the centre of mass moves by a quarter of the object's length, and nobody tells the
+pilot. It steers boxes, Ts, Ls and prisms to random goals, from poses with 1 mm and 0.4° of noise.
+Its model is scored on strokes that it never saw, by how far the outline ends from its prediction.
 """
 
 from __future__ import annotations
@@ -9,7 +8,7 @@ from __future__ import annotations
 import argparse
 
 import numpy as np
-from common import planar_pose, print_table
+from common import aimed, planar_pose, print_table
 from joblib import Parallel, delayed
 
 import pushlab
@@ -100,8 +99,9 @@ def main() -> None:
     count = 2 if parser.parse_args().quick else 20
     errors_m = np.array(Parallel(2)(delayed(trial)(FIRST_SEED + each) for each in range(count)))
     ratios = errors_m[:, 2] / errors_m[:, 0]
+    pooled = errors_m[:, 2].mean() / errors_m[:, 0].mean()
     print_table(
-        f"Simulated: mean errors of {count} models, as the centre of mass moves a quarter length",
+        f"The mean error of {count} models. Aim: back within 1.5x in {AFTER} pushes.",
         [
             f"After {BEFORE} pushes",
             "Once it has moved",
@@ -112,7 +112,7 @@ def main() -> None:
         [
             [
                 *(f"{1000 * each:.1f} mm" for each in errors_m.mean(axis=0)),
-                f"{errors_m[:, 2].mean() / errors_m[:, 0].mean():.2f}x",
+                aimed(f"{pooled:.2f}", pooled <= 1.5),
                 f"{(ratios <= 1.5).sum()} of {count}",
             ]
         ],

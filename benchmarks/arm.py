@@ -1,4 +1,7 @@
-"""A simulated arm: the collect launches in its base's frame, and a wrong hand-eye calibration."""
+"""Simulated, from pixels: `collect_move` and `collect_rotate` with `marker:=tf
+table_frame:=base_link`, against the truth in that frame. Then `pushlab calibrate` on a camera that
+tf misplaces.
+"""
 
 from __future__ import annotations
 
@@ -71,14 +74,11 @@ def live(pushes: int) -> None:
         ]
         results = pushlab.evaluate(pushlab.load_data(folder)).results
     header = ["Label", "Pushes", "Start, mm", "End, mm", "Stroke's end, mm", "Turn, deg"]
-    print_table("Live, in base_link: mean (worst) error", header, rows)
-    header = ["Space", "Learner", "Accuracy on unseen pushes"]
-    scores = [
-        [each.candidate.space, each.candidate.learner, f"{each.accuracy:.1%}"]
-        for each in results
-        if each.candidate.space in VELOCITY_SPACES
-    ]
-    print_table("Those recordings, from velocities alone", header, scores)
+    print_table("The mean error, and the worst:", header, rows)
+    least = min(each.accuracy for each in results if each.candidate.space in VELOCITY_SPACES)
+    print(
+        f"\nFrom velocities alone, the worst learner tells the two apart in {least:.1%} of samples."
+    )
 
 
 def calibration(rigs: int) -> None:
@@ -95,9 +95,7 @@ def calibration(rigs: int) -> None:
             [label, found.pushes, f"{missed_mm:.2f}", f"{1000 * found.offset_m.within:.2f}"]
         )
     header = ["Label", "Pushes that moved it", "Left over, mm", "Stated 90% interval, mm"]
-    print_table(
-        f"A {1000 * ERROR_M:g} mm calibration error, from 20 pushes in pixels", header, rows
-    )
+    print_table(f"A {1000 * ERROR_M:g} mm calibration error, after 20 pushes:", header, rows)
 
 
 def main() -> None:

@@ -1,6 +1,11 @@
-"""Accuracy on unseen pushes, simulated and real; random labels; and what each change adds.
+"""Accuracy on unseen pushes. Labels are defined by where the marker touches, so the winner can read
+them off the contact point; "velocity only" cannot. [Learning](learning.md#evaluate) defines the
+columns. The original report's 65.37% was measured on other data, so it is context, and not a
+like-for-like figure.
 
-Simulated recordings are kept under .build/, and made again when the code that makes them changes.
+Only AMP and SVM can win the original recipe. Its other columns include k-NN, which its split of
+neighbouring frames flatters. In samples.csv the `move` pushes are at 1 cm/s, and in centre/ at
+5 cm/s.
 """
 
 from __future__ import annotations
@@ -15,12 +20,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from common import print_table
 from joblib import Parallel, delayed
-from pushlab.importing.pose_topics import Choice
 
 import pushlab
 from pushlab.columns import MARKER_VELOCITY, VELOCITIES
 from pushlab.importing.logs import import_logs
+from pushlab.importing.sources import Choice
 from pushlab.labels import PROTOCOLS
 from pushlab.learning.classify.ablation import ablate
 from pushlab.learning.classify.evaluation import evaluate
@@ -44,7 +50,8 @@ TWO = ("move", "rotate")
 ALL = tuple(label for label, protocol in PROTOCOLS.items() if protocol.flags)
 SPEEDS = (*VELOCITIES, *MARKER_VELOCITY)
 MIT_RIG = {"box.size_m": (0.09, 0.09, 0.013), "marker.radius_m": 0.00475}
-KINDS = ("Spaces 1 to 9", "Velocity only", "Any speed", "Recognising", "Predicting")
+KINDS = ("Spaces 1 to 9", "Velocity only", "Any speed", "Predicting")
+ACCURACY_HEADER = ["Data", "Samples", "Pushes", "Winner", "Worst seed", *KINDS, "Majority"]
 
 
 @dataclass(frozen=True)
@@ -79,8 +86,18 @@ NOISES = {
 
 
 def cache_folder():
+    """Simulated recordings are kept, and made again when the code that makes them changes."""
     package, digest = Path(pushlab.__file__).parent, hashlib.sha256()
-    for layer in ("config", "simulation", "camera", "perception", "motion", "storage", "."):
+    for layer in (
+        "config",
+        "simulation",
+        "shapes",
+        "camera",
+        "perception",
+        "motion",
+        "storage",
+        ".",
+    ):
         files = (package / layer).glob("*.py" if layer == "." else "**/*")
         for path in sorted(path for path in files if path.suffix in (".py", ".yaml")):
             digest.update(path.read_bytes())
@@ -110,88 +127,73 @@ def percent(values):
     return f"{np.mean(values):.1%}" if values else "-"
 
 
-def print_accuracy_header(title):
-    print(f"\n## {title}\n")
-    columns = ["Winner", "Worst seed", "Unseen recordings", *KINDS, "Depth", "Majority"]
-    print(
-        f"| Data | Samples | Pushes | {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) + 2)}"
-    )
-
-
-def print_accuracy(name, evaluations):
+def accuracy_row(name, evaluations):
     samples, winners = evaluations[0].samples, [each.winner.accuracy for each in evaluations]
     kinds = [best_of_kind(each) for each in evaluations]
-    cells = [
+    return [
+        name,
+        f"{len(samples):,}",
+        samples.push_count,
         percent(winners),
         percent([min(winners)]),
-        percent(each.unseen_recordings for each in evaluations),
         *(percent(best[kind].accuracy for best in kinds if kind in best) for kind in KINDS),
-        percent(each.best(["depth"]).accuracy for each in evaluations if "depth" in each.spaces),
         percent(each.majority for each in evaluations),
     ]
-    print(f"| {name} | {len(samples):,} | {samples.push_count} | {' | '.join(cells)} |", flush=True)
 
 
 def simulated(folder, cases, seeds):
-    print_accuracy_header(f"Simulated, from pixels: mean of {seeds} seeds")
+    rows = []
     for name, (rig, labels) in cases.items():
         table = load_dataset(recordings(folder, rig, labels)).samples
-        print_accuracy(name, [evaluate(table, seed=seed) for seed in range(seeds)])
+        rows.append(accuracy_row(name, [evaluate(table, seed=seed) for seed in range(seeds)]))
     paths = recordings(folder, *next(iter(cases.values())))
     table = load_dataset(paths, ORIGINAL).samples
     original = [evaluate(table, ORIGINAL_METHOD, seed) for seed in range(seeds)]
-    print_accuracy("the first row's recordings, by the original recipe", original)
+    rows.append(accuracy_row("the first row's recordings, by the original recipe", original))
     table = load_dataset(paths).samples
     shuffled = [evaluate(with_random_labels(table, seed), seed=seed) for seed in range(2 * seeds)]
-    print_accuracy(f"labels drawn at random per push, {2 * seeds} draws", shuffled)
+    rows.append(accuracy_row(f"labels drawn at random per push, {2 * seeds} draws", shuffled))
+    caption = f"Simulated, from pixels; the mean of {seeds} splits of one set of recordings:"
+    print_table(caption, ACCURACY_HEADER, rows)
 
 
-def real(seeds):
-    if not os.environ.get("PUSHLAB_DATA"):
-        print("\nPUSHLAB_DATA is not set, so there are no figures for real pushes.")
-        return
-    print_accuracy_header(f"Real pushes: mean of {seeds} seeds")
+def real(pushes, seeds):
+    rows = []
     for name in ("samples.csv", "samples_coupled.csv"):
-        table = load_dataset([Path(os.environ["PUSHLAB_DATA"]) / "pushes" / name]).samples
-        print_accuracy(name, [evaluate(table, seed=seed) for seed in range(seeds)])
+        table = load_dataset([pushes / name]).samples
+        rows.append(accuracy_row(name, [evaluate(table, seed=seed) for seed in range(seeds)]))
+    print_table(f"Real, one row a push; the mean of {seeds} splits:", ACCURACY_HEADER, rows)
 
 
 def scored(model, samples, speed=1.0):
     """The shares that are answered right and `unknown`, with every speed multiplied."""
     scaled = {name: speed * samples[name] for name in SPEEDS if name in samples}
     score = score_saved(model, {**samples, **scaled})
-    return f"{score.accuracy:.1%} | {score.unknown_share:.1%}"
+    return f"{score.accuracy:.1%}", f"{score.unknown_share:.1%}"
 
 
-def beyond(folder, rig):
-    print("\n## The default model on other pushes\n")
-    print("| Trained on | Given | Right | Unknown |\n|---|---|--:|--:|")
+def beyond_simulated(folder, rig):
     first, second = (list(recordings(folder, rig, TWO))[take::2] for take in (0, 1))
     model, name = pushlab.train(load_dataset(first)), "one simulated sitting of move and rotate"
     toppling = recordings(folder, rig, ["topple"])
     for what, paths in (("another sitting", second), ("the same box toppling", toppling)):
-        print(f"| {name} | {what} | {scored(model, load_dataset(paths).samples)} |")
-    if not os.environ.get("PUSHLAB_DATA"):
-        return
-    pushes = Path(os.environ["PUSHLAB_DATA"]) / "pushes"
+        yield name, what, *scored(model, load_dataset(paths).samples)
+
+
+def beyond_real(pushes):
     dataset = load_dataset([pushes / "samples.csv"])
     model = pushlab.train(dataset)
     for speed in (0.2, 10):
-        print(f"| samples.csv | itself at {speed}x | {scored(model, dataset.samples, speed)} |")
+        yield "samples.csv", f"itself at {speed}x", *scored(model, dataset.samples, speed)
     with tempfile.TemporaryDirectory() as scratch:
         settings = load_settings(overrides=MIT_RIG)
         import_logs([pushes / "centre"], f"{scratch}/centre.bag", "move", settings, Choice())
-        print(f"| samples.csv | centre/ | {scored(model, load_dataset([scratch]).samples)} |")
+        yield "samples.csv", "centre/", *scored(model, load_dataset([scratch]).samples)
 
 
 def ablation(title, paths, seeds):
     runs = [ablate(lambda r: load_dataset(paths, r).samples, seed=seed) for seed in range(seeds)]
-    learners = runs[0][0].evaluation.search.method.learners
-    titles = " | ".join(LEARNERS[name].title for name in learners)
-    print(f"\n## Simulated, {title}: `evaluate --ablation`, mean of {seeds} seeds\n")
-    print(
-        f"| Recipe | Samples | Majority | {titles} | Winner |\n|---|{'--:|' * (len(learners) + 3)}"
-    )
+    learners, rows = runs[0][0].evaluation.search.method.learners, []
     for steps in zip(*runs):
         evaluations = [step.evaluation for step in steps]
         cells = [
@@ -202,7 +204,14 @@ def ablation(title, paths, seeds):
             ),
             percent(each.winner.accuracy for each in evaluations),
         ]
-        print(f"| {steps[0].change} | {len(evaluations[0].samples):,} | {' | '.join(cells)} |")
+        rows.append([steps[0].change, f"{len(evaluations[0].samples):,}", *cells])
+    titles = [LEARNERS[name].title for name in learners]
+    print_table(
+        f"What each change adds, by `evaluate --ablation`. Simulated, with {title}; the mean of "
+        f"{seeds} splits:",
+        ["Recipe", "Samples", "Majority", *titles, "Winner"],
+        rows,
+    )
 
 
 def main():
@@ -222,9 +231,12 @@ def main():
     Parallel(core_count(), batch_size=1)(jobs)
 
     simulated(folder, cases, seeds=1 if args.quick else 5)
-    real(seeds=1 if args.quick else 10)
-    if not args.quick:
-        beyond(folder, TALL)
+    others = [] if args.quick else list(beyond_simulated(folder, TALL))
+    if data := os.environ.get("PUSHLAB_DATA"):
+        real(Path(data, "pushes"), seeds=1 if args.quick else 10)
+        others += beyond_real(Path(data, "pushes"))
+    header = ["Trained on", "Given", "Right", "Unknown"]
+    print_table("The model that `train` gives, on other pushes:", header, others)
     for title, rig in noises.items():
         ablation(title, list(recordings(folder, rig, TWO)), seeds=1 if args.quick else 3)
 

@@ -1,8 +1,7 @@
-"""Push-T: the published gym-pusht, unchanged, solved through the public API.
-
-A pixel is a millimetre. The pilot is told the state, the T's outline, the pusher's radius and the
-bounds of the actions. All else is learnt from 20 random strokes. The environment is installed
-once, into .build/push_t, and needs Python 3.10.
+"""The published `gym-pusht`, unchanged, solved through the public API; a pixel is a millimetre. The
+pilot is told the T's outline, the pusher's radius and the bounds of the actions. All else is learnt
+from 20 random strokes. **Pushlab is given the state and the outline, while the published policies
+see pixels**, so the rows are not like for like. Their figures are from LeRobot's model cards.
 """
 
 import argparse
@@ -15,13 +14,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shapely
-from common import print_table
+from common import aimed, print_table
 
 import pushlab
 from pushlab.columns import PUSH_COLUMNS
 
 HOME = Path(__file__).resolve().parents[1] / ".build" / "push_t"
-# Without their dependencies, which would replace this environment's OpenCV and NumPy.
+# They need Python 3.10. Their dependencies would replace this environment's OpenCV and NumPy.
 PACKAGES = "gym-pusht==0.1.8 pymunk<7 gymnasium pygame farama-notifications cloudpickle"
 PIXEL_M = 0.001
 TEE_M = PIXEL_M * np.array(
@@ -31,6 +30,10 @@ PUSHER_RADIUS_M, AREA_M = 15 * PIXEL_M, (0, 0, 512 * PIXEL_M, 512 * PIXEL_M)
 WITHIN = (0.002, 0.02)  # inside the 95% overlap that counts as success
 STROKES, MODELS = 20, 10  # the seeds are shared among so many models, so that none is lucky
 # The pilot was tuned on the seeds from 100,000 on, and these start at 0.
+PUBLISHED = [
+    ["Diffusion Policy", "206 demonstrations, of 125 steps on average", "65.4%", "", ""],
+    ["VQ-BeT", "the same", "63.8%", "", ""],
+]
 
 
 def make_environment():
@@ -107,16 +110,19 @@ def main() -> None:
     steps = np.array([solve(environment, models[n % MODELS], n, steps_s) for n in range(seeds)])
     solved = steps[np.isfinite(steps)]
     median_ms, slow_ms = 1000 * np.quantile(steps_s, (0.5, 0.99))
+    share, median = len(solved) / seeds, np.median(steps)
+    ours = [
+        "Pushlab",
+        f"{STROKES} random strokes",
+        aimed(f"{share:.1%}", share >= 0.995),
+        aimed(f"{median:.0f}, {solved.max():.0f}", median <= 62),
+        aimed(f"{median_ms:.2f} ms, {slow_ms:.1f} ms", median_ms <= 2 and slow_ms <= 30),
+    ]
     print_table(
-        f"Push-T, {seeds} seeds, from the state and {STROKES} random strokes",
-        ["Solved", "Steps: median, most", "A step: median, 99th percentile"],
-        [
-            [
-                f"{len(solved) / seeds:.1%}",
-                f"{np.median(steps):.0f}, {solved.max():.0f}",
-                f"{median_ms:.2f} ms, {slow_ms:.1f} ms",
-            ]
-        ],
+        f"{seeds:,} seeds, shared among {MODELS} models. Aims: 99.5%, in a median of 62 steps; "
+        "2 and 30 ms.",
+        ["", "Learns from", "Solved", "Steps: median, most", "A step: median, 99th percentile"],
+        [ours, *PUBLISHED],
     )
 
 

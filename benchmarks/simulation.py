@@ -1,4 +1,6 @@
-"""The marker's error and time per frame, and the speed of `pushlab simulate`."""
+"""Simulated: the marker at 0.9 m in five scenes, on one core. The sensor model gives it no depth in
+3% of frames. The peer is the usual OpenCV recipe: the largest blob's centroid and its median depth.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +15,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from common import print_table
 
 from pushlab.data import Frame
 from pushlab.perception.ball.color import color_mask
@@ -77,15 +80,14 @@ def _methods(radius_m: float) -> dict[str, Any]:
 
 def print_marker_table(pushes: int) -> None:
     cv2.setNumThreads(0)
-    print("| Marker at 0.9 m (simulated) | Frames with a point | RMS mm | Worst mm | Median ms |")
-    print("|---|---|---|---|---|")
+    rows = []
     for name, run in sorted(marker_runs(pushes).items()):
         errors_mm, times_ms = 1000 * np.array(run).T
         found = errors_mm[np.isfinite(errors_mm)]
-        print(
-            f"| {name} | {len(found) / len(run):.1%} of {len(run)} "
-            f"| {np.sqrt(np.mean(found**2)):.2f} | {found.max():.1f} | {np.median(times_ms):.2f} |"
-        )
+        figures = np.sqrt(np.mean(found**2)), found.max(), np.median(times_ms)
+        rows.append([name, f"{len(found) / len(run):.1%}", *(f"{each:.2f}" for each in figures)])
+    header = ["Method", "Frames with a point", "RMS mm", "Worst mm", "Median ms"]
+    print_table(f"{len(run):,} frames:", header, rows)
 
 
 def simulate_s(pushes: int, flags: list[str]) -> float:
@@ -102,11 +104,12 @@ def print_simulate_table(pushes: int) -> None:
     with SimulatedRig(SETTINGS) as rig:
         simulated_s = sum(1 for _ in rig.session("rotate", pushes, render=False)) / RATE_HZ
     simulate_s(1, [])  # compiles the kernels if they are not cached yet
-    print(f"| pushlab simulate, {pushes} pushes ({simulated_s:.0f} s) | Wall s | Times real time |")
-    print("|---|---|---|")
-    for flags in ("--tracker builtin", "--tracker blort", "--images"):
-        wall_s = simulate_s(pushes, flags.split())
-        print(f"| {flags} | {wall_s:.1f} | {simulated_s / wall_s:.1f} |")
+    rows = [
+        [f"`{flags}`", f"{simulated_s / simulate_s(pushes, flags.split()):.1f}"]
+        for flags in ("--tracker builtin", "--tracker blort", "--images")
+    ]
+    caption = f"`pushlab simulate` of {pushes} pushes, with start-up and the full sensor model:"
+    print_table(caption, ["Option", "Times real time"], rows)
 
 
 if __name__ == "__main__":
@@ -114,5 +117,4 @@ if __name__ == "__main__":
     parser.add_argument("--quick", action="store_true")
     quick = parser.parse_args().quick
     print_marker_table(1 if quick else 8)
-    print()
     print_simulate_table(3 if quick else 20)

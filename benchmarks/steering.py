@@ -1,7 +1,10 @@
-"""The pilot from pixels: a simulated arm takes objects that it has never seen to random goals.
-
-The shape is scanned, the obstacles are seen, and the model is learnt. Only the tool's place comes
-from the arm. The scan's frame is tied to the truth once, at its first poses, so drift counts.
+"""Simulated, from pixels: an arm takes objects that the pilot was not tuned on, with uneven mass
+and various frictions, to goals up to 25 cm and 180° away. The shape is scanned, the obstacles are
+seen and the model is learnt; only the tool's place comes from the arm. A goal is reached if the
+pilot says that it has arrived, the truth is within 5 mm and 3°, and nothing was hit, toppled or
+pushed out of the area. The scan's frame is tied to the truth once, so its drift counts. The
+obstacles stand still through an object's five goals, each of which is the first of five draws that
+they block, or else the last.
 """
 
 from __future__ import annotations
@@ -9,13 +12,14 @@ from __future__ import annotations
 import argparse
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from math import degrees, radians
 from typing import NamedTuple
 
 import numpy as np
 import shapely
-from common import planar_pose, print_table
+from common import aimed, planar_pose, print_table
 
 import pushlab
 from pushlab.control.tabletop import Tabletop
@@ -37,6 +41,7 @@ ROOM_M = 0.04  # from a goal or a start to the obstacles and the area's edge
 RESHAPE_S, UNSEEN_S, MOST_S = 2.0, 0.3, 60.0
 MARKER_M, DRAWS = 0.012, 5
 TOPPLED_RAD = radians(30)
+AIMS = {0: 0.98, 2: 0.95}  # the share reached, by the number of obstacles
 
 
 class Outcome(NamedTuple):
@@ -225,13 +230,17 @@ def succeeded(outcome):
 
 def row(outcomes):
     columns = Outcome(*map(np.array, zip(*outcomes)))
+    obstacles, reached = columns.obstacles[0], sum(map(succeeded, outcomes))
+    harms = [each.sum() for each in (columns.hit, columns.toppled, columns.left_area)]
+    seconds = np.median(columns.seconds)
+    missed = Counter(each.kind for each in outcomes if not succeeded(each))
     return [
-        f"{columns.obstacles[0]}"
-        + f" ({columns.in_the_way.sum()} in the way)" * bool(columns.obstacles[0]),
-        f"{sum(map(succeeded, outcomes))} of {len(outcomes)}",
-        f"{np.median(columns.seconds):.1f} s, {np.median(columns.pushes):.0f} pushes",
+        f"{obstacles}, in the way of {columns.in_the_way.sum()} goals" if obstacles else "none",
+        aimed(f"{reached} of {len(outcomes)}", reached / len(outcomes) >= AIMS[obstacles]),
+        aimed(f"{seconds:.1f} s", seconds <= 15) + f", {np.median(columns.pushes):.0f} pushes",
         f"{1000 * np.median(columns.error_m):.1f} mm, {degrees(np.median(columns.error_rad)):.1f}°",
-        ", ".join(str(each.sum()) for each in (columns.hit, columns.toppled, columns.left_area)),
+        aimed(", ".join(map(str, harms)), not any(harms)),
+        ", ".join(f"{kind} {count}" for kind, count in missed.most_common()) or "none",
     ]
 
 
@@ -243,14 +252,17 @@ def main() -> None:
         runs = list(pool.map(trials, range(FIRST_SEED, FIRST_SEED + objects), [goals] * objects))
     outcomes = [each for outcomes, _ in runs for each in outcomes]
     print_table(
-        f"Simulated, from pixels: {objects} objects, {EXPLORING_PUSHES} exploring pushes each",
-        ["Obstacles", "Within 5 mm and 3°", "Median", "Median error", "Hit, toppled, out of area"],
-        [row([each for each in outcomes if each.obstacles == count]) for count in (0, 2)],
+        f"{objects} objects, after {EXPLORING_PUSHES} exploring pushes each. "
+        f"Aims: {AIMS[0]:.0%}, and {AIMS[2]:.0%} with obstacles; a median of 15 s; no harm.",
+        ["Obstacles", "Reached", "Median", "Median error", "Hit, toppled, out of area", "Misses"],
+        [row([each for each in outcomes if each.obstacles == count]) for count in AIMS],
     )
-    median_ms, slow_ms = 1000 * np.quantile(
-        np.concatenate([steps for _, steps in runs]), (0.5, 0.99)
+    steps_s = np.concatenate([steps for _, steps in runs])
+    median_ms, slow_ms = 1000 * np.quantile(steps_s, (0.5, 0.99))
+    print(
+        f"\nA step takes {aimed(f'{median_ms:.2f} ms', median_ms <= 2)} of CPU at the median, and "
+        f"{aimed(f'{slow_ms:.1f} ms', slow_ms <= 30)} at the 99th percentile (aims: 2 and 30)."
     )
-    print(f"\nA step: median {median_ms:.2f} ms, 99th percentile {slow_ms:.1f} ms.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
-"""Following `suggest` on the simulated rig, with poses from the built-in tracker between pushes."""
+"""Simulated: a box is pushed as `suggest` says. The models learn from the BLORT stand-in's poses;
+between pushes, poses come from the built-in tracker.
+"""
 
 from __future__ import annotations
 
@@ -84,7 +86,7 @@ def trials(seed: int, goals: int, counts: list[int]) -> list[list[tuple]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    seeds, goals = (1, 10) if parser.parse_args().quick else (4, 50)
+    seeds, goals = (1, 10) if parser.parse_args().quick else (2, 50)
     counts = [100, 20]
     by_seed = Parallel(min(seeds, 2))(delayed(trials)(s, goals, counts) for s in range(seeds))
     rows = []
@@ -102,7 +104,7 @@ def main() -> None:
             ]
         )
     print_table(
-        f"Simulated: {seeds * goals} goals up to 10 cm and 45° away, {MAX_PUSHES} pushes at most",
+        f"{seeds * goals} goals up to 10 cm and 45° away, with {MAX_PUSHES} pushes at most:",
         [
             "Learnt from",
             "Within 5 mm and 3°",
