@@ -11,11 +11,9 @@ from pushlab.data import PushPath, Rig, Tracks
 from pushlab.geometry import mean_rotation
 from pushlab.motion import series
 from pushlab.motion.encounter import BoxEncounter
-from pushlab.motion.episodes import Episode
 from pushlab.motion.knocks import knocked
-from pushlab.motion.rules import Rules
+from pushlab.motion.replay import encounters_of
 from pushlab.motion.series import LineFitter, lengths, off_chord_m
-from pushlab.motion.stream import PushStream
 from pushlab.settings import Settings
 
 _BENT_M, _BENT_NOISES = 0.0015, 3.0  # off its chord by both together, a stroke is bent
@@ -46,27 +44,11 @@ def bent_paths(
     chunks: Iterable[Tracks], rows: Sequence[PushRow], rig: Rig, settings: Settings
 ) -> dict[PushRow, PushPath]:
     """The paths of those of a trial's pushes that are bent."""
-    stream = _PathStream(rows, rig, settings)
-    for tracks in chunks:
-        stream.add(tracks)
-    stream.finish()
-    return stream.paths
-
-
-class _PathStream(PushStream):
-    """Mends and cuts the tracks as when the rows were made, and derives no pushes."""
-
-    def __init__(self, rows: Sequence[PushRow], rig: Rig, settings: Settings) -> None:
-        super().__init__(rig, None, settings)
-        self._rows = rows
-        self.paths: dict[PushRow, PushPath] = {}
-
-    def _encounter(self, tracks: Tracks, episode: Episode, rules: Rules) -> None:
-        rows = [row for row in self._rows if episode.from_s <= (row.t0 + row.t1) / 2 < episode.to_s]
-        encounter = super()._encounter(tracks, episode, rules) if rows else None
-        if isinstance(encounter, BoxEncounter):
-            paths = ((row, _path(encounter, row)) for row in rows)
-            self.paths.update((row, path) for row, path in paths if path)
+    return {
+        row: path
+        for row, encounter in encounters_of(chunks, rows, rig, settings)
+        if isinstance(encounter, BoxEncounter) and (path := _path(encounter, row))
+    }
 
 
 def _path(encounter: BoxEncounter, row: PushRow) -> PushPath | None:

@@ -10,10 +10,8 @@ from pushlab.columns import PushRow
 from pushlab.data import Rig, Table, Tracks, join_with_blanks, select_rows
 from pushlab.geometry import mean_rotation
 from pushlab.motion.encounter import BoxEncounter, Encounter
-from pushlab.motion.episodes import Episode
-from pushlab.motion.rules import Rules
+from pushlab.motion.replay import encounters_of
 from pushlab.motion.sensor_columns import shared_columns
-from pushlab.motion.stream import PushStream
 from pushlab.settings import Settings
 
 MARGIN_S = 0.5  # before the touch and after the halt: the approach, and the object at rest
@@ -25,28 +23,11 @@ def push_tracks(
     chunks: Iterable[Tracks], rows: Sequence[PushRow], rig: Rig, settings: Settings
 ) -> dict[PushRow, Table]:
     """A table for each of some pushes of one trial; docs/api.md says what its columns mean."""
-    stream = _TrackStream(rows, rig, settings)
-    for tracks in chunks:
-        stream.add(tracks)
-    stream.finish()
-    return {row: min(found, key=_misses(row)) for row, found in stream.found.items() if found}
-
-
-class _TrackStream(PushStream):
-    """Mends and cuts the tracks as when the rows were made, and derives no pushes."""
-
-    def __init__(self, rows: Sequence[PushRow], rig: Rig, settings: Settings) -> None:
-        super().__init__(rig, None, settings)
-        self.found: dict[PushRow, list[Table]] = {row: [] for row in rows}
-
-    def _encounter(self, tracks: Tracks, episode: Episode, rules: Rules) -> None:
-        rows = [row for row in self.found if episode.from_s <= (row.t0 + row.t1) / 2 < episode.to_s]
-        encounter = super()._encounter(tracks, episode, rules) if rows else None
-        if isinstance(encounter, BoxEncounter):
-            self._rod_height_m = encounter.rod_height_m
-        for row in rows:
-            if encounter and (table := _table(encounter, row)):
-                self.found[row].append(table)
+    tables: dict[PushRow, list[Table]] = {row: [] for row in rows}
+    for row, encounter in encounters_of(chunks, rows, rig, settings):
+        if table := _table(encounter, row):
+            tables[row].append(table)
+    return {row: min(found, key=_misses(row)) for row, found in tables.items() if found}
 
 
 def _misses(row: PushRow) -> Callable[[Table], float]:

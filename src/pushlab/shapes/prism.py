@@ -72,11 +72,8 @@ class Prism(Shape):
 
     def resting(self, table_from_body: np.ndarray) -> Stance:
         if abs(table_from_body[2, 2]) < _FLAT_COS:
-            return self._on_edge(table_from_body)
+            return self.mesh.resting(table_from_body)
         return Stance(np.eye(3), self) if table_from_body[2, 2] > 0 else self._upside_down
-
-    def _on_edge(self, table_from_body: np.ndarray) -> Stance:
-        return self.mesh.resting(table_from_body)
 
     @cached_property
     def _upside_down(self) -> Stance:
