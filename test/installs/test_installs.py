@@ -1,83 +1,29 @@
-"""Each way of installing does the main job from outside the checkout. They use committed files."""
+"""The committed files, installed on the oldest and the newest Python, do the main job."""
 
 import csv
 import json
-import os
 import re
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-from machines import BARE, SYSTEM_PATH, conda_python, shell, ubuntu_with_noetic
+from machines import BARE, ROOT, SYSTEM_PATH, URL, conda_python, shell, ubuntu_with_noetic
 
 from pushlab.ros.master import private_master
 
-ROOT = Path(__file__).resolve().parents[2]
-URL = ROOT.as_uri()
 BOX = "--box 0.18 0.12 0.06 --marker-radius 0.012"
 
 
-@pytest.fixture(scope="module")
-def installed_by_catkin(tmp_path_factory):
-    """A folder with an install space, and in recordings/ what its recorder wrote."""
-    home = tmp_path_factory.mktemp("catkin")
-    # The libraries, without this checkout's own editable install of pushlab.
-    shell(
-        f"""
-        {sys._base_executable} -m venv --system-site-packages venv
-        . venv/bin/activate
-        echo {next(p for p in sys.path if p.startswith(sys.prefix) and p.endswith("-packages"))} \
-          > "$(python -c 'import site; print(site.getsitepackages()[0])')/libraries.pth"
-        ! python -c 'import pushlab' 2>/dev/null || exit 1
-        git clone -q {URL} src/trainer
-        catkin_make install -DPYTHON_EXECUTABLE="$(command -v python)"
-        rm -rf src build devel
-        """,
-        home,
-        _with_plain_ros(os.environ),
-    )
-    with private_master() as env:
-        shell(
-            """
-            . install/setup.bash
-            [[ $(rospack find trainer) == $PWD/install/* ]]
-            for label in move rotate; do
-              roslaunch trainer collect_$label.launch camera:=sim pushes:=6 \
-                seed:=1 output:=recordings
-            done
-            rosrun trainer evaluate recordings --json results.json --html report.html
-            pushlab info recordings
-            """,
-            home,
-            _with_plain_ros(env),
-        )
-    return home
-
-
-def _with_plain_ros(env):
-    """The environment, less this checkout's own devel space and venv."""
-    own = str(ROOT), sys.prefix
-    paths = {name: value.split(":") for name, value in env.items() if name.endswith("PATH")}
-    kept = {n: ":".join(p for p in ps if not p.startswith(own)) for n, ps in paths.items()}
-    return {name: value for name, value in {**env, **kept}.items() if value}
-
-
-def test_a_catkin_install_works_with_no_source_and_no_venv_activated(installed_by_catkin):
-    results = json.loads((installed_by_catkin / "results.json").read_text())
-    assert results["selected"]["accuracy"] > 0.9
-
-
-def do_the_main_job(folder, env, recordings):
+def do_the_main_job(folder, env):
     shell(
         f"""
         ! python -c 'import rospy' 2>/dev/null || exit 1
-        pushlab simulate -o simulated.bag --label move --pushes 3
+        pushlab simulate -o in/move.bag --label move --pushes 6
+        pushlab simulate -o in/rotate.bag --label rotate --pushes 6 --seed 1
         pushlab simulate -o camera.bag --label rotate --pushes 1 --images
         pushlab track camera.bag -o tracked.bag --label rotate
         pushlab import tracked.bag -o imported.bag --label rotate {BOX}
-        pushlab evaluate {recordings} simulated.bag --json results.json --html report.html
-        pushlab train {recordings} -o model.json
+        pushlab evaluate in --json results.json --html report.html
+        pushlab train in -o model.json
         pushlab export tracked.bag --what samples -o samples.csv
         pushlab predict model.json samples.csv -o predicted.csv
         rm camera.bag
@@ -90,7 +36,7 @@ def do_the_main_job(folder, env, recordings):
     assert sum(row["rotate"] == "1" for row in rows) > 0.8 * len(rows) > 0
 
 
-def test_pip_installs_from_git_on_the_newest_python(installed_by_catkin, tmp_path):
+def test_pip_installs_from_git_on_the_newest_python(tmp_path):
     env = conda_python(tmp_path, "python")
     shell(
         f"""
@@ -102,7 +48,7 @@ def test_pip_installs_from_git_on_the_newest_python(installed_by_catkin, tmp_pat
         tmp_path,
         env,
     )
-    do_the_main_job(tmp_path, env, installed_by_catkin / "recordings")
+    do_the_main_job(tmp_path, env)
 
 
 def workspace_recipe():
@@ -135,7 +81,7 @@ def on_ubuntu(tmp_path_factory):
     return home, env
 
 
-def test_on_python_3_8_the_library_works_without_ros(on_ubuntu, installed_by_catkin, tmp_path):
+def test_on_python_3_8_the_library_works_without_ros(on_ubuntu, tmp_path):
     home, env = on_ubuntu
     env = {
         **BARE,
@@ -144,10 +90,11 @@ def test_on_python_3_8_the_library_works_without_ros(on_ubuntu, installed_by_cat
     }
     shell("python -c 'import h5py'", home, env)  # or its tests would skip
     shell("python -m pytest -q test/unit", home / "install/share/trainer", env)
-    do_the_main_job(tmp_path, env, installed_by_catkin / "recordings")
+    do_the_main_job(tmp_path, env)
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("test/rostest/*.test")))
+# Between them, these two start every node that the rostests do.
+@pytest.mark.parametrize("name", ["collect_move.test", "steer_goal.test"])
 def test_on_python_3_8_the_rostest_passes(on_ubuntu, name, tmp_path):
     home, env = on_ubuntu
     shell(

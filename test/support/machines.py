@@ -3,8 +3,12 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+URL = ROOT.as_uri()
 
 ROS_PREFIXES = ("ROS", "PYTHON", "CMAKE", "VIRTUAL_ENV", "LD_LIBRARY_PATH")
 BARE = {name: value for name, value in os.environ.items() if not name.startswith(ROS_PREFIXES)}

@@ -16,8 +16,7 @@ from pushlab.storage.output import OutputKind, check_replaceable, replacing
 _MARK, _MARK_AT = b"plab", 12
 VIDEO = OutputKind("video of Pushlab's", rb"(?s).{4}ftyp.{4}" + _MARK)
 
-_CODECS = ("avc1", "mp4v")  # H.264, which pip's OpenCV cannot write; then MPEG-4 Part 2
-_TRIAL_SIZE = (64, 64)
+_CODEC = "mp4v"  # MPEG-4 Part 2, since pip's OpenCV cannot write H.264
 _TIMING_FRAMES = 16  # are held back, to learn the rate
 _USUAL_RATE_HZ = 30.0  # if the stamps tell none
 _RATES_HZ = (0.1, 240.0)
@@ -38,7 +37,6 @@ def writing_video(path: Path) -> Iterator[Video]:
     """The file appears whole when the block ends, or not at all."""
     with replacing(path, VIDEO) as temporary:
         temporary.touch()  # OpenCV would not say why it cannot
-        _opened_writer(temporary, _USUAL_RATE_HZ, _TRIAL_SIZE).release()  # to fail before the work
         video = Video(temporary)
         try:
             yield video
@@ -106,29 +104,14 @@ class Video:
             self._rate_hz = round(float(np.clip(1 / np.median(steps_s), *_RATES_HZ)), 2)
         height, width = self._held[0][1].shape[:2]
         self._size = width + width % 2, height + height % 2  # codecs halve the colour's size
-        self._writer = _opened_writer(self._path, self._rate_hz, self._size)
-
-
-def _opened_writer(path: Path, rate_hz: float, size: tuple[int, int]) -> Any:
-    with _silenced_opencv():
-        for codec in _CODECS:
-            fourcc = cv2.VideoWriter.fourcc(*codec)
-            writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, fourcc, rate_hz, size)
-            if writer.isOpened():
-                return writer
-    raise PushlabError("this OpenCV cannot write MP4; install opencv-python-headless with pip")
-
-
-@contextmanager
-def _silenced_opencv() -> Iterator[None]:
-    """It logs an error for each codec that it lacks."""
-    log: Any = getattr(cv2.utils, "logging", cv2)  # where these are depends on the version
-    level = log.getLogLevel()
-    log.setLogLevel(0)
-    try:
-        yield
-    finally:
-        log.setLogLevel(level)
+        fourcc = cv2.VideoWriter.fourcc(*_CODEC)
+        self._writer = cv2.VideoWriter(
+            str(self._path), cv2.CAP_FFMPEG, fourcc, self._rate_hz, self._size
+        )
+        if not self._writer.isOpened():
+            raise PushlabError(
+                "this OpenCV cannot write MP4; install opencv-python-headless with pip"
+            )
 
 
 def _frame_count(path: Path) -> int:

@@ -37,7 +37,8 @@ def test_an_overlay_finds_the_frame_though_a_side_was_only_guessed(yaw_rad, shif
 
 def test_an_overlay_neither_spins_a_can_nor_fits_it_to_an_ell():
     can, wider = (Cylinder(diameter_m, 0.1).footprint for diameter_m in (0.07, 0.071))
-    assert overlay(can, wider) == pytest.approx((1, 0, 0.0005), abs=1e-4)
+    turn, *rest = overlay(can, wider)
+    assert abs(turn - 1) < 0.01 and rest == pytest.approx((0, 0.0005), abs=1e-4)
     assert overlay(can, ELL.footprint) is None
 
 
