@@ -1,7 +1,9 @@
-"""The manual works as written, page after page in one folder. support/manual.py has the rule."""
+"""The manual works as written, in one folder, in the README's order. See support/manual.py."""
 
+import functools
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -13,7 +15,11 @@ import pytest
 from pushlab.cli.main import COMMANDS, main
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+README = ROOT / "README.md"
+CONTENTS = re.findall(r"\((docs/\w+\.md)\)", README.read_text("utf-8").split("## Manual")[1])
+PAGES = list(
+    dict.fromkeys([README, *map(ROOT.joinpath, CONTENTS), *sorted(ROOT.glob("docs/*.md"))])
+)
 BLOCKS = [block for page in PAGES for block in manual.blocks_of(page)]
 OFFLINE_PAGES = [page for page in PAGES if any(b.is_offline for b in manual.blocks_of(page))]
 LONGEST_S = 900  # for a page, with every kernel still to compile
@@ -21,7 +27,7 @@ LONGEST_S = 900  # for a page, with every kernel still to compile
 
 @pytest.fixture(scope="module")
 def follow(tmp_path_factory):
-    """Runs a page with this `pushlab`, and with none of the user's recordings in reach."""
+    """Runs a page once, with this `pushlab`, and with none of the user's recordings in reach."""
     folder, home = tmp_path_factory.mktemp("manual"), tmp_path_factory.mktemp("home")
     command = home / "pushlab_bin/pushlab"
     command.parent.mkdir()
@@ -35,19 +41,26 @@ def follow(tmp_path_factory):
         "MPLBACKEND": "agg",
         "OPENBLAS_NUM_THREADS": "1",
     }
-    return lambda page: subprocess.run(
-        [sys.executable, manual.__file__, page],
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=LONGEST_S,
-    )
+
+    @functools.lru_cache(maxsize=None)
+    def run(page):
+        return subprocess.run(
+            [sys.executable, manual.__file__, page],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=LONGEST_S,
+        )
+
+    return run
 
 
 @pytest.mark.parametrize("page", OFFLINE_PAGES, ids=lambda page: page.name)
 def test_a_page_works_as_written(page, follow):
+    for earlier in OFFLINE_PAGES[: OFFLINE_PAGES.index(page)]:  # they make the files that it uses
+        follow(earlier)
     done = follow(page)
     assert done.returncode == 0, done.stderr
     offline = [f"== {block.place}" for block in manual.blocks_of(page) if block.is_offline]
@@ -61,10 +74,26 @@ def test_the_main_commands_and_functions_are_among_those_that_run():
     assert {"load_data", "evaluate", "train", "predict"} <= set(re.findall(r"pushlab\.(\w+)", code))
 
 
+def test_every_link_leads_to_a_file_and_a_heading():
+    results = ROOT / "docs/results.md"  # is written last, so go by the titles that it will have
+    titles = runpy.run_path(str(ROOT / "benchmarks/all.py"))["SECTIONS"].values()
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for name, anchor in manual.links_of(page):
+            target = page.parent / name if name else page
+            is_right = target.exists()
+            if is_right and anchor:
+                headings = titles if target == results else manual.headings_of(target)
+                is_right = anchor in map(manual.anchor_of, headings)
+            if not is_right:
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert not broken
+
+
 def test_no_example_hides_under_another_language():
     for block in BLOCKS:
         assert block.language in ("sh", "python", "yaml", "json", "xml", ""), block.place
-        example = re.search(r"^(\$ )?(pushlab \w|import pushlab)", block.text, re.MULTILINE)
+        example = re.search(r"^(\$ )?(pushlab [a-z-]|import pushlab)", block.text, re.MULTILINE)
         assert block.language or not example, f"{block.place} needs sh or python after its fence"
 
 
@@ -108,6 +137,8 @@ def test_a_stale_example_fails(text, complaint, follow, tmp_path):
         ("sh", "pushlab info ~/pushlab", False),
         ("sh", "pushlab info\nrosrun trainer evaluate", False),
         ("sh", "pushlab check", False),
+        ("sh", "pushlab check --learn-color", False),
+        ("sh", "pushlab check frames.bag", True),
         ("python", "import pushlab\nSIDES = (1, 2)\nSIDES.count(1) / 2", True),
         ("python", 'pushlab.load_data("PUSHES.csv")', False),
         ("python", "import rospy", False),

@@ -2,7 +2,7 @@
 
 An `sh` or `python` block is run unless it
 
-- needs ROS or hardware: it has a `ros...` command or `pushlab check`, or imports rospy;
+- needs ROS or hardware: it has a `ros...` command or a live `pushlab check`, or imports rospy;
 - sets up or measures: it has a command of SET_UP;
 - names a file of the reader's own: one under `~`, or one in capitals, as RUN.bag or FOLDER/.
 
@@ -23,7 +23,7 @@ SET_UP = r"source|scripts/\S+|\.ci/run|git|sudo|pip|catkin\w*|\S*python3?"
 
 _FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```\n", re.MULTILINE | re.DOTALL)
 _NOT_OFFLINE = {
-    "sh": re.compile(rf"^\s*(ros\w+|pushlab check|{SET_UP})(\s|$)", re.MULTILINE),
+    "sh": re.compile(rf"^\s*(ros\w+|pushlab check(?! \w)|{SET_UP})(\s|$)", re.MULTILINE),
     "python": re.compile(r"^\s*(import|from) rospy\b", re.MULTILINE),
 }
 _OWN_FILE = re.compile(r"""(?<![^\s"'=])(~/|[A-Z][A-Z_]+(\.[a-z]+(?![\w(])|/))""")
@@ -54,6 +54,20 @@ def blocks_of(page):
         yield Block(f"{page.name}:{line}", block[2], textwrap.dedent(block[3]), output)
 
 
+def links_of(page):
+    """The file and the anchor of each link within the repository. Either may be empty."""
+    return re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", _prose(page))
+
+
+def headings_of(page):
+    return re.findall(r"^#+ (.*)", _prose(page), re.MULTILINE)
+
+
+def anchor_of(heading):
+    """As GitHub makes it."""
+    return re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+
+
 def follow(page):
     """Run a page in the current folder. Its Python blocks share their names, as in a notebook."""
     names = {"__name__": "__main__"}
@@ -63,6 +77,10 @@ def follow(page):
         for line in block.output.splitlines():
             if not re.search(".*".join(map(re.escape, _bare(line).split("…"))), _bare(printed)):
                 sys.exit(f"{block.place} shows {line!r}, but prints:\n{printed}")
+
+
+def _prose(page):
+    return _FENCE.sub("", page.read_text(encoding="utf-8"))
 
 
 def _shell(block):
