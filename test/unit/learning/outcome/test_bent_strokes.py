@@ -34,11 +34,11 @@ def recorded(path, shape, *plays):
     return pushlab.load_data(path)
 
 
-def miss_m(model, shape, average=np.mean):
-    """The error over unseen stretches of 6 cm."""
+def miss_m(model, shape):
+    """The mean error over unseen stretches of 6 cm."""
     tips, poses = weave(shape, 14, seed=3)
     ends = [pushlab.rollout(model, poses[n], tips[n : n + 31])[-1] for n in range(60, 390, 30)]
-    return average(abs(planar(np.array(ends) - poses[90:420:30])))
+    return abs(planar(np.array(ends) - poses[90:420:30])).mean()
 
 
 @pytest.mark.parametrize("shape", [BOX, ELL], ids=str)
@@ -86,14 +86,13 @@ def test_straight_pushes_keep_their_rows(tmp_path):
 def test_recordings_of_two_shapes_stop_and_two_frames_on_one_object_pool(tmp_path):
     turned = Prism(ELL.outline[:, ::-1] * (1, -1) + 0.02, HEIGHT_M)
     for seed, (name, shape) in enumerate({"ell": ELL, "turned": turned, "tee": TEE}.items()):
-        recorded(tmp_path / f"{name}.bag", shape, weave(shape, 12, seed))
+        recorded(tmp_path / f"{name}.bag", shape, weave(shape, 25, seed))
     with pytest.raises(pushlab.PushlabError, match="different shapes"):
         pushlab.load_data(tmp_path / "ell.bag", tmp_path / "tee.bag")
     model = pushlab.train(
         pushlab.load_data(tmp_path / "ell.bag", tmp_path / "turned.bag"), "outcome"
     )
-    # From so little play, a stretch that ends by a corner may slip off it or not.
-    assert not model.support.mixed and miss_m(model, model.shape, np.median) < 0.001
+    assert not model.support.mixed and miss_m(model, model.shape) < 0.002
 
 
 def test_a_can_whose_turn_was_not_seen_gives_positions_and_claims_no_yaw(tmp_path):
