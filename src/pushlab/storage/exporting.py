@@ -84,8 +84,6 @@ def _pushes(parts: list[Part], _: str) -> tuple[list[str], Iterable[Table]]:
     table = join_with_blanks(
         _with_silhouettes(_marked(part.pushes, part, n), part) for n, part in enumerate(parts)
     )
-    if table and np.isnan(table["x0"]).all():  # the box tracker was off
-        table = {name: each for name, each in table.items() if (each == each).any()}
     if bent := _bent_pushes(parts):
         table[BENT] = np.where(np.isin(table["push"], bent), 1, table.get(BENT, 0))
     return list(table), [table] if table else []

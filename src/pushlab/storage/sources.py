@@ -18,6 +18,7 @@ from pushlab.columns import (
     RADIUS,
     SAMPLE_COLUMNS,
     SIDES,
+    STROKE,
     TEXT_COLUMNS,
     WHOLE_COLUMNS,
 )
@@ -178,8 +179,8 @@ def _from_table(file: CsvFile) -> Part:
     path, required = file.path, _kind(file)
     of_samples = required != PUSH_COLUMNS
     flags = [name for name in FLAGS if name in file.names and of_samples]
-    if not of_samples and {"t0", "origin", "yaw1"} <= set(file.names):
-        required = [name for name in required if name != "yaw1"]  # an export's unseen turn is blank
+    if not of_samples and {"t0", "origin", *PUSH_COLUMNS} <= set(file.names):
+        required = STROKE  # an export is blank where a turn was not seen, or the box not tracked
     table = file.table([*required, *flags])
     words = [name for name in table if not is_numeric(table[name]) and name not in TEXT_COLUMNS]
     table = {name: column for name, column in table.items() if name not in words}

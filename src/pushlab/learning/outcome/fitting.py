@@ -126,6 +126,11 @@ def finished(pushes: Table) -> tuple[Table, list[Note]]:
     if not row_count(pushes):
         raise PushlabError("there are no pushes; give recordings or a pushes CSV")
     pushes, notes = _with_seen_turns({name: np.asarray(column) for name, column in pushes.items()})
+    if "t0" in pushes and "x0" in pushes and np.isnan(pushes["x0"]).all():
+        raise PushlabError(
+            "the box was not tracked in these pushes, so their outcomes are unknown; "
+            "record with box.tracked on"
+        )
     numbers(pushes, PLAN_COLUMNS + END_POSE)
     if BENT in pushes and (bent := pushes[BENT] == 1).any():
         fix = "a table lacks their paths, so give their recording"
