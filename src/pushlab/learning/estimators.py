@@ -116,7 +116,8 @@ class SubgradientSVM(OnlineClassifier):
         self.random_state = random_state
 
     def _lane(self) -> tuple[float, ...]:
-        return _positive(self.C, "C"), _positive(self.rate, "rate"), 0  # no steps yet
+        cost = _positive(self.C, "C")
+        return cost, _positive(self.rate, "rate"), cost, 0  # no steps yet
 
     def _check_weights(self, weights: np.ndarray, x: np.ndarray) -> None:
         # Steps of up to 1 keep w an average of C y x. Those over 2 multiply its error instead.

@@ -50,16 +50,20 @@ def svm_steps(
     w: np.ndarray,
     cost: np.ndarray,
     rate: np.ndarray,
+    horizon: np.ndarray,
     t: np.ndarray,
 ) -> None:
-    """With r = rate / (1 + rate t / cost): w becomes (1 - r) w, plus r cost y x if y w.x <= 1."""
+    """With r = rate / (1 + rate t / horizon): w becomes (1 - r) w, plus r cost y x if y w.x <= 1.
+
+    The original report's horizon is the cost.
+    """
     zero, one = x.dtype.type(0), x.dtype.type(1)
     change, dot = _start(x, w)
     for row in range(len(x)):
         kind = kinds[row]
         for lane in range(len(dot)):
             y = signs[kind, lane]
-            r = abs(y) * rate[lane] * cost[lane] / (cost[lane] + rate[lane] * t[lane])
+            r = abs(y) * rate[lane] * horizon[lane] / (horizon[lane] + rate[lane] * t[lane])
             gain = r * cost[lane] * y
             change[2 * lane + 1] = gain if y * dot[lane] <= one else zero
             change[2 * lane] = one - r

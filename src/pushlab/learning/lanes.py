@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from typing import Callable, Sequence
 
@@ -11,6 +12,8 @@ EPOCHS = 100
 
 # Rows are gathered a block ahead of the kernel, which would wait out each cache miss in turn.
 _BLOCK_STEPS = 20_000
+_AVERAGED_BLOCKS = 40  # an averaged fit is looked at after each
+_UNSETTLED_SHARE = 0.25  # of those blocks are left out of the mean
 
 
 def fit_together(
@@ -20,12 +23,16 @@ def fit_together(
     kinds: np.ndarray,
     signs: np.ndarray,
     order: np.ndarray,
+    averaged: bool = False,
 ) -> np.ndarray:
     """Fit every setting to every problem in one pass, in x's precision.
 
     `steps` is one of kernels.py, and a setting is its last arguments. Row i's target in problem p
     is signs[kinds[i], p], and 0 leaves it out. `order` lists the rows to visit.
     Returns (settings, features + 1, problems), with the bias last.
+
+    The last weights are pulled about by the last few rows. `averaged` returns their mean over most
+    of the pass instead, which settles far sooner (Polyak and Juditsky, 1992).
     """
     problems, width = signs.shape[1], x.shape[1] + 1
     rows = np.zeros((len(x), width + width % 2), x.dtype)
@@ -33,9 +40,14 @@ def fit_together(
     lanes = np.ascontiguousarray(np.tile(signs, len(settings)), x.dtype)
     values = np.array(settings, x.dtype).T.repeat(problems, axis=1).copy()
     weights, kinds = np.zeros((rows.shape[1], lanes.shape[1]), x.dtype), kinds.astype(np.uint32)
-    for start in range(0, len(order), _BLOCK_STEPS):
-        block = order[start : start + _BLOCK_STEPS]
+    block_steps = math.ceil(len(order) / _AVERAGED_BLOCKS) if averaged else _BLOCK_STEPS
+    history = []
+    for start in range(0, len(order), block_steps):
+        block = order[start : start + block_steps]
         steps(rows.take(block, axis=0), kinds.take(block), lanes, weights, *values)
+        history.append(weights.copy())
+    if averaged:
+        weights = np.mean(history[int(_UNSETTLED_SHARE * len(history)) :], axis=0)
     return weights[:width].reshape(width, len(settings), problems).transpose(1, 0, 2).astype(float)
 
 

@@ -119,7 +119,8 @@ def test_a_rate_that_diverges_is_an_error_and_not_nan_weights():
 def test_each_lane_of_a_sweep_equals_its_own_fit(name, estimator, monkeypatch):
     monkeypatch.setattr(learners, "epochs_order", lambda rows, *_: np.tile(np.arange(rows), 3))
     x, y = overlapping()
-    folds, grid = np.arange(len(x)) // 40, LEARNERS[name].grid
+    folds, grid = np.arange(len(x)) // 40, [LEARNERS[name].untuned] * 2
+    grid[1] = {key: 0.5 * value for key, value in grid[0].items()}
     sweep = LEARNERS[name].sweep(grid, Problem(x, y, MIRRORED, seed=0), folds)
     for setting, scores, whole in zip(grid, *sweep):
         alone = estimator(**setting, shuffle=False, epochs=3)
@@ -128,6 +129,16 @@ def test_each_lane_of_a_sweep_equals_its_own_fit(name, estimator, monkeypatch):
             np.testing.assert_allclose(scores[held], np.outer(expected, [-1, 1]), atol=1e-2)
         expected = alone.fit(x, y).decision_function(x)
         np.testing.assert_allclose(whole.scores(x)[:, 1], expected, atol=1e-2)
+
+
+@pytest.mark.parametrize("name", ["amp", "svm"])
+def test_every_tuned_fit_finds_the_best_boundary_between_overlapping_classes(name):
+    y = np.arange(2000) % 2
+    x = np.random.default_rng(0).normal(size=(2000, 6))
+    x[:, 0] += y - 0.5
+    for setting in LEARNERS[name].grid:
+        scores = LEARNERS[name].fit(setting, Problem(x, y, MIRRORED, seed=0)).scores(x)[:, 1]
+        assert np.corrcoef(scores, x[:, 0])[0, 1] > 0.85
 
 
 def test_the_kernel_learners_sweep_equals_scikit_learns_ridge_on_the_same_landmarks():

@@ -7,7 +7,8 @@ from typing import Callable, NamedTuple
 
 from pushlab.data import Table
 from pushlab.learning.classify.evaluation import Evaluation, evaluate
-from pushlab.learning.classify.selection import ORIGINAL_METHOD, Method, Progress
+from pushlab.learning.classify.selection import ORIGINAL_METHOD, Method
+from pushlab.learning.threads import Progress
 from pushlab.motion.recipes import DEFAULT, ORIGINAL, Recipe
 
 # Splitting by push comes first, so that no later step is flattered by near copies.
@@ -17,7 +18,7 @@ _CHANGES = {
     "windowed": "windowed velocities",
     "box_frame": "contact in box frame",
     "scaled": "scaled features",
-    "tuned": "tuned C and rate",
+    "tuned": "tuned and averaged",
     "extended": "all spaces, learners",
 }
 

@@ -18,13 +18,12 @@ from pushlab.learning.classify.selection import (
     DEFAULT_METHOD,
     Candidate,
     Method,
-    Progress,
     Search,
-    in_threads,
     usable_spaces,
 )
 from pushlab.learning.spaces import SPACES
 from pushlab.learning.splits import FOLDS, TEST_SHARE, deal, held_out
+from pushlab.learning.threads import Progress, in_threads
 
 CURVE_SHARES = (0.05, 0.1, 0.2, 0.4, 0.7)
 CURVE_REPEATS = 3

@@ -5,6 +5,7 @@ Row i's target in problem p is signs[kinds[i], p].
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Callable, Dict, NamedTuple, Protocol, Sequence
 
@@ -21,6 +22,7 @@ Setting = Dict[str, float]
 MAX_NEIGHBOUR_POINTS = 5_000  # in many dimensions a search visits them all
 MAX_KERNEL_ROWS = 20_000
 LANDMARKS = 100
+_MIN_EPOCHS = 4
 _JITTER = 1e-10  # of the diagonal: landmarks that lie close make the matrix singular
 
 
@@ -35,7 +37,11 @@ class Learner(Protocol):
 
     @property
     def grid(self) -> Sequence[Setting]:
-        """The settings to try. An untuned recipe takes the first."""
+        """The settings to try."""
+
+    @property
+    def untuned(self) -> Setting:
+        """The one setting of a recipe that tries none. It is the original report's, if any."""
 
     def sweep(self, grid: Sequence[Setting], problem: Problem, folds: np.ndarray) -> Sweep: ...
 
@@ -62,12 +68,17 @@ class Problem:
 
 @dataclass(frozen=True)
 class Online:
-    """The kernels of our own estimators, with every fold, setting and problem in a lane."""
+    """The kernels of our own estimators, with every fold, setting and problem in a lane.
+
+    A setting with "steps" takes about so many, and averages its weights. Without, it runs as the
+    original report and the estimators do: for 100 epochs, keeping the last weights.
+    """
 
     title: str
     steps: Callable[..., None]
     arguments: Callable[[Setting], tuple[float, ...]]  # the kernel's last, for a setting
-    grid: Sequence[Setting]
+    grid: Sequence[Setting]  # they share a pass, and so their "steps"
+    untuned: Setting
 
     def sweep(self, grid: Sequence[Setting], problem: Problem, folds: np.ndarray) -> Sweep:
         count = folds.max() + 1
@@ -89,13 +100,16 @@ class Online:
         # Problems that are equal or opposite, as move and rotate are, are solved once.
         flips = problem.signs[0]
         distinct, which = np.unique(problem.signs * flips, axis=1, return_inverse=True)
+        averaged = "steps" in grid[0]
+        epochs = math.ceil(grid[0]["steps"] / len(folds)) if averaged else EPOCHS
         weights = fit_together(
             self.steps,
             [self.arguments(setting) for setting in grid],
             problem.x.astype(np.float32),  # twice as many lanes fit in a register
             folds * len(distinct) + problem.kinds,
             np.kron(uses, distinct),
-            epochs_order(len(folds), EPOCHS, problem.seed),
+            epochs_order(len(folds), max(epochs, _MIN_EPOCHS), problem.seed),
+            averaged,
         )
         by_fit = weights.reshape(len(grid), -1, uses.shape[1], distinct.shape[1])
         return by_fit[..., which.ravel()] * flips
@@ -104,6 +118,7 @@ class Online:
 class NearestNeighbours:
     title = "k-NN"
     grid: Sequence[Setting] = ({"k": 9},)
+    untuned = grid[0]
 
     def sweep(self, grid: Sequence[Setting], problem: Problem, folds: np.ndarray) -> Sweep:
         scores = np.empty_like(problem.targets)
@@ -125,6 +140,7 @@ class RadialBasis:
 
     title = "RBF"
     grid: Sequence[Setting] = ({"gamma": 0.3, "alpha": 0.01}, {"gamma": 1.5, "alpha": 0.01})
+    untuned = grid[0]
 
     def sweep(self, grid: Sequence[Setting], problem: Problem, folds: np.ndarray) -> Sweep:
         targets, fits = problem.targets, []
@@ -166,14 +182,29 @@ class RadialBasis:
         return lapack.dposv(gram + _JITTER * gram.diagonal().max() * np.eye(len(gram)), pull)[1]
 
 
-# A step is at most rate * C long, so a large C needs a small rate.
-_SVM_GRID = [{"C": 10.0, "rate": 1.0}] + [
-    {"C": cost, "rate": step / cost} for cost in (1e2, 1e3, 1e4, 1e5) for step in (0.01, 0.3)
-]
+def _svm_setting(cost: float, first_step: float, halved_after: int) -> Setting:
+    """A step is at most rate * C long, so a large C needs a small rate."""
+    rate = first_step / cost
+    return {"C": cost, "rate": rate, "horizon": rate * halved_after, "steps": 20_000}
+
+
+def _svm_arguments(setting: Setting) -> tuple[float, ...]:
+    return setting["C"], setting["rate"], setting.get("horizon", setting["C"]), 0
+
+
+# Where classes overlap, the steps must shrink soon. Where they barely part, w has far to go.
+_SVM_GRID = [_svm_setting(cost, 0.1, 300) for cost in (1e1, 1e2, 1e3, 1e5)]
+_SVM_GRID.append(_svm_setting(1e4, 1.0, 10_000))
 
 LEARNERS: dict[str, Learner] = {
-    "amp": Online("AMP", perceptron_steps, lambda setting: (setting["margin"],), [{"margin": 1.0}]),
-    "svm": Online("SVM", svm_steps, lambda setting: (setting["C"], setting["rate"], 0), _SVM_GRID),
+    "amp": Online(
+        "AMP",
+        perceptron_steps,
+        lambda setting: (setting["margin"],),
+        grid=[{"margin": 1.0, "steps": 10_000}],
+        untuned={"margin": 1.0},
+    ),
+    "svm": Online("SVM", svm_steps, _svm_arguments, _SVM_GRID, untuned={"C": 10.0, "rate": 1.0}),
     "knn": NearestNeighbours(),
     "rbf": RadialBasis(),
 }

@@ -56,12 +56,8 @@ class MotionModel:
         Unless a space is named, the choice is among DEFAULT_SPACES.
         """
         from pushlab.learning.classify.caveats import caveats
-        from pushlab.learning.classify.selection import (
-            DEFAULT_METHOD,
-            Search,
-            in_threads,
-            usable_spaces,
-        )
+        from pushlab.learning.classify.selection import DEFAULT_METHOD, Search, usable_spaces
+        from pushlab.learning.threads import in_threads
 
         samples = labelled_samples(dataset.samples)
         names = DEFAULT_SPACES if space is None else [checked_space_name(space)]

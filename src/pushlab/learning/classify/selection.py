@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Callable, Iterable, NamedTuple, Sequence, TypeVar
+from typing import Iterable, NamedTuple, Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pushlab.columns import MOTION_COLUMNS
 from pushlab.errors import PushlabError
@@ -20,11 +17,6 @@ from pushlab.learning.spaces import NINE_SPACES, SPACES
 from pushlab.learning.splits import FOLDS, deal, thin
 
 MAX_CROSS_VALIDATION_ROWS = 5_000
-MAX_THREADS = 8
-
-Progress = Callable[[int, int], None]  # jobs done, and jobs in all
-Job = TypeVar("Job")
-Output = TypeVar("Output")
 
 
 class Method(NamedTuple):
@@ -112,7 +104,7 @@ class Search:
 
     def candidates(self, space: str, learner: str, problem: Problem) -> list[Candidate]:
         """Return the best setting with independent labels and, if it differs, with joint ones."""
-        grid = LEARNERS[learner].grid[: None if self.method.tuned else 1]
+        grid = LEARNERS[learner].grid if self.method.tuned else [LEARNERS[learner].untuned]
         scores, fits = LEARNERS[learner].sweep(grid, problem.select(self._rows), self._folds)
         whole_fits = fits if self._rows.all() else ()
         basic = set(SPACES[space].columns(self.samples.table)) <= set(MOTION_COLUMNS)
@@ -163,20 +155,3 @@ def usable_spaces(samples: Samples, names: Sequence[str]) -> tuple[list[str], di
             "give recordings or a CSV that have it"
         )
     return [name for name in names if name not in lacking], lacking
-
-
-def core_count() -> int:
-    return min(os.cpu_count() or 1, MAX_THREADS)
-
-
-def in_threads(
-    work: Callable[[Job], Output], jobs: Sequence[Job], progress: Progress | None = None
-) -> list[Output]:
-    """Run jobs on every core. BLAS keeps to one thread, so the core count changes no result."""
-    outputs = []
-    with threadpool_limits(1), ThreadPoolExecutor(core_count()) as pool:
-        for output in pool.map(work, jobs):
-            outputs.append(output)
-            if progress:
-                progress(len(outputs), len(jobs))
-    return outputs
