@@ -26,12 +26,13 @@ from pushlab.learning.outcome.strokes import (
 from pushlab.learning.outcome.support import Support
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty, misfit_margins_m, widened_m
+from pushlab.learning.threads import in_threads
 from pushlab.notes import Note
 from pushlab.shapes.overlay import Overlay, overlay
 from pushlab.shapes.shape import Shape
 from pushlab.sizes import Size
 
-_BATCH = 4096
+_BATCH = 1024
 _NO_TURN_RAD = 1e-3  # what is not seen to turn goes neither left nor right
 _GLITCH_SHARE = 0.1  # of measured pushes may seem to start inside the box
 
@@ -133,9 +134,11 @@ class OutcomeModel:
             )
 
     def predict_strokes(self, strokes: Strokes, corrected: bool = True) -> Table:
-        starts = range(0, max(len(strokes.start), 1), _BATCH)
-        tables = [self._predict(strokes.take(slice(i, i + _BATCH)), corrected) for i in starts]
-        return tables[0] if len(tables) == 1 else join_tables(tables)
+        if len(strokes.start) <= _BATCH:
+            return self._predict(strokes, corrected)
+        starts = range(0, len(strokes.start), _BATCH)
+        batches = [strokes.take(slice(i, i + _BATCH)) for i in starts]
+        return join_tables(in_threads(lambda batch: self._predict(batch, corrected), batches))
 
     def expected(self, strokes: Strokes, corrected: bool = True) -> Expectation:
         """The motions alone, without intervals or chances."""

@@ -11,6 +11,9 @@ angular velocity is scaled by the radii of gyration (see _Twist). The gyroscopic
 
 The table frame is the box's before the push, with its origin on the table. The box frame moves with
 the box, and has its origin at the centre of mass.
+
+Within a stroke each impulse waits for the last, which leaves the processor mostly idle. So several
+strokes are made side by side, each in a *lane*, and the solver's innermost loop is over the lanes.
 """
 
 from __future__ import annotations
@@ -27,6 +30,7 @@ from pushlab.learning.outcome.strokes import Strokes
 
 _GRAVITY_M_S2 = 9.81
 
+_LANES = 16
 _MARKER = -1  # the last contact; the others are the feet
 _NORMAL, _TANGENT_A, _TANGENT_B = range(3)  # a contact's rows
 
@@ -99,28 +103,44 @@ class _Marker(NamedTuple):
     radius_m: float
 
 
+class _Lanes(NamedTuple):
+    """Each has one entry or row for each stroke that is being made."""
+
+    boxes: list[_Box]
+    poses: list[_Pose]
+    feet: np.ndarray  # this and the edges are _base's
+    foot_counts: np.ndarray
+    edges_per_m: np.ndarray
+    places: np.ndarray  # of the marker, before each step and after the last
+    steps: np.ndarray
+
+
 class _Contacts(NamedTuple):
-    jacobian: np.ndarray  # (contacts, rows, 6): from a twist to the box's speed along each row
-    targets_m_s: np.ndarray  # (contacts, rows): the speeds that would leave no gap and no slip
-    impulses: np.ndarray  # (contacts, rows)
+    jacobian: np.ndarray  # (lanes, contacts, rows, 6): from a twist to the speed along each row
+    targets_m_s: np.ndarray  # (lanes, contacts, rows): the speeds that leave no gap and no slip
+    impulses: np.ndarray  # (lanes, contacts, rows)
+    present: np.ndarray  # (lanes, contacts): which take part in this step
 
 
 @kernel
 def simulate(strokes: Strokes, material: Material, constants: Constants) -> Leaning:
     """Make each stroke, and let the box settle. Every stroke needs a speed and a radius above 0."""
-    motions, lean = np.empty((len(strokes.path), 3)), np.empty(len(strokes.path))
-    for i in range(len(strokes.path)):
-        pose, lean[i] = _push(strokes, i, material, constants)
-        motions[i, 0], motions[i, 1] = pose.position.x, pose.position.y
-        # The turn about the vertical that is nearest to the rotation, however the box is tilted.
-        sine, cosine = pose.table_y.x - pose.table_x.y, pose.table_x.x + pose.table_y.y
-        motions[i, 2] = math.atan2(sine, cosine)
+    count = len(strokes.path)
+    motions, lean = np.empty((count, 3)), np.empty(count)
+    for first in range(0, count, _LANES):
+        rows = np.arange(first, min(first + _LANES, count))
+        poses, lean[rows] = _push(strokes, rows, material, constants)
+        for lane, pose in enumerate(poses):
+            # The turn about the vertical that is nearest to the rotation, however it is tilted.
+            sine, cosine = pose.table_y.x - pose.table_x.y, pose.table_x.x + pose.table_y.y
+            motions[rows[lane]] = pose.position.x, pose.position.y, math.atan2(sine, cosine)
     return Leaning(motions, lean)
 
 
 @kernel
-def _box(polygon: int, half_size: complex, height_m: float, mass_height_share: float) -> _Box:
+def _box(strokes: Strokes, i: int, mass_height_share: float) -> _Box:
     """It has the inertia of a uniform prism, wherever its centre of mass is."""
+    polygon, half_size, height_m = strokes.polygon[i], strokes.half_size[i], strokes.box_height_m[i]
     x, y, z = half_size.real, half_size.imag, height_m / 2
     inverse_gyration = _Vector(
         math.sqrt(3 / (y * y + z * z)),
@@ -160,51 +180,89 @@ def _even_steps(path: np.ndarray, longest_m: float) -> np.ndarray:
 
 
 @kernel
-def _push(
-    strokes: Strokes, i: int, material: Material, constants: Constants
-) -> tuple[_Pose, float]:
-    """Return the box's last pose after stroke i, and its lean as in Leaning."""
-    polygons, height_m = strokes.polygons, strokes.box_height_m[i]
-    box = _box(strokes.polygon[i], strokes.half_size[i], height_m, material.mass_height_share)
-    feet, edges_per_m = _base(box, polygons)
-    places = _even_steps(strokes.path[i], strokes.speed_m_s[i] * constants.step_s)
-    steps, step_m = len(places) - 1, abs(places[1] - places[0])
-    tip_height_m, radius_m = strokes.tip_height_m[i], strokes.marker_radius_m[i]
-    step_s, half_size_m = constants.step_s, box.half_size_m
-    pose = _Pose(
-        position=_Vector(0.0, 0.0, box.mass_height_m),
-        table_x=_Vector(1.0, 0.0, 0.0),
-        table_y=_Vector(0.0, 1.0, 0.0),
-        table_z=_Vector(0.0, 0.0, 1.0),
-    )
-    twist = _Twist(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    gravity = _Twist(0.0, 0.0, -_GRAVITY_M_S2, 0.0, 0.0, 0.0)
-    shape = (len(feet) + 1, 3)
-    contacts = _Contacts(np.zeros((*shape, 6)), np.zeros(shape), np.zeros(shape))
-    greatest_lean, moving = 0.0, False
-    for k in range(steps + int(constants.settling_steps)):
-        near = k < steps
-        if near:
-            marker = _Marker(places[k], places[k + 1] - places[k], step_m, tip_height_m, radius_m)
-            near = _set_marker_contact(contacts, box, polygons, pose, marker, step_s)
-        if not (near or moving):
-            continue
-        _set_foot_contacts(contacts, box, feet, pose, step_s)
-        twist = _add_twist(twist, step_s, gravity)
-        twist = _solve(contacts, near, twist, material, int(constants.sweeps))
-        pose = _advanced(pose, twist, box, step_s)
+def _padded(parts: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Complex arrays as the rows of one, and their lengths."""
+    lengths = np.array([len(part) for part in parts])
+    rows = np.zeros((len(parts), lengths.max()), np.complex128)
+    for row, part in enumerate(parts):
+        rows[row, : len(part)] = part
+    return rows, lengths
 
-        up, lean = pose.table_z, 0.0
-        for edge in edges_per_m:
-            lean = max(lean, -(up.x * edge.real + up.y * edge.imag))
-        lean *= box.mass_height_m / up.z
-        if lean > constants.fallen_lean:
-            left = max(steps - k, 0) * step_m / (half_size_m.x + half_size_m.y)
-            return _fallen(pose, box), constants.fallen_lean + left
-        greatest_lean = max(greatest_lean, lean)
-        squared_speed = twist.vx**2 + twist.vy**2 + twist.wz**2
-        moving = lean > constants.resting_lean or squared_speed > constants.resting_speed_m_s**2
-    return pose, greatest_lean
+
+@kernel
+def _set_up(strokes: Strokes, rows: np.ndarray, material: Material, step_s: float) -> _Lanes:
+    """Apart from _push: where there is a comprehension, numba drops writes to a tuple's arrays."""
+    boxes = [_box(strokes, i, material.mass_height_share) for i in rows]
+    bases = [_base(box, strokes.polygons) for box in boxes]
+    ways = [_even_steps(strokes.path[i], strokes.speed_m_s[i] * step_s) for i in rows]
+    feet, foot_counts = _padded([base[0] for base in bases])
+    edges_per_m, _ = _padded([base[1] for base in bases])
+    places, place_counts = _padded(ways)
+    poses = [_upright(box) for box in boxes]
+    return _Lanes(boxes, poses, feet, foot_counts, edges_per_m, places, place_counts - 1)
+
+
+@kernel
+def _push(
+    strokes: Strokes, rows: np.ndarray, material: Material, constants: Constants
+) -> tuple[list[_Pose], np.ndarray]:
+    """Return the box's last pose after each of some strokes, and its lean as in Leaning."""
+    polygons, step_s, lanes = strokes.polygons, constants.step_s, len(rows)
+    boxes, poses, feet, foot_counts, edges_per_m, places, steps = _set_up(
+        strokes, rows, material, step_s
+    )
+    steps_m, twists = np.abs(places[:, 1] - places[:, 0]), np.zeros((lanes, 6))
+    heights_m, radii_m = strokes.tip_height_m[rows], strokes.marker_radius_m[rows]
+    shape = (lanes, feet.shape[1] + 1, 3)
+    contacts = _Contacts(
+        np.zeros((*shape, 6)), np.zeros(shape), np.zeros(shape), np.zeros(shape[:2], np.bool_)
+    )
+    greatest_lean, moving = np.zeros(lanes), np.zeros(lanes, np.bool_)
+    ends, stepping = steps + int(constants.settling_steps), np.empty(lanes, np.int64)
+    for k in range(ends.max()):
+        count = 0
+        for lane in range(lanes):
+            if k >= ends[lane]:
+                continue
+            box, pose, near = boxes[lane], poses[lane], k < steps[lane]
+            if near:
+                place, step = places[lane, k], places[lane, k + 1] - places[lane, k]
+                marker = _Marker(place, step, steps_m[lane], heights_m[lane], radii_m[lane])
+                near = _set_marker_contact(contacts, lane, box, polygons, pose, marker, step_s)
+            if near or moving[lane]:
+                contacts.present[lane, _MARKER] = near
+                for foot in range(foot_counts[lane]):
+                    _set_foot_contact(contacts, lane, foot, feet[lane, foot], box, pose, step_s)
+                stepping[count], count = lane, count + 1
+
+        _solve(contacts, twists, stepping[:count], material, constants)
+        for lane in stepping[:count]:
+            box, twist = boxes[lane], _stored_twist(twists, (lane,))
+            pose = poses[lane] = _advanced(poses[lane], twist, box, step_s)
+            lean = _lean(pose, box, edges_per_m, lane)
+            if lean > constants.fallen_lean:
+                size_m = box.half_size_m.x + box.half_size_m.y
+                lean = constants.fallen_lean + max(steps[lane] - k, 0) * steps_m[lane] / size_m
+                poses[lane], ends[lane] = _fallen(pose, box), k
+            greatest_lean[lane] = max(greatest_lean[lane], lean)
+            sliding = twist.vx**2 + twist.vy**2 + twist.wz**2 > constants.resting_speed_m_s**2
+            moving[lane] = sliding or lean > constants.resting_lean
+    return poses, greatest_lean
+
+
+@kernel
+def _upright(box: _Box) -> _Pose:
+    axes = _Vector(1.0, 0.0, 0.0), _Vector(0.0, 1.0, 0.0), _Vector(0.0, 0.0, 1.0)
+    return _Pose(_Vector(0.0, 0.0, box.mass_height_m), *axes)
+
+
+@inner_kernel
+def _lean(pose: _Pose, box: _Box, edges_per_m: np.ndarray, lane: int) -> float:
+    up, most = pose.table_z, 0.0
+    for each in range(edges_per_m.shape[1]):
+        edge = edges_per_m[lane, each]
+        most = max(most, -(up.x * edge.real + up.y * edge.imag))
+    return most * (box.mass_height_m / up.z)
 
 
 @kernel
@@ -216,25 +274,31 @@ def _fallen(pose: _Pose, box: _Box) -> _Pose:
 
 
 @inner_kernel
-def _set_foot_contacts(
-    contacts: _Contacts, box: _Box, feet: np.ndarray, pose: _Pose, step_s: float
+def _set_foot_contact(
+    contacts: _Contacts, lane: int, foot: int, place: complex, box: _Box, pose: _Pose, step_s: float
 ) -> None:
     """A foot may sink as far as the table in this step, and should not slip."""
-    for foot in range(len(feet)):
-        arm = _Vector(feet[foot].real, feet[foot].imag, -box.mass_height_m)
-        up = _jacobian_row(box, arm, _Vector(0.0, 0.0, 1.0), pose.table_z)
-        along_x = _jacobian_row(box, arm, _Vector(1.0, 0.0, 0.0), pose.table_x)
-        along_y = _jacobian_row(box, arm, _Vector(0.0, 1.0, 0.0), pose.table_y)
-        _store_row(contacts.jacobian, foot, _NORMAL, up)
-        _store_row(contacts.jacobian, foot, _TANGENT_A, along_x)
-        _store_row(contacts.jacobian, foot, _TANGENT_B, along_y)
-        gap_m = pose.position.z + _dot(pose.table_z, arm)
-        contacts.targets_m_s[foot, _NORMAL] = -gap_m / step_s
+    arm = _Vector(place.real, place.imag, -box.mass_height_m)
+    up = _jacobian_row(box, arm, _Vector(0.0, 0.0, 1.0), pose.table_z)
+    along_x = _jacobian_row(box, arm, _Vector(1.0, 0.0, 0.0), pose.table_x)
+    along_y = _jacobian_row(box, arm, _Vector(0.0, 1.0, 0.0), pose.table_y)
+    _store_twist(contacts.jacobian, (lane, foot, _NORMAL), up)
+    _store_twist(contacts.jacobian, (lane, foot, _TANGENT_A), along_x)
+    _store_twist(contacts.jacobian, (lane, foot, _TANGENT_B), along_y)
+    gap_m = pose.position.z + _dot(pose.table_z, arm)
+    contacts.targets_m_s[lane, foot, _NORMAL] = -gap_m / step_s
+    contacts.present[lane, foot] = True
 
 
 @inner_kernel
 def _set_marker_contact(
-    contacts: _Contacts, box: _Box, polygons: Polygons, pose: _Pose, marker: _Marker, step_s: float
+    contacts: _Contacts,
+    lane: int,
+    box: _Box,
+    polygons: Polygons,
+    pose: _Pose,
+    marker: _Marker,
+    step_s: float,
 ) -> bool:
     """The box's nearest point should keep pace with the marker in this step, less the gap to it.
 
@@ -258,11 +322,13 @@ def _set_marker_contact(
     arm, along = _add(center, distance_m, normal), _Vector(out_y, -out_x, 0.0)
     for row, in_box in enumerate((normal, along, _cross(normal, along))):
         direction = _to_table(pose, in_box)
-        _store_row(contacts.jacobian, _MARKER, row, _jacobian_row(box, arm, direction, in_box))
+        _store_twist(
+            contacts.jacobian, (lane, _MARKER, row), _jacobian_row(box, arm, direction, in_box)
+        )
         advance_m = direction.x * marker.step.real + direction.y * marker.step.imag
-        contacts.targets_m_s[_MARKER, row] = advance_m / step_s
+        contacts.targets_m_s[lane, _MARKER, row] = advance_m / step_s
     recovery_m = min(-gap_m, _MAX_RECOVERY_STEPS * marker.step_m)
-    contacts.targets_m_s[_MARKER, _NORMAL] += recovery_m / step_s
+    contacts.targets_m_s[lane, _MARKER, _NORMAL] += recovery_m / step_s
     return True
 
 
@@ -274,48 +340,67 @@ def _jacobian_row(box: _Box, arm: _Vector, in_table: _Vector, in_box: _Vector) -
     return _Twist(in_table.x, in_table.y, in_table.z, wx, wy, wz)
 
 
-@kernel
+@inner_kernel
 def _solve(
-    contacts: _Contacts, with_marker: bool, twist: _Twist, material: Material, sweeps: int
-) -> _Twist:
-    """Update the impulses by projected Gauss-Seidel, and return the twist with them added.
+    contacts: _Contacts,
+    twists: np.ndarray,
+    lanes: np.ndarray,
+    material: Material,
+    constants: Constants,
+) -> None:
+    """Add gravity and the impulses to some lanes' twists, by projected Gauss-Seidel.
 
-    Each contact in turn takes the normal impulse that meets its target, or none if that would pull,
-    and then the friction that this load allows. Few sweeps suffice, because they start from the
-    last step's impulses, as in Catto, "Iterative dynamics with temporal coherence" (2005).
+    Few sweeps suffice, because they start from the last step's impulses, as in Catto, "Iterative
+    dynamics with temporal coherence" (2005).
     """
-    jacobian, targets_m_s, impulses = contacts
-    feet = len(impulses) - 1
-    count = feet + 1 if with_marker else feet
-    impulses[count:] = 0
-    for c in range(count):
-        for row in range(3):
-            twist = _add_twist(twist, impulses[c, row], _stored_row(jacobian, c, row))
-    for _ in range(sweeps):
+    jacobian, _, impulses, present = contacts
+    count, gravity = present.shape[1], _Twist(0.0, 0.0, -_GRAVITY_M_S2, 0.0, 0.0, 0.0)
+    for lane in lanes:
+        twist = _add_twist(_stored_twist(twists, (lane,)), constants.step_s, gravity)
         for c in range(count):
-            normal, old_load = _stored_row(jacobian, c, _NORMAL), impulses[c, _NORMAL]
-            shortfall_m_s = targets_m_s[c, _NORMAL] - _dot_twists(normal, twist)
-            load = max(old_load + shortfall_m_s * (1 / _dot_twists(normal, normal)), 0.0)
-            if load == 0 and old_load == 0:
-                continue
-            twist = _add_twist(twist, load - old_load, normal)
+            for row in range(3):
+                impulse = impulses[lane, c, row] = impulses[lane, c, row] * present[lane, c]
+                twist = _add_twist(twist, impulse, _stored_twist(jacobian, (lane, c, row)))
+        _store_twist(twists, (lane,), twist)
+    for _ in range(int(constants.sweeps)):
+        for c in range(count):
+            is_marker = c == count - 1
+            friction = material.marker_friction if is_marker else material.table_friction
+            creep_m_s = material.marker_creep_m_s if is_marker else material.table_creep_m_s
+            for lane in lanes:
+                if present[lane, c]:
+                    _relax(contacts, twists, lane, c, friction, creep_m_s)
 
-            a, b = _stored_row(jacobian, c, _TANGENT_A), _stored_row(jacobian, c, _TANGENT_B)
-            old_a, old_b = impulses[c, _TANGENT_A], impulses[c, _TANGENT_B]
-            friction = material.marker_friction if c == feet else material.table_friction
-            new_a, new_b = _friction_impulse(
-                old_a,
-                old_b,
-                slip_a=targets_m_s[c, _TANGENT_A] - _dot_twists(a, twist),
-                slip_b=targets_m_s[c, _TANGENT_B] - _dot_twists(b, twist),
-                inverse_mass=max(_dot_twists(a, a), _dot_twists(b, b)),
-                limit=friction * load,
-                creep_m_s=material.marker_creep_m_s if c == feet else material.table_creep_m_s,
-            )
-            twist = _add_twist(_add_twist(twist, new_a - old_a, a), new_b - old_b, b)
-            impulses[c, _NORMAL] = load
-            impulses[c, _TANGENT_A], impulses[c, _TANGENT_B] = new_a, new_b
-    return twist
+
+@inner_kernel
+def _relax(
+    contacts: _Contacts, twists: np.ndarray, lane: int, c: int, friction: float, creep_m_s: float
+) -> None:
+    """Contact c takes the load that meets its target, unless that would pull; then its friction."""
+    jacobian, targets_m_s, impulses, _ = contacts
+    twist, normal = _stored_twist(twists, (lane,)), _stored_twist(jacobian, (lane, c, _NORMAL))
+    old_load = impulses[lane, c, _NORMAL]
+    shortfall_m_s = targets_m_s[lane, c, _NORMAL] - _dot_twists(normal, twist)
+    load = max(old_load + shortfall_m_s * (1 / _dot_twists(normal, normal)), 0.0)
+    if load == 0 and old_load == 0:
+        return
+    twist = _add_twist(twist, load - old_load, normal)
+
+    a = _stored_twist(jacobian, (lane, c, _TANGENT_A))
+    b = _stored_twist(jacobian, (lane, c, _TANGENT_B))
+    old_a, old_b = impulses[lane, c, _TANGENT_A], impulses[lane, c, _TANGENT_B]
+    new_a, new_b = _friction_impulse(
+        old_a,
+        old_b,
+        slip_a=targets_m_s[lane, c, _TANGENT_A] - _dot_twists(a, twist),
+        slip_b=targets_m_s[lane, c, _TANGENT_B] - _dot_twists(b, twist),
+        inverse_mass=max(_dot_twists(a, a), _dot_twists(b, b)),
+        limit=friction * load,
+        creep_m_s=creep_m_s,
+    )
+    _store_twist(twists, (lane,), _add_twist(_add_twist(twist, new_a - old_a, a), new_b - old_b, b))
+    impulses[lane, c, _NORMAL] = load
+    impulses[lane, c, _TANGENT_A], impulses[lane, c, _TANGENT_B] = new_a, new_b
 
 
 @kernel
@@ -415,19 +500,13 @@ def _dot_twists(a: _Twist, b: _Twist) -> float:
     return (a.vx * b.vx + a.vy * b.vy) + (a.vz * b.vz + a.wx * b.wx) + (a.wy * b.wy + a.wz * b.wz)
 
 
-@kernel
-def _store_row(jacobian: np.ndarray, contact: int, row: int, values: _Twist) -> None:
+@inner_kernel
+def _store_twist(array: np.ndarray, at: tuple[int, ...], values: _Twist) -> None:
     for column in range(len(values)):
-        jacobian[contact, row, column] = values[column]
+        array[(*at, column)] = values[column]
 
 
-@kernel
-def _stored_row(jacobian: np.ndarray, contact: int, row: int) -> _Twist:
-    return _Twist(
-        vx=jacobian[contact, row, 0],
-        vy=jacobian[contact, row, 1],
-        vz=jacobian[contact, row, 2],
-        wx=jacobian[contact, row, 3],
-        wy=jacobian[contact, row, 4],
-        wz=jacobian[contact, row, 5],
-    )
+@inner_kernel
+def _stored_twist(array: np.ndarray, at: tuple[int, ...]) -> _Twist:
+    vx, vy, vz = array[(*at, 0)], array[(*at, 1)], array[(*at, 2)]
+    return _Twist(vx, vy, vz, array[(*at, 3)], array[(*at, 4)], array[(*at, 5)])

@@ -6,6 +6,8 @@ that the planar prior holds. The other strokes go to rigid_body, whose material 
 
 from __future__ import annotations
 
+import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +17,7 @@ from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.prior import yaw_as_length
 from pushlab.learning.outcome.rigid_body import Leaning, Material
 from pushlab.learning.outcome.strokes import Strokes
+from pushlab.learning.threads import core_count
 
 # Before any data the material is log-normal. The search is in sigmas: log(value / guess) / spread.
 _GUESS = Material(
@@ -43,6 +46,7 @@ _MAX_SIGMAS = 4.0  # keeps the centre of mass inside the box
 
 _TELLING_SHARE = 0.8  # of the half-depth: a lower push shows nothing of tipping, on a usual table
 _MAX_PUSHES, _MAX_EVALUATIONS = 300, 80  # bound the time: each evaluation simulates every push
+_PUSHES_A_THREAD = 80
 _USUAL_ERROR = 0.04  # in half-diagonals of the box; a push with more counts as an outlier
 _MISSED_FALL_ERROR = 1.0  # likewise: to miss a fall is as bad as to be far out
 
@@ -67,19 +71,22 @@ class Tipping:
             return cls(_GUESS, constants)
         from scipy.optimize import minimize  # slow to load, and a flat box never needs it
 
-        strokes, motions, toppled = strokes.take(high), motions[high], toppled[high]
+        shares = np.array_split(high, math.ceil(len(high) / _PUSHES_A_THREAD))
+        parts = [(strokes.take(rows), motions[rows], toppled[rows]) for rows in shares]
 
         def cost(sigmas: np.ndarray) -> float:
             """The negative log posterior."""
             tipping = cls(_material(sigmas), constants)
-            return tipping._misfit(strokes, motions, toppled) + float(sigmas @ sigmas) / 2
+            misfits = pool.map(lambda part: tipping._misfit(*part), parts)
+            return sum(misfits) + float(sigmas @ sigmas) / 2
 
         # The cost is flat wherever no push tips the box, so the table's friction is scanned first.
         table_friction_axis = np.array(Material._fields) == "table_friction"
-        start = min(np.outer(_SCANNED_SIGMAS, table_friction_axis), key=cost)
-        simplex = np.vstack([start, start + np.diag(_FIRST_STEPS_SIGMAS)])
-        options = {"initial_simplex": simplex, "maxfev": _MAX_EVALUATIONS}
-        best = minimize(cost, start, method="Nelder-Mead", options=options).x
+        with ThreadPoolExecutor(core_count()) as pool:
+            start = min(np.outer(_SCANNED_SIGMAS, table_friction_axis), key=cost)
+            simplex = np.vstack([start, start + np.diag(_FIRST_STEPS_SIGMAS)])
+            options = {"initial_simplex": simplex, "maxfev": _MAX_EVALUATIONS}
+            best = minimize(cost, start, method="Nelder-Mead", options=options).x
         return cls(_material(best), constants)
 
     def applies(self, strokes: Strokes) -> np.ndarray:
