@@ -1,8 +1,9 @@
-"""`pushlab track` beside just decoding the same bag, and its memory as the bag grows.
-
-Each is timed as a whole process, start-up included, and keeps its best of several runs. Just
-decoding is rosbags and OpenCV in a plain loop. The simulated bags repeat one rendered session.
-Then the CPU time of registering one depth image, for the sizes of common cameras.
+"""`pushlab track` beside a script that only decodes the same bag: rosbags reads it, and OpenCV
+turns each image into colour or metres, on as many threads as `track` has for that. Each is a whole
+process, start-up included, with Python's bytecode and numba's kernels cached, and keeps its best of
+two runs. The simulated bags repeat one rendered session of 640 x 480 frames, either raw, or as JPEG
+and PNG. `track` must also load numba, which dominates a short bag, and follow the box and the
+marker from frame to frame on one thread, which dominates when raw images leave nothing to decode.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from common import aimed, print_table
 
 from pushlab.camera import sensor_messages
 from pushlab.camera.reprojection import register
@@ -23,24 +25,33 @@ from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.data import Camera
 from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
-from pushlab.storage.camera_bag import CameraBagWriter
+from pushlab.storage.camera_bag import CameraBagWriter, decoding_threads
 
 REGISTRATIONS = 50
+AIM = 1.3
 JUST_DECODE = """
 import sys, cv2, numpy as np
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from rosbags.rosbag1 import Reader
 from rosbags.typesys import Stores, get_typestore
-store = get_typestore(Stores.ROS1_NOETIC)
-with Reader(sys.argv[1]) as bag:
+
+def decode(image):
+    if hasattr(image, "format"):
+        pixels = cv2.imdecode(image.data[12 * ("Depth" in image.format):], cv2.IMREAD_UNCHANGED)
+    else:
+        pixels = image.data.view(np.uint16 if image.encoding == "16UC1" else np.uint8)
+    return pixels * np.float32(0.001) if pixels.dtype == np.uint16 else pixels
+
+store, ahead = get_typestore(Stores.ROS1_NOETIC), deque()
+with Reader(sys.argv[1]) as bag, ThreadPoolExecutor(int(sys.argv[2])) as pool:
     for connection, _, raw in bag.messages([c for c in bag.connections if "Image" in c.msgtype]):
-        image = store.deserialize_ros1(raw, connection.msgtype)
-        if "Compressed" in connection.msgtype:
-            pixels = cv2.imdecode(image.data[12 * ("Depth" in image.format):], cv2.IMREAD_UNCHANGED)
-        else:
-            pixels = image.data.view(np.uint16 if image.encoding == "16UC1" else np.uint8)
-        if pixels.dtype == np.uint16:
-            pixels = pixels * np.float32(0.001)
+        ahead.append(pool.submit(decode, store.deserialize_ros1(raw, connection.msgtype)))
+        if len(ahead) > 16:
+            ahead.popleft().result()
 """
+# Both programs get the same memory allocator and garbage collector.
+TUNED = "from pushlab.process import tune_process; tune_process()"
 # A child's ru_maxrss starts from its parent's, so the child reports its own peak.
 TRACK = """
 import sys
@@ -95,14 +106,16 @@ def timed(program, *arguments):
     return time.perf_counter() - start_s, out
 
 
-def report(name, frames, bag, folder, runs):
-    decoding_s = min(timed(JUST_DECODE, bag)[0] for _ in range(runs))
-    track_s, out = min(timed(TRACK, bag, folder / f"{name} {frames} {k}.bag") for k in range(runs))
-    print(
-        f"| {name} | {frames} | {decoding_s:.2f} | {track_s:.2f} | {track_s / decoding_s:.2f} "
-        f"| {frames / track_s:.0f} | {int(out.split()[-1]) / 1024:.0f} |",
-        flush=True,
-    )
+def compared(name, frames, bag, folder, runs):
+    recording, decodings, trackings = folder / "recording.bag", [], []
+    for _ in range(runs):
+        decodings.append(timed(TUNED + JUST_DECODE, bag, decoding_threads()))
+        trackings.append(timed(TRACK, bag, recording))
+        recording.unlink()
+    (decoding_s, _), (track_s, out) = min(decodings), min(trackings)
+    ratio = aimed(f"{track_s / decoding_s:.2f}", track_s <= AIM * decoding_s)
+    figures = f"{frames / track_s:.0f}", f"{int(out.split()[-1]) / 1024:.0f}"
+    return [name, f"{frames:,}", f"{decoding_s:.2f}", f"{track_s:.2f}", ratio, *figures]
 
 
 def report_registration():
@@ -116,37 +129,39 @@ def report_registration():
     }
     color_from_depth, random = np.eye(4), np.random.default_rng(0)
     color_from_depth[0, 3] = 0.025
-    print("\n| Registering made-up depth, as of a | CPU ms a frame |\n|---|--:|")
+    rows = []
     for name, (depth, color) in pairs.items():
         depth_m = random.normal(0.9, 0.002, (depth.height, depth.width)).astype(np.float32)
         register(depth_m, depth, color, color_from_depth)
         start_s = time.process_time()
         for _ in range(REGISTRATIONS):
             register(depth_m, depth, color, color_from_depth)
-        print(f"| {name} | {1000 * (time.process_time() - start_s) / REGISTRATIONS:.1f} |")
+        rows.append([name, f"{1000 * (time.process_time() - start_s) / REGISTRATIONS:.1f}"])
+    caption = "Registering made-up depth, for a camera whose driver does not:"
+    print_table(caption, ["Camera", "CPU ms a frame"], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--ten-minutes", action="store_true", help="add a bag of 18,000 frames")
-    args = parser.parse_args()
-    cases = [("compressed", 300), ("raw", 300)]
-    if not args.quick:
-        cases = [("compressed", 300), ("compressed", 1800), ("compressed", 5400), ("raw", 1800)]
-    session = render(1 if args.quick else 3)
-    print("| Bag | Frames | Just decoding (s) | track (s) | Ratio | Frames a second | Peak MB |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    quick = parser.parse_args().quick
+    cases = [("compressed", 300), ("compressed", 5400), ("raw", 1800)]
+    cases, runs = ([("compressed", 100), ("raw", 100)], 1) if quick else (cases, 2)
+    session, rows = render(1 if quick else 3), []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        timed(TRACK, write(folder / "warm.bag", session["raw"], 60), folder / "warm-out.bag")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+        compared("warm-up", 60, write(folder / "warm.bag", session["compressed"], 60), folder, 1)
         if os.environ.get("PUSHLAB_DATA"):
             real = Path(os.environ["PUSHLAB_DATA"]) / "rgbd/cube.bag"
-            report("real cube.bag, compressed", 99, real, folder, 3)
-        for transport, frames in cases + [("compressed", 18000)] * args.ten_minutes:
+            rows.append(compared("real cube, compressed", 99, real, folder, runs))
+        for transport, frames in cases:
             bag = write(folder / "camera.bag", session[transport], frames)
-            report(f"simulated, {transport}", frames, bag, folder, 2 if frames < 1000 else 1)
+            rows.append(compared(f"simulated, {transport}", frames, bag, folder, runs))
             bag.unlink()
+    header = ["Bag", "Frames", "Decoding, s", "track, s", "Ratio", "Frames a second", "Peak MB"]
+    print_table(f"The aim is a ratio of {AIM} or less.", header, rows)
     report_registration()
 
 

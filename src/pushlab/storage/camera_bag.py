@@ -43,6 +43,10 @@ def read_frames(
         yield from bag.frames()
 
 
+def decoding_threads() -> int:
+    return min(os.cpu_count() or 1, _MAX_THREADS)
+
+
 def open_camera(path: Path, settings: Settings) -> Bag:
     if path.is_dir() and not is_ros2_bag(path):
         return ImageFolder(path, needs_intrinsics=not settings.camera.intrinsics)
@@ -148,7 +152,7 @@ class CameraBag:
 
     def _decoding(self, others: Iterable[str]) -> Iterator[tuple[float, Future | Message]]:
         ahead: deque[tuple[float, Future | Message]] = deque()
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+        with ThreadPoolExecutor(decoding_threads()) as pool:
             for time_s, item in self._paired(others):
                 job = pool.submit(self._assembler.decode, item) if isinstance(item, Pair) else item
                 ahead.append((time_s, job))
