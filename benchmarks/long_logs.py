@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterator
 
@@ -25,15 +26,15 @@ COMMANDS = {
     "edit --derive": "edit recording.bag --derive -o out.bag",
     **{
         f"export --what {what}": f"export recording.bag --what {what} -o out.csv"
-        for what in ("samples", "pushes", "object", "marker")
+        for what in ("samples", "pushes", "object")
     },
 }
 # The child reads its own peak, since getrusage would count this process's too.
 MEASURED = """
-import re, sys, time
+import re, sys
 from pushlab.cli.main import main
 assert main(sys.argv[1:]) == 0
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], time.process_time())
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
@@ -68,25 +69,23 @@ def write_logs(folder: Path, minutes: int) -> None:
                     bag.write(f"/{name}", TRACK_TOPICS[name][1], time_s, raw)
 
 
-def measure(command: str, folder: Path) -> tuple[float, float]:
-    """Return the peak resident memory in MB, and the CPU time."""
+def peak_mb(command: str, folder: Path) -> float:
     for output in folder.glob("out.*"):
         output.unlink()
     words = [sys.executable, "-c", MEASURED, *command.split()]
     done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True)
-    peak_kb, cpu_s = done.stdout.split()[-2:]
-    return int(peak_kb) * 1024 / 1e6, float(cpu_s)
+    return int(done.stdout.split()[-1]) * 1024 / 1e6
 
 
 def memory(folder: Path, minutes: int) -> None:
-    short, long = folder / "short", folder / "long"
-    write_logs(short, minutes)
-    write_logs(long, 10 * minutes)
-    rows = []
-    for name, command in COMMANDS.items():
-        (short_mb, short_s), (long_mb, long_s) = measure(command, short), measure(command, long)
-        peaks = f"{short_mb:.0f}", f"{long_mb:.0f}", f"{long_mb / short_mb:.2f}"
-        rows.append((name, *peaks, f"{short_s:.1f}", f"{long_s:.1f}"))
-    sizes = f"{minutes} min", f"{10 * minutes} min"
-    header = ["Command", *(f"MB, {s}" for s in sizes), "Ratio", *(f"CPU s, {s}" for s in sizes)]
-    print_table(f"Peak memory on a log of box, marker and force at {RATE_HZ} Hz", header, rows)
+    def peaks_mb(length: int) -> list[float]:
+        write_logs(folder / str(length), length)
+        return [peak_mb(command, folder / str(length)) for command in COMMANDS.values()]
+
+    with ThreadPoolExecutor() as pool:
+        peaks = zip(COMMANDS, *pool.map(peaks_mb, (minutes, 10 * minutes)))
+    rows = [
+        (name, f"{short:.0f}", f"{long:.0f}", f"{long / short:.2f}") for name, short, long in peaks
+    ]
+    header = ["Command", f"MB, {minutes} min", f"MB, {10 * minutes} min", "Ratio"]
+    print_table("Peak memory:", header, rows)

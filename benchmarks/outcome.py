@@ -1,4 +1,18 @@
-"""The outcome model: against the peer on real pushes, along curved strokes, and its speed."""
+"""Errors are in mm and degrees, on pushes that the model did not learn from.
+
+- **Real pushes** are in five folds, dealt three times. The peer is Zhou et al.'s stored
+  predictions. It was fitted on 20% of each set, with force and the true outline, and is scored on
+  all of it, so the 20% column is the like-for-like one. The model's constants were tuned with these
+  sets in view.
+- **Real curved runs** are each left out in turn. A knock is told from the log alone. How a path is
+  cut was chosen with these runs in view.
+- **Free play** is simulated, with poses from the BLORT stand-in. The marker never lifts.
+- **Beyond the training pushes**, a model learns from part of a set and predicts the rest.
+- **The tall box** is simulated. Its inputs are all known before the touch, with poses from the
+  stand-in, and the [result](prediction.md#what-it-predicts) is measured afterwards.
+- **Speed** is wall time on every core, with the kernels loaded. The simulated pushes are 80,
+  repeated about the table. Predictions are by the largest model, with intervals and chances.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +25,10 @@ import time
 import timeit
 from math import degrees
 from pathlib import Path
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
-from common import planar_pose, print_table, recorded_pushes
+from common import aimed, planar_pose, print_table, recorded_pushes
 from free_play import Play, free_play
 from joblib import Parallel, delayed
 
@@ -43,6 +57,16 @@ BLOCKS_M = {
     "rect3": (0.13501, 0.08994, 0.013),
 }
 THICKNESS_M, PUSHER_RADIUS_M = 0.013, 0.00475
+# Of our error over the peer's, by the share trained on and the outline.
+AIMS = {("80%", "given"): 0.65, ("80%", "learnt"): 0.8, ("20%", "given"): 0.85}
+CURVED_AIM = np.array([0.001, np.radians(1)])
+BATCH_AIM_S = 0.3
+
+
+class RealScore(NamedTuple):
+    errors: Sequence[float]  # the means, in metres and radians
+    peer_errors: Sequence[float]
+    held: list[float]  # by the intervals of x, y and yaw
 
 
 def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
@@ -74,36 +98,22 @@ def real_rig(path: Path) -> Rig:
     )
 
 
-def score_real(path: Path, trained: str, outline: str, seeds: int) -> list[str]:
+def score_real(path: Path, trained: str, outline: str, seeds: int) -> RealScore:
     """Every push is tested, and so is the peer, whose stored predictions include its own 20%."""
-    pushes, tested, predicted, by_prior, floors = read_table(path), [], [], [], []
+    pushes, tested, predicted = read_table(path), [], []
     rig = real_rig(path) if outline == "given" else Rig(None, None)
     for seed in range(seeds):
         order = np.random.default_rng(seed).permutation(row_count(pushes))
         for fold in np.array_split(order, FOLDS):
             rest = np.setdiff1d(order, fold)
-            splits = {"80%": (rest, fold), "20%": (fold, rest), "20 pushes": (fold[:20], rest)}
-            train, test = splits[trained]
-            model = OutcomeModel.fit(
-                {n: pushes[n][train] for n in PLAN_COLUMNS + END_POSE}, rig, seed
-            )
+            train, test = (rest, fold) if trained == "80%" else (fold, rest)
+            learnt = {name: pushes[name][train] for name in PLAN_COLUMNS + END_POSE}
             plans = {name: pushes[name][test] for name in PLAN_COLUMNS}
             tested.append(select_rows(pushes, test))
-            predicted.append(model.predict(plans))
-            by_prior.append(model.predict(plans, corrected=False))
-            floors.append(model.noise_floor)
-    truth, ours, prior = map(join_tables, (tested, predicted, by_prior))
+            predicted.append(OutcomeModel.fit(learnt, rig, seed).predict(plans))
+    truth, ours = join_tables(tested), join_tables(predicted)
     peer = mean_errors({name: truth[f"peer_{name}"] for name in END_POSE}, truth)
-    errors = mean_errors(ours, truth)
-    return [
-        path.stem,
-        trained,
-        outline,
-        *map(_error_text, (peer, mean_errors(prior, truth), errors)),
-        "{:.2f}, {:.2f}".format(*np.divide(errors, peer)),
-        _error_text(np.mean(floors, axis=0)) if trained == "80%" else "",
-        ", ".join(f"{share:.0%}" for share in coverage(ours, truth).values()),
-    ]
+    return RealScore(mean_errors(ours, truth), peer, list(coverage(ours, truth).values()))
 
 
 def score_tall(seed: int, counts: Sequence[int], tested: int) -> tuple[np.ndarray, np.ndarray]:
@@ -124,23 +134,31 @@ def real_paths() -> list[Path]:
 def real(quick: bool) -> None:
     paths = real_paths()
     if not paths:
-        print("Real pushes are left out: PUSHLAB_DATA does not name the data's folder.")
+        print("\nReal pushes are left out: PUSHLAB_DATA does not name the data's folder.")
         return
-    cases = [*itertools.product(("80%", "20%"), ("given", "learnt")), ("20 pushes", "given")]
-    jobs = [(path, *case) for case in cases for path in paths]
-    rows = Parallel(2)(delayed(score_real)(*job, 1 if quick else 3) for job in jobs)
-    header = [
-        "Set",
-        "Trained on",
-        "Outline",
-        "Peer",
-        "Prior alone",
-        "Pushlab",
-        "Over peer",
-        "Noise floor",
-    ]
-    title = "Real pushes, unseen: mean error in mm and degrees, and coverage of x, y and yaw"
-    print_table(title, [*header, "90% intervals hold"], rows)
+    paths = [paths[0], paths[-1]] if quick else paths
+    jobs = [(p, *case) for p in paths for case in AIMS if "given" in case or "rect" not in p.stem]
+    scored = Parallel(2)(delayed(score_real)(*job, 1 if quick else 3) for job in jobs)
+    scores, rows = dict(zip(jobs, scored)), []
+    for path in paths:
+        own = {case: scores[(path, *case)] for case in AIMS if (path, *case) in scores}
+        ratios = dict.fromkeys(AIMS, "")
+        for case, score in own.items():
+            over = np.divide(score.errors, score.peer_errors)
+            aim = np.inf if "rect" in path.stem else AIMS[case]
+            ratios[case] = ", ".join(aimed(f"{each:.2f}", each <= aim) for each in over)
+        held, first = np.array([score.held for score in own.values()]), own["80%", "given"]
+        span = f"{100 * held.min():.0f} to {held.max():.0%}"
+        errors = map(_error_text, (first.peer_errors, first.errors))
+        in_range = held.min() >= 0.85 and held.max() <= 0.95
+        rows.append([path.stem, *errors, *ratios.values(), aimed(span, in_range)])
+    header = ["Set", "Peer", "Pushlab, 80%", "Ratio, 80%", "80%, outline learnt", "20%"]
+    caption = (
+        "Real pushes: the mean errors, and ours over the peer's by the share trained on. For all "
+        "but the rectangles, the three ratios aim at 0.65, 0.8 and 0.85. The 90% intervals of x, y "
+        "and yaw should hold 85 to 95% in each case."
+    )
+    print_table(caption, [*header, "Intervals hold"], rows)
 
 
 def score_beyond(name: str, learnt: Table, rest: Table, rig: Rig) -> tuple[str, np.ndarray]:
@@ -155,7 +173,8 @@ def beyond(quick: bool) -> None:
     settings, _ = equip(load_settings(), "free")
     simulated, rig = recorded_pushes(settings, 150 if quick else 400, 0)
     sets = {"simulated": (simulated, rig)}
-    sets.update({path.stem: (read_table(path), real_rig(path)) for path in real_paths()})
+    for path in real_paths()[: 1 if quick else None]:
+        sets[path.stem] = read_table(path), real_rig(path)
     lengths_m = np.hypot(*(simulated[f"tip_{a}1"] - simulated[f"tip_{a}0"] for a in "xy"))
     short, long = (select_rows(simulated, rows) for rows in (lengths_m < 0.02, lengths_m >= 0.02))
     jobs = [("simulated, strokes under 2 cm", short, long, rig)]
@@ -163,17 +182,19 @@ def beyond(quick: bool) -> None:
         for axis, sign in itertools.product(("x0", "y0"), (1, -1)):
             half = sign * (pushes[axis] - np.median(pushes[axis])) < 0
             halves = select_rows(pushes, half), select_rows(pushes, ~half)
-            jobs.append((f"{name}, each of four halves of the table", *halves, rig))
+            kind = "real boxes" if "rect" in name else "real outlines"
+            kind = name if name == "simulated" else kind
+            jobs.append((f"{kind}, each half of the table", *halves, rig))
         if name.endswith("rect1"):
             strokes = read_table(real_paths()[0].parents[1] / "short_strokes.csv")
-            jobs.append((f"1 cm strokes on one face, tested on {name}", strokes, pushes, rig))
+            jobs.append(("real boxes, 1 cm strokes on one face", strokes, pushes, rig))
     scores = Parallel(2)(delayed(score_beyond)(*job) for job in jobs)
     rows = []
-    for name, own in itertools.groupby(scores, lambda score: score[0]):
-        position, yaw, held = np.array([figures for _, figures in own]).T
+    for name in dict(scores):
+        position, yaw, held = np.array([figures for each, figures in scores if each == name]).T
         rows.append([name, f"{position.max():.2f}, {yaw.max():.2f}", f"{held.min():.0%}"])
     header = ["Trained on", "Error over the prior's", "90% intervals hold"]
-    print_table("Beyond the training pushes: the worst case, and the worst axis", header, rows)
+    print_table("Beyond the training pushes, in the worst set, half and axis:", header, rows)
 
 
 def knock_free_stretches(log: Table) -> Iterator[slice]:
@@ -205,7 +226,7 @@ def stretch_errors(model: OutcomeModel, log: Table) -> np.ndarray:
 def curved(quick: bool) -> None:
     logs = sorted(Path(os.environ.get("PUSHLAB_DATA", ""), "pushes", "curved").glob("*.csv"))
     if not logs:
-        print("Curved runs are left out: PUSHLAB_DATA does not name the data's folder.")
+        print("\nCurved runs are left out: PUSHLAB_DATA does not name the data's folder.")
         return
     rig = ["--box", *map(str, BLOCKS_M["rect1"]), "--marker-radius", str(PUSHER_RADIUS_M)]
     errors = {}
@@ -221,10 +242,10 @@ def curved(quick: bool) -> None:
         [name, len(each), *map(_error_text, (*np.median(each, 0), np.quantile(each[:, 0], 0.9, 0)))]
         for name, each in errors.items()
     ]
+    rows[-1][2] = aimed(rows[-1][2], (np.median(errors["all"][:, 0], 0) <= CURVED_AIM).all())
     header = ["Left out", "Stretches", "Median", "Median by the chord", "90th percentile"]
-    print_table(
-        "Real curved runs: error in mm and degrees after 5 cm without a knock", header, rows
-    )
+    caption = "Real curved runs, after 5 cm without a knock. The median of all aims at 1 mm and 1°."
+    print_table(caption, header, rows)
 
 
 def play_errors(model: OutcomeModel, play: Play) -> np.ndarray:
@@ -244,19 +265,21 @@ def learnt_from(play: Play, settings: Settings) -> OutcomeModel:
         return pushlab.train(pushlab.load_data(folder), "outcome")
 
 
+def score_play(shape: str | None) -> list[str]:
+    settings = load_settings(overrides={"simulation.shape": shape})
+    test, row = free_play(settings, 60, 1), [shape or "box"]
+    for knock_every_s in (0, 6):
+        model = learnt_from(free_play(settings, 120, 0, knock_every_s), settings)
+        errors = play_errors(model, test)
+        row += map(_error_text, (np.median(errors, 0), errors.mean(0)))
+    return row
+
+
 def play(quick: bool) -> None:
-    rows = []
-    for shape in (None, "tee") if quick else (None, "tee", "ell", "can", "mug", "lump"):
-        settings = load_settings(overrides={"simulation.shape": shape})
-        test, row = free_play(settings, 60, 1), [shape or "box"]
-        for knock_every_s in (0, 6):
-            errors = play_errors(
-                learnt_from(free_play(settings, 120, 0, knock_every_s), settings), test
-            )
-            row += map(_error_text, (np.median(errors, 0), errors.mean(0)))
-        rows.append(row)
+    shapes = ["tee"] if quick else [None, "tee", "ell", "can", "mug", "lump"]
+    rows = Parallel(2)(map(delayed(score_play), shapes))
     header = ["Object", "Median", "Mean", "Median, knocked every 6 s", "Mean"]
-    title = "Simulated: learnt from two minutes of free play, error in mm and degrees after 5 cm"
+    title = "Learnt from two minutes of simulated free play, after 5 cm of other play:"
     print_table(title, header, rows)
 
 
@@ -269,7 +292,7 @@ def tall(quick: bool) -> None:
     for count, right in zip(counts, predicted == measured):
         recalls = (f"{right[kind].mean():.0%}" for kind in kinds)
         rows.append([f"right, learnt from {count}", f"{right.mean():.1%}", *recalls])
-    title = f"Simulated tall box: the result of {len(measured):,} planned pushes ({THRESHOLDS})"
+    title = f"Simulated tall box: the result of {len(measured):,} planned pushes ({THRESHOLDS})."
     print_table(title, ["", "All", *RESULTS], rows)
 
 
@@ -277,7 +300,7 @@ def speed(quick: bool) -> None:
     rows = []
     objects = {"flat box": {}, "tall box": {"box.size_m": TALL_BOX_M}}
     objects.update({kind: {"simulation.shape": kind} for kind in ("tee", "can", "lump")})
-    for name, overrides in objects.items():
+    for name, overrides in list(objects.items())[: 2 if quick else None]:
         settings, _ = equip(load_settings(overrides=overrides), "free")
         pushes, rig = recorded_pushes(settings, 40 if quick else 80, 0)
         many = select_rows(pushes, np.arange(10_000) % row_count(pushes))
@@ -288,9 +311,9 @@ def speed(quick: bool) -> None:
         OutcomeModel.fit(pushes, rig)  # loads the kernels
         fits = []
         for count in (100, 1000, 10_000):
-            started_s = time.process_time()
+            started_s = time.perf_counter()
             model = OutcomeModel.fit(select_rows(many, slice(count)), rig)
-            fits.append(f"{time.process_time() - started_s:.2f} s")
+            fits.append(f"{time.perf_counter() - started_s:.1f} s")
         rows.append([name, *prediction_times(model, many), *fits])
     for path in (each for each in real_paths() if "butter" in each.stem):
         pushes = read_table(path)
@@ -298,7 +321,7 @@ def speed(quick: bool) -> None:
         times = prediction_times(OutcomeModel.fit(pushes, real_rig(path)), many)
         rows.append(["real butterfly, 636 vertices", *times, "", "", ""])
     header = ["Object", "Predict 1", "Roll out 30 points", "Predict 10,000", "Train on 100"]
-    title = "Speed, predicting with the largest model"
+    title = f"Speed. A batch of 10,000 aims at {BATCH_AIM_S} s."
     print_table(title, [*header, "on 1,000", "on 10,000"], rows)
 
 
@@ -309,14 +332,12 @@ def prediction_times(model: OutcomeModel, many: Table) -> list[str]:
     one_s = np.mean([_seconds(model.predict, one) for one in ones])
     rollout_s = np.mean([_seconds(pushlab.rollout, model, *each) for each in paths])
     many_s = _seconds(model.predict, many)
-    return [f"{1000 * one_s:.2f} ms", f"{1000 * rollout_s:.2f} ms", f"{many_s:.2f} s"]
+    batch = aimed(f"{many_s:.2f} s", many_s <= BATCH_AIM_S)
+    return [f"{1000 * one_s:.2f} ms", f"{1000 * rollout_s:.2f} ms", batch]
 
 
 def _seconds(function: Callable[..., object], *arguments: object) -> float:
-    times_s = timeit.repeat(
-        lambda: function(*arguments), number=1, repeat=3, timer=time.process_time
-    )
-    return float(np.median(times_s))
+    return float(np.median(timeit.repeat(lambda: function(*arguments), number=1, repeat=3)))
 
 
 def _error_text(errors: Sequence[float]) -> str:

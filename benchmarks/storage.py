@@ -1,25 +1,38 @@
-"""Recordings: loading speed beside rosbag, kills at random moments, and the memory of long runs.
+"""All pushes here are simulated.
 
-All pushes are simulated. Run it with ROS sourced, since rosbag is the peer.
+- **Kills.** A recorder is sent SIGKILL at a random moment. Its bag is read as it is, and again
+  after `rosbag reindex`, so run this with ROS sourced.
+- **Loading** is in CPU time, the best of three runs. rosbags only deserialises the same messages,
+  with their types already registered, and `pandas.read_csv` only parses. Pushlab also builds the
+  table, checks each row's width and the units, and looks for repeated pushes; it parses with
+  pandas.
+- **Memory** is each command's peak on a robot's log of box, marker and force at 250 Hz, and on one
+  ten times as long.
 """
 
 from __future__ import annotations
 
 import argparse
-import csv
 import itertools
 import multiprocessing
 import os
 import random
 import subprocess
+import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
 import numpy as np
+import pandas as pd
 import rosbag
+from common import aimed, print_table
 from long_logs import memory
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag1 import Reader
 
 from pushlab.data import Push, Tracks, row_count
 from pushlab.errors import PushlabError
@@ -35,7 +48,7 @@ from pushlab.storage.recording.writer import RecordingWriter
 from pushlab.storage.tables import write_table
 
 SETTINGS = load_settings()
-PUSHES = 11  # about 400 samples, so that 500 bags hold about 200,000
+PUSHES = 11
 FORK = multiprocessing.get_context("fork")
 
 
@@ -87,54 +100,52 @@ def cut(tracks: Tracks, count: int) -> Iterator[Tracks]:
         yield Tracks(**dict(zip(streams, parts)))
 
 
-def timed(action: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    start_s = time.process_time()
-    result = action(*arguments)
-    return time.process_time() - start_s, result
+def cpu_s(action: Callable[[], Any]) -> float:
+    return min(timeit.repeat(action, number=1, repeat=3, timer=time.process_time))
 
 
-def rosbag_loop(paths: list[Path], topics: list[str] | None) -> int:
-    count = 0
+def rosbags_loop(paths: list[Path], topic: str | None, store: Any) -> None:
     for path in paths:
-        with rosbag.Bag(str(path)) as bag:
-            count += sum(1 for _ in bag.read_messages(topics))
-    return count
+        with Reader(path) as bag:
+            wanted = [each for each in bag.connections if topic in (None, each.topic)]
+            for connection, _, raw in bag.messages(wanted):
+                store.deserialize_ros1(raw, connection.msgtype)
 
 
-def csv_loop(path: Path) -> int:
-    with path.open(newline="") as file:
-        return len([list(map(float, row)) for row in itertools.islice(csv.reader(file), 1, None)])
+def types_of(path: Path) -> Any:
+    with AnyReader([path]) as bag:
+        return bag.typestore
 
 
-def loading(session: Session, folder: Path, quick: bool) -> None:
-    print("| Job | Peer | Ours, s | Peer, s | Times faster |\n|---|---|---|---|---|")
-    cases = [(2_000, 1), (20_000, 1)] + (
-        [(20_000, 50)] if quick else [(200_000, 1), (200_000, 500)]
-    )
-    for samples, bags in cases:
-        paths = [folder / f"{samples}_{bags}_{number}.bag" for number in range(bags)]
-        repeats = -(-samples // (bags * session.samples))
-        for number, path in enumerate(paths):
-            session.write(path, range(number * repeats, (number + 1) * repeats))
-        ours_s, dataset = timed(load_dataset, paths)
-        peer_s, count = timed(rosbag_loop, paths, [SAMPLES_TOPIC])
-        assert count == row_count(dataset.samples)
-        report(f"{count:,} samples from {bags} bag{'s' * (bags > 1)}", "rosbag", ours_s, peer_s)
-        if (samples, bags) == (20_000, 1):
-            peer_s, count = timed(rosbag_loop, paths, None)
-            ours_s, _ = timed(read_recording, paths[0])
-            report(f"the same bag with its tracks, {count:,} messages", "rosbag", ours_s, peer_s)
-        for path in paths:
-            path.unlink()
-    write_table(folder / "samples.csv", dataset.samples)
-    ours_s, _ = timed(load_dataset, [folder / "samples.csv"])
-    peer_s, count = timed(csv_loop, folder / "samples.csv")
-    report(f"{count:,} samples from CSV", "csv.reader and float", ours_s, peer_s)
-    print("\nCPU time. Except with the tracks, rosbag is asked for the samples' topic alone.\n")
+def compared(job: str, ours: Callable[[], Any], name: str, peer: Callable[[], Any]) -> list[str]:
+    ours_s, peer_s = cpu_s(ours), cpu_s(peer)
+    return [job, name, f"{ours_s:.3f}", f"{peer_s:.3f}", f"{ours_s / peer_s:.2f}"]
 
 
-def report(job: str, peer: str, ours_s: float, peer_s: float) -> None:
-    print(f"| {job} | {peer} | {ours_s:.3f} | {peer_s:.3f} | {peer_s / ours_s:.1f} |", flush=True)
+def loading(session: Session, folder: Path, samples: int) -> None:
+    repeats, whole, csv = samples // session.samples, folder / "whole.bag", folder / "samples.csv"
+    session.write(whole, range(repeats))
+    parts = [folder / f"part_{number}.bag" for number in range(repeats)]
+    for number, path in enumerate(parts):
+        session.write(path, range(number, number + 1))
+    write_table(csv, load_dataset([whole]).samples)
+    store = types_of(whole)
+    rows = [
+        compared(
+            job,
+            partial(load_dataset, paths),
+            "rosbags",
+            partial(rosbags_loop, paths, SAMPLES_TOPIC, store),
+        )
+        for job, paths in {"one bag": [whole], f"{repeats} bags": parts}.items()
+    ]
+    all_topics = partial(rosbags_loop, [whole], None, store)
+    rows += [
+        compared("one bag, with its tracks", partial(read_recording, whole), "rosbags", all_topics),
+        compared("a CSV", partial(load_dataset, [csv]), "pandas", partial(pd.read_csv, csv)),
+    ]
+    header = ["From", "Peer", "Ours, s", "Peer, s", "Ours over the peer's"]
+    print_table(f"Loading {repeats * session.samples:,} samples:", header, rows)
 
 
 def record_for_ever(session: Session, path: Path, finished: Any) -> None:
@@ -159,15 +170,15 @@ def kills(session: Session, folder: Path, count: int) -> None:
             with_pushes += 1
             finished_total += finished.value
             lost += max(finished.value - whole_pushes(path), 0)
-            opened += rosbag_loop([path], [SAMPLES_TOPIC]) > 0
-            subprocess.run(["rosbag", "reindex", "--quiet", path], check=True)
+            with rosbag.Bag(str(path)) as bag:
+                opened += bool(list(bag.read_messages([SAMPLES_TOPIC])))
+            subprocess.run(["rosbag", "reindex", "--quiet", path], check=True, stdout=sys.stderr)
             path.with_suffix(".orig.bag").unlink()  # the reindexed file must stand alone
             lost_reindexed += max(finished.value - whole_pushes(path), 0)
-    header = "SIGKILLs | After a first push | Open in rosbag as they are | Finished pushes | Lost"
-    print(f"| {header} | Lost after rosbag reindex |\n|---|---|---|---|---|---|")
-    print(
-        f"| {count} | {with_pushes} | {opened} | {finished_total} | {lost} | {lost_reindexed} |\n"
-    )
+    header = ["SIGKILLs", "Finished pushes", "Lost", "Lost after reindexing", "rosbag opens as is"]
+    losses = (aimed(str(each), not each) for each in (lost, lost_reindexed))
+    row = [count, f"{finished_total:,}", *losses, f"{opened} of the {with_pushes} with a push"]
+    print_table("The aim is to lose no finished push.", header, [row])
 
 
 def whole_pushes(path: Path) -> int:
@@ -184,17 +195,16 @@ def resident_mb() -> float:
 
 
 def long_run(session: Session, folder: Path, minutes: int) -> None:
-    print("| Minutes of input at 30 Hz | Pushes | Memory, MB | CPU ms a frame |\n|---|---|---|---|")
-    frames, frames_a_step = session.frames(), minutes * 60 * 30 // 4
+    frames, frames_a_quarter, memory_mb = session.frames(), minutes * 60 * 30 // 4, []
     with Recorder(folder / "long.bag", "simulated", "rotate", SETTINGS) as recorder:
-        for step in range(1, 5):
-            start_s = time.process_time()
-            for tracks in itertools.islice(frames, frames_a_step):
+        for _ in range(4):
+            for tracks in itertools.islice(frames, frames_a_quarter):
                 recorder.add(tracks, session.rig)
-            frame_ms = 1000 * (time.process_time() - start_s) / frames_a_step
-            cells = f"{len(recorder.pushes)} | {resident_mb():.1f} | {frame_ms:.2f}"
-            print(f"| {minutes * step / 4:g} | {cells} |", flush=True)
-    print()
+            memory_mb.append(resident_mb())
+    print(
+        f"Given tracks at 30 Hz, the recorder holds {memory_mb[0]:.0f} MB after {minutes / 4:g} "
+        f"minutes of them, and {memory_mb[-1]:.0f} MB after {minutes}."
+    )
 
 
 def main() -> None:
@@ -206,8 +216,8 @@ def main() -> None:
         # First, while there is no freed memory in which growth could hide.
         long_run(session, Path(folder), 6 if quick else 60)
         kills(session, Path(folder), 10 if quick else 100)
-        loading(session, Path(folder), quick)
-        memory(Path(folder), 2 if quick else 20)
+        loading(session, Path(folder), 10_000 if quick else 100_000)
+        memory(Path(folder), 1 if quick else 10)
 
 
 if __name__ == "__main__":

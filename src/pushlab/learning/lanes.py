@@ -12,6 +12,7 @@ EPOCHS = 100
 
 # Rows are gathered a block ahead of the kernel, which would wait out each cache miss in turn.
 _BLOCK_STEPS = 20_000
+_REGISTER_LANES = 8
 _AVERAGED_BLOCKS = 40  # an averaged fit is looked at after each
 _UNSETTLED_SHARE = 0.25  # of those blocks are left out of the mean
 
@@ -39,6 +40,12 @@ def fit_together(
     rows[:, : width - 1], rows[:, width - 1] = x, 1
     lanes = np.ascontiguousarray(np.tile(signs, len(settings)), x.dtype)
     values = np.array(settings, x.dtype).T.repeat(problems, axis=1).copy()
+    used = lanes.shape[1]
+    if used > _REGISTER_LANES:  # those left over from whole registers would be stepped one by one
+        lanes, values = (
+            each.take(np.arange(used + -used % _REGISTER_LANES), 1, mode="clip")
+            for each in (lanes, values)
+        )
     weights, kinds = np.zeros((rows.shape[1], lanes.shape[1]), x.dtype), kinds.astype(np.uint32)
     block_steps = math.ceil(len(order) / _AVERAGED_BLOCKS) if averaged else _BLOCK_STEPS
     history = []
@@ -48,7 +55,12 @@ def fit_together(
         history.append(weights.copy())
     if averaged:
         weights = np.mean(history[int(_UNSETTLED_SHARE * len(history)) :], axis=0)
-    return weights[:width].reshape(width, len(settings), problems).transpose(1, 0, 2).astype(float)
+    return (
+        weights[:width, :used]
+        .reshape(width, len(settings), problems)
+        .transpose(1, 0, 2)
+        .astype(float)
+    )
 
 
 @lru_cache(maxsize=2)  # a sweep asks for the same order again and again
