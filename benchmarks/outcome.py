@@ -25,7 +25,7 @@ import time
 import timeit
 from math import degrees
 from pathlib import Path
-from typing import Callable, Iterator, NamedTuple, Sequence
+from typing import Callable, Iterator, Sequence
 
 import numpy as np
 from common import aimed, planar_pose, print_table, recorded_pushes
@@ -63,12 +63,6 @@ CURVED_AIM = np.array([0.001, np.radians(1)])
 BATCH_AIM_S = 0.3
 
 
-class RealScore(NamedTuple):
-    errors: Sequence[float]  # the means, in metres and radians
-    peer_errors: Sequence[float]
-    held: list[float]  # by the intervals of x, y and yaw
-
-
 def planned_pushes(settings: Settings, count: int, seed: int) -> Table:
     """Free pushes whose inputs are all fixed before the touch: the pose at rest, and the plan."""
     rng, tracker, rows = np.random.default_rng(seed), BlortStandIn(settings, seed), []
@@ -98,8 +92,8 @@ def real_rig(path: Path) -> Rig:
     )
 
 
-def score_real(path: Path, trained: str, outline: str, seeds: int) -> RealScore:
-    """Every push is tested, and so is the peer, whose stored predictions include its own 20%."""
+def score_real(path: Path, trained: str, outline: str, seeds: int) -> dict[str, Sequence[float]]:
+    """Return our mean errors, the peer's, and the shares that our intervals held."""
     pushes, tested, predicted = read_table(path), [], []
     rig = real_rig(path) if outline == "given" else Rig(None, None)
     for seed in range(seeds):
@@ -113,7 +107,11 @@ def score_real(path: Path, trained: str, outline: str, seeds: int) -> RealScore:
             predicted.append(OutcomeModel.fit(learnt, rig, seed).predict(plans))
     truth, ours = join_tables(tested), join_tables(predicted)
     peer = mean_errors({name: truth[f"peer_{name}"] for name in END_POSE}, truth)
-    return RealScore(mean_errors(ours, truth), peer, list(coverage(ours, truth).values()))
+    return {
+        "ours": mean_errors(ours, truth),
+        "peer": peer,
+        "held": [*coverage(ours, truth).values()],
+    }
 
 
 def score_tall(seed: int, counts: Sequence[int], tested: int) -> tuple[np.ndarray, np.ndarray]:
@@ -144,12 +142,12 @@ def real(quick: bool) -> None:
         own = {case: scores[(path, *case)] for case in AIMS if (path, *case) in scores}
         ratios = dict.fromkeys(AIMS, "")
         for case, score in own.items():
-            over = np.divide(score.errors, score.peer_errors)
+            over = np.divide(score["ours"], score["peer"])
             aim = np.inf if "rect" in path.stem else AIMS[case]
             ratios[case] = ", ".join(aimed(f"{each:.2f}", each <= aim) for each in over)
-        held, first = np.array([score.held for score in own.values()]), own["80%", "given"]
+        held, first = np.array([score["held"] for score in own.values()]), own["80%", "given"]
         span = f"{100 * held.min():.0f} to {held.max():.0%}"
-        errors = map(_error_text, (first.peer_errors, first.errors))
+        errors = map(_error_text, (first["peer"], first["ours"]))
         in_range = held.min() >= 0.85 and held.max() <= 0.95
         rows.append([path.stem, *errors, *ratios.values(), aimed(span, in_range)])
     header = ["Set", "Peer", "Pushlab, 80%", "Ratio, 80%", "80%, outline learnt", "20%"]
