@@ -252,8 +252,8 @@ def _push(
 
 @kernel
 def _upright(box: _Box) -> _Pose:
-    axes = _Vector(1.0, 0.0, 0.0), _Vector(0.0, 1.0, 0.0), _Vector(0.0, 0.0, 1.0)
-    return _Pose(_Vector(0.0, 0.0, box.mass_height_m), *axes)
+    x, y, z = _Vector(1.0, 0.0, 0.0), _Vector(0.0, 1.0, 0.0), _Vector(0.0, 0.0, 1.0)
+    return _Pose(_Vector(0.0, 0.0, box.mass_height_m), x, y, z)
 
 
 @inner_kernel

@@ -91,3 +91,15 @@ def test_a_blow_off_centre_turns_the_box_as_its_inertia_says():
     motion, _ = struck((-HALF_DEPTH_M - RADIUS_M, y_m), (1, 0), HEIGHT_M / 2)
     expected = np.array([gyration_m2, 0, -y_m]) / (gyration_m2 + y_m**2)
     assert motion == pytest.approx(expected, rel=0.02, abs=0.002)
+
+
+def test_strokes_that_are_made_side_by_side_end_as_they_do_alone():
+    aside_m, end_m, height_m = np.random.default_rng(0).uniform(-1, 1, (3, 40)) * 0.04
+    planned = plan((-0.05, aside_m), (end_m - 0.01, 0), tip_z0=0.07 + height_m)
+    strokes = strokes_of(planned, TALL_RIG)
+    together = TIPPING.simulate(strokes)
+    assert (together.lean == 0).any() and (together.lean > 1).any()
+    for row in range(40):
+        alone = TIPPING.simulate(strokes.take(np.array([row])))
+        assert alone.motions[0] == pytest.approx(together.motions[row], abs=1e-12)
+        assert alone.lean[0] == pytest.approx(together.lean[row], abs=1e-12)
