@@ -7,6 +7,7 @@ Both sides use every core, and keep their best of three runs. scikit-learn has t
 and warm processes, skips its check for NaN, and averages its weights as we do. It runs our method
 for as many steps, and then the fastest set-up that we found to be as accurate: a single epoch for
 AMP, and for the SVM liblinear, with a loose tolerance and without the two largest values of C.
+Told the best C beforehand, liblinear would need about half that time.
 """
 
 from __future__ import annotations
