@@ -1,5 +1,5 @@
 """The sweep that `evaluate` and `train` make, beside scikit-learn: each learner is cross-validated
-in ten folds, at each of its settings, on spaces 1 to 9 of three tables of 2,000 samples. The
+in ten folds, at each of its settings, on spaces 1 to 9 of ten tables of 2,000 samples. The
 samples come from a formula, with so much noise that no space is separable. Accuracy is the mean of
 each space's best setting. Our settings were tuned on other seeds, and on the two real tables.
 
@@ -38,7 +38,8 @@ from pushlab.storage.tables import write_table
 sys.path.insert(0, str(Path(__file__).parents[1] / "test" / "support"))
 from made_samples import made_samples
 
-SAMPLES, FRAMES, SEEDS = 2_000, 20, (10, 11, 12)
+SAMPLES, FRAMES = 2_000, 20
+SEEDS = range(10, 20)  # three spaces are near chance, so accuracy is noisy
 AIM, SAME_ACCURACY = 10, 0.005
 
 
