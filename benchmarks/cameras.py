@@ -150,8 +150,6 @@ def main():
     session, rows = render(1 if quick else 3), []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
         compared("warm-up", 60, write(folder / "warm.bag", session["compressed"], 60), folder, 1)
         if os.environ.get("PUSHLAB_DATA"):
             real = Path(os.environ["PUSHLAB_DATA"]) / "rgbd/cube.bag"

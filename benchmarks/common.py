@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from textwrap import fill
 from typing import Sequence
 
@@ -11,6 +12,8 @@ from pushlab.data import Rig, Table, Tracks
 from pushlab.motion.stream import derive
 from pushlab.settings import Settings
 from pushlab.simulation.tracks import noisy_tracks
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start compiles the source again
 
 
 def print_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

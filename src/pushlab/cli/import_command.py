@@ -24,11 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from pushlab.guidance.progress import losses
     from pushlab.importing.logs import import_logs
 
     settings, choice = options.settings_from(args), options.choice_from(args)
     summary, notes = import_logs(args.files, args.output, args.label, settings, choice)
     if summary.pushes and not args.label:
         notes.append("without --label there are no samples; 'pushlab edit --label' adds them")
-    for line in (*notes, str(summary)):
+    for line in filter(None, (*notes, losses(summary.skipped), str(summary))):
         print(printable(line))

@@ -19,7 +19,7 @@ from pushlab.motion.pushes import box_pushes
 from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.motion.rules import Rules
 from pushlab.motion.sensor_columns import labelled
-from pushlab.motion.upward import check_z_is_up, table_frame, up_note
+from pushlab.motion.upward import check_up, table_frame, up_note
 from pushlab.motion.watch import InputWatch
 from pushlab.settings import Settings
 from pushlab.shapes.shape import Shape
@@ -130,7 +130,7 @@ class PushStream:
                 continue
             pushes = _pushes(encounter)
             if isinstance(encounter, BoxEncounter):
-                check_z_is_up(encounter.tracks, encounter.rotations.folded, self._rules)
+                check_up(encounter.tracks, encounter.rotations.folded, self._rules)
                 self._rod_height_m = encounter.rod_height_m
             self.skipped.update(encounter.skipped)
             if pushes:

@@ -53,21 +53,48 @@ def up_note(tracks: Tracks, up: np.ndarray, rules: Rules) -> str:
         return f"the table is not level in {frame}, so pushes are along the table, not its x and y"
     if len(tracks.table) or rules.table.up or (is_stated and not frame):
         return ""
-    way = "z" if is_stated else "the box's axis that neither travels nor swings"
-    return f"up{f' in {frame}' * bool(frame)} is taken to be {way}; --up or up:= sets it"
+    where = f" in {frame}" * bool(frame)
+    if is_stated:
+        return f"up{where} is taken to be z; --up or up:= sets it"
+    return (
+        f"up{where} is taken to be the box's axis that neither travels nor swings; to be sure, "
+        "name a level frame with --table-frame or table_frame:="
+    )
 
 
-def check_z_is_up(tracks: Tracks, rotations: np.ndarray, rules: Rules) -> None:
+def check_up(tracks: Tracks, rotations: np.ndarray, rules: Rules) -> None:
+    """With no table measured, refuse an up that a push contradicts."""
+    if len(tracks.table):
+        return
+    count = max(len(between(tracks.object, -np.inf, tracks.object[0, 0] + _REST_S / 2)), 1)
+    ends = np.array([mean_rotation(rotations[:count]), mean_rotation(rotations[-count:])])
+    if rules.table.up:
+        _check_stated_up(tracks, ends, rules)
+    elif not _CAMERA_WORDS.search(rules.frame_id):
+        _check_z_is_up(tracks, rotations, ends, rules)
+
+
+def _check_stated_up(tracks: Tracks, ends: np.ndarray, rules: Rules) -> None:
+    """A box that is slid along one of its sides shows up, but for its sign."""
+    travel = tracks.object[-1, 1:4] - tracks.object[0, 1:4]
+    first, last = rules.shape.steady_ups @ ends.transpose(0, 2, 1)
+    is_base = ((first * last).sum(1) > _LEVEL_COS) & (abs(first @ travel) < _OFF_TABLE_M)
+    tilt_rad = np.arccos(rules.shape.level_cos(stated_up(rules) @ ends).clip(max=1)).min()
+    climbs = abs(travel @ stated_up(rules)) > _SLID_M
+    if is_base.any() and climbs and tilt_rad > 2 * _ASKEW_RAD and _is_pushed(tracks):
+        raise PushlabError(
+            f"{rules.table.up} cannot be up in {rules.frame_id or 'this frame'}, as the box then "
+            f"slides on a slope of {np.degrees(tilt_rad):.0f} degrees; leave out --up or up:="
+        )
+
+
+def _check_z_is_up(tracks: Tracks, rotations: np.ndarray, ends: np.ndarray, rules: Rules) -> None:
     """Refuse to guess in a room's frame if the marker slides the box square to x or y instead.
 
     Motion capture often has y up. One push may show that and the next may not, and none shows
     which way is down, so guessing would mirror some.
     """
-    if len(tracks.table) or rules.table.up or _CAMERA_WORDS.search(rules.frame_id):
-        return
     poses = tracks.object
-    count = max(len(between(poses, -np.inf, poses[0, 0] + _REST_S / 2)), 1)
-    ends = np.array([mean_rotation(rotations[:count]), mean_rotation(rotations[-count:])])
     tilts_rad = np.arccos(rules.shape.level_cos(ends).clip(max=1))  # first and last, by axis
     others = [axis for axis in (1, 0) if (np.cos(tilts_rad[:, axis]) > _LEVEL_COS).all()]
     if not others or not _is_pushed(tracks):

@@ -12,7 +12,7 @@ from pushlab.reporting.findings import describe, samples_line
 if TYPE_CHECKING:
     from pushlab.learning.outcome.evaluation import SavedOutcomeScore
 
-_RETRAIN = "does not hold here: train again, with these pushes"
+_ENOUGH_PUSHES = 5
 
 
 class Verdict(NamedTuple):
@@ -30,7 +30,7 @@ def _of_motion(score: SavedMotionScore) -> Verdict:
     model, (low, high) = score.model, score.interval
     new = [name for name in score.recall if name not in model.classes.names]
     lines = [
-        f"The model {'holds' if score.holds else _RETRAIN}.",
+        _judgement(score.holds, score.samples.push_count),
         samples_line(score.samples),
         f"{describe(model)} is right for {score.accuracy:.1%} ({CONFIDENCE:.0%} interval {low:.1%} "
         f"to {high:.1%}); in training it had {model.cv_accuracy:.1%}.",
@@ -52,12 +52,23 @@ def _of_outcome(score: SavedOutcomeScore) -> Verdict:
     pushes = row_count(score.tested)
     unlike = f", {score.novel_share:.0%} of them unlike any that it learnt from"
     lines = [
-        f"The model {'holds' if score.holds else _RETRAIN}.",
+        _judgement(score.holds, pushes),
         f"{pushes:,} pushes{unlike * (VERSION_1_NOTE not in score.notes)}.",
         *score_lines(score),
         *(note.line for note in score.notes),
     ]
     return Verdict(_seen(score.seen, pushes), lines, score.to_json(), score)
+
+
+def _judgement(holds: bool, pushes: int) -> str:
+    if pushes < _ENOUGH_PUSHES:
+        so_far = "holds" if holds else "does not hold"
+        return f"The model {so_far} so far, but it takes {_ENOUGH_PUSHES} pushes or more to tell."
+    return (
+        "The model holds."
+        if holds
+        else "The model does not hold here: train again, with these pushes."
+    )
 
 
 def _seen(seen: int, pushes: int) -> list[str]:

@@ -14,6 +14,7 @@ from pushlab import rigs, units
 from pushlab.columns import (
     FRAME,
     MOTION_COLUMNS,
+    PLAN_COLUMNS,
     PUSH_COLUMNS,
     RADIUS,
     SAMPLE_COLUMNS,
@@ -212,6 +213,10 @@ def _kind(file: CsvFile) -> Sequence[str]:
     names, path = file.names, file.path
     if "depth_0" in names and "vx" not in names:  # exported with the box tracker off
         return [name for name in SAMPLE_COLUMNS if name not in MOTION_COLUMNS]
+    if set(PUSH_COLUMNS).intersection(names) == set(PLAN_COLUMNS):
+        raise NothingToLoad(
+            f"{path} has no column x1, y1, yaw1, so it is a plan, to `predict` from"
+        )
     for columns in (SAMPLE_COLUMNS, PUSH_COLUMNS):
         if len(set(columns).intersection(names)) > len(columns) / 2:
             return columns

@@ -173,6 +173,12 @@ def test_another_up_is_asked_for_and_then_gives_the_clean_push(yaw, axis, turn):
     assert_clean(tracks, clean, table__up=axis)
 
 
+def test_a_stated_up_that_a_push_contradicts_is_refused():
+    tracks = seen_from(mocap(yaw=1.2), Rotation.from_euler("x", 2.4), [0, 0.3, 1])
+    with pytest.raises(PushlabError, match="-y cannot be up.*slope of 4. degrees"):
+        with_settings(tracks, table__up="-y")
+
+
 def test_a_guess_about_up_is_said_and_a_setting_is_not():
     assert "up in world is taken to be z" in with_settings(mocap())[1]
     assert with_settings(mocap(), table__up="z")[1] == ""
