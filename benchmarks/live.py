@@ -70,7 +70,9 @@ def collect(
             rospy.wait_for_message(f"/pushlab/{node}/status", String, 300)
         wait(process)
     rows = {name: np.array(each) for name, each in heard.items()}
-    start_s, end_s = rows["box pose"][0, 1] + 2, rows["camera"][-1, 0] - 1
+    stamps_s = rows["camera"][:, 0]
+    ends = stamps_s.searchsorted([rows["box pose"][0, 1] + 2, stamps_s[-1] - 1])
+    start_s, end_s = stamps_s[ends] - 0.005  # between two frames' stamps
     return {n: r[(r[:, 0] >= start_s) & (r[:, 0] < end_s)] for n, r in rows.items()}
 
 
