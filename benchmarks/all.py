@@ -57,7 +57,9 @@ was developed:
 def machine() -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     name = processor[1] if processor else platform.machine()
-    return f"{len(os.sched_getaffinity(0))} cores of {name}, with Python {platform.python_version()}"
+    return (
+        f"{len(os.sched_getaffinity(0))} cores of {name}, with Python {platform.python_version()}"
+    )
 
 
 def measure(name: str, options: list[str]) -> str:
@@ -71,7 +73,9 @@ def measure(name: str, options: list[str]) -> str:
 
 
 def write_page(sections: dict[str, str]) -> None:
-    parts = (f"\n## {title}\n\n{sections[title]}\n" for title in SECTIONS.values() if title in sections)
+    parts = (
+        f"\n## {title}\n\n{sections[title]}\n" for title in SECTIONS.values() if title in sections
+    )
     PAGE.write_text(PREFACE + "".join(parts), encoding="utf-8")
 
 

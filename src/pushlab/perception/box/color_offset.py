@@ -35,11 +35,13 @@ class OffsetPrior(NamedTuple):
     mean_px: complex
     std_px: float  # of each of its two components
     velocity_px_s: complex  # of the box in the image
+    max_search_std_px: float = math.inf
 
     @property
     def search_std_px(self) -> float:
         """How widely to look. At speed the offset is large and unsteady; at rest print misleads."""
-        return self.std_px * min(1 + abs(self.velocity_px_s) / SEARCH_GROWTH_PX_S, MAX_SEARCH_STDS)
+        stds = min(1 + abs(self.velocity_px_s) / SEARCH_GROWTH_PX_S, MAX_SEARCH_STDS)
+        return min(stds * self.std_px, self.max_search_std_px)
 
 
 class OffsetModel(NamedTuple):
@@ -57,19 +59,20 @@ class OffsetModel(NamedTuple):
 
     def prior_for_stale_depth(self, elapsed_s: float) -> OffsetPrior:
         """For a depth image sent again: the colour has gone on without it."""
-        mean_px, std_px, velocity_px_s = self.last
+        mean_px, std_px, velocity_px_s, _ = self.last
         travel_px = velocity_px_s * elapsed_s
         std_px = math.hypot(std_px, STALE_TRAVEL_STD * abs(travel_px))
         return OffsetPrior(mean_px + travel_px, std_px, velocity_px_s)
 
-    def after(self, prior: OffsetPrior, innovation_px: complex, variance: float) -> OffsetModel:
-        """The model after a fit has put the offset at prior + innovation, with this variance.
+    def after(self, offset_px: complex, variance: float, velocity_px_s: complex) -> OffsetModel:
+        """The model after a fit has measured the offset, with this variance.
 
         As in a Kalman update, the two terms share the innovation by their parts of the prior's
         variance. Their variances grow if it was larger than the prior expected, and shrink if
         smaller. Every change is scaled by LEARNING_RATE.
         """
-        mean_px, std_px, velocity_px_s = prior
+        mean_px, std_px, _, _ = self.prior(velocity_px_s)
+        innovation_px = offset_px - mean_px
         constant_share = self.constant_variance / std_px**2
         along_velocity = (innovation_px * velocity_px_s.conjugate()).real
         lag_change_s = along_velocity * self.lag_variance / std_px**2
@@ -81,7 +84,7 @@ class OffsetModel(NamedTuple):
             _clip(self.lag_s + LEARNING_RATE * lag_change_s, -MAX_LAG_S, MAX_LAG_S),
             _clip(constant_variance, *CONSTANT_VARIANCE_RANGE_PX2),
             _clip(lag_variance, *LAG_VARIANCE_RANGE_S2),
-            OffsetPrior(mean_px + innovation_px, std_px, velocity_px_s),
+            OffsetPrior(offset_px, std_px, velocity_px_s),
         )
 
 

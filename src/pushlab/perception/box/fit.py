@@ -134,7 +134,7 @@ class Fitter:
     def __init__(
         self, arrays: FrameArrays, table: Surface, distance_m: float, erosion: Erosion
     ) -> None:
-        self._arrays, self._plane, self._erosion, fx = arrays, table.plane, erosion, arrays.fx
+        self.arrays, self._plane, self._erosion, fx = arrays, table.plane, erosion, arrays.fx
         self.m_per_px = distance_m / fx
         self._noise_m = noise_m = depth_noise_m(distance_m, table.noise_m)
         self._tolerance_m = tolerance_m = MIN_TOLERANCE_M + TOLERANCE_STDS * noise_m
@@ -204,6 +204,9 @@ class Fitter:
         )
         return Fit(box, step, equations, evidence)
 
+    def is_blurred(self, offset: OffsetPrior) -> bool:
+        return offset.std_px > BLURRED_OFFSET_STD_PX * self._pixel_scale
+
     def see_through(self, box: Box) -> float:
         """A quick, lenient glance at a guess: the share of it that the camera sees past."""
         points, faces = self._face_points(box, GLANCE_POINTS_PER_FACE)
@@ -255,7 +258,7 @@ class Fitter:
 
     def erosion(self, box: Box) -> Erosion:
         """What is known of the erosion once this frame has voted too."""
-        arrays, scale = self._arrays, max(self._pixel_scale, 1.0)
+        arrays, scale = self.arrays, max(self._pixel_scale, 1.0)
         widths_px, tolerance_m = scale * WIDTHS_PX, EROSION_TOLERANCES * self._tolerance_m
         reach_px = int(EROSION_REACH * widths_px[-1])
         lines = projection.scan_lines(arrays.intrinsics, *box, EROSION_LINES_PER_EDGE, False)
@@ -273,13 +276,13 @@ class Fitter:
         return self._erosion.after(votes, voters, scale)
 
     def _face_points(self, box: Box, per_face: int) -> tuple[np.ndarray, np.ndarray]:
-        return projection.face_points(self._arrays.depth_m, self._arrays.intrinsics, *box, per_face)
+        return projection.face_points(self.arrays.depth_m, self.arrays.intrinsics, *box, per_face)
 
     def _depth_lines(
         self, box: Box, per_edge: int, tolerance_m: float, search_px: float
     ) -> tuple[np.ndarray, int]:
         """Return the scan lines with their depth edges, and how many contradict the box."""
-        arrays = self._arrays
+        arrays = self.arrays
         lines = projection.scan_lines(arrays.intrinsics, *box, per_edge, False)
         contradictions = edges.find_depth_edges(
             arrays.depth_m,
@@ -296,9 +299,8 @@ class Fitter:
         self, box: Box, instant: ColorInstant | None, offset: OffsetPrior
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the scan lines with their colour edges, and a step with a first colour offset."""
-        arrays, (fx, fy, cx, cy) = self._arrays, self._arrays.intrinsics
-        blurred = offset.std_px > BLURRED_OFFSET_STD_PX * self._pixel_scale
-        stride_px = round(self._pixel_scale) * (2 if blurred else 1)
+        arrays, (fx, fy, cx, cy) = self.arrays, self.arrays.intrinsics
+        stride_px = round(self._pixel_scale) * (2 if self.is_blurred(offset) else 1)
         camera_from_box = box.camera_from_box
         if instant:
             camera_from_box = instant.camera_from_box(camera_from_box)

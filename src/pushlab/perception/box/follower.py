@@ -16,6 +16,7 @@ from pushlab.perception.box.evidence import Evidence
 from pushlab.perception.box.fit import FIXED_HALF_STD_M, Box, Fit, Fitter, prior_stds, table_std_m
 from pushlab.perception.box.history import History, StampedPose, Timing
 from pushlab.perception.box.size_estimate import SizeEstimate
+from pushlab.perception.box.template import Template
 from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.table import Surface
 
@@ -62,6 +63,7 @@ class BoxTrack(NamedTuple):
     size: SizeEstimate
     color_offset: OffsetModel
     erosion: Erosion
+    template: Template | None = None
     rests: bool = True  # flat on the table
     frames: int = 0
 
@@ -164,6 +166,8 @@ class BoxTrack(NamedTuple):
             offset = self.color_offset.prior(moved_m / fitter.m_per_px / timing.elapsed_s)
         else:
             offset = self.color_offset.prior(0j)
+        if self.template and timing.elapsed_s and fitter.is_blurred(offset):
+            offset = self.template.narrowed(offset, fitter.arrays, box, timing.color_instant)
         stds = prior_stds(TRANSLATION_STD_M, ROTATION_STD_RAD, self.size.std_m, offset.std_px)
         fit = fitter.fine(box, stds, timing.color_instant, offset)
         return _Attempt(fit, timing, offset, jumped)
@@ -183,19 +187,19 @@ class BoxTrack(NamedTuple):
 
         # Keep only the significant part of the colour offset, and let the pose explain the rest.
         innovation_px = complex(step.item(layout.OFFSET_RIGHT), step.item(layout.OFFSET_DOWN))
-        offset_px = significant(prior.mean_px + innovation_px)
-        change_px = offset_px - prior.mean_px - innovation_px
-        step = normal_equations.given_color_offset(step, covariance, change_px)
+        measured_px = prior.mean_px + innovation_px
+        offset_px = significant(measured_px)
+        step = normal_equations.given_color_offset(step, covariance, offset_px - measured_px)
 
         at_depth_stamp = steps.moved(fit.guess.camera_from_box, step, 1.0)
         history, (stamp_s, camera_from_box) = self.history.after(frame, timing, at_depth_stamp)
         size = self.size.after(step[layout.HALF_SIZE_XYZ].tolist(), variances[layout.HALF_SIZE_XYZ])
         model = self.color_offset
         if not timing.stale_depth:
-            model = model.after(prior, innovation_px, variances[layout.OFFSET_RIGHT])
-        track = BoxTrack(
-            history, table or self.table, fit.evidence, size, model, erosion, rests, self.frames + 1
-        )
+            model = model.after(measured_px, variances[layout.OFFSET_RIGHT], prior.velocity_px_s)
+        template = Template(frame.color_bgr, at_depth_stamp, timing.color_instant, offset_px)
+        known = history, table or self.table, fit.evidence, size, model, erosion
+        track = BoxTrack(*known, template, rests, self.frames + 1)
         pose = StampedPose(stamp_s, _as_color_shows_it(camera_from_box, offset_px, frame))
         return Sighting(pose, track, jumped, jumped or self._is_doubtful(fit))
 
@@ -213,8 +217,14 @@ def _is_certain(variances: list[float]) -> bool:
 
 
 def _as_color_shows_it(camera_from_box: np.ndarray, offset_px: complex, frame: Frame) -> np.ndarray:
-    """The pose, moved across the image by the colour offset."""
-    shifted, distance_m = camera_from_box.copy(), camera_from_box.item(2, 3)
-    shifted[0, 3] += offset_px.real * distance_m / frame.camera.fx
-    shifted[1, 3] += offset_px.imag * distance_m / frame.camera.fy
+    """The pose, moved by the colour offset across the line of sight, so that its range is kept.
+
+    A turn of the camera between the two images, or of one lens against the other, changes no range.
+    """
+    x, y, z = camera_from_box[:3, 3].tolist()
+    seen_x = x + offset_px.real * z / frame.camera.fx
+    seen_y = y + offset_px.imag * z / frame.camera.fy
+    scale = math.hypot(x, y, z) / math.hypot(seen_x, seen_y, z)
+    shifted = camera_from_box.copy()
+    shifted[:3, 3] = scale * seen_x, scale * seen_y, scale * z
     return shifted
