@@ -21,6 +21,7 @@ FIRST_CONSTANT_STD_PX, FIRST_LAG_STD_S = 0.5, 0.012  # wide, as the camera is no
 
 SEARCH_GROWTH_PX_S = 40.0  # each such speed widens the search by one standard deviation,
 MAX_SEARCH_STDS = 5.0  # up to this many
+BEND_SHARE = 0.5  # of a change in velocity, by which a straight path misses the true one
 STALE_TRAVEL_STD = 0.5  # as a share of the travel, which is only extrapolated
 
 
@@ -35,6 +36,7 @@ class OffsetPrior(NamedTuple):
     mean_px: complex
     std_px: float  # of each of its two components
     velocity_px_s: complex  # of the box in the image
+    path_share: float = 0.0  # of a surprise: what is put down to the box's path, not to the camera
     max_search_std_px: float = math.inf
 
     @property
@@ -53,13 +55,21 @@ class OffsetModel(NamedTuple):
     lag_variance: float = FIRST_LAG_STD_S**2
     last: OffsetPrior = OffsetPrior(0j, 0.0, 0j)  # centred on the last measured offset
 
-    def prior(self, velocity_px_s: complex) -> OffsetPrior:
-        std_px = math.sqrt(self.constant_variance + self.lag_variance * abs(velocity_px_s) ** 2)
-        return OffsetPrior(self.constant_px + self.lag_s * velocity_px_s, std_px, velocity_px_s)
+    def prior(self, velocity_px_s: complex, apart_s: float) -> OffsetPrior:
+        """For a box on a path, seen at stamps so far apart. A change of velocity bends the path."""
+        variance = self._variance(velocity_px_s)
+        path_variance = (BEND_SHARE * abs(velocity_px_s - self.last.velocity_px_s) * apart_s) ** 2
+        share = path_variance / (path_variance + variance)
+        return OffsetPrior(self._mean_px(velocity_px_s), math.sqrt(variance), velocity_px_s, share)
+
+    def prior_without_path(self, travel_std_px: float) -> OffsetPrior:
+        """At a start or a jump, where the box's travel between the stamps looks like an offset."""
+        variance = self.constant_variance + travel_std_px**2
+        return OffsetPrior(self.constant_px, math.sqrt(variance), 0j, travel_std_px**2 / variance)
 
     def prior_for_stale_depth(self, elapsed_s: float) -> OffsetPrior:
         """For a depth image sent again: the colour has gone on without it."""
-        mean_px, std_px, velocity_px_s, _ = self.last
+        mean_px, std_px, velocity_px_s = self.last[:3]
         travel_px = velocity_px_s * elapsed_s
         std_px = math.hypot(std_px, STALE_TRAVEL_STD * abs(travel_px))
         return OffsetPrior(mean_px + travel_px, std_px, velocity_px_s)
@@ -71,8 +81,8 @@ class OffsetModel(NamedTuple):
         variance. Their variances grow if it was larger than the prior expected, and shrink if
         smaller. Every change is scaled by LEARNING_RATE.
         """
-        mean_px, std_px, _, _ = self.prior(velocity_px_s)
-        innovation_px = offset_px - mean_px
+        innovation_px = offset_px - self._mean_px(velocity_px_s)
+        std_px = math.sqrt(self._variance(velocity_px_s))
         constant_share = self.constant_variance / std_px**2
         along_velocity = (innovation_px * velocity_px_s.conjugate()).real
         lag_change_s = along_velocity * self.lag_variance / std_px**2
@@ -86,6 +96,12 @@ class OffsetModel(NamedTuple):
             _clip(lag_variance, *LAG_VARIANCE_RANGE_S2),
             OffsetPrior(offset_px, std_px, velocity_px_s),
         )
+
+    def _mean_px(self, velocity_px_s: complex) -> complex:
+        return self.constant_px + self.lag_s * velocity_px_s
+
+    def _variance(self, velocity_px_s: complex) -> float:
+        return self.constant_variance + self.lag_variance * abs(velocity_px_s) ** 2
 
 
 def _clip(value: float, low: float, high: float) -> float:

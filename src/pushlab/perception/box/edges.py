@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.box.erosion import DIRECTIONS
 from pushlab.perception.box.layout import (
     EDGES,
@@ -65,20 +65,20 @@ EDGE_WIDTH_SAMPLES = 3  # contrast this far from a place belongs to another edge
 INNER_EDGE_COST = 0.5  # of that other edge's contrast, if it lies further out in the same hole
 
 
-@kernel
+@inner_kernel
 def _pixel(line: np.ndarray, at: int) -> tuple[int, int]:
     """The row and column of a place on a line."""
     row, column = line[LINE_ROW] + at * line[LINE_DOWN], line[LINE_COLUMN] + at * line[LINE_RIGHT]
     return int(row), int(column)
 
 
-@kernel
+@inner_kernel
 def _direction(line: np.ndarray) -> int:
     """Which way a line runs outwards: 0 to 3 for right, left, down and up."""
     return int(2 * abs(line[LINE_DOWN])) + int(line[LINE_RIGHT] + line[LINE_DOWN] < 0)
 
 
-@kernel
+@inner_kernel
 def _reading(depth_m: np.ndarray, row: int, column: int) -> float:
     """The depth; 0 for none. Past the image's border anything may hide the box, so it is near."""
     if 0 <= row < depth_m.shape[0] and 0 <= column < depth_m.shape[1]:
@@ -86,7 +86,7 @@ def _reading(depth_m: np.ndarray, row: int, column: int) -> float:
     return MIN_DEPTH_M
 
 
-@kernel
+@inner_kernel
 def _over_table_m(
     depth_m: np.ndarray, intrinsics: Intrinsics, plane: np.ndarray, line: np.ndarray, at: int
 ) -> float:
@@ -96,7 +96,7 @@ def _over_table_m(
     return float(_reading(depth_m, row, column) * rise + plane[3])
 
 
-@kernel
+@inner_kernel
 def _hole_px(depth_m: np.ndarray, line: np.ndarray, last_on_face: int, most_px: float) -> int:
     """How far a hole reaches beyond a face's end, up to `most_px`."""
     for beyond_px in range(1, int(most_px) + 2):
@@ -106,7 +106,7 @@ def _hole_px(depth_m: np.ndarray, line: np.ndarray, last_on_face: int, most_px: 
     return int(most_px) + 1
 
 
-@kernel
+@inner_kernel
 def _in_shadow(depth_m: np.ndarray, fx: float, line: np.ndarray, at: int) -> bool:
     """Whether a pixel is a hole that something nearer than the edge casts along its row.
 
@@ -320,7 +320,7 @@ def find_color_edges(
                 _keep_peak(line, peak_px, weight)
 
 
-@kernel
+@inner_kernel
 def _keep_peak(line: np.ndarray, peak_px: float, weight: float) -> None:
     """Put a peak in the place of the line's weakest, if it has more weight."""
     weakest = 0

@@ -32,7 +32,7 @@ FIXED_HALF_STD_M = 1e-6  # a prior so tight that the size does not change
 FIXED_OFFSET_STD_PX = 0.01  # the same for the colour offset
 
 # The fine fit. More points and lines average out more noise, and cost time in every frame.
-FINE_POINTS_PER_FACE, FINE_DEPTH_LINES_PER_EDGE, COLOR_LINES_PER_EDGE = 1500, 11, 22
+FINE_POINTS_PER_FACE, FINE_DEPTH_LINES_PER_EDGE, COLOR_LINES_PER_EDGE = 3500, 11, 22
 FINE_ITERATIONS = 3  # the fewest that the solver takes
 FIRST_GATE_TOLERANCES, LAST_GATE_TOLERANCES = 1.5, 1.3  # for face points
 # Depth edges are ragged, so they count for little beside colour edges.

@@ -13,7 +13,15 @@ from pushlab.perception.box.candidate import BoxCandidate
 from pushlab.perception.box.color_offset import OffsetModel, OffsetPrior, significant
 from pushlab.perception.box.erosion import Erosion
 from pushlab.perception.box.evidence import Evidence
-from pushlab.perception.box.fit import FIXED_HALF_STD_M, Box, Fit, Fitter, prior_stds, table_std_m
+from pushlab.perception.box.fit import (
+    FIXED_HALF_STD_M,
+    Box,
+    ColorInstant,
+    Fit,
+    Fitter,
+    prior_stds,
+    table_std_m,
+)
 from pushlab.perception.box.history import History, StampedPose, Timing
 from pushlab.perception.box.size_estimate import SizeEstimate
 from pushlab.perception.box.template import Template
@@ -21,6 +29,7 @@ from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.table import Surface
 
 JUMP_M = 0.007  # a box that misses its place by this and its last travel was put down anew
+TRAIL_STDS = 1.5  # unless its print is found this far from it in the colour image
 MAX_POSITION_STD_M, MAX_ROTATION_STD_RAD = 0.003, 0.04  # a less certain pose is not reported
 MAX_SINKING_M = 0.008  # a fit that lies deeper in the table is not of the box
 MIN_DISTANCE_M = 0.1  # a prediction that is nearer, or behind the camera, cannot be fitted
@@ -29,6 +38,9 @@ SEARCHES_M = (0.008, 0.03)  # a wide search catches fast motion, but a hand too,
 # The prior on the prediction's error. It is wide, so it decides only what the images leave free.
 TRANSLATION_STD_M, ROTATION_STD_RAD = 0.01, 0.1
 _RIGID_STDS = prior_stds(TRANSLATION_STD_M, ROTATION_STD_RAD, FIXED_HALF_STD_M)
+
+UNKNOWN_SPEED_M_S = 0.1  # its standard deviation at the start of a track, as brisk pushing goes
+MIN_PATH_PX = 0.05  # a box that is nearer to its path than this is on it
 
 # A lasting fault is no worse than in the last frame, so a face with this share of near misses is
 # checked by a search. That is slow, so it is made only once in so many frames.
@@ -141,7 +153,8 @@ class BoxTrack(NamedTuple):
     ) -> _Attempt:
         box = fitter.coarse(guess, _RIGID_STDS, search_m, table)
         jumped = self._is_jump(guess, box, timing)
-        if jumped:  # there is no path from the last pose to take a velocity from
+        if jumped and not self._print_trails(fitter, box, timing):
+            # There is no path from the last pose to take a velocity from.
             timing = timing._replace(elapsed_s=0.0, color_instant=None)
         attempt = self._fit_fine(fitter, box, timing, jumped)
         if attempt.fit.travel_m < fitter.m_per_px:
@@ -157,20 +170,31 @@ class BoxTrack(NamedTuple):
         travel_m = steps.travel_m(self.history.velocity, box.half_m) * timing.elapsed_s
         return steps.travel_m(error, box.half_m) > JUMP_M + travel_m
 
+    def _print_trails(self, fitter: Fitter, box: Box, timing: Timing) -> bool:
+        """Whether the colour image shows the box still on its way, and so not put down anew."""
+        offset = self._offset_prior(fitter, box, timing._replace(color_instant=None))
+        trail_px = abs(offset.mean_px - self.color_offset.constant_px)
+        return trail_px > TRAIL_STDS * offset.max_search_std_px  # infinite if no print was found
+
     def _fit_fine(self, fitter: Fitter, box: Box, timing: Timing, jumped: bool) -> _Attempt:
-        if timing.stale_depth:
-            offset = self.color_offset.prior_for_stale_depth(timing.elapsed_s)
-        elif timing.elapsed_s:
-            now, last = box.camera_from_box, self.history.by_depth.camera_from_box
-            moved_m = complex(now.item(0, 3) - last.item(0, 3), now.item(1, 3) - last.item(1, 3))
-            offset = self.color_offset.prior(moved_m / fitter.m_per_px / timing.elapsed_s)
-        else:
-            offset = self.color_offset.prior(0j)
-        if self.template and timing.elapsed_s and fitter.is_blurred(offset):
-            offset = self.template.narrowed(offset, fitter.arrays, box, timing.color_instant)
+        offset = self._offset_prior(fitter, box, timing)
         stds = prior_stds(TRANSLATION_STD_M, ROTATION_STD_RAD, self.size.std_m, offset.std_px)
         fit = fitter.fine(box, stds, timing.color_instant, offset)
         return _Attempt(fit, timing, offset, jumped)
+
+    def _offset_prior(self, fitter: Fitter, box: Box, timing: Timing) -> OffsetPrior:
+        model = self.color_offset
+        if not timing.elapsed_s:
+            return model.prior_without_path(UNKNOWN_SPEED_M_S * timing.apart_s / fitter.m_per_px)
+        if timing.stale_depth:
+            offset = model.prior_for_stale_depth(timing.elapsed_s)
+        else:
+            now, last = box.camera_from_box, self.history.by_depth.camera_from_box
+            moved_m = complex(now.item(0, 3) - last.item(0, 3), now.item(1, 3) - last.item(1, 3))
+            offset = model.prior(moved_m / fitter.m_per_px / timing.elapsed_s, timing.apart_s)
+        if self.template and fitter.is_blurred(offset):
+            return self.template.narrowed(offset, fitter.arrays, box, timing.color_instant)
+        return offset
 
     def _accept(
         self, frame: Frame, attempt: _Attempt, table: Surface | None, erosion: Erosion
@@ -187,11 +211,14 @@ class BoxTrack(NamedTuple):
 
         # Keep only the significant part of the colour offset, and let the pose explain the rest.
         innovation_px = complex(step.item(layout.OFFSET_RIGHT), step.item(layout.OFFSET_DOWN))
-        measured_px = prior.mean_px + innovation_px
+        path_px = prior.path_share * innovation_px
+        measured_px = prior.mean_px + innovation_px - path_px
         offset_px = significant(measured_px)
         step = normal_equations.given_color_offset(step, covariance, offset_px - measured_px)
 
         at_depth_stamp = steps.moved(fit.guess.camera_from_box, step, 1.0)
+        if abs(path_px) > MIN_PATH_PX:
+            timing = _off_path(timing, at_depth_stamp, path_px, frame)
         history, (stamp_s, camera_from_box) = self.history.after(frame, timing, at_depth_stamp)
         size = self.size.after(step[layout.HALF_SIZE_XYZ].tolist(), variances[layout.HALF_SIZE_XYZ])
         model = self.color_offset
@@ -200,8 +227,9 @@ class BoxTrack(NamedTuple):
         template = Template(frame.color_bgr, at_depth_stamp, timing.color_instant, offset_px)
         known = history, table or self.table, fit.evidence, size, model, erosion
         track = BoxTrack(*known, template, rests, self.frames + 1)
-        pose = StampedPose(stamp_s, _as_color_shows_it(camera_from_box, offset_px, frame))
-        return Sighting(pose, track, jumped, jumped or self._is_doubtful(fit))
+        pose = StampedPose(stamp_s, _shifted(camera_from_box, offset_px, frame))
+        has_path = bool(timing.elapsed_s)
+        return Sighting(pose, track, jumped and not has_path, jumped or self._is_doubtful(fit))
 
     def _is_doubtful(self, fit: Fit) -> bool:
         if self.frames % RECHECK_FRAMES == 0 and fit.evidence.near_miss > RECHECK_NEAR_MISS:
@@ -216,11 +244,20 @@ def _is_certain(variances: list[float]) -> bool:
     )
 
 
-def _as_color_shows_it(camera_from_box: np.ndarray, offset_px: complex, frame: Frame) -> np.ndarray:
-    """The pose, moved by the colour offset across the line of sight, so that its range is kept.
+def _off_path(timing: Timing, at_depth_stamp: np.ndarray, by_px: complex, frame: Frame) -> Timing:
+    """The timing, with the box at the colour's instant so far from where its path puts it."""
+    instant = timing.color_instant
+    on_path = instant.camera_from_box(at_depth_stamp) if instant else at_depth_stamp
+    return timing._replace(color_instant=ColorInstant(_shifted(on_path, by_px, frame), 0.0))
+
+
+def _shifted(camera_from_box: np.ndarray, offset_px: complex, frame: Frame) -> np.ndarray:
+    """The pose, moved across the line of sight by so many pixels, with its range kept.
 
     A turn of the camera between the two images, or of one lens against the other, changes no range.
     """
+    if not offset_px:
+        return camera_from_box.copy()
     x, y, z = camera_from_box[:3, 3].tolist()
     seen_x = x + offset_px.real * z / frame.camera.fx
     seen_y = y + offset_px.imag * z / frame.camera.fy

@@ -94,9 +94,12 @@ class Block(NamedTuple):
 def find_blocks(patches: list[Patch]) -> list[Block]:
     """Return a block for each set of patches that may be one box's faces, largest first."""
     groups = {_with_mates(patches, seed) for seed in range(len(patches))}
-    groups = {group for group in groups if not any(group < other for other in groups)}
-    ranked = sorted(groups, key=lambda group: (-_points(patches, group), min(group)))
-    kept = [group for group in ranked[:MAX_GROUPS] if _points(patches, group) >= MIN_POINTS]
+    kept: list[frozenset[int]] = []
+    for group in sorted(groups, key=lambda group: (-_points(patches, group), min(group))):
+        if len(kept) == MAX_GROUPS or _points(patches, group) < MIN_POINTS:
+            break
+        if not any(group < larger for larger in kept):
+            kept.append(group)
     blocks = [_block([patches[n] for n in sorted(group)], False) for group in kept]
     pairs = [
         first | second
@@ -118,13 +121,13 @@ def _with_mates(patches: list[Patch], seed: int) -> frozenset[int]:
 
 def _same_box(one: Patch, other: Patch) -> bool:
     """Whether two touching patches are one face, or meet as a box's faces do."""
-    cosine, apart_m = one.normal @ other.normal, other.center - one.center
+    cosine = one.normal.dot(other.normal)
     if cosine > PARALLEL_COSINE:
-        return abs(apart_m @ one.normal) < SAME_PLANE_M
-    convex = apart_m @ one.normal < 0 < apart_m @ other.normal
-    return bool(
-        convex and abs(cosine) < SQUARE_COSINE and abs(one.top_m - other.top_m) < SAME_TOP_M
-    )
+        return abs((other.center - one.center).dot(one.normal)) < SAME_PLANE_M
+    if abs(cosine) >= SQUARE_COSINE or abs(one.top_m - other.top_m) >= SAME_TOP_M:
+        return False
+    apart_m = other.center - one.center
+    return bool(apart_m.dot(one.normal) < 0 < apart_m.dot(other.normal))  # the edge is convex
 
 
 def _may_join(one: Block, other: Block) -> bool:

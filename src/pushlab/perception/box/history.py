@@ -29,6 +29,7 @@ class Timing(NamedTuple):
     stale_depth: bool  # the driver, short of a depth image, has sent the last one again
     depth_row: bytes  # the middle row of each image, to know it again by
     color_row: bytes
+    apart_s: float  # how far the two stamps are from each other
 
 
 class History(NamedTuple):
@@ -49,12 +50,13 @@ class History(NamedTuple):
     def timing(self, frame: Frame) -> Timing:
         row, elapsed_s = len(frame.depth_m) // 2, frame.depth_stamp_s - self.by_depth.stamp_s
         depth_row, color_row = frame.depth_m[row].tobytes(), frame.color_bgr[row].tobytes()
+        seen = depth_row, color_row, abs(frame.color_stamp_s - frame.depth_stamp_s)
         if not 0 < elapsed_s < MAX_GAP_S:
-            return Timing(0.0, None, False, depth_row, color_row)
+            return Timing(0.0, None, False, *seen)
         only_color_is_new = depth_row == self.depth_row and color_row != self.color_row
         if only_color_is_new and np.array_equal(frame.depth_m, self.depth_m):
-            return Timing(elapsed_s, None, True, depth_row, color_row)
-        return Timing(elapsed_s, self._color_instant(frame), False, depth_row, color_row)
+            return Timing(elapsed_s, None, True, *seen)
+        return Timing(elapsed_s, self._color_instant(frame), False, *seen)
 
     def _color_instant(self, frame: Frame) -> ColorInstant | None:
         """Interpolating from the earlier instant keeps one frame's error from feeding the next."""

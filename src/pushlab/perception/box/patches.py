@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.frame_arrays import FrameArrays, Intrinsics
 
 MAX_HEIGHT_M, MAX_DEPTH_M = 0.6, 3.0  # what is higher or further is taken for the room
@@ -90,13 +90,13 @@ def _raised_points(
     return grid
 
 
-@kernel
+@inner_kernel
 def _coordinate(transform: np.ndarray, k: int, x: float, y: float, z: float) -> float:
     """Coordinate k of a point after a (4, 4) transform."""
     return transform[k, 0] * x + transform[k, 1] * y + transform[k, 2] * z + transform[k, 3]
 
 
-@kernel
+@inner_kernel
 def _close(grid: np.ndarray, row: int, column: int, other_row: int, other_column: int) -> bool:
     """Whether another cell is filled and on the same side of any step in depth."""
     squared = 0.0
@@ -125,7 +125,7 @@ def _smoothed(grid: np.ndarray) -> np.ndarray:
     return smooth
 
 
-@kernel
+@inner_kernel
 def _tangent(
     grid: np.ndarray, row: int, column: int, down: int, right: int
 ) -> tuple[float, float, float]:
@@ -162,7 +162,7 @@ def _normals(grid: np.ndarray) -> np.ndarray:
     return normals
 
 
-@kernel
+@inner_kernel
 def _height_m(grid: np.ndarray, row: int, column: int, plane: np.ndarray) -> float:
     """A cell's height over a patch's plane: normal . (cell - centre)."""
     height_m = 0.0

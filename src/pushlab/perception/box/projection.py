@@ -16,7 +16,7 @@ from typing import Tuple
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.box.layout import (
     EDGES,
     FACE_AREA_PX,
@@ -67,7 +67,7 @@ CORNER_MARGIN_PX = 2.5  # a line nearer to a corner would meet the other edge to
 CORNER_LINES = 3  # about how many lines the two margins take up
 
 
-@kernel
+@inner_kernel
 def _along(camera_from_box: np.ndarray, axis: int, x: float, y: float, z: float) -> float:
     """The component of a camera-frame vector along one of the box's axes."""
     return (
@@ -75,14 +75,14 @@ def _along(camera_from_box: np.ndarray, axis: int, x: float, y: float, z: float)
     )
 
 
-@kernel
+@inner_kernel
 def _camera_in_box(camera_from_box: np.ndarray, axis: int) -> float:
     """One coordinate of the camera in the box's frame: of -R't."""
     x, y, z = camera_from_box[0, 3], camera_from_box[1, 3], camera_from_box[2, 3]
     return -_along(camera_from_box, axis, x, y, z)
 
 
-@kernel
+@inner_kernel
 def _camera_in_face(
     camera_from_box: np.ndarray, half_m: np.ndarray, axis: int, sign: float
 ) -> Vector:
@@ -94,14 +94,14 @@ def _camera_in_face(
     )
 
 
-@kernel
+@inner_kernel
 def _facing(camera_from_box: np.ndarray, half_m: np.ndarray, axis: int, sign: float) -> float:
     """The cosine between a face's normal and the line from its middle to the camera."""
     height_m, u, v = _camera_in_face(camera_from_box, half_m, axis, sign)
     return height_m / math.hypot(height_m, math.hypot(u, v))
 
 
-@kernel
+@inner_kernel
 def _project(
     camera_from_box: np.ndarray, intrinsics: Intrinsics, axis: int, a: float, b: float, c: float
 ) -> Vector:
@@ -114,7 +114,7 @@ def _project(
     return fx * x / z + cx, fy * y / z + cy, z
 
 
-@kernel
+@inner_kernel
 def _row_span(corners: np.ndarray, row: int, margin_px: float, width: int) -> tuple[int, int]:
     """The columns start:stop of a row that lie inside a clockwise quadrilateral by the margin.
 
@@ -208,7 +208,7 @@ def face_points(
     return points, faces
 
 
-@kernel
+@inner_kernel
 def _read_row(
     depth_m: np.ndarray,
     stride: int,

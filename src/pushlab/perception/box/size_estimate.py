@@ -12,6 +12,7 @@ from typing import NamedTuple, Sequence
 import numpy as np
 
 FIRST_STD_M = 0.001  # of a half side that only one frame has measured
+RULER_STD_M = 0.0002  # of a given one that the frame bears out
 PROCESS_STD_M = 0.000003  # added in each frame, so that the size is never quite fixed
 AGREEMENT_M = 0.0006  # a ruler beats the camera, so a given half side is kept unless further off
 DISPUTE_M = 2 * AGREEMENT_M  # two measurements may each be that far off
@@ -27,7 +28,9 @@ class SizeEstimate(NamedTuple):
     @staticmethod
     def first(half_m: np.ndarray, given_size_m: Sequence[float] | None) -> SizeEstimate:
         given_half_m = [side_m / 2 for side_m in given_size_m or [math.inf] * 3]
-        return SizeEstimate(half_m, [FIRST_STD_M] * 3, given_half_m)
+        agrees = np.abs(half_m - given_half_m) < AGREEMENT_M
+        stds_m = np.where(agrees, RULER_STD_M, FIRST_STD_M).tolist()
+        return SizeEstimate(half_m, stds_m, given_half_m)
 
     def checked_against(self, half_m: np.ndarray, measured: bool) -> SizeEstimate:
         """Make uncertain again each side that a fresh fit disputes, and adopt it if `measured`."""

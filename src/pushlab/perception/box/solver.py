@@ -33,7 +33,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.box.layout import (
     COUNT_AREA,
     COUNT_BEHIND,
@@ -66,6 +66,7 @@ MIN_VARIANCE_SHARE = 0.1  # of the noise model's, so that very smooth depth has 
 NOISE_MODEL_POINTS = 20  # a face with few points has too little scatter to judge its noise by
 FULL_FACING = 0.45  # depth cameras bend faces that they see more steeply than this cosine
 
+LANES = 32  # float32 values that an unrolled vector loop takes at a time
 NEAR_MISS_M = 0.015  # what lies this close before a face is more often the real face than a hand
 
 
@@ -214,7 +215,7 @@ def _face_weight(
     return float(trust / (variance * per_independent))
 
 
-@kernel
+@inner_kernel
 def _edge_motion_px(line: np.ndarray, step: np.ndarray) -> float:
     """J x: how far a step moves a scan line's edge outwards."""
     motion_px = 0.0
@@ -223,7 +224,7 @@ def _edge_motion_px(line: np.ndarray, step: np.ndarray) -> float:
     return motion_px
 
 
-@kernel
+@inner_kernel
 def _best_peak(line: np.ndarray, step: np.ndarray, gate_px: float) -> tuple[float, float]:
     """The measurement y and weight w of a line: its peak with the most own weight times Tukey's.
 
@@ -245,8 +246,10 @@ def _add_lines(
 ) -> None:
     """Add sum(w J'[J | y]) / std^2 over the scan lines, (n, LINE_FIELDS), in place."""
     # One column of sqrt(w) [J | y] / std for each inlier, so that the sums run along memory.
-    whitened, inliers = np.empty((UNKNOWNS + 1, len(lines)), np.float32), 0
-    for line in lines:
+    # Zeros pad the rows to whole vector registers, so that the sums have no slow remainder.
+    whitened, inliers = np.zeros((UNKNOWNS + 1, len(lines) + LANES), np.float32), 0
+    for n in range(len(lines)):
+        line = lines[n]
         measured_px, weight = _best_peak(line, step, gate_px)
         if weight == 0.0:
             continue
@@ -258,7 +261,7 @@ def _add_lines(
     for row in range(UNKNOWNS):
         for column in range(row, UNKNOWNS + 1):
             total = np.float32(0.0)
-            for n in range(inliers):
+            for n in range((inliers + LANES - 1) // LANES * LANES):
                 total += whitened[row, n] * whitened[column, n]
             equations[row, column] += total
             if column < RHS:

@@ -19,7 +19,7 @@ from pushlab.perception.frame_arrays import FrameArrays
 RADIUS_SHARE = 0.7  # of the middle half side, so that the template holds little but the box
 RADIUS_SAMPLES = 12  # whatever its size in pixels
 MAX_SEARCH_RAD = 0.06  # two frames' travel at some 50 degrees a second
-MATCH_STD_RAD = 0.006  # wide enough for the edges to mend an error in the last frame's offset
+MATCH_STD_RAD = 0.012  # any less, and the edges cannot mend an error in the last frame's offset
 MIN_CORRELATION = 0.7  # with less, the print is hidden, or there is none
 RIVAL_MARGIN = 0.05  # a place that correlates within this of the best is as likely,
 MAX_RIVAL_SAMPLES = 4  # and must be nearer to it than this: a plain edge matches all along
