@@ -6,13 +6,18 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from box_scenes import SIZE, Studio, Thing, assert_sees, errors, pose, standing, tracker_for
+from box_scenes import SIZE, VGA, Studio, Thing, assert_sees, errors, pose, standing, tracker_for
 
 from pushlab.data import Camera, Frame
 from pushlab.geometry import pose_matrix
+from pushlab.perception.box.color_offset import OffsetPrior
 from pushlab.perception.box.drawing import corner_pixels
+from pushlab.perception.box.erosion import Erosion
+from pushlab.perception.box.fit import Box, Fitter
+from pushlab.perception.box.template import Template
 from pushlab.perception.box.tracker import PATIENCE_FRAMES
-from pushlab.perception.frame_arrays import intrinsics_of
+from pushlab.perception.frame_arrays import FrameArrays, intrinsics_of
+from pushlab.perception.table import Surface
 from pushlab.settings import load_settings
 from pushlab.shapes.cuboid import Cuboid
 from pushlab.simulation.rig import SimulatedRig
@@ -98,6 +103,39 @@ def test_a_box_of_the_given_size_is_preferred_to_a_near_miss_in_front():
     tracker = tracker_for()
     assert_sees(tracker, Studio(), box, near_miss)
     assert tracker.size_m == SIZE and "given" not in tracker.description
+
+
+@pytest.mark.parametrize("first", [78, 58])
+def test_a_real_cube_is_followed_while_depth_leaps_and_the_colour_trails(rgbd, first):
+    """Played backwards, with stamps that say nothing of it. A row of tags runs beside its top."""
+    true = pose_matrix(np.loadtxt(rgbd / "cube_reference.csv", delimiter=",", skiprows=1)[:, 1:])
+    frames = list(itertools.islice(read_frames(rgbd / "cube.bag", load_settings()), first + 1))
+    tracker, misses_m = tracker_for(CUBE_M), []
+    for row, at in zip(range(first, first - 16, -1), frames):
+        frame = replace(frames[row], color_stamp_s=at.color_stamp_s, depth_stamp_s=at.depth_stamp_s)
+        misses_m.append(tracker.update(frame).camera_from_box[:3, 3] - true[row, :3, 3])
+    assert np.linalg.norm(misses_m - np.median(misses_m, axis=0), axis=1).max() < 0.007
+
+
+def test_a_colour_camera_that_is_turned_a_little_leaves_the_range_as_it_is():
+    tracker, studio, box = tracker_for(), Studio(), standing(SIZE, 0.36, yaw=0.5)
+    lens = np.array([[VGA.fx, 0, VGA.cx], [0, VGA.fy, VGA.cy], [0, 0, 1]])
+    turn = cv2.Rodrigues(np.array([0, 0.005, 0]))[0]
+    for _ in range(4):
+        frame = studio.frame(box)
+        turned = cv2.warpPerspective(frame.color_bgr, lens @ turn @ np.linalg.inv(lens), (640, 480))
+        seen = tracker.update(replace(frame, color_bgr=turned))
+    assert np.linalg.norm(seen.camera_from_box[:3, 3] - turn @ studio.truth(box)[:3, 3]) < 0.001
+
+
+@pytest.mark.parametrize("center_x", [0.0, 3.0])
+def test_a_plain_edge_or_a_place_out_of_view_is_not_matched_as_print(center_x):
+    color_bgr, box = np.zeros((480, 640, 3), np.uint8), Box(pose(center_x, z=1), np.full(3, 0.05))
+    color_bgr[240:] = 200
+    arrays = FrameArrays.of(Frame(VGA, color_bgr, 0.0, np.ones((480, 640), np.float32), 0.0))
+    fitter, prior = Fitter(arrays, Surface(np.zeros(4)), 1.0, Erosion()), OffsetPrior(0j, 5.0, 99j)
+    template = Template(color_bgr, box.camera_from_box, None, 0j)
+    assert template.narrowed(prior, fitter, box, None) == prior
 
 
 def under_a_gripper(frame, camera_from_cube, lowered):

@@ -23,6 +23,7 @@ from pushlab.data import Camera
 from pushlab.errors import PushlabError
 from pushlab.perception import table
 from pushlab.perception.box import edges, normal_equations, patches, projection, solver, steps
+from pushlab.perception.box.size_estimate import SizeEstimate
 from pushlab.perception.box.tracker import draw_box, warm_up
 
 CLUTTER = (
@@ -217,6 +218,26 @@ def test_the_pose_is_true_at_its_stamp(color_later_s):
         assert seen.stamp_s == pytest.approx(max(stamp_s, stamp_s + color_later_s), abs=1e-9)
         if step > 3:  # the two images are 3.2 mm apart
             assert errors(seen.camera_from_box, studio.truth(box_at(seen.stamp_s)))[0] < 0.8
+
+
+def test_a_box_that_moves_in_its_first_frame_is_at_the_depth_stamp():
+    box, earlier = standing(SIZE, yaw=0.7), standing(SIZE, -0.001, yaw=0.7)
+    studio = Studio(looking(0.9, 0.6))
+    seen = tracker_for().update(studio.frame(box, for_color=[earlier], color_later_s=-0.016))
+    assert errors(seen.camera_from_box, studio.truth(box))[0] < 0.6
+
+
+def test_a_box_that_stops_between_its_two_stamps_is_at_the_later():
+    tracker, studio = tracker_for(), Studio()
+    for time in np.arange(-20, 1) + 0.4:  # in frames; it stops at 0, before the last colour image
+        box, earlier = (standing(SIZE, 0.012 * min(at, 0), yaw=0.7) for at in (time, time - 0.4))
+        seen = tracker.update(studio.frame(box, for_color=[earlier], color_later_s=-0.4 / 30))
+    assert errors(seen.camera_from_box, studio.truth(box))[0] < 1.5  # a straight path misses by 3
+
+
+def test_a_given_side_is_held_more_firmly_if_the_first_frame_bears_it_out():
+    size = SizeEstimate.first(np.array([0.0902, 0.062, 0.03]), SIZE)
+    assert size.std_m[0] == size.std_m[2] < size.std_m[1] / 2
 
 
 def test_with_poor_registration_the_box_is_where_the_colour_shows_it():

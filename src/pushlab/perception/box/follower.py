@@ -193,7 +193,7 @@ class BoxTrack(NamedTuple):
             moved_m = complex(now.item(0, 3) - last.item(0, 3), now.item(1, 3) - last.item(1, 3))
             offset = model.prior(moved_m / fitter.m_per_px / timing.elapsed_s, timing.apart_s)
         if self.template and fitter.is_blurred(offset):
-            return self.template.narrowed(offset, fitter.arrays, box, timing.color_instant)
+            return self.template.narrowed(offset, fitter, box, timing.color_instant)
         return offset
 
     def _accept(

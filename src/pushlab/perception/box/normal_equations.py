@@ -45,13 +45,28 @@ def prior(stds: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def eliminate(system: np.ndarray) -> None:
+    """Turn [H | B] into [I | H^-1 B] in place, by Gauss-Jordan elimination.
+
+    H is positive definite, so it needs no pivoting, and so small that LAPACK's set-up takes longer.
+    """
+    for pivot in range(UNKNOWNS):
+        scale = 1.0 / system[pivot, pivot]
+        for column in range(pivot, system.shape[1]):
+            system[pivot, np.uint64(column)] *= scale
+        for row in range(UNKNOWNS):
+            if row != pivot:
+                factor = system[row, pivot]
+                for column in range(np.uint64(pivot), np.uint64(system.shape[1])):
+                    system[row, column] -= factor * system[pivot, column]
+
+
+@kernel
 def step_and_covariance(equations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the step H^-1 g, (11,), and its covariance H^-1, (11, 11)."""
-    covariance, step = np.linalg.inv(equations[:, :RHS].copy()), np.zeros(UNKNOWNS)
-    for row in range(UNKNOWNS):
-        for column in range(UNKNOWNS):
-            step[row] += covariance[row, column] * equations[column, RHS]
-    return step, covariance
+    system = np.hstack((equations, np.eye(UNKNOWNS)))
+    eliminate(system)
+    return system[:, RHS].copy(), system[:, RHS + 1 :].copy()
 
 
 @kernel

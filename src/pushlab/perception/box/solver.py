@@ -57,6 +57,7 @@ from pushlab.perception.box.layout import (
     TRANSLATION,
     UNKNOWNS,
 )
+from pushlab.perception.box.normal_equations import eliminate
 
 # How much a face is trusted: see _face_weight.
 MAX_INDEPENDENT_POINTS = 1500.0  # no face counts as more readings, or a large one drowns the edges
@@ -105,7 +106,9 @@ def solve(
             _add_face(equations, points, faces[axis], axis, step, face.std, _gate(face, progress))
         _add_lines(equations, depth_lines, step, depth_edge.std, _gate(depth_edge, progress))
         _add_lines(equations, color_lines, step, color_edge.std, _gate(color_edge, progress))
-        step = np.linalg.solve(equations[:, :RHS].copy(), equations[:, RHS].copy())
+        solved = equations.copy()
+        eliminate(solved)
+        step = solved[:, RHS].copy()
     return step, equations
 
 

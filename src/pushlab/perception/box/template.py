@@ -13,14 +13,14 @@ import cv2
 import numpy as np
 
 from pushlab.perception.box.color_offset import OffsetPrior
-from pushlab.perception.box.fit import Box, ColorInstant
+from pushlab.perception.box.fit import Box, ColorInstant, Fitter
 from pushlab.perception.frame_arrays import FrameArrays
 
 RADIUS_SHARE = 0.7  # of the middle half side, so that the template holds little but the box
 RADIUS_SAMPLES = 12  # whatever its size in pixels
 MAX_SEARCH_RAD = 0.06  # two frames' travel at some 50 degrees a second
 MATCH_STD_RAD = 0.012  # any less, and the edges cannot mend an error in the last frame's offset
-MIN_CORRELATION = 0.7  # with less, the print is hidden, or there is none
+MIN_CORRELATION = 0.9  # with less, the print is partly hidden, or there is none
 RIVAL_MARGIN = 0.05  # a place that correlates within this of the best is as likely,
 MAX_RIVAL_SAMPLES = 4  # and must be nearer to it than this: a plain edge matches all along
 
@@ -34,10 +34,10 @@ class Template(NamedTuple):
     offset_px: complex
 
     def narrowed(
-        self, offset: OffsetPrior, arrays: FrameArrays, box: Box, instant: ColorInstant | None
+        self, offset: OffsetPrior, fitter: Fitter, box: Box, instant: ColorInstant | None
     ) -> OffsetPrior:
         """The prior for a new frame, moved to where the print is found, if that is clear."""
-        radius_px = RADIUS_SHARE * sorted(box.half_m)[1] * arrays.fx / box.camera_from_box[2, 3]
+        arrays, radius_px = fitter.arrays, RADIUS_SHARE * sorted(box.half_m)[1] / fitter.m_per_px
         stride_px = max(round(radius_px / RADIUS_SAMPLES), 1)
         search_px = min(offset.search_std_px, MAX_SEARCH_RAD * arrays.fx)
         reach = MAX_RIVAL_SAMPLES + math.ceil(search_px / stride_px)
