@@ -1,8 +1,21 @@
-"""The box tracker against small_gicp and Open3D: the same decoded frames, one core each.
+"""The box tracker, small_gicp and Open3D follow the same decoded frames, on one core.
 
-python benchmarks/tracking.py [--quick]
+The peers are given the size, the table's plane, and the true pose at the start and at each cut.
+They guess at a constant velocity, and register every second pixel within 15 mm of the guess, table
+removed, to all six faces sampled at 3 mm: point to plane, with a 10 mm gate and at most 10
+iterations. Open3D has exact normals and Tukey's loss at 5 mm; small_gicp cannot be given normals,
+and estimates them from five neighbours. Pushlab is given the whole frame, and at most the size.
+Times are CPU time, and include the peers' cropping but not their guess or their models' building.
 
-The peers are installed once, into .build/peers. The real frames come from PUSHLAB_DATA.
+Each simulated clip is two pushes with a cut between them, and has its own box size, textures,
+clutter and camera pose, from seeds that tuning did not use. All scenes but the first have a hand in
+view. Two add a real camera's faults: a depth delay that sweeps from -12 to 21 ms, and depth edges
+eroded by 6 to 10 pixels. A frame is lost if it has no pose, or one more than 10 mm or 10° off, and
+the RMS errors are over the other frames.
+
+The real frames were used in developing the tracker. The cube is filmed by a hand-held camera, and
+its reference is precise to about 0.9 mm. It is played from six starts in each direction, one
+constant offset in the cube's frame is removed from each run, and the peers get Pushlab's plane.
 """
 
 import argparse
@@ -19,7 +32,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from common import print_table
+from common import aimed, print_table
 from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
@@ -38,15 +51,22 @@ PACKAGES = ("small-gicp==1.0.1", "open3d-cpu==0.20.0")
 OURS, PEERS = "Pushlab", ("small_gicp", "Open3D")
 FIRST_SEED = 5000  # the tracker was tuned on seeds below 2000
 LOST_MM, LOST_DEGREES = 10.0, 10.0  # a pose further off than this is a lost frame
-WRONG_SIZES_MM = (3, 12)
+MAX_TIME_RATIO, MAX_ERROR_RATIO, MAX_CUBE_MM = 0.25, 0.5, 2.1  # the aims
+SIZES_OFF_MM = {"Right": 0, "3 mm off": 3, "12 mm off": 12, "Not given": None}
 CUBE_M = (0.085, 0.085, 0.085)
 CUBE_STARTS = range(0, 60, 10)  # frames left out at the beginning
-# A clip lasts 6 s, so these starts cover a sweep between them.
-CAMERA_FAULTS = {
-    "Sweeping depth delay": [
-        {"depth_sweep_period_s": 15.0, "depth_delay_s": start_s} for start_s in (0.02, 0.0, 0.012)
-    ],
-    "Eroded depth edges": [{"depth_erosion_px": width_px} for width_px in (8, 6, 10)],
+# Each scene's number of clips, and the changes to the simulator that they take in turn.
+SCENES = {
+    "Marker alone": (12, [{"hand_scale": 0.0}]),
+    "Marker and hand": (12, [{}]),
+    "Moving camera": (3, [{"camera_sway_m": 0.06}]),
+    "Toppling": (3, [{"label": "topple", "box_size_m": (0.09, 0.07, 0.2)}]),
+    # A clip lasts 6 s, so these starts cover a sweep between them.
+    "Sweeping delay": (
+        6,
+        [{"depth_sweep_period_s": 15.0, "depth_delay_s": at_s} for at_s in (0.02, 0.0, 0.012)],
+    ),
+    "Eroded edges": (6, [{"depth_erosion_px": width_px} for width_px in (8, 6, 10)]),
 }
 SYMMETRIES = Rotation.create_group("D2")
 
@@ -65,13 +85,13 @@ class Run(NamedTuple):
     seconds: np.ndarray
 
 
-def simulated_clip(seed, hand, label=None, **changes):
+def simulated_clip(seed, label=None, **changes):
     """Two pushes with a cut between them. Box, textures, clutter and camera follow the seed."""
     rng = np.random.default_rng(seed)
     scene = {
         "box_size_m": tuple(rng.uniform((0.1, 0.07, 0.03), (0.22, 0.14, 0.1))),
         "scene_seed": seed,
-        "hand_scale": float(hand),
+        "hand_scale": 1.0,
         "clutter": int(rng.integers(7)),
         "camera_distance_m": rng.uniform(0.75, 1.15),
         "camera_elevation_rad": rng.uniform(0.55, 1.05),
@@ -100,8 +120,13 @@ def run_ours(frames, size_m):
     return Run(np.array(poses), np.array(seconds)), tracker, [s.plane for s in seen]
 
 
-def run_unsized(clip):
-    """A measured box has x along its long side, so turn its poses if the clip's has y there."""
+def run_with_size(clip, off_mm):
+    """The longest side is given so much too long and the others too short; with None, no size."""
+    if off_mm is not None:
+        longest = np.array(clip.size_m) == max(clip.size_m)
+        given_m = clip.size_m + np.where(longest, off_mm, -off_mm) / 1e3
+        return run_ours(clip.frames, given_m.tolist())[0]
+    # A measured box has x along its long side, so turn its poses if the clip's has y there.
     run = run_ours(clip.frames, None)[0]
     quarter_turn = pose_matrix(np.array([0, 0, 0, 0, 0, 0.5**0.5, 0.5**0.5]))
     return run._replace(poses=run.poses @ quarter_turn) if clip.size_m[0] < clip.size_m[1] else run
@@ -168,45 +193,56 @@ def score(results):
     return np.array([*times_ms, *rms(misses[held]), *typical]), f"{(~held).sum()} of {len(held)}"
 
 
-def compare(title, clips, peers, with_sizes=False):
-    results, finding_s = {}, []
+def run_scene(clips, peers):
+    """For each peer and each of SIZES_OFF_MM, what score() takes."""
+    results = {}
     for clip in clips:
-        runs = {OURS: run_ours(clip.frames, clip.size_m)[0], **peers.run(clip)}
-        finding_s += list(runs[OURS].seconds[clip.cuts])
-        longest = np.array(clip.size_m) == max(clip.size_m)
-        for off_mm in WRONG_SIZES_MM if with_sizes else ():
-            wrong_m = clip.size_m + np.where(longest, off_mm, -off_mm) / 1e3
-            runs[f"{OURS}, size {off_mm} mm off"] = run_ours(clip.frames, wrong_m.tolist())[0]
-        if with_sizes:
-            runs[f"{OURS}, size not given"] = run_unsized(clip)
-        for name, run in runs.items():
+        ours = {name: run_with_size(clip, off_mm) for name, off_mm in SIZES_OFF_MM.items()}
+        for name, run in {**ours, **peers.run(clip)}.items():
             true = clip.poses if name in PEERS else clip.later_poses
             results.setdefault(name, []).append((errors(run.poses, true), run.seconds, clip.cuts))
-    scores = {name: score(each) for name, each in results.items()}
-    rows = [
-        [name, *(f"{x:.3f}" for x in figures), lost] for name, (figures, lost) in scores.items()
-    ]
-    ratios = scores[OURS][0] / np.min([scores[name][0] for name in PEERS], axis=0)
-    rows.append([f"{OURS} / best peer", *(f"{ratio:.2f}" for ratio in ratios), ""])
-    header = [
-        "Tracker",
-        "Median ms",
-        "Mean ms",
-        "RMS mm",
-        "RMS °",
-        "Median clip mm",
-        "Median clip °",
-    ]
-    print_table(f"{title} ({len(results[OURS])} simulated clips)", [*header, "Lost frames"], rows)
-    print(f"\nFinding the box at the start or a cut: {1e3 * np.median(finding_s):.1f} ms (median).")
-    print(f"{OURS}'s worst pose: {max(np.nanmax(each[0][:, 0]) for each in results[OURS]):.2f} mm.")
+    return results
 
 
-def real_cube(folder, peers):
+def scene_row(results):
+    ours, lost = score(results["Right"])
+    theirs, their_lost = zip(*(score(results[name]) for name in PEERS))
+    best, cells = np.min(theirs, axis=0), []
+    for column, aim in ((0, MAX_TIME_RATIO), (2, MAX_ERROR_RATIO), (3, MAX_ERROR_RATIO)):
+        ratio = ours[column] / best[column]
+        figures = f"{ours[column]:.3f} / {best[column]:.3f}"
+        cells.append(f"{figures} = {aimed(f'{ratio:.2f}', ratio <= aim)}")
+    finding_s = np.concatenate([seconds[cuts] for _, seconds, cuts in results["Right"]])
+    fewest = min(int(each.split()[0]) for each in their_lost)
+    return [*cells, lost.replace(" of", f" / {fewest} of"), f"{1e3 * np.median(finding_s):.0f}"]
+
+
+def simulated(peers, is_quick):
+    seeds, scenes = itertools.count(FIRST_SEED), {}
+    for title, (count, variants) in SCENES.items():
+        print(title, file=sys.stderr)
+        changes = itertools.islice(itertools.cycle(variants), 1 if is_quick else count)
+        scenes[title] = run_scene((simulated_clip(next(seeds), **each) for each in changes), peers)
+    print_table(
+        "Simulated, size given: Pushlab / the best peer in that cell. The aims are at most "
+        f"{MAX_TIME_RATIO} for time and {MAX_ERROR_RATIO} for error. Finding is Pushlab's median "
+        "time at a start or a cut.",
+        ["Scene (clips)", "Median ms", "RMS mm", "RMS °", "Lost frames", "Finding, ms"],
+        [[f"{title} ({len(each['Right'])})", *scene_row(each)] for title, each in scenes.items()],
+    )
+    rows = []
+    for name in SIZES_OFF_MM:
+        figures, lost = score([clip for results in scenes.values() for clip in results[name]])
+        rows.append([name, f"{figures[2]:.3f}", f"{figures[3]:.3f}", lost])
+    header = ["Size", "RMS mm", "RMS °", "Lost frames"]
+    print_table("Pushlab on all those clips, by the size that it is given:", header, rows)
+
+
+def real_cube(folder, peers, starts):
     frames = list(read_frames(folder / "cube.bag", load_settings()))
     true = pose_matrix(np.loadtxt(folder / "cube_reference.csv", delimiter=",", skiprows=1)[:, 1:])
     results = {}
-    for start, step in itertools.product(CUBE_STARTS, (1, -1)):
+    for start, step in itertools.product(starts, (1, -1)):
         order = np.arange(len(frames))[::step][start:]
         # Played backwards, the frames keep the stamps of the forward run.
         played = [
@@ -225,13 +261,12 @@ def real_cube(folder, peers):
     rows = []
     for name, runs in results.items():
         misses, seconds = (np.concatenate(each) for each in zip(*runs))
-        by_run_mm = [rms(run_misses)[0] for run_misses, _ in runs]
-        figures = 1e3 * np.median(seconds), *rms(misses), min(by_run_mm), max(by_run_mm)
-        tracked = f"{np.isfinite(misses[:, 0]).sum()} of {len(misses)}"
-        rows.append([name, *(f"{x:.2f}" for x in figures), tracked])
-    header = ["Tracker", "Median ms", "RMS mm", "RMS °", "Best run, mm", "Worst", "Frames tracked"]
-    title = f"Real: cube.bag from {len(CUBE_STARTS)} starts each way, less one offset a run"
-    print_table(title, header, rows)
+        worst_mm = max(rms(run_misses)[0] for run_misses, _ in runs)
+        worst = aimed(f"{worst_mm:.2f}", name in PEERS or worst_mm <= MAX_CUBE_MM)
+        figures = [f"{each:.2f}" for each in (1e3 * np.median(seconds), *rms(misses))]
+        rows.append([name, *figures, worst, f"{np.isfinite(misses[:, 0]).sum()} of {len(misses)}"])
+    header = ["Tracker", "Median ms", "RMS mm", "RMS °", "Worst run, mm", "Frames tracked"]
+    print_table(f"The real cube. The aim is at most {MAX_CUBE_MM} mm in every run.", header, rows)
 
 
 def still_frame(color_path):
@@ -260,38 +295,22 @@ def real_boxes(folder):
     row = [f"{count:.0f} of {len(paths)}" for count in (tables.sum(), (overlaps >= 0.85).sum())]
     row += [f"{np.median(overlaps):.2f}", f"{overlaps.min():.2f}", f"{np.median(times_ms):.1f}"]
     header = ["Table found", "Frontmost box, IoU ≥ 0.85", "Median IoU", "Least IoU", "Median ms"]
-    print_table("Real: boxes_on_table, one frame each, size not given", header, [row])
+    print_table("Real boxes on a table, one frame each, with no size given:", header, [row])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--quick", action="store_true", help="fewer clips")
-    count = 2 if parser.parse_args().quick else 12
-    seeds = iter(range(FIRST_SEED, FIRST_SEED + 100))
+    parser.add_argument("--quick", action="store_true", help="one clip of each scene")
+    is_quick = parser.parse_args().quick
     warm_up()
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         peers = Peers(folder)
         with peers.process:
-            for title, clips, hand, changes in (
-                ("Marker alone", count, False, {}),
-                ("Marker and hand", count, True, {}),
-                ("Moving camera", 1 + count // 6, True, {"camera_sway_m": 0.06}),
-                (
-                    "Toppling",
-                    1 + count // 6,
-                    True,
-                    {"label": "topple", "box_size_m": (0.09, 0.07, 0.2)},
-                ),
-            ):
-                made = (simulated_clip(next(seeds), hand, **changes) for _ in range(clips))
-                compare(title, made, peers, with_sizes=not changes)
-            for title, variants in CAMERA_FAULTS.items():
-                changes = itertools.islice(itertools.cycle(variants), count // 2)
-                made = (simulated_clip(next(seeds), True, **each) for each in changes)
-                compare(title, made, peers, with_sizes=True)
+            simulated(peers, is_quick)
             if os.environ.get("PUSHLAB_DATA"):
-                real_cube(Path(os.environ["PUSHLAB_DATA"]) / "rgbd", peers)
-                real_boxes(Path(os.environ["PUSHLAB_DATA"]) / "rgbd")
+                rgbd = Path(os.environ["PUSHLAB_DATA"]) / "rgbd"
+                real_cube(rgbd, peers, CUBE_STARTS[-1:] if is_quick else CUBE_STARTS)
+                real_boxes(rgbd)
             else:
                 print("\nPUSHLAB_DATA is not set, so the real frames were left out.")
 

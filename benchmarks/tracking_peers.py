@@ -1,10 +1,7 @@
 """small_gicp and Open3D as box trackers. tracking.py runs this in an environment of their own.
 
-Each gets the true pose at the start and after every cut, and the table's plane. It registers every
-second pixel within 15 mm of the last pose, table removed, to all six faces sampled at 3 mm, with a
-10 mm gate and 10 iterations. The model is built outside the timing.
-
-Reads one clip's folder per line of standard input, and writes <peer>.npz into it.
+That script gives the method. This one reads a clip's folder from each line of standard input, and
+writes <peer>.npz into it.
 """
 
 import itertools
@@ -17,6 +14,7 @@ import open3d
 import small_gicp
 
 MARGIN_M, SPACING_M, GATE_M, TABLE_M, ITERATIONS = 0.015, 0.003, 0.01, 0.005, 10
+VELOCITY_KEPT = 0.8
 SIGNS = np.array(list(itertools.product((-1, 1), repeat=3)))
 
 
@@ -81,12 +79,21 @@ def open3d_aligner(points, normals):
     return align
 
 
+def guessed(earlier, last):
+    """The last pose, moved on by most of the last step."""
+    step = np.eye(4) + VELOCITY_KEPT * (np.linalg.inv(earlier) @ last - np.eye(4))
+    left, _, right = np.linalg.svd(step[:3, :3])
+    step[:3, :3] = left @ right
+    return last @ step
+
+
 def track(make_aligner, clip):
-    align, poses, seconds = make_aligner(*six_faces(clip["size_m"])), [], []
+    align, poses, seconds, known = make_aligner(*six_faces(clip["size_m"])), [], [], 0
     for depth_m, plane, true, cut in zip(
         clip["depth_m"], clip["planes"], clip["poses"], clip["cuts"]
     ):
-        pose = true if cut else poses[-1]
+        known = 0 if cut else known + 1  # poses since the box was put down
+        pose = guessed(*poses[-2:]) if known > 1 else poses[-1] if known else true
         start_s = time.process_time()
         seen = points_near(depth_m, clip["lens"], pose, clip["size_m"], plane)
         poses.append(pose @ np.linalg.inv(align(seen)) if len(seen) > 10 else pose)
