@@ -240,6 +240,16 @@ def test_a_given_side_is_held_more_firmly_if_the_first_frame_bears_it_out():
     assert size.std_m[0] == size.std_m[2] < size.std_m[1] / 2
 
 
+@pytest.mark.parametrize("measured", [True, False])
+def test_only_a_measurement_loosens_a_side_that_is_known(measured):
+    tracker = tracker_for()
+    tracker.update(Studio().frame(standing(SIZE, yaw=0.5)))
+    track, found = tracker._track, tracker.candidates[0]
+    taller = found._replace(box=track.box._replace(half_m=track.box.half_m + 0.007))
+    size = track.restarted(taller._replace(measured=measured)).size
+    assert (size.std_m != track.size.std_m) == measured
+
+
 def test_with_poor_registration_the_box_is_where_the_colour_shows_it():
     tracker, studio, box = tracker_for(), Studio(), standing(SIZE, yaw=0.5)
     for _ in range(4):

@@ -93,7 +93,8 @@ class BoxTrack(NamedTuple):
     def restarted(self, found: BoxCandidate) -> BoxTrack:
         """A track from another place, which keeps what this one learnt of box and camera."""
         history = History.at(found.camera_from_box)
-        size = self.size.checked_against(found.box.half_m, found.measured)
+        # A guess at a hidden end must not loosen that side, as nothing would then hold it.
+        size = self.size.checked_against(found.box.half_m) if found.measured else self.size
         return BoxTrack(
             history, found.table, found.evidence, size, self.color_offset, found.erosion
         )

@@ -32,13 +32,11 @@ class SizeEstimate(NamedTuple):
         stds_m = np.where(agrees, RULER_STD_M, FIRST_STD_M).tolist()
         return SizeEstimate(half_m, stds_m, given_half_m)
 
-    def checked_against(self, half_m: np.ndarray, measured: bool) -> SizeEstimate:
-        """Make uncertain again each side that a fresh fit disputes, and adopt it if `measured`."""
+    def checked_against(self, half_m: np.ndarray) -> SizeEstimate:
+        """Adopt each side that a fresh measurement disputes, and make it uncertain again."""
         disputed = np.abs(half_m - self.half_m) > DISPUTE_M
         stds_m = np.where(disputed, FIRST_STD_M, self.std_m).tolist()
-        return self._replace(
-            half_m=np.where(disputed & measured, half_m, self.half_m), std_m=stds_m
-        )
+        return self._replace(half_m=np.where(disputed, half_m, self.half_m), std_m=stds_m)
 
     def after(self, steps_m: list[float], variances: list[float]) -> SizeEstimate:
         """The estimate after a fit, from its step and variance for each half side."""
