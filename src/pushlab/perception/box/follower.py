@@ -225,11 +225,12 @@ class BoxTrack(NamedTuple):
         model = self.color_offset
         if not timing.stale_depth:
             model = model.after(measured_px, variances[layout.OFFSET_RIGHT], prior.velocity_px_s)
-        template = Template(frame.color_bgr, at_depth_stamp, timing.color_instant, offset_px)
+        has_path, template = bool(timing.elapsed_s), None
+        if has_path:  # without one, the search was too narrow to be sure of the offset
+            template = Template(frame.color_bgr, at_depth_stamp, timing.color_instant, offset_px)
         known = history, table or self.table, fit.evidence, size, model, erosion
         track = BoxTrack(*known, template, rests, self.frames + 1)
         pose = StampedPose(stamp_s, _shifted(camera_from_box, offset_px, frame))
-        has_path = bool(timing.elapsed_s)
         return Sighting(pose, track, jumped and not has_path, jumped or self._is_doubtful(fit))
 
     def _is_doubtful(self, fit: Fit) -> bool:
