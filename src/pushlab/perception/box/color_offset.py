@@ -21,6 +21,7 @@ FIRST_CONSTANT_STD_PX, FIRST_LAG_STD_S = 0.5, 0.012  # wide, as the camera is no
 
 SEARCH_GROWTH_PX_S = 40.0  # each such speed widens the search by one standard deviation,
 MAX_SEARCH_STDS = 5.0  # up to this many
+BEND_SHARE = 0.5  # of a change in velocity, by which a straight path misses the true one
 STALE_TRAVEL_STD = 0.5  # as a share of the travel, which is only extrapolated
 
 
@@ -35,11 +36,14 @@ class OffsetPrior(NamedTuple):
     mean_px: complex
     std_px: float  # of each of its two components
     velocity_px_s: complex  # of the box in the image
+    path_share: float = 0.0  # of a surprise: what is put down to the box's path, not to the camera
+    max_search_std_px: float = math.inf
 
     @property
     def search_std_px(self) -> float:
         """How widely to look. At speed the offset is large and unsteady; at rest print misleads."""
-        return self.std_px * min(1 + abs(self.velocity_px_s) / SEARCH_GROWTH_PX_S, MAX_SEARCH_STDS)
+        stds = min(1 + abs(self.velocity_px_s) / SEARCH_GROWTH_PX_S, MAX_SEARCH_STDS)
+        return min(stds * self.std_px, self.max_search_std_px)
 
 
 class OffsetModel(NamedTuple):
@@ -51,25 +55,34 @@ class OffsetModel(NamedTuple):
     lag_variance: float = FIRST_LAG_STD_S**2
     last: OffsetPrior = OffsetPrior(0j, 0.0, 0j)  # centred on the last measured offset
 
-    def prior(self, velocity_px_s: complex) -> OffsetPrior:
-        std_px = math.sqrt(self.constant_variance + self.lag_variance * abs(velocity_px_s) ** 2)
-        return OffsetPrior(self.constant_px + self.lag_s * velocity_px_s, std_px, velocity_px_s)
+    def prior(self, velocity_px_s: complex, apart_s: float) -> OffsetPrior:
+        """For a box on a path, seen at stamps so far apart. A change of velocity bends the path."""
+        variance = self._variance(velocity_px_s)
+        path_variance = (BEND_SHARE * abs(velocity_px_s - self.last.velocity_px_s) * apart_s) ** 2
+        share = path_variance / (path_variance + variance)
+        return OffsetPrior(self._mean_px(velocity_px_s), math.sqrt(variance), velocity_px_s, share)
+
+    def prior_without_path(self, travel_std_px: float) -> OffsetPrior:
+        """At a start or a jump, where the box's travel between the stamps looks like an offset."""
+        variance = self.constant_variance + travel_std_px**2
+        return OffsetPrior(self.constant_px, math.sqrt(variance), 0j, travel_std_px**2 / variance)
 
     def prior_for_stale_depth(self, elapsed_s: float) -> OffsetPrior:
         """For a depth image sent again: the colour has gone on without it."""
-        mean_px, std_px, velocity_px_s = self.last
+        mean_px, std_px, velocity_px_s = self.last[:3]
         travel_px = velocity_px_s * elapsed_s
         std_px = math.hypot(std_px, STALE_TRAVEL_STD * abs(travel_px))
         return OffsetPrior(mean_px + travel_px, std_px, velocity_px_s)
 
-    def after(self, prior: OffsetPrior, innovation_px: complex, variance: float) -> OffsetModel:
-        """The model after a fit has put the offset at prior + innovation, with this variance.
+    def after(self, offset_px: complex, variance: float, velocity_px_s: complex) -> OffsetModel:
+        """The model after a fit has measured the offset, with this variance.
 
         As in a Kalman update, the two terms share the innovation by their parts of the prior's
         variance. Their variances grow if it was larger than the prior expected, and shrink if
         smaller. Every change is scaled by LEARNING_RATE.
         """
-        mean_px, std_px, velocity_px_s = prior
+        innovation_px = offset_px - self._mean_px(velocity_px_s)
+        std_px = math.sqrt(self._variance(velocity_px_s))
         constant_share = self.constant_variance / std_px**2
         along_velocity = (innovation_px * velocity_px_s.conjugate()).real
         lag_change_s = along_velocity * self.lag_variance / std_px**2
@@ -81,8 +94,14 @@ class OffsetModel(NamedTuple):
             _clip(self.lag_s + LEARNING_RATE * lag_change_s, -MAX_LAG_S, MAX_LAG_S),
             _clip(constant_variance, *CONSTANT_VARIANCE_RANGE_PX2),
             _clip(lag_variance, *LAG_VARIANCE_RANGE_S2),
-            OffsetPrior(mean_px + innovation_px, std_px, velocity_px_s),
+            OffsetPrior(offset_px, std_px, velocity_px_s),
         )
+
+    def _mean_px(self, velocity_px_s: complex) -> complex:
+        return self.constant_px + self.lag_s * velocity_px_s
+
+    def _variance(self, velocity_px_s: complex) -> float:
+        return self.constant_variance + self.lag_variance * abs(velocity_px_s) ** 2
 
 
 def _clip(value: float, low: float, high: float) -> float:
