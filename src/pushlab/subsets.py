@@ -28,6 +28,7 @@ def chosen(data: Dataset, pushes: Any) -> np.ndarray:
         numbers = _masked(data, cells.astype(bool), pushes.index if is_table(pushes) else None)
     elif all(isinstance(cell, Real) for cell in cells):
         numbers = cells.astype(float)
+        _check_are_push_numbers(data, numbers, getattr(pushes, "name", None))
     else:
         fix = "try data.select(data.pushes['x0'] > 0), and fill a mask's gaps"
         raise arguments.wrong("the selection", _WANTED, pushes, fix)
@@ -36,6 +37,18 @@ def chosen(data: Dataset, pushes: Any) -> np.ndarray:
     if not len(numbers):
         raise PushlabError("the selection holds no push; widen it")
     return numbers
+
+
+def _check_are_push_numbers(data: Dataset, numbers: np.ndarray, column: Any) -> None:
+    """Labels of 0 and 1, or counts, would pass for the numbers of other pushes."""
+    if column not in (None, "push"):
+        raise PushlabError(
+            f"the selection is the column {column}, not push; compare it to make a mask, give the "
+            "rows themselves or, if it does hold push numbers, give .tolist() of it"
+        )
+    is_flags = set(numbers) <= {0, 1} < set(data.push_numbers) and len(numbers) > 2
+    if is_flags and len(numbers) in (row_count(data.pushes), row_count(data.samples)):
+        raise PushlabError("the selection has a 0 or 1 for each row; add == 1 to make it a mask")
 
 
 def _push_column(table: Any) -> Any:

@@ -16,6 +16,7 @@ from pushlab.csvfile.header import Header, find_header
 from pushlab.csvfile.reader import CsvFile, is_numeric
 from pushlab.data import Table
 from pushlab.errors import PushlabError
+from pushlab.labels import FLAGS
 
 
 def is_table(value: Any) -> bool:
@@ -72,10 +73,10 @@ class GivenTable(CsvFile):
 
     def _cell_blocks(self, required: Sequence[str]) -> Iterator[tuple[np.ndarray, Table]]:
         if missing := [name for name in required if name not in self.names]:
-            raise PushlabError(
-                f"{self.path} has no column {', '.join(missing)}; give it all of "
-                f"{','.join(required)}"
-            )
+            fix = "add or rename columns"
+            if set(missing) <= set(FLAGS):
+                fix = "give each label a column of 0 and 1, as pandas.get_dummies does"
+            raise PushlabError(f"{self.path} has no column {', '.join(missing)}; {fix}")
         self._check_names(required)
         cells = {name: self._columns[index] for index, name in self._header.named_columns.items()}
         texts = {name: _texts(cells[name]) for name in TEXT_COLUMNS if name in cells}
