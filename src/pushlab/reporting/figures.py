@@ -11,6 +11,7 @@ from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from pushlab.columns import CONTACT
 from pushlab.labels import PROTOCOLS
+from pushlab.learning.classify.classes import Classes
 from pushlab.learning.classify.evaluation import Evaluation, Result, learning_curve
 from pushlab.learning.classify.samples import Samples
 from pushlab.learning.spaces import SPACES, stack
@@ -28,7 +29,10 @@ _PLANES = {  # the spaces that have two features, so that a boundary can be draw
     "4": [name.format(", 1-norm") for name in _SPEEDS],
     "6": [name.format("") for name in _SPEEDS],
     "8": [name.format(", max-norm") for name in _SPEEDS],
-    "twist": ["turn against slide (rad; 0 is pure sliding)", "tilt against both (rad)"],
+    "twist": [
+        "turning (rad: 0 only slides, π/2 only turns)",
+        "tipping (rad: 0 stays level, π/2 only tips)",
+    ],
 }
 
 
@@ -122,15 +126,24 @@ def _plane(samples: Samples, result: Result) -> Figure:
     ends[ends < 1e-6] = 1.0  # as for the tilt in a planar log
     x, y = np.meshgrid(*(np.linspace(-0.02 * end, end, _BOUNDARY_STEPS) for end in ends))
     scores = result.scorer.scores(result.scaling.apply(np.column_stack([x.ravel(), y.ravel()])))
-    kinds = samples.classes.decide(scores, result.candidate.joint).reshape(x.shape)
-    for kind in range(len(samples.classes.names)):
-        if (kinds == kind).any():
-            axes.contourf(x, y, kinds == kind, [0.5, 1.5], colors=color_of(kind), alpha=0.12)
-        if np.ptp(kinds) and (kinds == kind).any():
-            axes.contour(x, y, kinds == kind, [0.5], colors=GREY, linewidths=0.8)
+    for kind, lead in enumerate(_leads(samples.classes, scores, result.candidate.joint)):
+        lead = lead.reshape(x.shape)
+        if lead.max() > 0:
+            axes.contourf(x, y, lead, [0, 2 * lead.max()], colors=color_of(kind), alpha=0.12)
+        if lead.max() > 0 > lead.min():
+            axes.contour(x, y, lead, [0], colors=GREY, linewidths=0.8)
     _scatter(axes, points, samples)
     axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
     return figure
+
+
+def _leads(classes: Classes, scores: np.ndarray, joint: bool) -> np.ndarray:
+    """(classes, points), above 0 where a class is answered. Unlike answers, it has no steps."""
+    if joint:
+        support = classes.support(scores, joint).T
+        return np.array([own - np.delete(support, n, 0).max(0) for n, own in enumerate(support)])
+    flags = slice(len(classes.flags))
+    return (classes.signs[:, None, flags] * scores[:, flags]).min(axis=2)
 
 
 def _contacts(samples: Samples, evaluation: Evaluation, box_size_m: Size | None) -> Figure:

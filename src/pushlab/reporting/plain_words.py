@@ -81,7 +81,7 @@ def outcome_learnt(evaluation: OutcomeEvaluation) -> list[str]:
     unmoved = mean_errors({f"{name}1": tested[f"{name}0"] for name in ("x", "y", "yaw")}, tested)
     turn_rad = unmoved.yaw_rad if evaluation.scores_turns else np.nan
     return [
-        f"Given a stroke, Pushlab predicts where the object ends up to within "
+        f"Given a stroke, Pushlab predicts where the object ends up, and misses by "
         f"{distance_words(*errors)} on average. The average push moved it "
         f"{distance_words(unmoved.position_m, turn_rad)}."
     ]
