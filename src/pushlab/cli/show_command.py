@@ -30,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", type=Path, metavar="MODEL", help="an outcome model (default: the other pushes)"
     )
+    parser.add_argument(
+        "--pool", action="store_true", help="learn from a folder's files together, even if unlike"
+    )
     options.add_output(parser, "F.svg|.pdf|.png")
     options.add_rig(parser)
 
@@ -84,7 +87,8 @@ def _dataset(args: argparse.Namespace) -> Dataset:
         raise PushlabError(f"each file in {args.path} numbers its own pushes; name one of them")
     rig = options.settings_from(args).rig
     # One file is shown whatever it mixes; a folder's files must agree, as for any command.
-    dataset = load_dataset([args.path], pool=not args.path.is_dir(), rig=rig, command="show")
+    pool = args.pool or not args.path.is_dir()
+    dataset = load_dataset([args.path], pool=pool, rig=rig, command="show")
     if not row_count(dataset.pushes):
         raise PushlabError(
             f"{args.path} holds samples, which have no poses to draw; give a recording or a table "

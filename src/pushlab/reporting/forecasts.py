@@ -5,15 +5,16 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass, replace
 from math import degrees
-from typing import TYPE_CHECKING, Any, Sequence
+from typing import TYPE_CHECKING, Any, Iterator, Sequence
 
 import numpy as np
 
 from pushlab import rigs, silhouettes
-from pushlab.columns import BENT, END_POSE, PLAN_COLUMNS, RADIUS, TEXT_COLUMNS, PushRow
+from pushlab.columns import BENT, END_POSE, PLAN_COLUMNS, RADIUS, SILHOUETTE, TEXT_COLUMNS, PushRow
 from pushlab.data import Dataset, Rig, Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
+from pushlab.learning.outcome.fitting import MIN_PUSHES
 from pushlab.learning.outcome.results import standing
 from pushlab.shapes.shape import Shape
 
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
 _FOLDS = 5
 _FEW_PUSHES = 10  # up to here, each push is predicted from all the others
 _MOST_LEARNT = 200  # more would slow a look, and hardly change which pushes are odd
+_TOO_FEW = (
+    f"it takes {MIN_PUSHES} other pushes that leave the object standing; record more, or give "
+    "--model"
+)
 
 
 @dataclass(frozen=True)
@@ -122,16 +127,26 @@ def from_one_another(dataset: Dataset, wanted: Sequence[int]) -> Forecast:
     pushes = rigs.pushes_of(dataset)
     usable, reason = _usable(pushes, wanted)
     forecast = Forecast.blank(pushes, dataset.rig, reason)
-    usable = np.random.default_rng(0).permutation(usable)
-    folds = np.arange(len(usable)) % (_FOLDS if len(usable) > _FEW_PUSHES else _FEW_PUSHES)
-    for fold in np.unique(folds[np.isin(usable, wanted)]):
-        others = select_rows(pushes, np.sort(usable[folds != fold][:_MOST_LEARNT]))
+    for learnt, tested in _folds(dataset, usable):
+        if not len(rows := np.intersect1d(tested, wanted)):
+            continue
+        others = select_rows(pushes, learnt)
         try:
-            model = OutcomeModel.fit(others, dataset.rig, 0, dataset.pooled)
-            _predict(forecast, model, np.intersect1d(usable[folds == fold], wanted))
+            _predict(forecast, OutcomeModel.fit(others, dataset.rig, 0, dataset.pooled), rows)
         except PushlabError as error:
-            reason = str(error) if row_count(others) else "there is no other push"
+            reason = str(error) if standing(others).sum() >= MIN_PUSHES else _TOO_FEW
     return replace(forecast, reason=reason)
+
+
+def _folds(dataset: Dataset, usable: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Rows to learn from and to predict. Files that state no shape may be of different objects."""
+    files = dataset.pushes["recording"][usable]
+    together = dataset.pooled or dataset.rig.shape or SILHOUETTE in dataset.pushes
+    for rows in [usable] if together else [usable[files == each] for each in np.unique(files)]:
+        rows = np.random.default_rng(0).permutation(rows)
+        folds = np.arange(len(rows)) % (_FOLDS if len(rows) > _FEW_PUSHES else _FEW_PUSHES)
+        for fold in np.unique(folds):
+            yield np.sort(rows[folds != fold][:_MOST_LEARNT]), rows[folds == fold]
 
 
 def _usable(pushes: Table, wanted: Sequence[int]) -> tuple[np.ndarray, str]:

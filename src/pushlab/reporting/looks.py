@@ -43,9 +43,11 @@ def at_push(dataset: Dataset, push: int, model: NamedModel | None) -> Look:
     """The data set is of one file."""
     numbers = dataset.pushes["push"]
     if push not in numbers:
+        known = f"its {len(numbers):,} pushes are numbered from {numbers.min()} to {numbers.max()}"
         raise PushlabError(
-            f"{dataset.files[0]} has no push {push}; its {len(numbers):,} pushes are numbered from "
-            f"{numbers.min()} to {numbers.max()}, and without --push all are shown"
+            f"{dataset.files[0]} has no push {push}; "
+            f"{known if len(numbers) > 1 else f'its only push is {numbers[0]}'}, and without "
+            "--push all are shown"
         )
     index = int((numbers == push).argmax())
     forecast = _forecast(dataset, model, [index])
@@ -67,9 +69,13 @@ def at_all(dataset: Dataset, name: str, model: NamedModel | None, flags: Sequenc
     count = row_count(dataset.pushes)
     forecast = _forecast(dataset, model, list(range(count)))
     odd = list(_odd_pushes(dataset, forecast, flags))
-    title = f"{name}: {count:,} {origin(dataset)}"
-    first = [_predictor(forecast, model) + _usual_miss(forecast), "The oddest:"]
-    drawn = [*first, *(f"  {each.words}" for each in odd), f"To see one: {odd[0].command}"]
+    title = (
+        f"{name}: {count:,} {origin(dataset).replace('pushes', 'push' if count == 1 else 'pushes')}"
+    )
+    verdict = "The oddest:" if odd else "No push stands out; --push N shows one."
+    first = [_predictor(forecast, model) + _usual_miss(forecast), verdict]
+    drawn = [*first, *(f"  {each.words}" for each in odd)]
+    drawn += [f"To see one: {each.command}" for each in odd[:1]]
     printed = (line for each in odd for line in (f"  {each.words}", f"    {each.command}"))
     figure = overview_figure(forecast, {each.row: each.tag for each in odd}, title, drawn)
     return Look(figure, [title, *first, *printed])

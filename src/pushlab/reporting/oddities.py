@@ -61,4 +61,5 @@ def _unusual_strokes(pushes: Table) -> dict[int, str]:
     return {
         row: f"a stroke of {lengths_mm[row]:.0f} mm, where the median is {usual_mm:.0f} mm"
         for row in rows
+        if round(lengths_mm[row]) != round(usual_mm)
     }

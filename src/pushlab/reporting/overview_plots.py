@@ -41,7 +41,10 @@ def overview_figure(
     legend_above(on_table, 5)
     if posed:
         _on_object(on_object[0], forecast, odd)
-    for axes, values in zip(stacked(figure, right, list(panels), "push"), panels.values()):
+    counted = "push" + ", counted through all the files" * bool(
+        np.ptp(forecast.pushes["recording"])
+    )
+    for axes, values in zip(stacked(figure, right, list(panels), counted), panels.values()):
         _by_push(axes, forecast, values, odd)
     headed(figure, title, lines)
     return figure

@@ -16,13 +16,14 @@ from pushlab.storage.sources import Part, read_part
 class PushName(NamedTuple):
     file: str
     push: int
+    among_files: bool = False  # whose numbers repeat, so that its picture needs the file's name
 
     def __str__(self) -> str:
         return f"{Path(self.file).name}, push {self.push}"
 
     def command(self, flags: Sequence[str] = ()) -> str:
         file = f"./{self.file}" if self.file.startswith("-") else self.file
-        output = f"push_{self.push}.svg"
+        output = f"push_{self.push}{f'_{Path(file).stem}' * self.among_files}.svg"
         return shlex.join(["pushlab", "show", file, "--push", str(self.push), *flags, "-o", output])
 
 
@@ -43,9 +44,8 @@ class PushNames:
             self._parts[file] = read_part(Path(file), outline=True)
         own = self._parts[file].pushes if has_row else self._parts[file].samples
         names = ("t0", "x0", "y0", *STROKE) if has_row else ("t", *MOTION_COLUMNS, "depth_0")
-        return PushName(
-            file, _number_in(own, {n: table[n][row] for n in names if n in table}, push)
-        )
+        number = _number_in(own, {n: table[n][row] for n in names if n in table}, push)
+        return PushName(file, number, len(dataset.files) > 1)
 
 
 def _number_in(table: Table, values: dict[str, float], pooled: int) -> int:

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from made_samples import made_samples
-from outcome_pushes import SIZE_M, made_pushes
+from outcome_pushes import RADIUS_M, SIZE_M, made_pushes
 from scripted_pushes import RIG, SETTINGS, push_tracks
 from stored_pushes import make_recording
 
@@ -100,7 +100,31 @@ def test_a_given_model_makes_the_prediction():
     )
     pushlab.save_model(model, "model.json")
     assert "by the model model.json" in " ".join(shown("b.csv --model model.json"))
-    assert "needs at least 5 pushes" in " ".join(shown("b.csv --push 1"))
+    assert "it takes 5 other pushes" in " ".join(shown("b.csv --push 1"))
+
+
+def test_a_folders_tables_are_predicted_together_only_if_known_to_be_of_one_object():
+    Path("both").mkdir()
+    write_pushes("both/a.csv", 4)
+    write_pushes("both/b.csv", 4, seed=1)
+    assert "No prediction: it takes 5 other pushes" in " ".join(shown("both"))
+    rig = f"--box {' '.join(map(str, SIZE_M))} --marker-radius {RADIUS_M}"
+    assert "from 7 of the other" in " ".join(shown(f"both {rig}"))
+
+
+def test_a_folder_of_unlike_files_is_shown_as_its_refusal_advises(capsys):
+    Path("both").mkdir()
+    write_pushes("both/a.csv", 2)
+    write_table("both/b.csv", {**made_pushes(2, 1), "simulated": np.ones(2, int)})
+    assert main(["show", "both", "-o", "out.svg"]) == 1 and "--pool" in capsys.readouterr().err
+    assert "push, counted through all the files" in shown("both --pool")
+
+
+def test_a_lone_push_is_not_called_odd():
+    write_pushes("a.csv", 1)
+    words = " ".join(shown("a.csv"))
+    assert "1 push from a table" in words and "No push stands out" in words
+    assert "oddest" not in words
 
 
 def test_a_recording_of_version_1_is_shown():
@@ -112,6 +136,7 @@ def test_a_push_without_a_box_pose_shows_the_marker_alone():
     data = pushlab.load_data("a.bag")
     unseen = dict.fromkeys(("x0", "y0", "yaw0", "x1", "y1", "yaw1"), np.full(3, np.nan))
     tracks = {n: each for n, each in data.read_tracks([1]).items() if n.startswith(("t", "push"))}
+    unseen["tip_x1"] = data.pushes["tip_x1"] + [0.02, 0, 0]
     data = replace(data, pushes={**data.pushes, **unseen}, read_tracks=lambda _: tracks)
     look = looks.at_push(data, 1, None)
     assert "The marker went 5" in look.lines[1] and "was not tracked" in look.lines[2]
@@ -134,7 +159,7 @@ def test_a_bent_stroke_is_drawn_along_its_path():
     record("a.bag", [(tracks, RIG)], "camera", "free", SETTINGS)
     data = pushlab.load_data("a.bag")
     path = drawn(looks.at_push(data, 0, None).figure.axes[0], "marker, ring to disc")
-    strokes = drawn(looks.at_all(data, "a", None, ()).figure.axes[0], "oddest")[:-1]
+    strokes = drawn(looks.at_all(data, "a", None, ()).figure.axes[0], "strokes, from the dot")[:-1]
     assert np.ptp(path[:, 1]) == pytest.approx(20, abs=2)
     assert np.ptp(strokes[:, 1]) == pytest.approx(20, abs=2)
 
@@ -191,7 +216,7 @@ def test_the_report_draws_the_worst_push_and_numbers_it_as_its_file_does():
     assert f"b.csv, push {ODD}: ended" in worst
     assert "predicted" in texts(base64.b64decode(re.search(r'base64,(.*?)"', worst)[1]))
     command = html.unescape(re.search("<code>(.*?)<", worst)[1])
-    assert command == f"pushlab show b.csv --push {ODD} -o push_{ODD}.svg"
+    assert command == f"pushlab show b.csv --push {ODD} -o push_{ODD}_b.svg"
 
 
 def test_the_report_names_a_mislabelled_push_before_the_grid():
@@ -229,3 +254,17 @@ def test_the_boundary_is_the_winners_where_its_space_is_a_plane():
         caption, figure = list(evaluation_figures(evaluation, None))[1]
         assert caption.startswith(words + describe(evaluation.winner.candidate))
         assert ("max-norm" if space == "8" else "score") in figure.axes[0].get_xlabel()
+
+
+def test_a_linear_boundary_is_drawn_straight():
+    from pushlab.learning.classify.evaluation import evaluate
+    from pushlab.reporting.figures import _plane
+
+    evaluation = evaluate(made_samples(pushes=6, frames=5))
+    results = evaluation.splits[0].results
+    result = next(r for r in results if (r.candidate.space, r.candidate.learner) == ("6", "svm"))
+    axes = _plane(evaluation.samples, result).axes[0]
+    line = next(each for each in axes.collections if not len(each.get_facecolor()))
+    points = axes.transLimits.transform(line.get_paths()[0].vertices)
+    along, across = np.linalg.svd(points - points.mean(0), compute_uv=False)
+    assert across < 1e-5 * along
