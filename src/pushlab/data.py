@@ -145,6 +145,7 @@ class Dataset:
     files: tuple[str, ...]  # indexed by the tables' `recording` column
     notes: tuple[Note, ...] = ()
     pooled: bool = False  # the user allows different boxes and frames together
+    push_offsets: tuple[int, ...] = (0,)  # what was added to each file's own push numbers
     # What a table of numbers cannot hold, by `push`. Paths take a second look at the recordings.
     shapes: Mapping[int, Shape] = field(default_factory=dict)  # those that are no box
     read_paths: Callable[[], Mapping[int, PushPath]] = dict

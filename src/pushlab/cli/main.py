@@ -27,7 +27,7 @@ COMMANDS = {
     "evaluate": "compare feature spaces and learners, and print the results table",
     "train": "fit and save a model",
     "predict": "apply a model to every row of a table",
-    "suggest": "find the push that brings the box nearest to a goal",
+    "suggest": "find the push that brings the object nearest to a goal",
 }
 ALIASES = {"calibrate": ["latency"]}
 

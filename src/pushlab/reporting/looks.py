@@ -15,7 +15,7 @@ from pushlab.reporting import forecasts, oddities
 from pushlab.reporting.findings import origin
 from pushlab.reporting.forecasts import Forecast, distance_words
 from pushlab.reporting.overview_plots import overview_figure
-from pushlab.reporting.push_names import PushName, PushNames
+from pushlab.reporting.push_names import PushName, name_of
 from pushlab.reporting.push_plots import push_figure
 
 if TYPE_CHECKING:
@@ -83,9 +83,8 @@ def at_all(dataset: Dataset, name: str, model: NamedModel | None, flags: Sequenc
 
 def _odd_pushes(dataset: Dataset, forecast: Forecast, flags: Sequence[str]) -> Iterator[_Odd]:
     """Numbers repeat between files, so those of several are tagged with letters."""
-    names = PushNames(dataset)
     for letter, (row, why) in zip(ascii_uppercase, oddities.oddest(forecast).items()):
-        name = names[dataset.pushes["push"][row]]
+        name = name_of(dataset, dataset.pushes["push"][row])
         if len(dataset.files) > 1:
             yield _Odd(row, letter, f"{letter}. {name}: {why}", name.command(flags))
         else:

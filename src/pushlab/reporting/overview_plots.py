@@ -108,7 +108,8 @@ def _panels(forecast: Forecast) -> Iterator[tuple[str, np.ndarray]]:
     turns = pushes["yaw1"] - pushes["yaw0"]
     panels = {
         "stroke (mm)": 1000 * strokes_m(pushes),
-        "moved (mm)": 1000 * np.hypot(pushes["x1"] - pushes["x0"], pushes["y1"] - pushes["y0"]),
+        "origin moved (mm)": 1000
+        * np.hypot(pushes["x1"] - pushes["x0"], pushes["y1"] - pushes["y0"]),
         "turned (°)": np.degrees(turns if "t0" in pushes else wrap_angle(turns)),
         "miss (mm)": 1000 * forecast.misses[:, 0],
         "miss (°)": np.degrees(forecast.misses[:, 1]),

@@ -12,7 +12,7 @@ from pushlab.learning.classify.samples import Samples
 from pushlab.reporting.forecasts import Forecast
 from pushlab.reporting.html import Page
 from pushlab.reporting.oddities import remarks
-from pushlab.reporting.push_names import PushNames
+from pushlab.reporting.push_names import name_of
 from pushlab.reporting.push_plots import small_figure
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Mistake(NamedTuple):
 class Worst:
     def __init__(self, dataset: Dataset, flags: Sequence[str]) -> None:
         """`flags` go into the commands that show one push."""
-        self._dataset, self._flags, self._names = dataset, flags, PushNames(dataset)
+        self._dataset, self._flags = dataset, flags
 
     def add_mislabelled(
         self, page: Page, samples: Samples, right: np.ndarray, answers: np.ndarray
@@ -39,7 +39,9 @@ class Worst:
         page.heading("The pushes labelled worst", [] if mistakes else ["No sample was mistaken."])
         numbers = self._dataset.pushes.get("push", np.empty(0))
         page.notes(
-            f"{self._names[push]}: {words}." for push, words in mistakes if push not in numbers
+            f"{name_of(self._dataset, push)}: {words}."
+            for push, words in mistakes
+            if push not in numbers
         )
         if drawn := [each for each in mistakes if each.push in numbers]:
             forecast = Forecast.blank(rigs.pushes_of(self._dataset), self._dataset.rig)
@@ -69,7 +71,7 @@ class Worst:
     def _draw(self, page: Page, forecast: Forecast, words_by_row: dict[int, str]) -> None:
         figures = []
         for row, words in words_by_row.items():
-            name = self._names[forecast.row(row).push]
+            name = name_of(self._dataset, forecast.row(row).push)
             caption = f"{name}: {'; '.join(filter(None, [words, remarks(forecast, row)]))}."
             figures.append((caption, small_figure(forecast, row), name.command(self._flags)))
         page.figures(figures)

@@ -58,6 +58,7 @@ def load_dataset(
         files=tuple(str(part.path) for part in parts),
         notes=tuple(notes),
         pooled=pool,
+        push_offsets=tuple(part.push_offset for part in parts),
         shapes={**_shapes_by_push(parts, given.shape), **laid},
         read_paths=functools.partial(_read_paths, parts),
         read_tracks=functools.partial(_read_tracks, parts),
@@ -196,6 +197,7 @@ def _number_pushes(parts: list[Part]) -> None:
     """The first file keeps its numbers, so that an export agrees with 'pushlab info'."""
     first = 0
     for part in parts:
+        part.push_offset = first
         tables = [table for table in (part.samples, part.pushes) if row_count(table)]
         for table in tables:
             table["push"] = table["push"] + first

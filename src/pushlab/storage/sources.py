@@ -57,6 +57,7 @@ class Part:
     notes: list[Note] = field(default_factory=list)
     digest: bytes = b""  # of a table's bytes
     in_memory: bool = False  # and then its path is only a name
+    push_offset: int = 0  # added to its own numbers, so that no other file has them
 
     @property
     def is_empty(self) -> bool:
