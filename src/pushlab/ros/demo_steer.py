@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ _ENDING_S = 0.5  # is filmed after the result
 
 
 def steer(folder: Path, launch_args: list[str], start_s: float) -> int:
+    earlier = set(folder.glob("*.bag"))
     with private_master() as env, tempfile.NamedTemporaryFile("w", suffix=".yaml") as scene:
         print(SCENE, file=scene, flush=True)
         os.environ.pop("ROS_HOSTNAME", None)
@@ -52,6 +54,8 @@ def steer(folder: Path, launch_args: list[str], start_s: float) -> int:
         path = write_animation(new_recording_path(folder, "steer").with_suffix(".gif"), shots)
         print(f"wrote {path}")
     print(_verdict(result))
+    for bag in set(folder.glob("free_*.bag")) - earlier:
+        print(f"To see its pushes: pushlab show {shlex.quote(str(bag))} -o all.svg")
     return 0 if result.arrived else 1
 
 
