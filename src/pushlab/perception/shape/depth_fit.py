@@ -21,8 +21,6 @@ MIN_GRADIENT = 0.3  # a flatter field is midway between two surfaces, and gives 
 FACING = 0.3  # a cosine; a surface turned further from the camera is hardly read, and counts less
 EDGE_ON_WEIGHT = 0.1  # down to this
 WALL_M = 0.006  # about the thickest wall that noise or motion takes a reading through
-BEND_VOXELS, SHARP_VOXELS = 2, 1.5  # the Laplacian's reach, and its size at an edge
-EDGE_WEIGHT = 0.15  # enough to hold what nothing else sees
 DAMPING = 0.002  # of a coarse fit, per reading: holds still what the readings leave free
 
 _f32 = np.float32
@@ -46,11 +44,11 @@ def rows_at(
     to_grid, rows = grid_from_camera(grid, pose).astype(_f32), np.zeros((8, len(points)), _f32)
     for n in range(len(points)):
         i, j, k = transformed(to_grid, points[n, 0], points[n, 1], points[n, 2])
-        d, nx, ny, nz = _distance_and_normal(distances_m, voxel_m, i, j, k)
+        d, nx, ny, nz = distance_and_normal(distances_m, voxel_m, i, j, k)
         a, b, c = _unit(to_grid[0, 3] - i, to_grid[1, 3] - j, to_grid[2, 3] - k)  # to the camera
         if is_close and a * nx + b * ny + c * nz < -FACING:
             back = _f32(WALL_M) / voxel_m
-            d, nx, ny, nz = _distance_and_normal(
+            d, nx, ny, nz = distance_and_normal(
                 distances_m, voxel_m, i + back * a, j + back * b, k + back * c
             )
             d -= _f32(WALL_M) * (a * nx + b * ny + c * nz)
@@ -63,28 +61,6 @@ def rows_at(
         sight = seen[int(i + 0.5), int(j + 0.5), int(k + 0.5)]
         rows[7, n] = WEIGHTS[sight] * min(max(facing, EDGE_ON_WEIGHT), 1.0)
     return rows
-
-
-@kernel
-def edge_weights(
-    grid: Grid, distances_m: np.ndarray, pose: np.ndarray, points: np.ndarray
-) -> np.ndarray:
-    """(n,): less than 1 for readings where the surface bends sharply.
-
-    A camera smears an edge outwards, and a scan rounds it. That would draw a block sideways when
-    its ends are seen edge on.
-    """
-    d, r = distances_m, BEND_VOXELS
-    to_grid, weights = grid_from_camera(grid, pose), np.full(len(points), EDGE_WEIGHT, _f32)
-    for n in range(len(points)):
-        x, y, z = transformed(to_grid, points[n, 0], points[n, 1], points[n, 2])
-        i, j, k = int(x + 0.5), int(y + 0.5), int(z + 0.5)
-        if r <= i < d.shape[0] - r and r <= j < d.shape[1] - r and r <= k < d.shape[2] - r:
-            around_m = d[i - r, j, k] + d[i + r, j, k] + d[i, j - r, k] + d[i, j + r, k]
-            laplacian_m = around_m + d[i, j, k - r] + d[i, j, k + r] - 6 * d[i, j, k]
-            if abs(laplacian_m) < SHARP_VOXELS * grid[3]:
-                weights[n] = 1
-    return weights
 
 
 @kernel
@@ -176,7 +152,7 @@ def _coarse_fits(
 
 
 @kernel
-def _distance_and_normal(d: np.ndarray, voxel_m: _f32, x: _f32, y: _f32, z: _f32) -> tuple:
+def distance_and_normal(d: np.ndarray, voxel_m: _f32, x: _f32, y: _f32, z: _f32) -> tuple:
     """By trilinear interpolation, at a place in voxels. All 0 where the field has no normal."""
     nothing = _f32(0), _f32(0), _f32(0), _f32(0)
     if not (0 < x < d.shape[0] - 1 and 0 < y < d.shape[1] - 1 and 0 < z < d.shape[2] - 1):

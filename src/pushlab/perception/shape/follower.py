@@ -176,4 +176,4 @@ def _readings(
         return view.readings(field, pose, reach_m, PIXELS), 1.0
     points = view.readings(field, pose, reach_m + CONTACT_M, PIXELS)
     points = untouched(*field[:2], pose, points, reach_m)
-    return points, depth_fit.edge_weights(*field[:2], pose, points)
+    return points, model.scan.weights(field, pose, points)

@@ -5,8 +5,9 @@ Each voxel keeps a weighted mean of its distance from the tangent plane of the r
 so as distances they would eat into the shape. One that the camera has plainly seen through is
 empty for good, since a rigid object never enters it.
 
-Voxels are (4, nx, ny, nz): a distance, its weight, the lead of the votes that it is outside over
-the readings, and a count of the views that plainly saw through.
+Voxels are (CHANNELS, nx, ny, nz): a distance, its weight, the lead of the votes that it is outside
+over the readings, a count of the views that plainly saw through, and the area of the readings that
+fell in it, in voxel faces.
 """
 
 from __future__ import annotations
@@ -19,10 +20,10 @@ import numpy as np
 from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape.field import Grid
-from pushlab.perception.shape.readings import SAME_SURFACE_M
+from pushlab.perception.shape.readings import SAME_SURFACE_M, grid_from_camera, transformed
 from pushlab.perception.shape.surfels import ALL_CLEAR_TO, CLEAR_TO, NORMAL, VOID, Z
 
-DISTANCE, WEIGHT, PASSED, CLEAR = range(4)
+DISTANCE, WEIGHT, PASSED, CLEAR, HITS, CHANNELS = range(6)
 BAND = 2.5  # voxels to each side of a reading that it speaks for; more would swell thin walls
 MAX_WEIGHT = 25.0  # older views fade, so that a mistake is mended
 CLEAR_WEIGHT = 0.55  # of seeing through a voxel; below a reading's, since outlines are ragged
@@ -31,6 +32,7 @@ MIN_WEIGHT = 0.2  # with less, a voxel counts as not seen
 FIRM_WEIGHT = 3.0  # with less, its readings may be an edge's smear, and votes wear them away
 LEFT_SHARE = 0.75  # of its weight is forgotten each time that a solid voxel is plainly seen through
 EDGE_SHARE = 0.55  # of the band; a vote from deeper would bore a hole down through a guessed side
+FAR_SIDE_SHARE = 0.2  # of its weight is left to a distance that is a voxel deeper than its rival
 EMPTY_VIEWS = 2  # that saw through a voxel and all round it
 OUTSIDE = 0.8  # voxels; one nearer to the surface than this is never taken for empty
 MIN_FACING = 0.2  # a cosine; steeper readings are the sensor's smear between two surfaces
@@ -72,7 +74,8 @@ def fuse(
                     point = places[0, n], places[1, n], z
                     d, weight, is_read = _from_surface(surfels, flat[pixel], lens, point, band_m)
                 if is_read:  # far behind a surface, a thin wall may have ended
-                    _read(voxels, i, j, k, d, weight * min((band_m + d) / (band_m - voxel_m), 1.0))
+                    weight *= min((band_m + d) / (band_m - voxel_m), 1.0)
+                    _read(voxels, i, j, k, d, weight, voxel_m)
                 elif weight:
                     _pass_by(voxels, i, j, k, weight, weight if old_weight < FIRM_WEIGHT else 0.0)
                 elif z < flat[pixel, CLEAR_TO] - margin_m:
@@ -81,10 +84,34 @@ def fuse(
                     _see_through(voxels, i, j, k, z < flat[pixel, ALL_CLEAR_TO] - margin_m, voxel_m)
 
 
+@kernel
+def count_hits(
+    voxels: np.ndarray, grid: Grid, pose: np.ndarray, surfels: np.ndarray, lens: Intrinsics
+) -> None:
+    to_grid, (_, nx, ny, nz) = grid_from_camera(grid, pose), voxels.shape
+    for v in range(surfels.shape[0]):
+        for u in range(surfels.shape[1]):
+            z = surfels[v, u, Z]
+            if z:
+                i, j, k = transformed(to_grid, surfels[v, u, 0], surfels[v, u, 1], z)
+                if 0 < i < nx - 1 and 0 < j < ny - 1 and 0 < k < nz - 1:
+                    area = (z / lens[0] / grid[3]) ** 2
+                    voxels[HITS, int(i + 0.5), int(j + 0.5), int(k + 0.5)] += area
+
+
 @inner_kernel
-def _read(voxels: np.ndarray, i: int, j: int, k: Any, distance_m: float, weight: float) -> None:
-    total = voxels[WEIGHT, i, j, k] + weight
-    voxels[DISTANCE, i, j, k] += (distance_m - voxels[DISTANCE, i, j, k]) * weight / (total + 1e-9)
+def _read(
+    voxels: np.ndarray, i: int, j: int, k: Any, distance_m: float, weight: float, voxel_m: float
+) -> None:
+    """In a thin wall, the nearer side gives the distance. A mean of both would swell the wall."""
+    old_m, old_weight = voxels[DISTANCE, i, j, k], voxels[WEIGHT, i, j, k]
+    if old_weight and min(old_m, distance_m) < min(max(old_m, distance_m), 0) - voxel_m:
+        if old_m < distance_m:
+            old_weight *= FAR_SIDE_SHARE
+        else:
+            weight *= FAR_SIDE_SHARE
+    total = old_weight + weight
+    voxels[DISTANCE, i, j, k] += (distance_m - old_m) * weight / (total + 1e-9)
     voxels[WEIGHT, i, j, k] = min(total, MAX_WEIGHT)
     voxels[PASSED, i, j, k] = max(voxels[PASSED, i, j, k] - weight, 0.0)
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from pushlab.geometry import inverted, transform_points
-from pushlab.perception.shape import fusion
+from pushlab.perception.shape import fusion, trust
 from pushlab.perception.shape.closing import closed
 from pushlab.perception.shape.depth_fit import apart_rad, eye_of, travel_m
 from pushlab.perception.shape.field import FAR_M, Field, grid_round
@@ -44,7 +44,7 @@ class Scan:
         room_m = max(ROOM_SHARE * longest_m, MIN_ROOM_M)
         start = low - (room_m, room_m, MARGIN_M)
         self._grid, counts = grid_round(start, high + room_m, max(longest_m / VOXELS, MIN_VOXEL_M))
-        self._voxels = np.zeros((4, *counts), np.float32)
+        self._voxels = np.zeros((fusion.CHANNELS, *counts), np.float32)
         self.floor_m, self._views = float(low[2]), 0
         self.covered_readings = 0  # of the first view, while a part may have been hidden from it
         self._first: tuple[View, np.ndarray, float] | None = None  # that view, pose and height
@@ -72,7 +72,7 @@ class Scan:
         distances_m = signed_distances_m(corners, scan._grid, scan._voxels.shape[1:])
         near = np.abs(distances_m) < FAR_M
         scan._voxels[fusion.DISTANCE, near] = distances_m[near]
-        scan._voxels[fusion.WEIGHT, near] = EARLIER_WEIGHT
+        scan._voxels[fusion.WEIGHT, near] = scan._voxels[fusion.HITS, near] = EARLIER_WEIGHT
         return scan, scan._closed(scan._part(corners.reshape(-1, 3), MARGIN_M))
 
     def could_be(self, thing: Thing, pose: np.ndarray) -> bool:
@@ -101,6 +101,11 @@ class Scan:
         own = own_pixels(view, field, pose, self._grid, self._voxels)
         return self._fuse(view, pose, own, field)
 
+    def weights(self, field: Field, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """(n,): how far a fit may trust the surface that each reading is nearest to."""
+        hits = self._voxels[fusion.HITS]
+        return trust.weights(*field[:2], self._grid, hits, pose, points)
+
     def reopen(self) -> None:
         """Forget which space was seen empty, and fuse the next views as if they were the first."""
         self._voxels[fusion.CLEAR], self._views = 0, 0
@@ -126,6 +131,7 @@ class Scan:
         fusion.fuse(
             self._voxels, self._grid, *part, pose, surfels, view.arrays.intrinsics, margin_m
         )
+        fusion.count_hits(self._voxels, self._grid, pose, surfels, view.arrays.intrinsics)
         self._pose = pose
         if not self._views:
             self._eye = eye_of(pose)

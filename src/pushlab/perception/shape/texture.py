@@ -2,9 +2,11 @@
 
 A key holds the surface points where the image is steepest, each with its level in the channel that
 is steepest there: red print on purple has no edge in grey. At the right pose a later image shows
-the same levels, but for one change in brightness. This is direct image alignment (Lucas and
-Kanade). Highlights are left out, and so is a surface that curves out of sight, since neither turns
-with the object.
+the same levels, but for the light. This is direct image alignment (Lucas and Kanade).
+
+Whatever stays put while the object turns makes the turn look smaller, and that adds up from key to
+key. So the change in shading is solved for with the pose, highlights are left out, and a point
+counts less as it curves out of sight or its edge changes in steepness.
 """
 
 from __future__ import annotations
@@ -28,7 +30,12 @@ MIN_FACING = 0.3  # a cosine; on steeper surfaces a small error in the shape mov
 NOISE_PX, GATE_PX = 0.35, 2.7  # of one point, across its edge
 TRIAL_RAD, MISS_PX, MIN_NOTICED = 0.2, 1.0, 0.2  # a turn is seen if this share then miss by so much
 
-LEVEL, GRADIENT, CHANNEL, COLUMNS = 3, 4, 5, 6  # of a point, after its x, y, z in the body's frame
+OTHER_EDGE = 0.6  # an edge whose steepness has changed by this share is another, such as an outline
+GAIN_STD = 0.3  # of the change in a surface's brightness since the key
+
+# The columns of a point, after its x, y, z in the body's frame. Its normal takes three.
+LEVEL, GRADIENT, CHANNEL, NORMAL, COLUMNS = 3, 4, 5, 6, 9
+GAINS = 4  # shading multiplies a level by 1 + (a, b, c, d) . (normal, 1), as on any matt surface
 
 
 def steep_points(
@@ -46,8 +53,9 @@ def steep_points(
 def equations(view: View, points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, float]:
     """[H | g] of the step from a pose, and the share of the points in view that match."""
     rows = _rows(points, pose, *view.arrays)
-    unscaled, total, _ = depth_fit.equations_of(rows, GATE_PX)
-    return unscaled / NOISE_PX**2, total / max(rows.shape[1], MIN_POINTS)
+    matches = _take_out_shading(rows)
+    unscaled, _, _ = depth_fit.equations_of(rows, GATE_PX)
+    return unscaled / NOISE_PX**2, matches / max(rows.shape[1], MIN_POINTS)
 
 
 def notices(view: View, points: np.ndarray, pose: np.ndarray, step: np.ndarray) -> bool:
@@ -107,6 +115,7 @@ def _on_surface(
         if facing > MIN_FACING:
             for k in range(3):
                 point[k] += ray[k] * rows[6, n] / facing
+                point[NORMAL + k] = rows[k, n]
             u, v, _ = _projected(point, by_color, intrinsics)
             if _is_inside(bgr, u, v):
                 point[CHANNEL] = channel = _steepest_channel(bgr, int(v + 0.5), int(u + 0.5))
@@ -124,12 +133,14 @@ def _rows(
     depth_m: np.ndarray,
     bgr: np.ndarray,
 ) -> np.ndarray:
-    """(8, n), as depth_fit.rows_at gives them but in pixels, for the points that are in view.
+    """(8 + GAINS, n): as depth_fit.rows_at's but in pixels, for the points that are in view.
 
-    If a is the level's gradient with respect to the point q, then J = [a, q x a].
+    If a is the level's gradient with respect to the point q, then J = [a, q x a]. The last rows are
+    the Jacobian of the shading's gains.
     """
     fx, fy, cx, cy = intrinsics
-    rows, gradients, count = np.ones((8, len(points)), np.float32), np.empty(len(points)), 0
+    rows, gradients = np.empty((8 + GAINS, len(points)), np.float32), np.empty(len(points))
+    count = 0
     for point in points:
         u, v, z = _projected(point, pose, intrinsics)
         if not _is_inside(bgr, u, v) or 0 < depth_m[int(v + 0.5), int(u + 0.5)] < z - HIDDEN_M:
@@ -144,11 +155,52 @@ def _rows(
             i, j = (k + 1) % 3, (k + 2) % 3
             rows[3 + k, count] = point[i] * rows[j, count] - point[j] * rows[i, count]
         rows[6, count], gradients[count] = point[LEVEL] - level, point[GRADIENT]
+        change = (math.sqrt(across * across + down * down) / point[GRADIENT] - 1) / OTHER_EDGE
+        facing = _facing(point, pose, (u - cx) / fx, (v - cy) / fy)
+        rows[7, count] = max(1 - change**2, 0) ** 2 * min(max(facing / MIN_FACING - 1, 0), 1)
+        for k in range(GAINS):
+            rows[8 + k, count] = (
+                (point[NORMAL + k] if k < 3 else 1) * point[LEVEL] / point[GRADIENT]
+            )
         count += 1
     rows = rows[:, :count].copy()
     if count:
         rows[6] = (rows[6] - np.median(rows[6])) / gradients[:count]
     return rows
+
+
+@kernel
+def _take_out_shading(rows: np.ndarray) -> float:
+    """Subtract from J and the residuals all that the gains explain. Returns how many points match.
+
+    What is left gives the step that solving for step and gains together would.
+    """
+    normal, products = np.eye(GAINS) * (NOISE_PX / GAIN_STD) ** 2, np.zeros((GAINS, 7))
+    matches = 0.0
+    for n in range(rows.shape[1]):
+        match = max(1 - (rows[6, n] / GATE_PX) ** 2, 0) ** 2
+        matches += match
+        for a in range(GAINS):
+            weighted = match * rows[7, n] * rows[8 + a, n]
+            for b in range(GAINS):
+                normal[a, b] += weighted * rows[8 + b, n]
+            for b in range(7):
+                products[a, b] += weighted * rows[b, n]
+    gains = np.linalg.solve(normal, products).astype(np.float32)
+    for a in range(GAINS):
+        for b in range(7):
+            for n in range(rows.shape[1]):
+                rows[b, n] -= gains[a, b] * rows[8 + a, n]
+    return matches
+
+
+@inner_kernel
+def _facing(point: np.ndarray, m: np.ndarray, across: float, down: float) -> float:
+    """The cosine between a point's normal and the way back along the ray (across, down, 1)."""
+    along = 0.0
+    for k in range(3):
+        along -= point[NORMAL + k] * (m[0, k] * across + m[1, k] * down + m[2, k])
+    return along / math.sqrt(across * across + down * down + 1)
 
 
 @inner_kernel
