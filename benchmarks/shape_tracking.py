@@ -1,9 +1,17 @@
 """The shape tracker against small_gicp, Open3D and its coloured ICP: the same frames, one core.
+Times are of the CPU, fusing included, and the mean leaves out the first frame. Pushlab is told the
+shape or nothing, and finds the object by itself. The peers get the true first pose, the table and
+a constant-velocity guess. For a scan they register against the first frame, or against a cloud
+that grows. "Best peer" is the best of them all in each cell. Pushlab was tuned on other simulated
+seeds, but on all the real sequences.
 
-python benchmarks/shape_tracking.py [--quick]
+The simulated clips are of varied shapes, with clutter and the hand in view. A frame over 10 mm or
+10° off is lost, and is left out of the RMS. A scan's frame is its own, so its first pose is
+aligned. In the long scans that is its first pose with no blind axis, and frames with one are
+counted but not scored. The rule that keeps a scan the same way up was made with their mug in view.
 
-Pushlab is told the shape, or nothing; shape_tracking_peers.py says what the peers are told. Times
-are of the CPU. The real frames come from PUSHLAB_DATA.
+The real figures are areas under the accuracy curve up to 0.1 m, where a frame with no pose scores
+zero. Their references are other trackers' fits, not ground truth.
 """
 
 import argparse
@@ -11,12 +19,14 @@ import itertools
 import os
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from common import print_table
+from common import aimed, print_table
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
@@ -34,11 +44,20 @@ from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.camera_bag import read_frames
 
 OURS, PEERS = "Pushlab", ("small_gicp", "Open3D", "Open3D coloured")
-PEER_MODELS = {"Shape given": ("given",), "Scan": ("first", "growing")}
+PEER_MODELS = {"given": ("given",), "scanned": ("first", "growing")}
 FIRST_SEED = 7000  # the tracker was tuned on seeds below 1000
 AUC_RANGE_M = 0.1
-MIN_OVERLAP = 0.8
-TURNING_PUSHES = 60  # two to five full turns
+MIN_OVERLAP, MIN_COVERED = 0.8, 10
+PLACED_PUSHES, TURNING_PUSHES = 10, 30  # the latter make one to three full turns
+
+MOST_TIME_RATIO = {"given": 1 / 3, "scanned": 1 / 2}
+MOST_ERROR_RATIO = {"given": 0.6, "scanned": 0.5}
+MOST_FOOTPRINT_MM, MOST_DRIFT_DEGREES = 2.0, 1.0
+LEAST_AREAS = {  # ADD and ADD-S
+    "mustard": {"given": (95, 97), "scanned": (92, 95)},
+    "jack": {"given": (97, 98), "scanned": (90, 96)},
+}
+SYMMETRIES = {"mustard": np.eye(3)[None], "jack": Rotation.create_group("O").as_matrix()}
 
 
 class Clip(NamedTuple):
@@ -159,7 +178,7 @@ def run_all(clip, peers, folder):
     for (title, models), shape in zip(PEER_MODELS.items(), (clip.shape, None)):
         runs[title] = {OURS: run_ours(new_tracker(shape, folder), clip, shape is None)[0]}
         for peer, model in itertools.product(PEERS, models):
-            runs[title][peer if shape else f"{peer}, {model}"] = theirs[f"{peer},{model}"]
+            runs[title][f"{peer}, {model}"] = theirs[f"{peer},{model}"]
     return runs
 
 
@@ -182,16 +201,28 @@ def simulated(seeds, peers, folder):
             for name, run in runs.items():
                 result = errors(run.poses, clip), run.seconds, clip.cuts
                 results.setdefault(title, {}).setdefault(name, []).append(result)
-    for title, by_tracker in results.items():
-        scores = {name: score(each) for name, each in by_tracker.items()}
-        rows = [[name, *(f"{x:.3f}" for x in s[0]), s[1]] for name, s in scores.items()]
-        best = np.min([figures for name, (figures, _) in scores.items() if name != OURS], axis=0)
-        rows.append([f"{OURS} / best peer", *(f"{x:.2f}" for x in scores[OURS][0] / best), ""])
-        header = ["Tracker", "Median ms", "Mean ms", "RMS mm", "RMS °", "Median clip mm"]
-        header += ["Median clip °", "Lost frames"]
-        print_table(f"{title} ({len(seeds)} simulated shapes, with the hand)", header, rows)
-        finding_s = np.concatenate([seconds[cuts] for _, seconds, cuts in by_tracker[OURS]])
-        print(f"\nFinding it in the first frame: {1e3 * np.median(finding_s):.1f} ms (median).")
+    rows = [row for each in results.items() for row in simulated_rows(*each)]
+    print_table(
+        f"Simulated, {len(seeds)} shapes. The aims for the ratio: with the shape given, 1/3 of the "
+        "time and 0.6 of the error; scanned, 1/2 of each.",
+        ["Shape", "Tracker", "Median ms", "Mean ms", "RMS mm", "RMS °", "Lost frames"],
+        rows,
+    )
+
+
+def simulated_rows(title, by_tracker):
+    """Pushlab, each library's best in each cell, and the ratio to the best of all."""
+    scores = {name: score(each) for name, each in by_tracker.items()}
+    rows, figures = [], []
+    for tracker in (OURS, *PEERS):
+        own = [each for name, each in scores.items() if name.split(",")[0] == tracker]
+        figures.append(np.min([each[:4] for each, _ in own], axis=0))
+        lost = min((lost for _, lost in own), key=lambda text: int(text.split()[0]))
+        rows.append([title, tracker, *(f"{x:.2f}" for x in figures[-1]), lost])
+    aims = np.repeat([MOST_TIME_RATIO[title], MOST_ERROR_RATIO[title]], 2)
+    ratios = figures[0] / np.min(figures[1:], axis=0)
+    cells = [aimed(f"{ratio:.2f}", ratio <= aim) for ratio, aim in zip(ratios, aims)]
+    return [*rows, [title, f"{OURS} / best peer", *cells, ""]]
 
 
 def areas_under_curve(poses, clip, symmetries):
@@ -206,15 +237,28 @@ def areas_under_curve(poses, clip, symmetries):
     return 100 * scores.sum(0) / len(poses)
 
 
-def real_sequence(source, symmetries, peers, folder):
-    clip, rows = real_clip(source), []
+def real_rows(source, peers, folder):
+    clip, symmetries = real_clip(source), SYMMETRIES[source.name]
     for title, runs in run_all(clip, peers, folder).items():
-        for name, (poses, seconds) in runs.items():
-            areas = (f"{area:.1f}" for area in areas_under_curve(poses, clip, symmetries))
-            times = (f"{1e3 * each:.2f}" for each in (np.median(seconds), seconds[1:].mean()))
-            rows.append([title, name, *areas, *times, np.isnan(poses[:, 0, 0]).sum()])
-    header = ["", "Tracker", "ADD AUC", "ADD-S AUC", "Median ms", "Mean ms", "Lost frames"]
-    print_table(f"Real: {source.name}, {len(clip.frames)} frames", header, rows)
+        areas = {name: areas_under_curve(run.poses, clip, symmetries) for name, run in runs.items()}
+        times_ms = {name: 1e3 * np.median(run.seconds) for name, run in runs.items()}
+        ours, our_ms = areas.pop(OURS), times_ms.pop(OURS)
+        figures = zip(ours, LEAST_AREAS[source.name][title], np.max([*areas.values()], axis=0))
+        cells = [f"{aimed(f'{x:.1f}', x >= aim)} ({peer:.1f})" for x, aim, peer in figures]
+        times = f"{our_ms:.2f} ({min(times_ms.values()):.2f})"
+        yield [f"{source.name}, {len(clip.frames)} frames", title, *cells, times]
+
+
+def real_sequences(real, names, peers, folder):
+    aims = "; ".join(
+        f"{name} " + " and ".join(f"{a} / {b} {title}" for title, (a, b) in by_title.items())
+        for name, by_title in LEAST_AREAS.items()
+    )
+    print_table(
+        f"Real, with the best peer in brackets. The aims for ADD / ADD-S: {aims}.",
+        ["Sequence", "Shape", "ADD", "ADD-S", "Median ms"],
+        [row for name in names for row in real_rows(real / name, peers, folder)],
+    )
 
 
 def still_overlap(color_path):
@@ -239,10 +283,12 @@ def real_stills(folder):
     rows = []
     for name in ("round_things", "boxes_on_table"):
         overlaps = np.array([still_overlap(p) for p in sorted(folder.glob(f"{name}/*_color.png"))])
-        covered = f"{(overlaps >= MIN_OVERLAP).sum()} of {len(overlaps)}"
+        count = (overlaps >= MIN_OVERLAP).sum()
+        covered = aimed(f"{count} of {len(overlaps)}", count >= MIN_COVERED)
         rows.append([name, covered, f"{np.median(overlaps):.2f}", f"{overlaps.min():.2f}"])
     header = ["Frames", f"IoU ≥ {MIN_OVERLAP}", "Median IoU", "Least IoU"]
-    print_table("Real: a scan from one frame", header, rows)
+    caption = f"Real, the mask of a scan from one frame. The aim is {MIN_COVERED} of round_things."
+    print_table(caption, header, rows)
 
 
 def outline_points(footprint, spacing_m=0.001):
@@ -281,41 +327,58 @@ def watched_scan(ticks, shape):
     return footprint_mm, misses, (len(seen), len(found) - len(told), len(seen) - len(found))
 
 
-def long_scans(title, seeds, arm, make_ticks):
-    rows = []
-    for seed in seeds:
-        with simulated_rig(seed, arm) as rig:
-            footprint_mm, misses, counts = watched_scan(make_ticks(rig, seed), rig.scene.shape)
-        kind = list(objects.KINDS)[seed % len(objects.KINDS)]
-        name = f"{'printed' if objects.is_textured(seed) else 'plain'} {kind}"
-        figures = footprint_mm, *rms(misses), *np.quantile(misses, 0.99, axis=0)
-        rows.append([name, *(f"{x:.2f}" for x in figures), *counts])
-    header = ["Shape", "Footprint, mm", "RMS mm", "RMS °", "99% mm", "99% °"]
-    print_table(title, [*header, "Frames", "Blind", "No pose"], rows)
+def long_scan(seed, by_arm):
+    """The cells of one scene."""
+    cv2.setNumThreads(1)
+    with simulated_rig(seed, by_arm) as rig, threadpool_limits(1):
+        ticks = turning_strokes(rig, seed) if by_arm else rig.session("free", PLACED_PUSHES)
+        footprint_mm, misses, (frames, blind, lost) = watched_scan(ticks, rig.scene.shape)
+    rms_mm, rms_degrees = rms(misses)
+    return [
+        aimed(f"{footprint_mm:.1f}", footprint_mm <= MOST_FOOTPRINT_MM),
+        f"{rms_mm:.1f}",
+        aimed(f"{rms_degrees:.2f}", rms_degrees <= MOST_DRIFT_DEGREES),
+        f"{np.quantile(misses[:, 1], 0.99):.1f}",
+        f"{blind / frames:.0%}",
+        f"{lost / frames:.0%}",
+    ]
+
+
+def long_scans(seeds):
+    """These are not timed, so they use two cores. OpenGL does not survive a fork."""
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        scenes = [pool.map(long_scan, seeds, [by_arm] * len(seeds)) for by_arm in (False, True)]
+        rows = []
+        for seed, placed, turned in zip(seeds, *scenes):
+            kind = list(objects.KINDS)[seed % len(objects.KINDS)]
+            name = f"{'printed' if objects.is_textured(seed) else 'plain'} {kind}"
+            rows.append([name, *map(" / ".join, zip(placed, turned))])
+    print_table(
+        f"Simulated long scans: put down anew before each of {PLACED_PUSHES} pushes / turned one "
+        f"way by an arm with {TURNING_PUSHES}. The aims: a footprint within "
+        f"{MOST_FOOTPRINT_MM:.0f} mm on average, and an RMS of {MOST_DRIFT_DEGREES:.0f}°.",
+        ["Shape", "Footprint, mm", "RMS mm", "RMS °", "99% °", "Blind", "No pose"],
+        rows,
+    )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--quick", action="store_true", help="fewer shapes")
-    shapes, scans = (2, 1) if parser.parse_args().quick else (20, 6)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="fewer shapes, one real sequence")
+    quick, data = parser.parse_args().quick, os.environ.get("PUSHLAB_DATA")
+    shapes, scans, sequences = (1, 1, ["jack"]) if quick else (20, 6, list(LEAST_AREAS))
     warm_up()
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         peers = Peers(folder, "shape_tracking_peers.py")
         with peers.process:
             simulated(range(FIRST_SEED, FIRST_SEED + shapes), peers, folder)
-            seeds = range(FIRST_SEED + shapes, FIRST_SEED + shapes + scans)
-            title = "A scan after ten simulated pushes, put down anew before each"
-            long_scans(title, seeds, False, lambda rig, _: rig.session("free", 10))
-            title = f"A scan that a simulated arm turns with {TURNING_PUSHES} pushes"
-            long_scans(title, seeds, True, turning_strokes)
-            if not os.environ.get("PUSHLAB_DATA"):
+            if data:
+                real_sequences(Path(data, "rgbd"), sequences, peers, folder)
+                real_stills(Path(data, "rgbd"))
+            else:
                 print("\nPUSHLAB_DATA is not set, so the real frames were left out.")
-                return
-            real = Path(os.environ["PUSHLAB_DATA"]) / "rgbd"
-            real_sequence(real / "mustard", np.eye(3)[None], peers, folder)
-            real_sequence(real / "jack", Rotation.create_group("O").as_matrix(), peers, folder)
-            real_stills(real)
+    long_scans(range(FIRST_SEED + shapes, FIRST_SEED + shapes + scans))
 
 
 if __name__ == "__main__":
