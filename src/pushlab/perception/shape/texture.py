@@ -27,7 +27,7 @@ MIN_GRADIENT = 9.0  # levels a pixel; noise and the shading of a curved side giv
 HIGHLIGHT = 250  # a level
 HIDDEN_M = 0.012  # a reading this much nearer hides a point
 MIN_FACING = 0.3  # a cosine; on steeper surfaces a small error in the shape moves a point far
-NOISE_PX, GATE_PX = 0.35, 2.7  # of one point, across its edge
+NOISE_PX, MIN_NOISE_PX, GATE_PX = 0.35, 0.15, 2.7  # of one point, across its edge
 TRIAL_RAD, MISS_PX, MIN_NOTICED = 0.2, 1.0, 0.2  # a turn is seen if this share then miss by so much
 
 OTHER_EDGE = 0.6  # an edge whose steepness has changed by this share is another, such as an outline
@@ -51,11 +51,14 @@ def steep_points(
 
 
 def equations(view: View, points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, float]:
-    """[H | g] of the step from a pose, and the share of the points in view that match."""
+    """[H | g] of the step from a pose, and the share of the points in view that match.
+
+    The noise is the residuals' own, so print counts for more than an outline that rolls.
+    """
     rows = _rows(points, pose, *view.arrays)
     matches = _take_out_shading(rows)
-    unscaled, _, _ = depth_fit.equations_of(rows, GATE_PX)
-    return unscaled / NOISE_PX**2, matches / max(rows.shape[1], MIN_POINTS)
+    unscaled, _, rms_px = depth_fit.equations_of(rows, GATE_PX)
+    return unscaled / max(rms_px, MIN_NOISE_PX) ** 2, matches / max(rows.shape[1], MIN_POINTS)
 
 
 def notices(view: View, points: np.ndarray, pose: np.ndarray, step: np.ndarray) -> bool:
