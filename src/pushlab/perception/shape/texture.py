@@ -53,12 +53,13 @@ def steep_points(
 def equations(view: View, points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, float]:
     """[H | g] of the step from a pose, and the share of the points in view that match.
 
-    The noise is the residuals' own, so print counts for more than an outline that rolls.
+    Small residuals mean less noise, so print counts for more than an outline that rolls.
     """
     rows = _rows(points, pose, *view.arrays)
     matches = _take_out_shading(rows)
     unscaled, _, rms_px = depth_fit.equations_of(rows, GATE_PX)
-    return unscaled / max(rms_px, MIN_NOISE_PX) ** 2, matches / max(rows.shape[1], MIN_POINTS)
+    noise_px = min(max(rms_px, MIN_NOISE_PX), NOISE_PX)
+    return unscaled / noise_px**2, matches / max(rows.shape[1], MIN_POINTS)
 
 
 def notices(view: View, points: np.ndarray, pose: np.ndarray, step: np.ndarray) -> bool:
@@ -143,7 +144,7 @@ def _rows(
     """
     fx, fy, cx, cy = intrinsics
     rows, gradients = np.empty((8 + GAINS, len(points)), np.float32), np.empty(len(points))
-    count = 0
+    steepening, count = np.empty(len(points)), 0
     for point in points:
         u, v, z = _projected(point, pose, intrinsics)
         if not _is_inside(bgr, u, v) or 0 < depth_m[int(v + 0.5), int(u + 0.5)] < z - HIDDEN_M:
@@ -158,9 +159,9 @@ def _rows(
             i, j = (k + 1) % 3, (k + 2) % 3
             rows[3 + k, count] = point[i] * rows[j, count] - point[j] * rows[i, count]
         rows[6, count], gradients[count] = point[LEVEL] - level, point[GRADIENT]
-        change = (math.sqrt(across * across + down * down) / point[GRADIENT] - 1) / OTHER_EDGE
+        steepening[count] = math.sqrt(across * across + down * down) / point[GRADIENT]
         facing = _facing(point, pose, (u - cx) / fx, (v - cy) / fy)
-        rows[7, count] = max(1 - change**2, 0) ** 2 * min(max(facing / MIN_FACING - 1, 0), 1)
+        rows[7, count] = min(max(facing / MIN_FACING - 1, 0), 1)
         for k in range(GAINS):
             rows[8 + k, count] = (
                 (point[NORMAL + k] if k < 3 else 1) * point[LEVEL] / point[GRADIENT]
@@ -169,6 +170,8 @@ def _rows(
     rows = rows[:, :count].copy()
     if count:
         rows[6] = (rows[6] - np.median(rows[6])) / gradients[:count]
+        usual = np.median(steepening[:count]) + 1e-9  # motion blurs all edges
+        rows[7] *= np.maximum(1 - ((steepening[:count] / usual - 1) / OTHER_EDGE) ** 2, 0) ** 2
     return rows
 
 

@@ -180,6 +180,22 @@ def test_a_full_turn_brings_a_printed_can_back_to_its_first_pose(stage):
     assert (found < (1, 0.5)).all()
 
 
+def test_a_change_of_shading_is_not_taken_for_a_printed_cans_turn(stage):
+    tracker, poses, can = stage.tracker(CAN), [], stage.put(CAN, printed=True)
+    for slope in [0] * 4 + [0.015] * 3:
+        frame, light = stage.frame(can), np.clip(0.7 + slope * (np.arange(320) - 160), 0, 1)
+        bgr = (frame.color_bgr * light[:, None]).astype(np.uint8)
+        poses.append(tracker.update(dataclasses.replace(frame, color_bgr=bgr)).camera_from_box)
+    assert miss(poses[-1], poses[3])[1] < 0.13
+
+
+def test_the_unseen_side_of_a_wall_or_handle_does_not_draw_a_scan_aside(stage):
+    watching, mug = scanner(stage), varied_shape(3, "mug")
+    for yaw in [0] * 5 + list(range(0, -181, -5)):
+        found = watching.miss(stage.put(mug, yaw=yaw))
+    assert (found < (1.5, 1.5)).all()
+
+
 def test_a_repeated_depth_image_does_not_stop_a_moving_object(stage):
     tracker = stage.tracker(BLOCK)
     for n in range(6):
