@@ -6,6 +6,7 @@ Scanning:    scan runs ownership -> surfels -> fusion -> closing. surface_nets m
 Finding:     search runs things -> guesses -> finder. neck tells when a pusher touches a thing.
 Following:   follower adds up depth_fit, resting and a key_frame's texture, leaves out what
              blindness says is noise, and asks evidence whether the result is true.
+             trust weighs the readings of a scan.
              spin finds the turn of a mug or a can again after it was hidden.
 
 A *pose* is camera_from_body, (4, 4). A *step*, (6,), is a translation and then a rotation vector,
