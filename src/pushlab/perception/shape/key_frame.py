@@ -87,7 +87,9 @@ class KeyFrame(NamedTuple):
         points = texture.steep_points(view, field, pose, by_color, readings)
         blind = depth_blind = blindness.blind_steps(field, pose, readings)
         if len(blind) and len(points):
-            blind = blind[[not texture.notices(view, points, by_color, step) for step in blind]]
+            was_seen = not len(self.blind)
+            is_seen = [texture.notices(view, points, by_color, step, was_seen) for step in blind]
+            blind = blind[np.logical_not(is_seen)]
         covariance = _covariance(equations, depth_blind, field.radius_m)
         fresh = Snapshot(eye_of(pose), covariance, points)
         return KeyFrame(pose, *_chosen(self.album, fresh, view, by_color), depth_blind, blind, 0)

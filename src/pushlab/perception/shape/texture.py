@@ -29,6 +29,7 @@ HIDDEN_M = 0.012  # a reading this much nearer hides a point
 MIN_FACING = 0.3  # a cosine; on steeper surfaces a small error in the shape moves a point far
 NOISE_PX, MIN_NOISE_PX, GATE_PX = 0.35, 0.15, 2.7  # of one point, across its edge
 TRIAL_RAD, MISS_PX, MIN_NOTICED = 0.2, 1.0, 0.2  # a turn is seen if this share then miss by so much
+STILL_NOTICED = 0.14  # or this share, if it was seen until now: a lost turn is found only roughly
 
 OTHER_EDGE = 0.6  # an edge whose steepness has changed by this share is another, such as an outline
 GAIN_STD = 0.3  # of the change in a surface's brightness since the key
@@ -62,11 +63,14 @@ def equations(view: View, points: np.ndarray, pose: np.ndarray) -> tuple[np.ndar
     return unscaled / noise_px**2, matches / max(rows.shape[1], MIN_POINTS)
 
 
-def notices(view: View, points: np.ndarray, pose: np.ndarray, step: np.ndarray) -> bool:
+def notices(
+    view: View, points: np.ndarray, pose: np.ndarray, step: np.ndarray, was_seen: bool
+) -> bool:
     """Whether a turn spoils the match, in the frame that gave the points."""
+    share = STILL_NOTICED if was_seen else MIN_NOTICED
     for angle_rad in (-TRIAL_RAD, TRIAL_RAD):
         misses_px = _rows(points, turned(pose, step, angle_rad), *view.arrays)[6]
-        if (np.abs(misses_px) > MISS_PX).sum() < max(MIN_NOTICED * len(misses_px), MIN_POINTS):
+        if (np.abs(misses_px) > MISS_PX).sum() < max(share * len(misses_px), MIN_POINTS):
             return False
     return True
 
