@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from pushlab.jit import kernel
 
@@ -25,6 +24,8 @@ ALLOWED_FIT_VARIANCES = 6  # a pose that the images leave uncertain may be furth
 
 def broad_faces(vertices: np.ndarray) -> np.ndarray:
     """(n, 4): the faces on which it rests firmly, the largest first."""
+    from scipy.spatial import ConvexHull, QhullError  # slow to load, and a box never needs it
+
     try:
         hull = ConvexHull(vertices)
     except QhullError:  # it is flat

@@ -7,7 +7,6 @@ round the edge. A cell's vertex is the mean of the crossings on its edges.
 from __future__ import annotations
 
 import numpy as np
-from scipy import ndimage
 
 from pushlab.perception.shape.field import Grid
 
@@ -29,6 +28,8 @@ def surface_of(grid: Grid, distances_m: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _large_parts(mask: np.ndarray) -> np.ndarray:
+    from scipy import ndimage  # slow to load, and a box never needs it
+
     labels, _ = ndimage.label(mask)
     sizes = np.bincount(labels.ravel())
     return mask & (sizes > MIN_PART * sizes[1:].max())[labels]
