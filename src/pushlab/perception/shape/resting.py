@@ -33,12 +33,20 @@ def broad_faces(vertices: np.ndarray) -> np.ndarray:
     first, second, third = vertices[hull.simplices].transpose(1, 0, 2)
     areas = np.linalg.norm(np.cross(second - first, third - first), axis=1)
     faces, least = [], MIN_FACE_SHARE * areas.sum()
-    for largest in np.argsort(-areas)[: 4 * MAX_FACES]:
-        alike = hull.equations[:, :3] @ hull.equations[largest, :3] > math.cos(SAME_FACE_RAD)
+    for triangle in _promising(hull.equations[:, :3], areas):
+        alike = hull.equations[:, :3] @ hull.equations[triangle, :3] > math.cos(SAME_FACE_RAD)
         if areas[alike].sum() > least:
-            faces.append(-hull.equations[largest])
+            faces.append(-hull.equations[triangle])
             areas[alike] = 0
     return np.array(faces).reshape(-1, 4)
+
+
+def _promising(normals: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """A triangle of each of the largest planes. A can's lid is large, but made of slivers."""
+    planes = np.unique(normals.round(3) + 0.0, axis=0, return_inverse=True)[1].ravel()
+    largest_first = np.argsort(-areas)
+    triangles = largest_first[np.unique(planes[largest_first], return_index=True)[1]]
+    return triangles[np.argsort(-np.bincount(planes, areas), kind="stable")[: 4 * MAX_FACES]]
 
 
 @kernel

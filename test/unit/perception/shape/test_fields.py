@@ -6,6 +6,7 @@ from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.surface_nets import surface_of
 from pushlab.shapes.cuboid import Cuboid
+from pushlab.shapes.cylinder import Cylinder
 from pushlab.simulation.objects import varied_shape
 
 VOXEL_M = 0.004
@@ -41,3 +42,10 @@ def test_faces_that_lie_on_the_voxels_centres_are_all_sampled(length_m):
     normals = Model.given(Cuboid(tuple(size_m)).mesh).field.samples[:, 3:]
     shares = np.concatenate([(normals > 0.9).mean(0), (normals < -0.9).mean(0)])
     assert shares == pytest.approx(np.tile(0.5 / size_m / (1 / size_m).sum(), 2), rel=0.5)
+
+
+@pytest.mark.parametrize("height_m", [0.02, 0.093, 0.2])
+def test_a_can_of_any_height_rests_on_its_two_ends(height_m):
+    faces = Model.given(Cylinder(0.065, height_m).mesh).faces
+    assert np.sort(faces[:, 2]) == pytest.approx([-1, 1])
+    assert faces[:, 3] == pytest.approx(height_m / 2, abs=1e-4)
