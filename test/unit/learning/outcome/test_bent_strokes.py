@@ -86,13 +86,12 @@ def test_straight_pushes_keep_their_rows(tmp_path):
 def test_recordings_of_two_shapes_stop_and_two_frames_on_one_object_pool(tmp_path):
     turned = Prism(ELL.outline[:, ::-1] * (1, -1) + 0.02, HEIGHT_M)
     for seed, (name, shape) in enumerate({"ell": ELL, "turned": turned, "tee": TEE}.items()):
-        recorded(tmp_path / f"{name}.bag", shape, weave(shape, 25, seed))
+        recorded(tmp_path / f"{name}.bag", shape, weave(shape, 12, seed))
     with pytest.raises(pushlab.PushlabError, match="different shapes"):
         pushlab.load_data(tmp_path / "ell.bag", tmp_path / "tee.bag")
-    model = pushlab.train(
-        pushlab.load_data(tmp_path / "ell.bag", tmp_path / "turned.bag"), "outcome"
-    )
-    assert not model.support.mixed and miss_m(model, model.shape) < 0.002
+    both = pushlab.load_data(tmp_path / "ell.bag", tmp_path / "turned.bag")
+    assert not pushlab.train(both, "outcome").support.mixed
+    assert pushlab.evaluate(both, "outcome").errors.position_m < 0.0005
 
 
 def test_a_can_whose_turn_was_not_seen_gives_positions_and_claims_no_yaw(tmp_path):
