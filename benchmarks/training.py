@@ -161,8 +161,8 @@ def command(*words):
 def commands(quick):
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        csv, model, out = (f"{folder}/{name}" for name in ("in.csv", "model.json", "out.csv"))
         for count in (2_000,) if quick else (2_000, 20_000, 200_000):
+            csv, model, out = (f"{folder}/{count}{end}" for end in (".csv", ".json", "_out.csv"))
             write_table(csv, samples_table(count))
             evaluate_s, peak_mb = command("evaluate", csv)
             others = command("train", csv, "-o", model), command("predict", model, csv, "-o", out)

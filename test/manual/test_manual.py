@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import runpy
 import shlex
 import subprocess
 import sys
@@ -75,16 +74,13 @@ def test_the_main_commands_and_functions_are_among_those_that_run():
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    results = ROOT / "docs/results.md"  # is written last, so go by the titles that it will have
-    titles = runpy.run_path(str(ROOT / "benchmarks/all.py"))["SECTIONS"].values()
     broken = []
     for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for name, anchor in manual.links_of(page):
             target = page.parent / name if name else page
             is_right = target.exists()
             if is_right and anchor:
-                headings = titles if target == results else manual.headings_of(target)
-                is_right = anchor in map(manual.anchor_of, headings)
+                is_right = anchor in map(manual.anchor_of, manual.headings_of(target))
             if not is_right:
                 broken.append(f"{page.name}: {name}#{anchor}")
     assert not broken
