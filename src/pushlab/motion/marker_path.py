@@ -31,6 +31,7 @@ class MarkerPath:
         steps_s = np.diff(self.stamps)
         self.period_s = quantile(steps_s) or max_gap_s
         self.noise_m = series.noise_of(self.stamps, self.positions)
+        self._slack_m = 0.001 + 2 * self.noise_m  # how far beside it a straight path may stray
         self._hole_s = series.hole_s(self.period_s, max_gap_s)
         jumps = series.jumps(steps_s / self.period_s, self.positions, self.noise_m)
         breaks = np.flatnonzero(jumps | (steps_s > self._hole_s))
@@ -106,7 +107,7 @@ class MarkerPath:
         from_s = max(by_s - self._window_s / 2, self._from_s[stretch])
         points = self.positions[self.rows(from_s, min(to_s, self._to_s[stretch]))]
         through = self.smooth.value[self.rows(by_s, by_s).start]
-        slack_m = 0.001 + 2 * self.noise_m
+        slack_m = self._slack_m
         along_m, aside_m = _along_and_aside(points - through, through - origin)
         # Three rows only: a longer average would round off the turn into the retreat.
         along_m[1:-1] = (along_m[:-2] + along_m[1:-1] + along_m[2:]) / 3
@@ -125,7 +126,7 @@ class MarkerPath:
         """How many of the points come before the first corner, which counts too."""
         while True:
             aside_m = off_chord_m(points, points[0], points[-1])
-            if aside_m.max() <= 0.001 + 2 * self.noise_m:
+            if aside_m.max() <= self._slack_m:
                 return len(points)
             points = points[: aside_m.argmax() + 1]
 
