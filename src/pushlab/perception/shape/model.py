@@ -10,9 +10,10 @@ from pushlab.perception.shape.field import READ, Field, grid_round
 from pushlab.perception.shape.key_frame import Album
 from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.paint import Paint
+from pushlab.perception.shape.parting import find_things
 from pushlab.perception.shape.resting import broad_faces
 from pushlab.perception.shape.scan import Scan
-from pushlab.perception.shape.things import Thing, find_things
+from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
 from pushlab.shapes.mesh import Mesh
 

@@ -9,7 +9,8 @@ import numpy as np
 from pushlab.perception.shape.finder import Match, find_in, judge
 from pushlab.perception.shape.follower import Track
 from pushlab.perception.shape.model import Model
-from pushlab.perception.shape.things import Thing, find_things, joined
+from pushlab.perception.shape.parting import find_things, joined
+from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
 
 HEADROOM_M = 0.03  # over the object's greatest height; what is higher is left out of a search

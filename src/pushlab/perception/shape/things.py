@@ -1,13 +1,10 @@
-"""The separate things that stand on the table.
+"""A thing on the table, and whether a patch of readings is one.
 
-Readings above the table are joined to their neighbours in the image where the two are near in
-space. What is as thin as a stick is cut out first, which parts an object from the hand that pushes
-it. A patch is a thing if it is wholly in view, of a size to be pushed, and held up by the table.
+It is if it is wholly in view, of a size to be pushed, and held up by the table.
 """
 
 from __future__ import annotations
 
-import itertools
 from typing import NamedTuple
 
 import cv2
@@ -16,17 +13,12 @@ import numpy as np
 from pushlab.colors import Hsv
 from pushlab.geometry import table_from_source, transform_points
 from pushlab.perception.ball.color import color_mask
-from pushlab.perception.shape.patches import patches
 from pushlab.perception.shape.view import View
 
-COLUMNS = 320  # about; the image is thinned to this width
 MIN_HEIGHT_M = 0.006  # lower readings are the table's bumps, or paper
 MIN_THING_BANDS = 1.8  # and a patch less than this many times as high is a bend in the table
 CELL_M = 0.008  # of the table, in finding a footprint's centroid
-THIN_M = (0.009, 0.035)  # cut first sticks; then, from what is no thing yet, fingers and rods
-MIN_AREA_M2 = 0.0007  # as the camera sees it: more than a marker's
 MAX_SIDE_M = 0.6  # anything larger is furniture
-MAT_SHARE = 1 / 30  # of its length; a thing that is mostly lower is a mat or a board
 MAX_GAP_M = 0.02  # a thing whose lowest reading is higher must hide the table beneath it
 MIN_FOOT_HIDDEN = 0.6  # this share of it
 MAX_LEAN_M, MAX_TOP_OVER_BARE = 0.06, 0.85  # a thing beyond both is carried; a jack is not
@@ -34,8 +26,6 @@ MIN_ARM_HEIGHT_M = 0.12  # what juts out lower is a handle, as a pan has
 RINGS_M, MIN_RING_ON_TABLE = (0.02, 0.04), 0.15  # round its foot; shadows take much of the rest
 MAX_MARKER_M = 0.06  # anything larger is not the marker, whatever its colour
 SAME_PLACE_M = 0.01  # a thing that has moved or changed by less has stood by
-SAME_RIM_M = 0.012  # the halves of a cup are of one height
-MAX_HALVES_APART = 0.85  # of their width; the middles of two whole things are further apart
 COVER_PX, COVER_M = 10, 0.01  # a reading so near in the image, and so far in front, may cover it
 MAX_COVERED_SHARE = 0.02  # of its readings
 
@@ -57,10 +47,6 @@ class Thing(NamedTuple):
     def is_marker(self, view: View, low: Hsv, high: Hsv) -> bool:
         colors = view.arrays.color_bgr[tuple(self.pixels.T)][None]
         return bool(self.size_m[0] < MAX_MARKER_M and np.median(color_mask(colors, low, high)))
-
-    def is_mat(self, view: View) -> bool:
-        heights_m = self.points @ view.table.plane[:3] + view.table.plane[3]
-        return bool(np.median(heights_m) < MAT_SHARE * self.size_m[0])
 
     def has_arm(self, view: View) -> bool:
         """Whether it takes in a hand, by the stick that touches it."""
@@ -87,68 +73,10 @@ class Thing(NamedTuple):
         return "a thing of about {:.3f} x {:.3f} x {:.3f} m".format(*self.size_m)
 
 
-def find_things(view: View, max_height_m: float = MAX_SIDE_M) -> list[Thing]:
-    """Frontmost first. Readings above max_height_m are left out, and with them most of an arm."""
-    stride = max(round(view.arrays.depth_m.shape[1] / COLUMNS), 1)
-    fx, fy, cx, cy = view.arrays.intrinsics
-    z = view.arrays.depth_m[::stride, ::stride].copy()
-    rows, columns = (stride * np.arange(count, dtype=np.float32) for count in z.shape)
-    points = cv2.merge([z * ((columns - cx) / fx), z * ((rows[:, None] - cy) / fy), z])
-    heights_m = cv2.transform(points, view.table.plane[None])
-    left = ((z > 0) & (heights_m > _lowest_m(view)) & (heights_m < max_height_m)).view(np.uint8)
-    if not left.any():
-        return []
-    pixel_rad, things = stride / fx, []
-    typical_m = float(np.median(z[left > 0][::16]))
-    for thin_m in THIN_M:
-        width = 2 * round(thin_m / (pixel_rad * typical_m) / 2) + 1
-        whole = cv2.morphologyEx(left, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-        opened = cv2.morphologyEx(whole, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
-        thick = np.minimum(left, opened)
-        order, starts = patches(z, thick, pixel_rad, 2)
-        for patch in np.split(order, starts[1:]):
-            if len(patch) and (z.flat[patch] ** 2).sum() * pixel_rad**2 > MIN_AREA_M2:
-                pixels = stride * np.column_stack(np.divmod(patch, z.shape[1]))
-                thing = _standing(view, points.reshape(-1, 3)[patch], pixels, stride * width)
-                if thing:
-                    things.append(thing)
-                    left.flat[patch] = 0
-    return sorted(_vessels_joined(view, things), key=lambda each: each.distance_m)
-
-
-def _vessels_joined(view: View, things: list[Thing]) -> list[Thing]:
-    """A cup shows its outside near and its inside far, and too little of its rim to join them."""
-    for one, other in itertools.combinations(things, 2):
-        apart_m = np.linalg.norm(one.camera_from_thing[:3, 3] - other.camera_from_thing[:3, 3])
-        same_rim = abs(one.size_m[2] - other.size_m[2]) < SAME_RIM_M
-        if same_rim and apart_m < MAX_HALVES_APART * min(one.size_m[0], other.size_m[0]):
-            whole = _whole(view, [one, other])
-            if whole:
-                rest = [each for each in things if each is not one and each is not other]
-                return _vessels_joined(view, [*rest, whole])
-    return things
-
-
-def _whole(view: View, pieces: list[Thing]) -> Thing | None:
-    points, pixels = (np.vstack([piece[k] for piece in pieces]) for k in range(2))
-    return _standing(view, points, pixels, 0)
-
-
-def joined(view: View, things: list[Thing], span_m: float) -> list[Thing]:
-    """The things, after the wholes that covered ones may make: a hand can cut an object in two."""
-    wholes = {}
-    for thing in things:
-        center = thing.camera_from_thing[:3, 3]
-        apart_m = [np.linalg.norm(each.camera_from_thing[:3, 3] - center) for each in things]
-        near = tuple(
-            n for n, each in enumerate(things) if apart_m[n] < span_m and each.is_covered(view)
-        )
-        if len(near) > 1 and near not in wholes:
-            wholes[near] = _whole(view, [things[n] for n in near])
-    return [*filter(None, wholes.values()), *things]
-
-
-def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int) -> Thing | None:
+def standing(
+    view: View, points: np.ndarray, pixels: np.ndarray, border_px: int, gap_m: float = MAX_GAP_M
+) -> Thing | None:
+    """It must be border_px inside the image. Its readings may begin gap_m above the table."""
     if pixels.min() < border_px or (pixels + border_px >= view.arrays.depth_m.shape).any():
         return None
     table_from_camera = table_from_source(view.table.plane)
@@ -157,9 +85,9 @@ def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int
     outline = cv2.convexHull(on_table[:, :2].copy())[:, 0]
     _, sides_m, degrees = cv2.minAreaRect(outline)
     size_m = np.array([max(sides_m), min(sides_m), np.quantile(on_table[:, 2], 0.99)])
-    if size_m[2] < MIN_THING_BANDS * _lowest_m(view) or size_m.max() > MAX_SIDE_M:
+    if size_m[2] < MIN_THING_BANDS * lowest_m(view) or size_m.max() > MAX_SIDE_M:
         return None
-    if not _is_held_up(view, camera_from_table, on_table):
+    if not _is_held_up(view, camera_from_table, on_table, gap_m):
         return None
     if not _has_table_round(view, camera_from_table, outline):
         return None
@@ -171,7 +99,8 @@ def _standing(view: View, points: np.ndarray, pixels: np.ndarray, border_px: int
     return Thing(points, pixels, camera_from_table @ table_from_thing, size_m, front_m)
 
 
-def _lowest_m(view: View) -> float:
+def lowest_m(view: View) -> float:
+    """The least height of a reading that is not the table's."""
     return max(MIN_HEIGHT_M, view.table.plane[3] - view.above[3])
 
 
@@ -182,13 +111,15 @@ def _centroid(on_table: np.ndarray) -> np.ndarray:
     return np.array([centroid.real, centroid.imag])
 
 
-def _is_held_up(view: View, camera_from_table: np.ndarray, on_table: np.ndarray) -> bool:
+def _is_held_up(
+    view: View, camera_from_table: np.ndarray, on_table: np.ndarray, gap_m: float
+) -> bool:
     """From above no side shows, but under a hand the table does."""
-    lowest_m = on_table[:, 2].min()
-    if lowest_m < MAX_GAP_M:  # a hand's marker comes as low, but could not bear it
+    bottom_m = on_table[:, 2].min()
+    if bottom_m < gap_m:  # a hand's marker comes as low, but could not bear it
         return not _leans_out(view, camera_from_table, on_table, on_table)
     heights_m = _heights_seen_m(view, camera_from_table, on_table[:, :2])
-    return bool((heights_m > lowest_m - MAX_GAP_M / 2).sum() > MIN_FOOT_HIDDEN * len(on_table))
+    return bool((heights_m > bottom_m - MAX_GAP_M / 2).sum() > MIN_FOOT_HIDDEN * len(on_table))
 
 
 def _leans_out(

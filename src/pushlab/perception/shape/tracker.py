@@ -16,10 +16,11 @@ from pushlab.perception.shape.finder import TIE, Match
 from pushlab.perception.shape.follower import Track
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.neck import has_pusher
+from pushlab.perception.shape.parting import find_things
 from pushlab.perception.shape.search import CLEARLY_BETTER, better_match, matches, things_for
 from pushlab.perception.shape.spin import SpinWatch
 from pushlab.perception.shape.surface_nets import surface_of
-from pushlab.perception.shape.things import Thing, find_things
+from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
 from pushlab.perception.table import Surface, find_surfaces
 from pushlab.settings import Settings, load_settings
@@ -189,7 +190,6 @@ class ShapeTracker:
         things = things_for(view, self._model) if self._model and self._given else find_things(view)
         if not self._given:
             things = [each for each in things if not each.is_marker(view, *self._marker_hsv)]
-            things.sort(key=lambda each: each.is_mat(view))
         found = matches(view, self._model, things, None) if self._model else []
         if self._model and not self._given and things and not found:
             self._miss_earlier(any(each.is_covered(view) for each in things))
