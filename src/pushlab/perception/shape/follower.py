@@ -19,14 +19,14 @@ from pushlab.perception.box.steps import moved
 from pushlab.perception.shape import blindness, depth_fit
 from pushlab.perception.shape.depth_fit import travel_m
 from pushlab.perception.shape.evidence import Evidence
-from pushlab.perception.shape.key_frame import KeyFrame, at_color_stamp
+from pushlab.perception.shape.key_frame import MIN_MATCH, KeyFrame, at_color_stamp
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.outline import ColorOffset
 from pushlab.perception.shape.readings import CONTACT_M, untouched
 from pushlab.perception.shape.resting import on_table
 from pushlab.perception.shape.view import View
 
-EARLY_MATCH = 0.5  # texture has no reach, so unless the guess matches this well, depth goes first
+EARLY_MATCH = 0.4  # texture has no reach, so unless the guess matches this well, depth goes first
 PIXELS = 3500  # looked at round the object; more are more exact, and slower
 MAX_ITERATIONS, CONVERGED_M = 12, 0.00025
 SURPRISE_M, SETTLED_M = 0.002, 0.0001  # a fit that has come so far slides slowly, and must go on
@@ -146,7 +146,8 @@ class Track(NamedTuple):
         field, key = model.field, self.key
         expected_m = travel_m(self.pose, guess, field.radius_m)
         missed_m = travel_m(guess, fit.pose, field.radius_m)
-        jumped = self.usual is not None and missed_m > JUMP_M + expected_m
+        has_spun = len(key.depth_blind) > len(key.blind) and fit.key_match < MIN_MATCH
+        jumped = self.usual is not None and (missed_m > JUMP_M + expected_m or has_spun)
         if jumped:  # there is no path to take a velocity from
             timing = timing._replace(elapsed_s=0.0, color_instant=None)
         by_color = at_color_stamp(fit.pose, timing)

@@ -21,10 +21,10 @@ from pushlab.perception.shape.view import View
 PERIOD, REST_PERIOD = 6, 18  # frames between keys, in motion and at rest
 REST_M = 0.001  # less travel than this since the key is rest
 SAME_VIEW_RAD = 0.15  # over a larger turn, the shading and the view change too much
-MIN_KEPT_MATCH = 0.6  # a snapshot that matches less is from other light, or was half hidden
+MIN_KEPT_MATCH = 0.5  # a snapshot that matches less is from other light, or was half hidden
 MIN_KEPT_POINTS = 0.7  # of a fresh one's; with fewer it was taken under a hand
 MAX_SNAPSHOTS = 200  # a turn on the table takes about forty
-MIN_MATCH = 0.35  # of the key's points in view; with fewer it is of no use
+MIN_MATCH = 0.25  # of the key's points in view; with fewer it is of no use
 DRIFT_M = 0.00003  # how far a key is off, besides the error of its pose
 LAG_SHARE = 0.15  # of a frame's motion: how unsure the colour image's instant is
 PIXELS, REACH_M = 6000, 0.005  # looked at round the object, and how near the surface
@@ -57,8 +57,7 @@ class KeyFrame(NamedTuple):
     def blank(view: View, field: Field, pose: np.ndarray, album: Album) -> KeyFrame:
         """For a pose that is still rough."""
         blind = blindness.blind_steps(field, pose, view.readings(field, pose, REACH_M, PIXELS))
-        eye = eye_of(pose)
-        snapshot, *_ = *_near(album, eye), Snapshot(eye, np.eye(6), _NO_TEXTURE)
+        snapshot = nearest(album, pose)
         by_neither = blind[:0] if len(snapshot.points) else blind
         return KeyFrame(pose, snapshot, album, blind, by_neither, REST_PERIOD)
 
@@ -109,6 +108,16 @@ class KeyFrame(NamedTuple):
 
 def at_color_stamp(pose: np.ndarray, timing: Timing) -> np.ndarray:
     return timing.color_instant.camera_from_box(pose) if timing.color_instant else pose
+
+
+def nearest(album: Album, pose: np.ndarray) -> Snapshot:
+    """The oldest of this view, or else that of the nearest view. Even the opposite shares a top."""
+    eye = eye_of(pose)
+    return min(
+        album,
+        key=lambda each: max(apart_rad(eye, each.eye), SAME_VIEW_RAD),
+        default=Snapshot(eye, np.eye(6), _NO_TEXTURE),
+    )
 
 
 def _near(album: Album, eye: np.ndarray) -> list[Snapshot]:

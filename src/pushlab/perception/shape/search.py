@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -56,20 +57,18 @@ def better_match(
     A twin that has stood by all along is not taken for it.
     """
     movers = [each for each in things_for(view, model) if not any(map(each.is_at, bystanders))]
-    best = max(
-        matches(view, model, movers, last.pose), key=lambda each: each.match.score, default=None
-    )
-    if best is None:
+    found = matches(view, model, movers, last.pose)
+    if followed and not followed.jumped:
+        found = [each for each in found if _could_follow(view, model, followed, each.match.pose)]
+    if not found:
         return None
-    if followed and not followed.jumped and _is_overturned(view, followed.pose, best.match.pose):
-        return None
+    best = max(found, key=lambda each: each.match.score)
     to_beat = judge(view, model, followed.pose, best.thing.points).score if followed else -np.inf
-    if followed and followed.jumped and best.match.lost_spin is not None:
-        lead = -lead  # it cannot score better, but it knows that the turn is lost
     return best.match if best.match.score > to_beat + lead else None
 
 
-def _is_overturned(view: View, pose: np.ndarray, other: np.ndarray) -> bool:
-    """Nothing lands on its head without a break in its path."""
+def _could_follow(view: View, model: Model, followed: Track, pose: np.ndarray) -> bool:
+    """Without a break in its path, nothing lands on its head or somewhere else."""
     up = view.table.plane[:3]
-    return bool((up @ pose[:3, :3]) @ (up @ other[:3, :3]) < 0)
+    is_upright = (up @ followed.pose[:3, :3]) @ (up @ pose[:3, :3]) >= 0
+    return bool(is_upright and math.dist(followed.pose[:3, 3], pose[:3, 3]) < model.field.reach_m)

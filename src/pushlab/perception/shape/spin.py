@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from pushlab.perception.shape import blindness, depth_fit
+from pushlab.perception.shape import blindness, depth_fit, texture
+from pushlab.perception.shape.key_frame import nearest
 from pushlab.perception.shape.blindness import turned
 from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.follower import Track
@@ -34,6 +35,7 @@ PATIENCE = 45  # frames in which depth sees the turn; for fewer, a rod may pass 
 PERIOD, LOST_PERIOD = 15, 5  # frames between searches
 
 _ANGLES_RAD = 2 * np.pi * np.arange(SPINS) / SPINS
+_FINE_ANGLES_RAD = np.radians(sorted(range(-12, 13), key=abs))  # a tie goes to the least
 
 
 class SpinWatch:
@@ -48,14 +50,17 @@ class SpinWatch:
     def lose(self, field: Field, step: np.ndarray) -> None:
         self.lost, self.hides_handle = step, not blindness.is_round(field, step)
 
+    def is_in_doubt(self, track: Track) -> bool:
+        """Whether what is in view, a handle or print, would be learnt at the wrong turn."""
+        return self.hides_handle or (self.lost is not None and not len(track.key.blind))
+
     def corrected(self, view: View, model: Model, track: Track) -> np.ndarray | None:
         """A better pose than the track's, if this frame shows one."""
         self._note(model.field, track)
         self._frames += 1
         is_plain = len(track.key.blind) > 0
-        is_urgent = self.hides_handle or (self.lost is not None and not is_plain)
         steps = track.key.depth_blind if self.lost is None else [self.lost]
-        if self._frames % (LOST_PERIOD if is_urgent else PERIOD) or len(steps) != 1:
+        if self._frames % (LOST_PERIOD if self.is_in_doubt(track) else PERIOD) or len(steps) != 1:
             return None
         has_handle = not blindness.is_round(model.field, steps[0])
         if is_plain and not has_handle:
@@ -115,7 +120,12 @@ def spin_by_color(
     mismatches = model.paint.mismatches(spun, points, colors_at(view, points))
     best = mismatches.argmin()
     rivals = mismatches[np.cos(_ANGLES_RAD - _ANGLES_RAD[best]) < np.cos(SAME_SPIN_RAD)]
-    return spun[best] if mismatches[best] < rivals.min() - MIN_COLOR_LEAD else None
+    if mismatches[best] >= rivals.min() - MIN_COLOR_LEAD:
+        return None
+    # The paint is coarse, and can leave the turn further off than following reaches.
+    edges = nearest(model.album, spun[best]).points
+    spun = blindness.all_turned(spun[best], step, _FINE_ANGLES_RAD)
+    return max(spun, key=lambda each: texture.equations(view, edges, each)[1])
 
 
 def _look_for_new_handle(view: View, model: Model, pose: np.ndarray, step: np.ndarray) -> None:

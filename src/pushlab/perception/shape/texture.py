@@ -32,6 +32,7 @@ TRIAL_RAD, MISS_PX, MIN_NOTICED = 0.2, 1.0, 0.2  # a turn is seen if this share 
 STILL_NOTICED = 0.14  # or this share, if it was seen until now: a lost turn is found only roughly
 
 OTHER_EDGE = 0.6  # an edge whose steepness has changed by this share is another, such as an outline
+MOST_BLURRED = 0.5  # of their steepness is left to edges in motion; with less there are none
 GAIN_STD = 0.3  # of the change in a surface's brightness since the key
 
 # The columns of a point, after its x, y, z in the body's frame. Its normal takes three.
@@ -56,11 +57,11 @@ def equations(view: View, points: np.ndarray, pose: np.ndarray) -> tuple[np.ndar
 
     Small residuals mean less noise, so print counts for more than an outline that rolls.
     """
-    rows = _rows(points, pose, *view.arrays)
-    matches = _take_out_shading(rows)
-    unscaled, _, rms_px = depth_fit.equations_of(rows, GATE_PX)
+    rows, in_view = _rows(points, pose, *view.arrays)
+    _take_out_shading(rows)
+    unscaled, matches, rms_px = depth_fit.equations_of(rows, GATE_PX)
     noise_px = min(max(rms_px, MIN_NOISE_PX), NOISE_PX)
-    return unscaled / noise_px**2, matches / max(rows.shape[1], MIN_POINTS)
+    return unscaled / noise_px**2, matches / max(in_view, MIN_POINTS)
 
 
 def notices(
@@ -69,7 +70,7 @@ def notices(
     """Whether a turn spoils the match, in the frame that gave the points."""
     share = STILL_NOTICED if was_seen else MIN_NOTICED
     for angle_rad in (-TRIAL_RAD, TRIAL_RAD):
-        misses_px = _rows(points, turned(pose, step, angle_rad), *view.arrays)[6]
+        misses_px = _rows(points, turned(pose, step, angle_rad), *view.arrays)[0][6]
         if (np.abs(misses_px) > MISS_PX).sum() < max(share * len(misses_px), MIN_POINTS):
             return False
     return True
@@ -140,11 +141,11 @@ def _rows(
     intrinsics: Intrinsics,
     depth_m: np.ndarray,
     bgr: np.ndarray,
-) -> np.ndarray:
+) -> tuple[np.ndarray, float]:
     """(8 + GAINS, n): as depth_fit.rows_at's but in pixels, for the points that are in view.
 
     If a is the level's gradient with respect to the point q, then J = [a, q x a]. The last rows are
-    the Jacobian of the shading's gains.
+    the Jacobian of the shading's gains. Also the sum of the weights if every point matched.
     """
     fx, fy, cx, cy = intrinsics
     rows, gradients = np.empty((8 + GAINS, len(points)), np.float32), np.empty(len(points))
@@ -152,6 +153,9 @@ def _rows(
     for point in points:
         u, v, z = _projected(point, pose, intrinsics)
         if not _is_inside(bgr, u, v) or 0 < depth_m[int(v + 0.5), int(u + 0.5)] < z - HIDDEN_M:
+            continue
+        facing = _facing(point, pose, (u - cx) / fx, (v - cy) / fy)
+        if facing < MIN_FACING:
             continue
         level, across, down = _interpolated(bgr, u, v, int(point[CHANNEL]))
         gx, gy, gz = across * fx, down * fy, -across * (u - cx) - down * (v - cy)
@@ -164,32 +168,30 @@ def _rows(
             rows[3 + k, count] = point[i] * rows[j, count] - point[j] * rows[i, count]
         rows[6, count], gradients[count] = point[LEVEL] - level, point[GRADIENT]
         steepening[count] = math.sqrt(across * across + down * down) / point[GRADIENT]
-        facing = _facing(point, pose, (u - cx) / fx, (v - cy) / fy)
-        rows[7, count] = min(max(facing / MIN_FACING - 1, 0), 1)
+        rows[7, count] = min(facing / MIN_FACING - 1, 1)
         for k in range(GAINS):
             rows[8 + k, count] = (
                 (point[NORMAL + k] if k < 3 else 1) * point[LEVEL] / point[GRADIENT]
             )
         count += 1
     rows = rows[:, :count].copy()
+    in_view = float(rows[7].sum())
     if count:
         rows[6] = (rows[6] - np.median(rows[6])) / gradients[:count]
-        usual = np.median(steepening[:count]) + 1e-9  # motion blurs all edges
+        usual = max(np.median(steepening[:count]), MOST_BLURRED)  # motion blurs all edges
         rows[7] *= np.maximum(1 - ((steepening[:count] / usual - 1) / OTHER_EDGE) ** 2, 0) ** 2
-    return rows
+    return rows, in_view
 
 
 @kernel
-def _take_out_shading(rows: np.ndarray) -> float:
-    """Subtract from J and the residuals all that the gains explain. Returns how many points match.
+def _take_out_shading(rows: np.ndarray) -> None:
+    """Subtract from J and the residuals all that the gains explain.
 
     What is left gives the step that solving for step and gains together would.
     """
     normal, products = np.eye(GAINS) * (NOISE_PX / GAIN_STD) ** 2, np.zeros((GAINS, 7))
-    matches = 0.0
     for n in range(rows.shape[1]):
         match = max(1 - (rows[6, n] / GATE_PX) ** 2, 0) ** 2
-        matches += match
         for a in range(GAINS):
             weighted = match * rows[7, n] * rows[8 + a, n]
             for b in range(GAINS):
@@ -201,7 +203,6 @@ def _take_out_shading(rows: np.ndarray) -> float:
         for b in range(7):
             for n in range(rows.shape[1]):
                 rows[b, n] -= gains[a, b] * rows[8 + a, n]
-    return matches
 
 
 @inner_kernel

@@ -121,7 +121,7 @@ class ShapeTracker:
         track = self._locate(frame, timing, view) if view else None
         if not (view and track and self._model):
             return None
-        is_sure = not (track.doubts or self._second_looks or self._spin.hides_handle)
+        is_sure = not (track.doubts or self._second_looks or self._spin.is_in_doubt(track))
         if self._track and track.usual and is_sure:
             self._model.learn(view, track.pose, track.usual, track.key.album)
         self.revision += self._model.field is not field or not self._track
@@ -150,7 +150,7 @@ class ShapeTracker:
             match = self._checked(view, model, track)
         elif (track.jumped or track.doubts % SEARCH_PERIOD == 1) if track else is_time:
             # An unbroken path is to be trusted: a symmetric scan always fits its known side best.
-            lead = CLEARLY_BETTER if track and not track.jumped else TIE
+            lead = CLEARLY_BETTER if track and not track.jumped else -TIE
             match = better_match(view, model, self._track, track, self._bystanders, lead)
             if track and track.jumped and self._is_belied(view, model, track):
                 track = None
