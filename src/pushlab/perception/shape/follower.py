@@ -161,7 +161,7 @@ class Track(NamedTuple):
             fit.noise_m,
             _PRIOR,
             fit.evidence.blended(self.usual),
-            self.offset.after(view, field, by_color, expected_m),
+            self.offset.after(view, field, by_color, expected_m) if has_color else self.offset,
             jumped,
             self.doubts + 1 if jumped or fit.evidence.is_worse_than(self.usual) else 0,
             view.arrays.color_bgr if has_color else _NO_IMAGE,

@@ -38,14 +38,15 @@ class ColorOffset(NamedTuple):
 
     def after(self, view: View, field: Field, pose: np.ndarray, travel_m: float) -> ColorOffset:
         if self.measured is None:
-            first = _measured(view, field, pose)
+            first = _measured(view, field, pose, FALSE_OFFSET_PX)
             return ColorOffset(first, first)
         if travel_m < JITTER_M:
             return self
         used = self.used + (self.measured - self.used) * min(travel_m / PERIOD_M, 1.0)
-        if self.travel_m + travel_m < PERIOD_M or travel_m > MAX_TRAVEL_M:
+        # Once the colour has been clearly elsewhere, no offset is put down to lag or illusion.
+        if self.travel_m + travel_m < PERIOD_M or (travel_m > MAX_TRAVEL_M and not used):
             return ColorOffset(used, self.measured, self.travel_m + travel_m)
-        return ColorOffset(used, _measured(view, field, pose))
+        return ColorOffset(used, _measured(view, field, pose, 0 if used else FALSE_OFFSET_PX))
 
     def applied(self, pose: np.ndarray) -> np.ndarray:
         shifted = pose.copy()
@@ -64,8 +65,8 @@ def silhouette_m(
     return np.divide(1, nearness, out=nearness, where=nearness > 0)
 
 
-def _measured(view: View, field: Field, pose: np.ndarray) -> complex:
-    """0 unless the colour image is clearly elsewhere."""
+def _measured(view: View, field: Field, pose: np.ndarray, least_px: float) -> complex:
+    """0 unless the outline misfits the colour image by least_px where it is."""
     lens, depth_m, bgr = view.cropped(field, pose, 1.2 * MAX_OFFSET_RAD * pose[2, 3]).arrays
     reach_px = round(MAX_OFFSET_RAD * lens[0])
     if min(depth_m.shape) <= 3 * reach_px:
@@ -75,7 +76,7 @@ def _measured(view: View, field: Field, pose: np.ndarray) -> complex:
     template = inside[reach_px:-reach_px, reach_px:-reach_px].astype(np.float32)
     sums = cv2.matchTemplate(_likeness(bgr, inside, own_m == 0), template, cv2.TM_CCORR)
     misfits_px = (sums.max() - sums) / (2 * math.sqrt(template.sum() + 1))
-    if misfits_px[reach_px, reach_px] < FALSE_OFFSET_PX:
+    if misfits_px[reach_px, reach_px] < least_px:
         return 0j
     down, across = np.argwhere(misfits_px < SAME_FIT_PX).mean(0) - reach_px
     return complex(across / lens[0], down / lens[1])

@@ -9,11 +9,11 @@ from __future__ import annotations
 import numpy as np
 
 from pushlab.perception.shape import blindness, depth_fit, texture
-from pushlab.perception.shape.key_frame import nearest
 from pushlab.perception.shape.blindness import turned
 from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.follower import Track
 from pushlab.perception.shape.guesses import some
+from pushlab.perception.shape.key_frame import nearest
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.paint import colors_at
 from pushlab.perception.shape.patches import patches

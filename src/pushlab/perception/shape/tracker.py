@@ -152,8 +152,8 @@ class ShapeTracker:
             # An unbroken path is to be trusted: a symmetric scan always fits its known side best.
             lead = CLEARLY_BETTER if track and not track.jumped else -TIE
             match = better_match(view, model, self._track, track, self._bystanders, lead)
-            if track and track.jumped and self._is_belied(view, model, track):
-                track = None
+            if track and track.jumped and self._is_belied(view, model, (match or track).pose):
+                return None
         else:
             return track
         found = self._started(frame, view, model, match) if match else None
@@ -161,10 +161,10 @@ class ShapeTracker:
             self._second_looks = SECOND_LOOKS * (found.usual.visible < MIN_SURE_VISIBLE)
         return found or track
 
-    def _is_belied(self, view: View, model: Model, track: Track) -> bool:
+    def _is_belied(self, view: View, model: Model, pose: np.ndarray) -> bool:
         """With no path to vouch for it, a given shape must not be where the camera sees past it."""
         usual = self._track.usual if self._track and self._given else None
-        return usual is not None and view.evidence(model.field, track.pose).is_seen_past(usual)
+        return usual is not None and view.evidence(model.field, pose).is_seen_past(usual)
 
     def _checked(self, view: View, model: Model, track: Track) -> Match | None:
         """Now and then, look for a part that a hand covered, or a handle that turned unseen."""
