@@ -61,8 +61,11 @@ class Settings:
         return replace(self, **sections)
 
     def names(self) -> list[str]:
-        sections = vars(self).items()
-        return [f"{section}.{key}" for section, values in sections for key in vars(values)]
+        return list(self.values())
+
+    def values(self) -> dict[str, Any]:
+        """By name, as `changed` takes them."""
+        return dict(_flatten({section: vars(keys) for section, keys in vars(self).items()}))
 
 
 def load_settings(

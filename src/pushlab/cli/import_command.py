@@ -25,11 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pushlab.guidance.progress import losses
-    from pushlab.importing.logs import import_logs
+    from pushlab.importing.logs import import_logs, log_files
+    from pushlab.importing.recordings import shared_settings
 
     settings, choice = options.settings_from(args), options.choice_from(args)
+    if stored := shared_settings(log_files(args.files), settings, choice):
+        settings = options.settings_from(args, base=stored)
     summary, notes = import_logs(args.files, args.output, args.label, settings, choice)
-    if summary.pushes and not args.label:
+    if summary.pushes and not (args.label or summary.samples):
         notes.append("without --label there are no samples; 'pushlab edit --label' adds them")
     for line in filter(None, (*notes, losses(summary.skipped), str(summary))):
         print(printable(line))

@@ -121,10 +121,12 @@ def with_sources(settings: Settings, choice: Choice) -> Settings:
     return settings if choice.marker else settings.changed({"marker.shape": "ball"})
 
 
-def settings_from(args: argparse.Namespace, more: dict[str, Any] | None = None) -> Settings:
+def settings_from(
+    args: argparse.Namespace, more: dict[str, Any] | None = None, base: Settings | None = None
+) -> Settings:
     from pushlab.settings import load_settings
 
-    return load_settings(args.config, {**setting_flags(args), **(more or {})})
+    return load_settings(args.config, {**setting_flags(args), **(more or {})}, base)
 
 
 def count(text: str) -> int:

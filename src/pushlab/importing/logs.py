@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Hashable, Iterable, Iterator
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from pushlab.geometry import rotation_matrix
 from pushlab.importing import planar_logs
 from pushlab.importing.log import Log
 from pushlab.importing.pose_bag import PoseBag
+from pushlab.importing.recordings import as_recording, sampling_of
 from pushlab.importing.sources import Choice
 from pushlab.importing.split_bags import SplitBag, runs_of
 from pushlab.motion import misfit
@@ -25,6 +26,8 @@ from pushlab.shapes.shape import Shape
 from pushlab.storage.bag.opening import is_ros2_bag, open_bag
 from pushlab.storage.bag.records import is_bag
 from pushlab.storage.output import creating
+from pushlab.storage.recording.editing import edit
+from pushlab.storage.recording.reader import Recording
 from pushlab.storage.recording.recorder import Recorder, Summary
 from pushlab.storage.sources import list_files
 from pushlab.units import check_lengths, check_turns
@@ -40,28 +43,30 @@ def import_logs(
     """Write the whole recording, or nothing if any file is bad. Return notes for the user too."""
     if settings.box.is_scanned:
         raise PushlabError("a scan needs a camera's images; give a file, or use 'pushlab track'")
-    if settings.rig.shape is None or settings.rig.marker_radius_m is None:
-        raise PushlabError(
-            "pose logs hold no sizes; add --box L W H --marker-radius R, in metres, "
-            "or --shape or --cylinder in place of --box"
-        )
-    files = [path for path, _ in list_files(paths, (".bag", *planar_logs.READERS))]
-    seen: dict[bytes, Path] = {}
+    files = log_files(paths)
+    seen: dict[Hashable, Path] = {}
     notes: dict[str, list[str]] = defaultdict(list)  # the files that each applies to
     with creating(output) as staged, Recorder(staged, "imported", label, settings) as recorder:
         for run in runs_of(files):
             own = [f"read with the {len(run) - 1} later parts of its run"] * (len(run) > 1)
-            log = _read(run, choice, settings, own)
-            if (digest := log.digest()) in seen:
-                own = [f"skipped, as it repeats {seen[digest]}"]
+            source = _read(run, choice, settings, own)
+            if (identity := _identity(source)) in seen:
+                own = [f"skipped, as it repeats {seen[identity]}"]
             else:
-                seen[digest] = run[0]
+                seen[identity] = run[0]
                 with naming(run[0]):
-                    _record(recorder, run[0], log, settings, own)
+                    if isinstance(source, Log):
+                        _record(recorder, run[0], source, settings, own)
+                    else:
+                        _record_again(recorder, source, label, settings, own)
             for note in own:
                 notes[note].append(str(run[0]))
     lines = [f"{_some(names)}: {note}" for note, names in notes.items()]
     return recorder.summary()._replace(path=Path(output)), lines
+
+
+def log_files(paths: Iterable[str | Path]) -> list[Path]:
+    return [path for path, _ in list_files(paths, (".bag", *planar_logs.READERS))]
 
 
 def _some(names: list[str]) -> str:
@@ -72,14 +77,42 @@ def _is_bag(path: Path) -> bool:
     return is_ros2_bag(path) or path.suffix.lower() == ".bag" or is_bag(path)
 
 
-def _read(run: list[Path], choice: Choice, settings: Settings, notes: list[str]) -> Log:
+def _read(run: list[Path], choice: Choice, settings: Settings, notes: list[str]) -> Log | Recording:
     path = run[0]
+    if len(run) == 1 and (recording := as_recording(path, settings, choice)):
+        return recording
+    if settings.rig.shape is None or settings.rig.marker_radius_m is None:
+        raise PushlabError(
+            "pose logs hold no sizes; add --box L W H --marker-radius R, in metres, "
+            "or --shape or --cylinder in place of --box"
+        )
     if not is_ros2_bag(path) and not (path.is_file() and path.stat().st_size):
         raise PushlabError(f"{path} is empty; give a pose log or a bag")
     if not _is_bag(path):
         return planar_logs.read_planar_log(path, choice.frame_id, settings, notes)
     with naming(path), SplitBag(run) if len(run) > 1 else open_bag(path) as bag:
         return PoseBag(bag, choice, settings, notes).read_all()
+
+
+def _identity(source: Log | Recording) -> Hashable:
+    """Of the measurements, whichever file holds them."""
+    if isinstance(source, Log):
+        return source.digest()
+    return tuple(trial.origin for trial in source.trials)
+
+
+def _record_again(
+    recorder: Recorder,
+    recording: Recording,
+    label: str | None,
+    settings: Settings,
+    notes: list[str],
+) -> None:
+    if sampling_of(settings) != sampling_of(recording.settings):
+        notes.append("it was recorded with other settings than these, so its pushes may differ")
+    edited, contents = edit(recording, label=label, settings=settings)
+    for trial, pieces in zip(edited.trials, contents):
+        recorder.add_stored(trial, pieces)
 
 
 def _record(recorder: Recorder, path: Path, log: Log, settings: Settings, notes: list[str]) -> None:

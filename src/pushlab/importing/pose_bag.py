@@ -7,11 +7,12 @@ from pushlab.importing import pose_messages, sources
 from pushlab.importing.frames import unnamed_frame
 from pushlab.importing.log import Log
 from pushlab.importing.pose_filter import PoseFilter
-from pushlab.importing.series import Series, read_frame, read_poses, read_wrenches
+from pushlab.importing.series import Series, read_frame, read_own_stream, read_poses, read_wrenches
 from pushlab.importing.sources import Choice
 from pushlab.importing.transform_tree import TransformTree
 from pushlab.settings import Settings
 from pushlab.storage.bag.base import Bag
+from pushlab.storage.recording.track_codec import TRACK_TOPICS
 
 
 class PoseBag:
@@ -27,13 +28,15 @@ class PoseBag:
         self.choice = sources.completed(self.choice, self._bag, self.tree, self._notes)
         if self._bag.recovered:
             self._notes.append("it has no index, so it was read as far as it goes")
-        return self.read_chosen()
+        return self._log({**self._series(), **self._seen_by_own_trackers()})
 
     def read_chosen(self, camera_frame: str = "") -> Log:
         """With a camera, its frame takes the place of the box's in every default."""
-        found = self._series()
+        return self._log(self._series(), camera_frame)
+
+    def _log(self, found: dict[str, Series], camera_frame: str = "") -> Log:
         placed = [found[name] for name in ("object", "marker") if name in found]
-        self._name_frames(placed, camera_frame)
+        self._name_frames([found[name] for name in found if name != "wrench"], camera_frame)
         if "marker" in found:
             self._join_clocks(found)
         target = self._target(camera_frame or placed[0].frames[0])
@@ -57,6 +60,17 @@ class PoseBag:
         if choice.wrench_topic:
             found["wrench"] = read_wrenches(self._bag, choice.wrench_topic)
         return found
+
+    def _seen_by_own_trackers(self) -> dict[str, Series]:
+        """The table and the rest, if the bag has them."""
+        # A blind axis has the stamp of its pose.
+        latencies_s = {"table": 0.0, "nearby": 0.0, "blind": self._settings.bridge.latency_s}
+        present = {(topic.name, topic.type) for topic in self._bag.topics.values()}
+        return {
+            stream: read_own_stream(self._bag, stream, latency_s)
+            for stream, latency_s in latencies_s.items()
+            if TRACK_TOPICS[stream] in present
+        }
 
     def _box(self) -> Series:
         choice = self.choice

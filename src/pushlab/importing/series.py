@@ -14,7 +14,9 @@ from pushlab.importing import pose_messages
 from pushlab.importing.frames import Reframer, check_joined, measured_poses
 from pushlab.importing.pose_filter import PoseFilter
 from pushlab.importing.transform_tree import TransformTree
+from pushlab.message_types import deserialize
 from pushlab.storage.bag.base import Bag
+from pushlab.storage.recording.track_codec import TRACK_TOPICS, decode_track
 from pushlab.storage.spool import Spool
 
 _WIDTHS = {name: rows.shape[1] for name, rows in Tracks().streams().items()}
@@ -106,6 +108,20 @@ def read_frame(
         poses, parent = measured_poses(frame, link, target, sent[:, 0], tree)
         rows, _ = keep.accept_rows(poses)
         series.add(rows, rows[:, 0], [parent] * len(rows))
+    return series
+
+
+def read_own_stream(bag: Bag, stream: str, latency_s: float) -> Series:
+    """A stream that Pushlab's trackers publish, on its own topic."""
+    series = Series(TRACK_TOPICS[stream][0], stream)
+    for messages in pose_messages.batches(bag.messages([series.source], as_written=True)):
+        frames = [deserialize(each.type, each.raw).header.frame_id.lstrip("/") for each in messages]
+        try:
+            rows = decode_track(stream, [each.raw for each in messages])
+        except ValueError as error:
+            raise PushlabError(f"{series.source} is not as Pushlab writes it; remove it") from error
+        rows[:, 0] -= latency_s
+        series.add(rows, np.array([each.time_s for each in messages]), frames)
     return series
 
 

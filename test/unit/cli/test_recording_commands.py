@@ -121,7 +121,7 @@ def test_a_label_and_the_right_sizes_can_be_given_afterwards():
         ("edit a.bag -o b.bag --box 180 120 60", "millimetres"),
         ("export a.bag -o a.bag", "never overwritten"),
         ("export a.bag -o .", "is a folder"),
-        ("import a.bag -o b.bag", "--box L W H --marker-radius R"),
+        ("import a.bag -o b.bag --object-topic /pushlab/box/pose", "--box L W H --marker-radius R"),
         ("info absent.bag", "does not exist"),
     ],
 )

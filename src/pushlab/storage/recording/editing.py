@@ -34,7 +34,19 @@ def write_edited(
     settings: Settings | None = None,
     shape: Shape | None = None,
 ) -> tuple[int, int]:
-    """Return how many pushes and samples were written. An outline of the recording is enough.
+    """Return how many pushes and samples were written. For the arguments, see `edit`."""
+    return _write(*edit(recording, drop, labels, label, settings, shape), output)
+
+
+def edit(
+    recording: Recording,
+    drop: Collection[int] = (),
+    labels: Mapping[int, str] | None = None,
+    label: str | None = None,
+    settings: Settings | None = None,
+    shape: Shape | None = None,
+) -> tuple[Recording, Iterable[Iterable[Piece]]]:
+    """The recording with its changed trials, and each trial's content. An outline is enough.
 
     `labels` are by push, and `label` is for all the others. With `settings`, pushes and samples
     are derived from the tracks again, for `shape` if it is given.
@@ -48,11 +60,11 @@ def write_edited(
     )
     edited = replace(recording, trials=trials, label=label or recording.label)
     if not settings:
-        return _write(edited, _copied(edited, wanted), output)
+        return edited, _copied(edited, wanted)
     edited = replace(edited, stored_settings=asdict(settings))
     kept = [row._replace(label=wanted[row.push] or row.label) for row in rows if row.push in wanted]
     deriver = Deriver(edited, kept, settings, DEFAULT)
-    return _write(edited, itertools.starmap(deriver.trial, enumerate(trial_chunks(edited))), output)
+    return edited, itertools.starmap(deriver.trial, enumerate(trial_chunks(edited)))
 
 
 def _check_numbers(recording: Recording, numbers: set[int]) -> None:

@@ -115,6 +115,14 @@ class Recorder:
         notices, self._notices = self._notices, []
         return notices[:MOST_NOTICES], stream.skipped
 
+    def add_stored(self, trial: Trial, pieces: Iterable[tuple[Tracks, list[Push]]]) -> None:
+        """Add a trial of another recording, whose tracks are cut into pushes already."""
+        self.finish()
+        self._rig = trial.rig
+        self._writer.start_trial(trial, keep_origin=True)
+        for tracks, pushes in pieces:
+            self._keep(tracks, pushes)
+
     def change_object(self) -> list[Push]:
         """A scan begins afresh, in a frame of its own. Return the pushes that were still open."""
         pushes = self._start_trial()
