@@ -41,6 +41,7 @@ PLANAR_COLUMNS = ("t", "x", "y", "yaw", "tip_x", "tip_y")
 
 TEXT_COLUMNS = ("label", "flag", "misfit", FRAME, SILHOUETTE)
 WHOLE_COLUMNS = ("push", "samples", "trial", "origin")
+LEAST_ORIGIN = 10**4  # ours have eleven random digits; a smaller one is a user's own column
 
 
 class PushRow(NamedTuple):

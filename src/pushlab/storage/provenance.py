@@ -13,7 +13,7 @@ from typing import Iterator, NamedTuple
 
 import numpy as np
 
-from pushlab.columns import STROKE
+from pushlab.columns import LEAST_ORIGIN, STROKE
 from pushlab.data import Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS, label_of
@@ -22,7 +22,6 @@ from pushlab.storage.sources import Part
 
 TABLES = ("samples", "pushes")
 
-_LEAST_ORIGIN = 10**4  # ours have eleven random digits; a smaller one is a user's own column
 _UNBROKEN_S = 1.0  # too short to withdraw the marker and bring it back
 _PAUSE_S, _STAYED_M = 3.0, 0.003  # a longer halt, if the marker goes on from where it stopped
 
@@ -102,7 +101,7 @@ def origins_of(part: Part, table: Table, rows: np.ndarray) -> set[int]:
     if part.recording:
         return {trial.origin for trial in part.recording.trials}
     origins = np.unique(table["origin"][rows]).tolist() if "origin" in table else []
-    return {origin for origin in origins if origin >= _LEAST_ORIGIN}
+    return {origin for origin in origins if origin >= LEAST_ORIGIN}
 
 
 class _Copy:
@@ -171,7 +170,7 @@ def _timed(part: Part) -> _Timed:
     spans_s = np.column_stack([table[begin][rows], table[end][rows]])
     np.fmin.at(spans_s[:, 0], push_of_row, table[begin])
     np.fmax.at(spans_s[:, 1], push_of_row, table[end])
-    known = (table["origin"][rows] >= _LEAST_ORIGIN) & np.isfinite(spans_s).all(axis=1)
+    known = (table["origin"][rows] >= LEAST_ORIGIN) & np.isfinite(spans_s).all(axis=1)
     return _Timed(ids[known], rows[known], table["origin"][rows[known]], spans_s[known])
 
 

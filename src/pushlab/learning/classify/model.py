@@ -11,11 +11,11 @@ from pushlab import units
 from pushlab.columns import MOTION_COLUMNS, SIDES, VELOCITIES
 from pushlab.data import Dataset, Table, numeric_table
 from pushlab.errors import PushlabError
+from pushlab.learning import fingerprints
 from pushlab.learning.classify.classes import Classes
 from pushlab.learning.classify.confidence import Envelope, chances, fitted_sharpness
 from pushlab.learning.classify.samples import check_values, labelled_samples
 from pushlab.learning.classify.scorers import Scaling, Scorer
-from pushlab.learning.fingerprints import fingerprints
 from pushlab.learning.spaces import DEFAULT_SPACES, SPACES, checked_space_name
 from pushlab.notes import Note
 
@@ -79,7 +79,7 @@ class MotionModel:
             cv_accuracy=chosen.cv_accuracy,
             sharpness=fitted_sharpness(*search.unseen_support(chosen), samples.group_count),
             envelope=Envelope.fit(samples.table, samples.kinds) if sees_motion else None,
-            fingerprints=fingerprints(samples.first_rows(), columns),
+            fingerprints=fingerprints.of_samples(samples.table, samples.pushes, columns),
             frame_id=dataset.rig.frame_id,
             cautions=tuple(caveats(samples)),
         )

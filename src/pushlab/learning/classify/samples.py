@@ -57,10 +57,6 @@ class Samples:
         columns = {name: getattr(self, name)[rows] for name in ("kinds", "pushes", "groups")}
         return replace(self, table=select_rows(self.table, rows), **columns)
 
-    def first_rows(self) -> Table:
-        """The first sample of each push."""
-        return select_rows(self.table, np.unique(self.pushes, return_index=True)[1])
-
     def per_class(self, groups: np.ndarray) -> np.ndarray:
         """Count the distinct groups, such as pushes, that each class occurs in."""
         kinds = range(len(self.classes.names))

@@ -8,6 +8,7 @@ from typing import Any, Mapping
 import numpy as np
 
 from pushlab.columns import VELOCITIES
+from pushlab.learning import fingerprints
 from pushlab.learning.classify.classes import Classes
 from pushlab.learning.classify.confidence import Envelope
 from pushlab.learning.classify.model import MotionModel
@@ -64,7 +65,7 @@ def from_data(data: Mapping[str, Any]) -> MotionModel:
         cv_accuracy=float(data["cv_accuracy"]),
         sharpness=float(np.asarray_chkfinite(data["sharpness"], float)),
         envelope=Envelope(**_arrays(data["envelope"])) if data["envelope"] else None,
-        fingerprints=np.array(data["fingerprints"], np.int64),
+        fingerprints=fingerprints.from_data(data["fingerprints"]),
         frame_id=str(data["frame_id"]),
     )
     _try_out(model)

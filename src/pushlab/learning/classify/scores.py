@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import betaincinv
 
 from pushlab.data import Table
+from pushlab.learning import fingerprints
 from pushlab.learning.classify.model import UNKNOWN, MotionModel
 from pushlab.learning.classify.samples import Samples, any_labelled_samples
-from pushlab.learning.fingerprints import fingerprints
 
 CONFIDENCE = 0.95
 
@@ -78,7 +78,8 @@ class SavedMotionScore:
 def score_saved(model: MotionModel, table: Table) -> SavedMotionScore:
     samples = any_labelled_samples(table)
     answers = model.predict(samples.table)["label"]
-    seen = np.isin(fingerprints(samples.first_rows(), model.columns), model.fingerprints)
+    tested = fingerprints.of_samples(samples.table, samples.pushes, model.columns)
+    seen = fingerprints.among(tested, model.fingerprints)
     return SavedMotionScore(model, samples, answers, int(seen.sum()))
 
 
