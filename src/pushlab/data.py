@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, Mapping, Sequen
 import numpy as np
 
 from pushlab.columns import PushRow
+from pushlab.counts import counted
 from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS
 from pushlab.notes import Note
@@ -185,18 +186,14 @@ class Dataset:
         by_label = ", ".join(f"{n:,} {label:.20}" for label, n in labels.most_common(_NAMED_LABELS))
         radius_m = self.rig.marker_radius_m
         facts = (
-            _counted(len(self.push_numbers), "push", "pushes") + f" ({by_label})" * bool(labels),
-            _counted(row_count(self.samples), "sample", "samples"),
+            counted(len(self.push_numbers), "push", spec=",") + f" ({by_label})" * bool(labels),
+            counted(row_count(self.samples), "sample", spec=","),
             self.rig.shape and f"shape {self.rig.shape}",
             radius_m is not None and f"marker radius {radius_m:g} m",
             " and ".join(self.sources),
-            self.notes and _counted(len(self.notes), "note", "notes"),
+            self.notes and counted(len(self.notes), "note"),
         )
         return f"<Dataset: {', '.join(str(each) for each in facts if each)}>"
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
 
 
 def push_rows(pushes: Table) -> list[PushRow]:

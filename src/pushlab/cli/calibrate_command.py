@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Iterable, Iterator
 
 from pushlab.cli.text import printable
+from pushlab.counts import counted
 
 if TYPE_CHECKING:
     from pushlab.motion.calibration import Calibration, Estimate
@@ -39,7 +40,7 @@ def _findings(found: Calibration, frame: str) -> Iterator[str]:
     delay_s, within_s = found.delay_s
     yield (
         f"latency: {delay_s:.3f} s (90% interval {delay_s - within_s:.3f} to "
-        f"{delay_s + within_s:.3f} s, from {found.pushes} pushes); "
+        f"{delay_s + within_s:.3f} s, from {counted(found.pushes, 'push')}); "
         "positive means that the box trails the marker"
     )
     yield f"offset to add to the box, in {frame}: {_place(found.offset_m)}"

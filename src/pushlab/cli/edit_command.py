@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from pushlab.cli import options
+from pushlab.counts import counted
 from pushlab.errors import PushlabError
 from pushlab.labels import PROTOCOLS
 
@@ -74,8 +75,9 @@ def run(args: argparse.Namespace) -> None:
         settings.box.given_shape() if args.shape else None,  # the file may be new under an old name
     )
     print(
-        f"{args.output}: {kept} pushes, {samples} samples "
-        f"(before: {row_count(pushes)} pushes, {sum(pushes.get('samples', ()))} samples)"
+        f"{args.output}: {counted(kept, 'push')}, {counted(samples, 'sample')} "
+        f"(before: {counted(row_count(pushes), 'push')}, "
+        f"{counted(sum(pushes.get('samples', ())), 'sample')})"
     )
 
 

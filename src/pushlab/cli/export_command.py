@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pushlab.cli import options
 from pushlab.cli.text import printable
+from pushlab.counts import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,5 +36,5 @@ def run(args: argparse.Namespace) -> None:
     check_replaceable(args.output, kind, args.paths)
     table = export(args.paths, args.what, args.pool)
     count = write_blocks(args.output, table.names, table.blocks, kind, table.files)
-    for line in (*table.notes, f"{args.output}: {count} rows"):
+    for line in (*table.notes, f"{args.output}: {counted(count, 'row')}"):
         print(printable(line), file=sys.stderr)  # the table itself may be going to /dev/stdout

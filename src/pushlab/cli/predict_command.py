@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Sequence
 
 from pushlab.cli import options
+from pushlab.counts import counted
 from pushlab.errors import PushlabError, naming
 from pushlab.labels import FLAGS
 from pushlab.notes import Note
@@ -46,11 +47,12 @@ def run(args: argparse.Namespace) -> None:
         answers = {**model.predict(table), **carried}
     kind = OutputKind(f"table of {task} predictions", _HEADERS[task])
     write_table(args.output, answers, kind, files)
-    print(f"Wrote {row_count(answers):,} rows to {args.output}")
+    print(f"Wrote {counted(row_count(answers), 'row', spec=',')} to {args.output}")
     if isinstance(model, MotionModel) and (note := model.box_note(table)):
         print(note.line)
     if task == "outcome" and BENT in table and (bent := (table[BENT] == 1).sum()):
-        print(Note(f"{bent} bent pushes were taken as straight; give their recording").line)
+        were = counted(bent, "bent push was", "bent pushes were")
+        print(Note(f"{were} taken as straight; give the recording").line)
 
 
 def _rows(path: Path, what: str, required: Sequence[str]) -> tuple[Table, Sequence[str | Path]]:

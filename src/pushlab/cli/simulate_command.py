@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Callable
 
 from pushlab.cli import options
+from pushlab.counts import counted
 from pushlab.errors import PushlabError
 from pushlab.process import tune_process
 
@@ -102,7 +103,7 @@ def _write_images(
     sides = " ".join(f"{side_m:g}" for side_m in rig.scene.size_m)
     what = f"--box {sides}" if rig.scene.is_box else f"a {rig.scene.shape} and"
     return (
-        f"{args.output}: {frames} frames of {args.pushes} pushes, "
+        f"{args.output}: {frames} frames of {counted(args.pushes, 'push')}, "
         f"with {what} --marker-radius {rig.scene.marker_radius_m:g}"
     )
 
@@ -123,6 +124,6 @@ def _check_room(output: Path, pushes: int) -> None:
     needed_gb, free_gb = pushes * _IMAGES_GB_A_PUSH, shutil.disk_usage(folder).free / 1e9
     if needed_gb > free_gb:
         raise PushlabError(
-            f"the images of {pushes} pushes need about {needed_gb:.1f} GB, and {folder} has "
-            f"{free_gb:.1f} GB free; ask for fewer pushes"
+            f"the images of {counted(pushes, 'push')} need about {needed_gb:.1f} GB, and "
+            f"{folder} has {free_gb:.1f} GB free; ask for fewer pushes"
         )

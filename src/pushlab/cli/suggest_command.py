@@ -8,6 +8,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pushlab.counts import counted
 from pushlab.errors import PushlabError
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
 def _corners(numbers: list[float]) -> list[tuple[float, float]]:
     if len(numbers) % 2:
         raise PushlabError(
-            f"--obstacle has {len(numbers)} numbers; give an x and a y for each corner"
+            f"--obstacle has {counted(len(numbers), 'number')}; give an x and a y for each corner"
         )
     if len(numbers) == 4:
         x0, y0, x1, y1 = numbers

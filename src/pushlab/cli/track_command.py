@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Iterable, Iterator
 
 from pushlab.cli import camera_options, options
 from pushlab.cli.text import printable
+from pushlab.counts import counted
 from pushlab.errors import PushlabError
 from pushlab.process import tune_process
 
@@ -75,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
     if summary.pushes and args.label is None:
         print("the pushes have no samples, as they have no label; add --label")
     if args.video:
-        print(printable(f"{args.video}: {tracker.frames} frames"))
+        print(printable(f"{args.video}: {counted(tracker.frames, 'frame')}"))
     print(summary)
 
 
@@ -126,4 +127,4 @@ def _notes(tracker: FrameTracker) -> Iterator[str]:
         yield "marker: its radius could not be measured, so no push was cut; add --marker-radius"
     for name, misses in (("box", tracker.box_misses), ("marker", tracker.marker_misses)):
         for status, count in misses.most_common(2):
-            yield f"{name}, in {count} of {tracker.frames} frames: {status}"
+            yield f"{name}, in {count} of {counted(tracker.frames, 'frame')}: {status}"

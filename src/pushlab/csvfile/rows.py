@@ -11,6 +11,7 @@ import re
 from pathlib import Path
 from typing import Iterable, Iterator
 
+from pushlab.counts import counted
 from pushlab.csvfile.header import Header
 from pushlab.errors import PushlabError
 
@@ -53,6 +54,6 @@ def _check_width(cells: list[str], header: Header, place: str) -> None:
     named = max(header.named_columns) + 1
     if len(cells) < named or "".join(cells[len(header.names) :]).strip():
         raise PushlabError(
-            f"{place} has {len(cells)} cells where the header has {named}; "
+            f"{place} has {counted(len(cells), 'cell')} where the header has {named}; "
             "remove the line, or if it has decimal commas, separate with ';'"
         )

@@ -7,6 +7,7 @@ from collections import Counter
 from typing import Iterable, Mapping
 
 from pushlab.columns import PushRow
+from pushlab.counts import counted
 from pushlab.labels import PROTOCOLS
 from pushlab.motion.placement import travel_m
 from pushlab.shapes.shape import Shape
@@ -19,7 +20,7 @@ def push_line(row: PushRow, shape: Shape | None = None) -> str:
     moved_mm = 1000 * travel_m(row, shape)
     turned_deg = math.degrees(math.remainder(row.yaw1 - row.yaw0, math.tau))
     turned = f"turned {turned_deg:+.0f} deg" if math.isfinite(turned_deg) else "turn not seen"
-    parts = [f"push {row.push}: {row.samples} samples"]
+    parts = [f"push {row.push}: {counted(row.samples, 'sample')}"]
     if math.isfinite(moved_mm):
         parts.append(f"moved {moved_mm:.0f} mm, {turned}")
         parts.append(f"touched at {row.offset:+.2f} of the half-width")
@@ -61,6 +62,7 @@ def losses(skipped: Mapping[str, int]) -> str:
 
 
 def _label_totals(label: str, rows: list[PushRow]) -> str:
+    """Always plural, since programs read this line on recorder/status."""
     flagged = sum(bool(row.flag) for row in rows)
     text = f"{label}: {len(rows)} pushes, {sum(row.samples for row in rows)} samples"
     return f"{text}, {flagged} flagged" if flagged else text

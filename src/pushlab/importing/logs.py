@@ -11,6 +11,7 @@ from typing import Hashable, Iterable, Iterator
 import numpy as np
 
 from pushlab.columns import PushRow
+from pushlab.counts import counted
 from pushlab.errors import PushlabError, naming
 from pushlab.geometry import rotation_matrix
 from pushlab.importing import planar_logs
@@ -48,7 +49,9 @@ def import_logs(
     notes: dict[str, list[str]] = defaultdict(list)  # the files that each applies to
     with creating(output) as staged, Recorder(staged, "imported", label, settings) as recorder:
         for run in runs_of(files):
-            own = [f"read with the {len(run) - 1} later parts of its run"] * (len(run) > 1)
+            own = [f"read with the {counted(len(run) - 1, 'later part')} of its run"] * (
+                len(run) > 1
+            )
             source = _read(run, choice, settings, own)
             if (identity := _identity(source)) in seen:
                 own = [f"skipped, as it repeats {seen[identity]}"]

@@ -11,6 +11,7 @@ from typing import Any, Iterable, Iterator, NamedTuple
 import numpy as np
 
 from pushlab.columns import PLANAR_COLUMNS
+from pushlab.counts import counted
 from pushlab.csvfile.reader import MAX_FILE_BYTES, CsvFile
 from pushlab.errors import PushlabError, naming
 from pushlab.importing.log import Log
@@ -54,7 +55,9 @@ def read_planar_log(path: Path, frame_id: str, settings: Settings, notes: list[s
         "wrench": Spool(7, (_wrenches(rows, early_s) for rows in wrench.blocks())),
     }
     for name, keep in (("box", keep_box), ("tip", keep_tip)):
-        notes += [f"skipped {n} rows of the {name}: {why}" for why, n in keep.skipped.items()]
+        notes += [
+            f"skipped {counted(n, 'row')} of the {name}: {why}" for why, n in keep.skipped.items()
+        ]
     return Log(streams, frame_id)
 
 
@@ -76,7 +79,7 @@ def _spooled(pieces: Iterable[PlanarRows], notes: list[str]) -> list[Spool]:
             skipped[name] += int((~finite).sum())
             spool.append(rows[finite])
     notes += [
-        f"skipped {n} rows of the {name} that are empty or NaN" for name, n in (+skipped).items()
+        f"skipped {counted(n, 'row')} of the {name}: empty or NaN" for name, n in (+skipped).items()
     ]
     return spools
 

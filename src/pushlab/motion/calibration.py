@@ -18,6 +18,7 @@ from typing import Iterable, NamedTuple
 
 import numpy as np
 
+from pushlab.counts import counted
 from pushlab.data import Rig, Tracks
 from pushlab.errors import PushlabError
 from pushlab.motion.contacts import Contact, contacts
@@ -65,7 +66,7 @@ def calibrate(trials: Iterable[tuple[Tracks, Rig]], settings: Settings) -> Calib
     found = list(itertools.islice(contacts(trials, settings), _MOST_PUSHES))
     if len(found) < MIN_PUSHES:
         raise PushlabError(
-            f"found {len(found)} pushes with box and marker both tracked; "
+            f"found {counted(len(found), 'push')} with box and marker both tracked; "
             f"record at least {MIN_PUSHES}, some slow and some fast, from all sides"
         )
     delay_s = _searched_delay_s(found)

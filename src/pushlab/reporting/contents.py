@@ -9,6 +9,7 @@ from typing import Iterator
 import numpy as np
 
 from pushlab.columns import PushRow
+from pushlab.counts import counted
 from pushlab.data import Rig, Table, push_rows, row_count
 from pushlab.labels import FLAGS
 from pushlab.motion.placement import travel_m
@@ -78,7 +79,8 @@ def _totals(rows: list[PushRow]) -> Iterator[str]:
     for label, count in Counter(row.label for row in rows).items():
         own = [row for row in rows if row.label == label]
         samples, flagged = sum(row.samples for row in own), sum(bool(r.flag) for r in own)
-        yield f"{label or 'unlabelled'}: {count} pushes, {samples} samples, {flagged} flagged"
+        counts = f"{counted(count, 'push')}, {counted(samples, 'sample')}, {flagged} flagged"
+        yield f"{label or 'unlabelled'}: {counts}"
 
 
 def _push_lines(rows: list[PushRow], recording: Recording) -> Iterator[str]:
@@ -101,9 +103,10 @@ def _push_lines(rows: list[PushRow], recording: Recording) -> Iterator[str]:
 def _table_summary(part: Part) -> str:
     kind = "a simulated table" if part.source == "simulated" else "a table"
     if not row_count(part.samples):
-        return f"{kind} of {row_count(part.pushes)} pushes"
-    pushes = len(np.unique(part.samples["push"]))
-    return f"{kind} of {pushes} pushes, {row_count(part.samples)} samples: {_classes(part.samples)}"
+        return f"{kind} of {counted(row_count(part.pushes), 'push')}"
+    pushes = counted(len(np.unique(part.samples["push"])), "push")
+    samples = counted(row_count(part.samples), "sample")
+    return f"{kind} of {pushes}, {samples}: {_classes(part.samples)}"
 
 
 def _classes(samples: Table) -> str:

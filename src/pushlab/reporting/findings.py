@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from pushlab.columns import VELOCITIES
+from pushlab.counts import counted
 from pushlab.data import Dataset
 from pushlab.learning.classify.caveats import caveats, sitting_drop
 from pushlab.learning.classify.evaluation import Evaluation, Result
@@ -44,7 +45,8 @@ def cautions(evaluation: Evaluation) -> list[str]:
 def samples_line(samples: Samples) -> str:
     counts = zip(samples.classes.names, samples.per_class(samples.pushes))
     return (
-        f"{len(samples):,} samples of {samples.push_count:,} pushes: "
+        f"{counted(len(samples), 'sample', spec=',')} of "
+        f"{counted(samples.push_count, 'push', spec=',')}: "
         f"{', '.join(f'{count:,} {name}' for name, count in counts)}."
     )
 
@@ -69,8 +71,8 @@ def setup_lines(evaluation: Evaluation) -> list[str]:
     return [
         samples_line(samples),
         *groups_lines(samples.push_count, samples.group_count),
-        f"Tested {tested} once, in {splits} split{'s' * (splits > 1)} that train on about "
-        f"{train.push_count:,} others; {folds}",
+        f"Tested {tested} once, in {counted(splits, 'split that trains', 'splits that train')} "
+        f"on about {train.push_count:,} others; {folds}",
     ]
 
 

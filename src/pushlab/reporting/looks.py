@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pushlab.columns import SILHOUETTE
+from pushlab.counts import counted
 from pushlab.data import Dataset, row_count
 from pushlab.errors import PushlabError
 from pushlab.reporting import forecasts, oddities
@@ -43,7 +44,8 @@ def at_push(dataset: Dataset, push: int, model: NamedModel | None) -> Look:
     """The data set is of one file."""
     numbers = dataset.pushes["push"]
     if push not in numbers:
-        known = f"its {len(numbers):,} pushes are numbered from {numbers.min()} to {numbers.max()}"
+        are = counted(len(numbers), "push is", "pushes are", ",")
+        known = f"its {are} numbered from {numbers.min()} to {numbers.max()}"
         raise PushlabError(
             f"{dataset.files[0]} has no push {push}; "
             f"{known if len(numbers) > 1 else f'its only push is {numbers[0]}'}, and without "
@@ -69,9 +71,8 @@ def at_all(dataset: Dataset, name: str, model: NamedModel | None, flags: Sequenc
     count = row_count(dataset.pushes)
     forecast = _forecast(dataset, model, list(range(count)))
     odd = list(_odd_pushes(dataset, forecast, flags))
-    title = (
-        f"{name}: {count:,} {origin(dataset).replace('pushes', 'push' if count == 1 else 'pushes')}"
-    )
+    kind = origin(dataset)
+    title = f"{name}: {counted(count, kind.replace('pushes', 'push'), kind, ',')}"
     verdict = "The oddest:" if odd else "No push stands out; --push N shows one."
     first = [_predictor(forecast, model) + _usual_miss(forecast), verdict]
     drawn = [*first, *(f"  {each.words}" for each in odd)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pushlab.counts import counted
 from pushlab.data import row_count
 from pushlab.learning.classify.scores import CONFIDENCE, SavedMotionScore
 from pushlab.learning.fingerprints import VERSION_1_NOTE
@@ -53,7 +54,7 @@ def _of_outcome(score: SavedOutcomeScore) -> Verdict:
     unlike = f", {score.novel_share:.0%} of them unlike any that it learnt from"
     lines = [
         _judgement(score.holds, pushes),
-        f"{pushes:,} pushes{unlike * (VERSION_1_NOTE not in score.notes)}.",
+        f"{counted(pushes, 'push', spec=',')}{unlike * (VERSION_1_NOTE not in score.notes)}.",
         *score_lines(score),
         *(note.line for note in score.notes),
     ]
@@ -72,5 +73,5 @@ def _judgement(holds: bool, pushes: int) -> str:
 
 
 def _seen(seen: int, pushes: int) -> list[str]:
-    line = f"The model learnt from {seen:,} of these {pushes:,} pushes, which flatters its score."
-    return [line] if seen else []
+    which = "this push" if pushes == 1 else f"{seen:,} of these {pushes:,} pushes"
+    return [f"The model learnt from {which}, which flatters its score."] if seen else []

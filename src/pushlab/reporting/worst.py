@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Sequence
 import numpy as np
 
 from pushlab import rigs
+from pushlab.counts import counted
 from pushlab.data import Dataset
 from pushlab.learning.classify.samples import Samples
 from pushlab.reporting.forecasts import Forecast
@@ -87,7 +88,8 @@ def _mistakes(samples: Samples, right: np.ndarray, answers: np.ndarray) -> list[
         given, times = np.unique(answers[rows], return_counts=True)
         words = (
             f"labelled {samples.classes.names[samples.kinds[rows[0]]]}, but taken for "
-            f"{given[times.argmax()]}; wrong in {wrongs[each]:,} of {counts[each]:,} samples"
+            f"{given[times.argmax()]}; wrong in {wrongs[each]:,} of "
+            f"{counted(counts[each], 'sample', spec=',')}"
         )
         mistakes.append(Mistake(int(pushes[each]), words))
     return mistakes

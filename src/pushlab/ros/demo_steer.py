@@ -16,6 +16,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from trainer.msg import PushToAction, PushToGoal
 
+from pushlab.counts import counted
 from pushlab.data import Camera
 from pushlab.geometry import inverted, pose_matrix, pose_row
 from pushlab.reporting.animation import Shot, write_animation
@@ -94,6 +95,7 @@ def _verdict(result: Any) -> str:
     if not result.arrived:
         return f"The goal was not reached: {result.reason}."
     return (
-        f"The goal was reached in {result.pushes} pushes, to {1000 * result.distance_m:.1f} mm "
+        f"The goal was reached in {counted(result.pushes, 'push')}, "
+        f"to {1000 * result.distance_m:.1f} mm "
         f"and {np.degrees(result.angle_rad):.1f} degrees as the camera measures it."
     )

@@ -15,6 +15,7 @@ from trainer.msg import PushToAction, PushToActionGoal, PushToFeedback, PushToRe
 
 from pushlab.control.goals import checked_pose
 from pushlab.control.supervisor import Outcome, Supervisor
+from pushlab.counts import counted
 from pushlab.errors import PushlabError
 from pushlab.ros import messages
 from pushlab.ros.tf_input import TfInput
@@ -115,7 +116,7 @@ class GoalInput:
         verdict(PushToResult(*outcome, distance_m, angle_rad, pushes), outcome.reason)
         self._handle = None
         if outcome.arrived:
-            count = f"{pushes} push{'es' * (pushes != 1)}"
+            count = counted(pushes, "push")
             return f"arrived after {count}: {self._supervisor.guide.distance}"
         return f"stopped: {outcome.reason}"
 

@@ -12,6 +12,7 @@ import rospy
 
 from pushlab.camera.sensor_messages import INFO, TYPES_OF_ROLE
 from pushlab.camera.topics import depth_info_topic
+from pushlab.counts import counted
 from pushlab.errors import PushlabError
 from pushlab.ros.camera_input import subscribe_raw
 from pushlab.ros.node import number_param, path_param, run_node, text_param
@@ -69,7 +70,8 @@ class ImageRecorderNode:
         if not self._bytes:
             self._path.unlink()
             return
-        lost = f"; the disk was too slow for {self._dropped} messages" if self._dropped else ""
+        dropped = counted(self._dropped, "message")
+        lost = f"; the disk was too slow for {dropped}" if self._dropped else ""
         print(f"saved {self._bytes / 1e6:.0f} MB of images in {self._path}{lost}", flush=True)
 
     def _record_depth_info(self) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from pushlab import silhouettes
 from pushlab.columns import SIDES
+from pushlab.counts import counted
 from pushlab.data import Dataset, PushPath, Rig, Table, join_tables, join_with_blanks, row_count
 from pushlab.errors import PushlabError
 from pushlab.motion.recipes import DEFAULT, Recipe
@@ -118,7 +119,7 @@ def _load_parts(paths: Iterable[Source], recipe: Recipe) -> tuple[list[Part], li
     parts = without_superseded(parts, notes)
     empty = [f"{part.path} holds no pushes" for part in parts if part.is_empty]
     if len(empty) == len(parts):
-        others = f", nor do {len(empty) - 1} more files" * (len(empty) > 1)
+        others = f", like {counted(len(empty) - 1, 'more file')}" * (len(empty) > 1)
         raise PushlabError(f"{empty[0]}{others}; 'pushlab info' shows what was recorded")
     notes += [Note(f"skipped: {reason}") for reason in empty]
     notes += merge_parts(parts)

@@ -14,6 +14,7 @@ from typing import Iterator, NamedTuple
 import numpy as np
 
 from pushlab.columns import LEAST_ORIGIN, STROKE
+from pushlab.counts import counted
 from pushlab.data import Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS, label_of
@@ -66,9 +67,11 @@ def count_once(parts: list[Part]) -> list[Note]:
                 repeated[own][name].add(timed[own].ids[index])
     for part, drops, repeats in zip(ranked, dropped, repeated):
         if count := _remove(part, dict.fromkeys(TABLES, drops)):
-            notes.append(Note(f"{part.path}: {count} pushes are left out, as an edit dropped them"))
+            are = counted(count, "push is", "pushes are")
+            notes.append(Note(f"{part.path}: {are} left out, as dropped by an edit"))
         if count := _remove(part, repeats):
-            notes.append(Note(f"{part.path}: {count} pushes are duplicates, and count once"))
+            are = "push is a duplicate, and counts", "pushes are duplicates, and count"
+            notes.append(Note(f"{part.path}: {counted(count, *are)} once"))
     return notes
 
 

@@ -23,6 +23,7 @@ from pushlab.columns import (
     TEXT_COLUMNS,
     WHOLE_COLUMNS,
 )
+from pushlab.counts import counted
 from pushlab.csvfile.given import GivenTable
 from pushlab.csvfile.reader import CsvFile, is_numeric
 from pushlab.data import Rig, Table, join_tables, row_count
@@ -144,7 +145,8 @@ def _from_recording(path: Path, recipe: Recipe, outline: bool) -> Part:
         samples, pushes = _derived(recording, recipe)
     part = Part(path, recording.source, samples, pushes, recording=recording)
     if recording.recovered:
-        part.notes.append(Note(f"{path} was cut short; {row_count(pushes)} whole pushes were read"))
+        were = counted(row_count(pushes), "whole push was", "whole pushes were")
+        part.notes.append(Note(f"{path} was cut short; {were} read"))
     if row_count(pushes):
         part.rigs = [recording.trials[number].rig for number in sorted(set(pushes["trial"]))]
         by_trial = {

@@ -1,5 +1,6 @@
 """pushlab info, export and edit."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -130,3 +131,17 @@ def test_a_mistake_is_one_line_and_writes_nothing(tmp_path, capsys, command, wor
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line
     assert [path.name for path in tmp_path.iterdir()] == ["a.bag"]
+
+
+def test_one_of_a_thing_is_not_plural(capsys):
+    make_recording("one.bag", pushes=1)
+    for command in (
+        "import one.bag -o copy.bag",
+        "edit one.bag -o free.bag --label free",
+        "export one.bag copy.bag --what pushes -o one.csv",
+        "info one.bag",
+        "info one.csv",
+    ):
+        assert main(command.split()) == 0
+        said = "".join(capsys.readouterr())
+        assert re.search(r"\b1 push\b", said) and not re.search(r"\b1 (pushes|rows)", said)

@@ -183,7 +183,7 @@ def test_a_planar_log_with_nan_rows_and_negative_stamps_is_imported(capsys):
     assert len(recording.tracks.object) == len(recording.tracks.marker) == len(rows) - 1
     assert recording.tracks.object[0, 0] == pytest.approx(0.5)
     notes = capsys.readouterr().out
-    assert "skipped 1 rows of the box" in notes and "2 s was added" in notes
+    assert "skipped 1 row of the box" in notes and "2 s was added" in notes
 
 
 @pytest.mark.parametrize(

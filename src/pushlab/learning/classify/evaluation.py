@@ -9,6 +9,7 @@ from typing import Collection, NamedTuple
 
 import numpy as np
 
+from pushlab.counts import counted
 from pushlab.data import Table
 from pushlab.learning.classify.learners import LEARNERS, LINEAR_LEARNERS
 from pushlab.learning.classify.samples import Samples, labelled_samples
@@ -76,7 +77,8 @@ class Evaluation:
         low, high = self.interval
         return (
             f"<Evaluation of {', '.join(self.samples.classes.names)} on "
-            f"{self.test.push_count:,} unseen pushes: {_score_words(self.winner)} "
+            f"{counted(self.test.push_count, 'unseen push', spec=',')}: "
+            f"{_score_words(self.winner)} "
             f"({low:.1%} to {high:.1%}), the winner of {len(self.results)} results>"
         )
 

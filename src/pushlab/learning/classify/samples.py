@@ -8,6 +8,7 @@ from typing import Iterable
 import numpy as np
 
 from pushlab.columns import MOTION_COLUMNS
+from pushlab.counts import counted
 from pushlab.data import Table, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import FLAGS
@@ -32,7 +33,9 @@ class Samples:
 
     def __repr__(self) -> str:
         labels = ", ".join(self.classes.names)
-        return f"<Samples of {labels}: {len(self):,} in {self.push_count:,} pushes>"
+        return (
+            f"<Samples of {labels}: {len(self):,} in {counted(self.push_count, 'push', spec=',')}>"
+        )
 
     @property
     def push_count(self) -> int:
@@ -81,7 +84,9 @@ def any_labelled_samples(table: Table) -> Samples:
     bits, notes = stack(table, flags).astype(int), []
     keep = bits.any(axis=1)
     if not keep.all():
-        notes.append(Note(f"skipped {np.sum(~keep):,} samples whose labels are all 0"))
+        notes.append(
+            Note(f"skipped {counted(np.sum(~keep), 'sample', spec=',')} whose labels are all 0")
+        )
     if "push" not in table:
         notes.append(Note("there is no push column, so each row counts as a push of its own"))
     pushes = table.get("push", np.arange(len(keep)))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
+from pushlab.counts import counted
 from pushlab.data import Table
 from pushlab.learning import fingerprints
 from pushlab.learning.classify.model import UNKNOWN, MotionModel
@@ -57,7 +58,7 @@ class SavedMotionScore:
     def __repr__(self) -> str:
         return (
             f"<SavedMotionScore: {'holds' if self.holds else 'does not hold'}, "
-            f"{self.accuracy:.1%} right on {self.samples.push_count:,} pushes, "
+            f"{self.accuracy:.1%} right on {counted(self.samples.push_count, 'push', spec=',')}, "
             f"of which it learnt from {self.seen:,}>"
         )
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple
 
 from pushlab.columns import PushRow
+from pushlab.counts import counted
 from pushlab.data import Push, Rig, Tracks, push_rows
 from pushlab.errors import PushlabError
 from pushlab.labels import protocol
@@ -41,10 +42,13 @@ class Summary(NamedTuple):
 
     def __str__(self) -> str:
         flagged = f" ({self.flagged} flagged; see 'pushlab info')" if self.flagged else ""
-        return (
-            f"{self.path}: {self.pushes} pushes{flagged}, {self.samples} samples, "
-            f"{self.rows['object']} box poses, {self.rows['marker']} marker points"
+        counts = (
+            counted(self.pushes, "push") + flagged,
+            counted(self.samples, "sample"),
+            counted(self.rows["object"], "box pose"),
+            counted(self.rows["marker"], "marker point"),
         )
+        return f"{self.path}: {', '.join(counts)}"
 
 
 class Recorder:
