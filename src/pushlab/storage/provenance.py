@@ -70,8 +70,8 @@ def count_once(parts: list[Part]) -> list[Note]:
             are = counted(count, "push is", "pushes are")
             notes.append(Note(f"{part.path}: {are} left out, as dropped by an edit"))
         if count := _remove(part, repeats):
-            are = "push is a duplicate, and counts", "pushes are duplicates, and count"
-            notes.append(Note(f"{part.path}: {counted(count, *are)} once"))
+            words = "push is a duplicate, and counts", "pushes are duplicates, and count"
+            notes.append(Note(f"{part.path}: {counted(count, *words)} once"))
     return notes
 
 
