@@ -225,7 +225,7 @@ class Fitter:
         _, equations = solver.solve(
             points, faces, lines, lines[:0], weightings, prior, _NO_STEP, FINE_ITERATIONS
         )
-        _, covariance = normal_equations.step_and_covariance(equations)
+        _, covariance = solver.step_and_covariance(equations)
         variance = covariance.diagonal()[layout.HALF_SIZE_XYZ].max()
         return float(np.sqrt(variance) / (self.m_per_px * scale))
 

@@ -18,6 +18,7 @@ from pushlab.perception.box.layout import (
     TRANSLATION,
     UNKNOWNS,
 )
+from pushlab.perception.box.solver import step_and_covariance
 
 TABLE_ARM_M = 0.1  # turns an error in the table's height into one in its tilt
 
@@ -42,31 +43,6 @@ def prior(stds: np.ndarray) -> np.ndarray:
     for k in range(UNKNOWNS):
         equations[k, k] = 1.0 / stds[k] ** 2
     return equations
-
-
-@kernel
-def eliminate(system: np.ndarray) -> None:
-    """Turn [H | B] into [I | H^-1 B] in place, by Gauss-Jordan elimination.
-
-    H is positive definite, so it needs no pivoting, and so small that LAPACK's set-up takes longer.
-    """
-    for pivot in range(UNKNOWNS):
-        scale = 1.0 / system[pivot, pivot]
-        for column in range(pivot, system.shape[1]):
-            system[pivot, np.uint64(column)] *= scale
-        for row in range(UNKNOWNS):
-            if row != pivot:
-                factor = system[row, pivot]
-                for column in range(np.uint64(pivot), np.uint64(system.shape[1])):
-                    system[row, column] -= factor * system[pivot, column]
-
-
-@kernel
-def step_and_covariance(equations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the step H^-1 g, (11,), and its covariance H^-1, (11, 11)."""
-    system = np.hstack((equations, np.eye(UNKNOWNS)))
-    eliminate(system)
-    return system[:, RHS].copy(), system[:, RHS + 1 :].copy()
 
 
 @kernel
@@ -122,7 +98,6 @@ def with_table(
     return combined
 
 
-@kernel
 def solve_on_table(
     equations: np.ndarray,
     camera_from_box: np.ndarray,
@@ -144,6 +119,23 @@ def solve_on_table(
     the table in metres, and whether the box rests. An infinite table_std_m leaves the table out.
     """
     step, covariance = step_and_covariance(equations)
+    resting = camera_from_box, half_m, plane, table_std_m
+    combined, sunk_m, rests = _held_by_table(equations, step, covariance, *resting)
+    step, covariance = step_and_covariance(combined)
+    return step, covariance, sunk_m, rests
+
+
+@kernel
+def _held_by_table(
+    equations: np.ndarray,
+    step: np.ndarray,
+    covariance: np.ndarray,
+    camera_from_box: np.ndarray,
+    half_m: np.ndarray,
+    plane: np.ndarray,
+    table_std_m: float,
+) -> tuple[np.ndarray, float, bool]:
+    """solve_on_table's second equations, depth in the table and verdict, given its first step."""
     rows, misfit, sunk_m = _resting_constraint(camera_from_box, half_m, plane), 0.0, 0.0
     for n in range(3):
         residual, variance = rows[n, RHS], 0.0
@@ -158,8 +150,7 @@ def solve_on_table(
             allowed /= ALLOWED_TILT_ARM_M
         misfit = max(misfit, residual**2 / (allowed**2 + ALLOWED_FIT_VARIANCES * variance))
     combined = with_table(equations, camera_from_box, half_m, plane, table_std_m * (1 + misfit**3))
-    step, covariance = step_and_covariance(combined)
-    return step, covariance, sunk_m, misfit < MAX_RESTING_MISFIT
+    return combined, sunk_m, misfit < MAX_RESTING_MISFIT
 
 
 @kernel

@@ -57,7 +57,6 @@ from pushlab.perception.box.layout import (
     TRANSLATION,
     UNKNOWNS,
 )
-from pushlab.perception.box.normal_equations import eliminate
 
 # How much a face is trusted: see _face_weight.
 MAX_INDEPENDENT_POINTS = 1500.0  # no face counts as more readings, or a large one drowns the edges
@@ -107,9 +106,34 @@ def solve(
         _add_lines(equations, depth_lines, step, depth_edge.std, _gate(depth_edge, progress))
         _add_lines(equations, color_lines, step, color_edge.std, _gate(color_edge, progress))
         solved = equations.copy()
-        eliminate(solved)
+        _eliminate(solved)
         step = solved[:, RHS].copy()
     return step, equations
+
+
+@kernel
+def _eliminate(system: np.ndarray) -> None:
+    """Turn [H | B] into [I | H^-1 B] in place, by Gauss-Jordan elimination.
+
+    H is positive definite, so it needs no pivoting, and so small that LAPACK's set-up takes longer.
+    """
+    for pivot in range(UNKNOWNS):
+        scale = 1.0 / system[pivot, pivot]
+        for column in range(pivot, system.shape[1]):
+            system[pivot, np.uint64(column)] *= scale
+        for row in range(UNKNOWNS):
+            if row != pivot:
+                factor = system[row, pivot]
+                for column in range(np.uint64(pivot), np.uint64(system.shape[1])):
+                    system[row, column] -= factor * system[pivot, column]
+
+
+@kernel
+def step_and_covariance(equations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the step H^-1 g, (11,), and its covariance H^-1, (11, 11)."""
+    system = np.hstack((equations, np.eye(UNKNOWNS)))
+    _eliminate(system)
+    return system[:, RHS].copy(), system[:, RHS + 1 :].copy()
 
 
 @kernel
