@@ -64,13 +64,14 @@ def up_note(tracks: Tracks, up: np.ndarray, rules: Rules) -> str:
 
 def check_up(tracks: Tracks, rotations: np.ndarray, rules: Rules) -> None:
     """With no table measured, refuse an up that a push contradicts."""
-    if len(tracks.table):
+    is_guessed_for_camera = not rules.table.up and _CAMERA_WORDS.search(rules.frame_id)
+    if len(tracks.table) or is_guessed_for_camera:
         return
     count = max(len(between(tracks.object, -np.inf, tracks.object[0, 0] + _REST_S / 2)), 1)
     ends = np.array([mean_rotation(rotations[:count]), mean_rotation(rotations[-count:])])
     if rules.table.up:
         _check_stated_up(tracks, ends, rules)
-    elif not _CAMERA_WORDS.search(rules.frame_id):
+    else:
         _check_z_is_up(tracks, rotations, ends, rules)
 
 
