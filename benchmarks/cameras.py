@@ -9,7 +9,6 @@ marker from frame to frame on one thread, which dominates when raw images leave 
 import argparse
 import itertools
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,15 +16,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import aimed, print_table
+from common import aimed, print_table, timed_command
 
 from pushlab.camera import sensor_messages
 from pushlab.camera.reprojection import register
 from pushlab.camera.topics import KINECT_TOPICS
 from pushlab.data import Camera
+from pushlab.process import core_count
 from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
-from pushlab.storage.camera_bag import CameraBagWriter, decoding_threads
+from pushlab.storage.camera_bag import MOST_DECODING_THREADS, CameraBagWriter
 
 REGISTRATIONS = 50
 AIM = 1.3
@@ -100,19 +100,14 @@ def write(path, session, frames):
     return path
 
 
-def timed(program, *arguments):
-    start_s = time.perf_counter()
-    out = subprocess.check_output([sys.executable, "-c", program, *map(str, arguments)], text=True)
-    return time.perf_counter() - start_s, out
-
-
 def compared(name, frames, bag, folder, runs):
     recording, decodings, trackings = folder / "recording.bag", [], []
+    python, threads = (sys.executable, "-c"), core_count(MOST_DECODING_THREADS)
     for _ in range(runs):
-        decodings.append(timed(TUNED + JUST_DECODE, bag, decoding_threads()))
-        trackings.append(timed(TRACK, bag, recording))
+        decodings.append(timed_command(*python, TUNED + JUST_DECODE, bag, threads))
+        trackings.append(timed_command(*python, TRACK, bag, recording))
         recording.unlink()
-    (decoding_s, _), (track_s, out) = min(decodings), min(trackings)
+    decoding_s, (track_s, _, out) = min(decodings).seconds, min(trackings)
     ratio = aimed(f"{track_s / decoding_s:.2f}", track_s <= AIM * decoding_s)
     figures = f"{frames / track_s:.0f}", f"{int(out.split()[-1]) / 1024:.0f}"
     return [name, f"{frames:,}", f"{decoding_s:.2f}", f"{track_s:.2f}", ratio, *figures]

@@ -33,8 +33,8 @@ from pushlab.learning.classify.evaluation import evaluate
 from pushlab.learning.classify.learners import LEARNERS
 from pushlab.learning.classify.scores import score_saved
 from pushlab.learning.classify.selection import ORIGINAL_METHOD
-from pushlab.learning.threads import core_count
 from pushlab.motion.recipes import ORIGINAL
+from pushlab.process import core_count
 from pushlab.reporting.findings import best_of_kind
 from pushlab.settings import load_settings
 from pushlab.simulation.equipment import TALL_BOX_M, equip

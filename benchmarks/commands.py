@@ -7,15 +7,13 @@ from __future__ import annotations
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Callable
 
 import numpy as np
-from common import aimed, print_table
+from common import PUSHLAB, aimed, print_table, timed_command
 
 import pushlab
 from pushlab.settings import load_settings
@@ -58,12 +56,6 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - started_s
 
 
-def command_s(*words: object) -> float:
-    return timed(
-        lambda: subprocess.run(list(map(str, words)), stdout=subprocess.DEVNULL, check=True)
-    )
-
-
 def calls() -> dict[str, Callable[[], object]]:
     data, path = pushlab.load_data("in"), np.linspace((-0.12, 0.6), (-0.03, 0.62), 30)
     motion, outcome = map(pushlab.load_model, ("motion.json", "outcome.json"))
@@ -92,9 +84,9 @@ def measure(pushes: int) -> dict[str, float]:
             tracks = noisy_tracks(settings, label, pushes // 2, seed)
             record(Path("in", f"{label}.bag"), tracks, "simulated", label, settings)
         times_s = {
-            f"`pushlab {line.split(' --box')[0].split(' --pose')[0]}`": command_s(
-                sys.executable, "-m", "pushlab", *line.split()
-            )
+            f"`pushlab {line.split(' --box')[0].split(' --pose')[0]}`": timed_command(
+                *PUSHLAB, *line.split()
+            ).seconds
             for line in COMMANDS
         }
         times_s.update({name: min(timed(call), timed(call)) for name, call in calls().items()})
@@ -107,7 +99,7 @@ def demos() -> None:
     rows = []
     for words in ([], ["steer"]):
         with tempfile.TemporaryDirectory() as folder:
-            seconds = command_s(demo, *words, "--output", folder)
+            seconds = timed_command(demo, *words, "--output", folder).seconds
         rows.append(
             [" ".join(["scripts/demo", *words]), aimed(f"{seconds:.0f}", seconds <= DEMO_AIM_S)]
         )

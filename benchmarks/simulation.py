@@ -6,8 +6,6 @@ from __future__ import annotations
 
 import argparse
 import random
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +13,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from common import print_table
+from common import PUSHLAB, print_table, timed_command
 
 from pushlab.data import Frame
 from pushlab.perception.ball.color import color_mask
@@ -94,10 +92,7 @@ def simulate_s(pushes: int, flags: list[str]) -> float:
     """Wall time of the whole command, start-up included."""
     with tempfile.TemporaryDirectory() as folder:
         words = ["-o", str(Path(folder, "out.bag")), "--label", "rotate", "--pushes", str(pushes)]
-        command = [sys.executable, "-m", "pushlab", "simulate", *words, *flags]
-        start_s = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return time.perf_counter() - start_s
+        return timed_command(*PUSHLAB, "simulate", *words, *flags).seconds
 
 
 def print_simulate_table(pushes: int) -> None:

@@ -14,8 +14,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -24,7 +22,7 @@ from pathlib import Path
 
 import numpy as np
 import sklearn
-from common import aimed, print_table
+from common import PUSHLAB, aimed, print_table, timed_command
 from joblib import Parallel, delayed
 from sklearn import linear_model, svm
 
@@ -32,7 +30,8 @@ from pushlab.learning.classify.learners import LEARNERS
 from pushlab.learning.classify.samples import labelled_samples
 from pushlab.learning.classify.selection import DEFAULT_METHOD, Search
 from pushlab.learning.splits import FOLDS, deal
-from pushlab.learning.threads import core_count, in_threads
+from pushlab.learning.threads import in_threads
+from pushlab.process import core_count
 from pushlab.storage.tables import write_table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test" / "support"))
@@ -148,25 +147,15 @@ def sweep(quick):
     print_table(caption, header, rows)
 
 
-def command(*words):
-    """Return a command's wall time, start-up included, and its peak memory in MB."""
-    start_s = time.perf_counter()
-    child = subprocess.Popen([sys.executable, "-m", "pushlab", *words], stdout=subprocess.DEVNULL)
-    _, child.returncode, usage = os.wait4(child.pid, 0)
-    if child.returncode:
-        raise SystemExit(f"pushlab {words[0]} failed")
-    return time.perf_counter() - start_s, usage.ru_maxrss / 1024
-
-
 def commands(quick):
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for count in (2_000,) if quick else (2_000, 20_000, 200_000):
             csv, model, out = (f"{folder}/{count}{end}" for end in (".csv", ".json", "_out.csv"))
             write_table(csv, samples_table(count))
-            evaluate_s, peak_mb = command("evaluate", csv)
-            others = command("train", csv, "-o", model), command("predict", model, csv, "-o", out)
-            cells = (f"{seconds:.1f}" for seconds, _ in others)
+            evaluate_s, peak_mb, _ = timed_command(*PUSHLAB, "evaluate", csv)
+            others = ("train", csv, "-o", model), ("predict", model, csv, "-o", out)
+            cells = (f"{timed_command(*PUSHLAB, *words).seconds:.1f}" for words in others)
             rows.append([f"{count:,}", f"{evaluate_s:.1f}", f"{peak_mb:.0f}", *cells])
     header = ["Samples", "evaluate, s", "evaluate, MB", "train, s", "predict, s"]
     print_table("Commands on a CSV of such samples, with start-up:", header, rows)

@@ -1,4 +1,4 @@
-"""Process-wide settings for the programs that handle images."""
+"""The process as a whole: its threads, and its settings for handling images."""
 
 import atexit
 import ctypes
@@ -6,6 +6,11 @@ import gc
 import os
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+def core_count(most: int = 8) -> int:
+    """How many threads to run, for work that gains nothing from more than `most`."""
+    return min(os.cpu_count() or 1, most)
 
 
 def tune_process() -> None:

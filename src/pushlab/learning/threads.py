@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, Sequence, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-MAX_THREADS = 8
+from pushlab.process import core_count
 
 Progress = Callable[[int, int], None]  # jobs done, and jobs in all
 Job = TypeVar("Job")
 Output = TypeVar("Output")
-
-
-def core_count() -> int:
-    return min(os.cpu_count() or 1, MAX_THREADS)
 
 
 def in_threads(

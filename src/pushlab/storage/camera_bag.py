@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -19,6 +18,7 @@ from pushlab.camera.sensor_messages import CAMERA_TYPES
 from pushlab.camera.topics import KINECT_TOPICS, OUR_NAMESPACE, choose_topics
 from pushlab.data import Frame
 from pushlab.errors import PushlabError
+from pushlab.process import core_count
 from pushlab.settings import Settings
 from pushlab.storage.bag.base import Bag, Message
 from pushlab.storage.bag.opening import files_of_bag, is_ros2_bag, open_bag
@@ -30,7 +30,7 @@ from pushlab.storage.image_folder import ImageFolder
 
 SIMULATED_TOPIC = "/pushlab/simulated"  # marks a bag, so that its pushes never pass for real
 
-_MAX_THREADS = 4
+MOST_DECODING_THREADS = 4
 _FRAMES_AHEAD = 8
 _GIVE_UP_AFTER = 60  # frames that fail for each that succeeds
 
@@ -41,10 +41,6 @@ def read_frames(
     """Yield a camera bag's frames. Roles that `topics` does not name are found by content."""
     with CameraBag(path, settings, topics) as bag:
         yield from bag.frames()
-
-
-def decoding_threads() -> int:
-    return min(os.cpu_count() or 1, _MAX_THREADS)
 
 
 def open_camera(path: Path, settings: Settings) -> Bag:
@@ -152,7 +148,7 @@ class CameraBag:
 
     def _decoding(self, others: Iterable[str]) -> Iterator[tuple[float, Future | Message]]:
         ahead: deque[tuple[float, Future | Message]] = deque()
-        with ThreadPoolExecutor(decoding_threads()) as pool:
+        with ThreadPoolExecutor(core_count(MOST_DECODING_THREADS)) as pool:
             for time_s, item in self._paired(others):
                 job = pool.submit(self._assembler.decode, item) if isinstance(item, Pair) else item
                 ahead.append((time_s, job))
