@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
+from pushlab.counts import counted
 from pushlab.data import Table
+from pushlab.learning import fingerprints
 from pushlab.learning.classify.model import UNKNOWN, MotionModel
 from pushlab.learning.classify.samples import Samples, any_labelled_samples
-from pushlab.learning.fingerprints import fingerprints
 
 CONFIDENCE = 0.95
 
@@ -57,7 +58,7 @@ class SavedMotionScore:
     def __repr__(self) -> str:
         return (
             f"<SavedMotionScore: {'holds' if self.holds else 'does not hold'}, "
-            f"{self.accuracy:.1%} right on {self.samples.push_count:,} pushes, "
+            f"{self.accuracy:.1%} right on {counted(self.samples.push_count, 'push', spec=',')}, "
             f"of which it learnt from {self.seen:,}>"
         )
 
@@ -78,7 +79,8 @@ class SavedMotionScore:
 def score_saved(model: MotionModel, table: Table) -> SavedMotionScore:
     samples = any_labelled_samples(table)
     answers = model.predict(samples.table)["label"]
-    seen = np.isin(fingerprints(samples.first_rows(), model.columns), model.fingerprints)
+    tested = fingerprints.of_samples(samples.table, samples.pushes, model.columns)
+    seen = fingerprints.among(tested, model.fingerprints)
     return SavedMotionScore(model, samples, answers, int(seen.sum()))
 
 
