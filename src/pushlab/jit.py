@@ -1,16 +1,22 @@
 """How hot loops are compiled.
 
-numba's cache is keyed on a function's own file, so kernels that call each other share a file.
-It lies beside the source, or else in the user's cache folder, or else in a temporary one.
+A kernel's machine code holds that of the kernels it calls, but numba keys its cache on one file.
+So the key here takes in their files too, or an upgrade would leave the old code running.
+The cache lies beside the source, or else in the user's cache folder, or else in a temporary one.
 """
 
+from __future__ import annotations
+
 import os
+import sys
 import tempfile
-from contextlib import suppress
+import zlib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Callable, TypeVar, cast
 
 import numba
+from numba.core.dispatcher import Dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,9 +48,21 @@ def _cache(compiled: Any) -> None:
     try:
         compiled.enable_caching()
     except RuntimeError:  # numba can write to none of its folders
-        with suppress(OSError, RuntimeError):
+        try:
             _CONFIG.CACHE_DIR = str(_private_temporary_folder())
             compiled.enable_caching()
+        except (OSError, RuntimeError):
+            return
+    compiled._cache._cache_file._source_stamp = _checksums(compiled.py_func.__module__)
+
+
+@lru_cache(maxsize=None)
+def _checksums(module_name: str) -> frozenset[int]:
+    """Of a module's source, and of each from which it has imported a kernel, and so on."""
+    names = vars(sys.modules[module_name])
+    called = {each.py_func.__module__ for each in names.values() if isinstance(each, Dispatcher)}
+    own = frozenset([zlib.crc32(Path(names["__file__"]).read_bytes())])
+    return own.union(*map(_checksums, called - {module_name}))
 
 
 def _private_temporary_folder() -> Path:

@@ -33,6 +33,16 @@ def test_with_no_writable_install_or_home_a_kernel_runs_and_is_still_cached(run)
     assert [run(), run()] == [["42", "0"], ["42", "1"]]
 
 
+def test_a_change_to_a_kernel_reaches_its_callers_in_other_files(run, tmp_path):
+    (tmp_path / "kernels.py").write_text(
+        KERNEL.replace("2 * x", "factor() * x").replace("@", "from called import factor\n@")
+    )
+    for factor in (2, 10):
+        called = f"from pushlab.jit import kernel\n@kernel\ndef factor():\n    return {factor}\n"
+        (tmp_path / "called.py").write_text(called)
+        assert [run(), run()] == [[str(21 * factor), "0"], [str(21 * factor), "1"]]
+
+
 def test_a_temporary_folder_that_others_can_write_to_is_not_used(run, tmp_path):
     shared = tmp_path / f"pushlab-numba-{os.getuid()}"
     shared.mkdir()

@@ -1,7 +1,4 @@
-"""How far the marker and the object are from obstacles, and from the edge of the area.
-
-routes.py and search.py keep copies of these kernels in numba's cache: after a change, touch them.
-"""
+"""How far the marker and the object are from obstacles, and from the edge of the area."""
 
 from __future__ import annotations
 

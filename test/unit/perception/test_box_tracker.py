@@ -318,11 +318,3 @@ def test_drawing_marks_the_outline_only():
         extremes = [reduce(np.argwhere(mask), axis=0) for mask in (drawn.any(axis=2), covered)]
         assert np.abs(extremes[0] - extremes[1]).max() <= 3
     assert drawn.any(axis=2).sum() < 0.4 * covered.sum()
-
-
-@pytest.mark.parametrize("module", [edges, normal_equations, patches, projection, solver])
-def test_no_kernel_calls_one_in_another_file_which_the_cache_would_not_follow(module):
-    kernels = {name: each for name, each in vars(module).items() if hasattr(each, "py_func")}
-    foreign = {name for name, each in kernels.items() if each.__module__ != module.__name__}
-    for name in set(kernels) - foreign:
-        assert not foreign & set(kernels[name].py_func.__code__.co_names), name

@@ -4,8 +4,7 @@ A grid holds the edge that is nearest to each cell, and a query walks from there
 while it gets nearer. So the number of vertices costs nothing once the grid is built. A box needs
 none of this: its distance has a closed form, which is faster still.
 
-Points are complex numbers, x + iy. physics.py and rigid_body.py keep copies of these kernels in
-numba's cache: after a change here, touch them.
+Points are complex numbers, x + iy.
 """
 
 from __future__ import annotations

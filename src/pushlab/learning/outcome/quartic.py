@@ -8,7 +8,6 @@ box's frame and a symmetric tensor T, the twist gains
     B F,    where B_ij = sum over k and l of T_ijkl F_k F_l / |F|^2.
 
 A box's symmetries leave little for T to do but what the bulge does, so a box has none.
-physics.py keeps a copy of the kernel in numba's cache: after a change here, touch it.
 """
 
 from __future__ import annotations

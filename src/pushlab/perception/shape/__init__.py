@@ -3,7 +3,8 @@
 The object:  model holds its field, a grid of signed distances, and its paint. mesh_field makes
              the field from a given shape.
 Scanning:    scan runs ownership -> surfels -> fusion -> closing. surface_nets makes the mesh.
-Finding:     search runs parting -> things -> guesses -> finder. neck tells when a pusher touches a thing.
+Finding:     search runs parting -> things -> guesses -> finder.
+             neck tells when a pusher touches a thing.
 Following:   follower adds up depth_fit, resting and a key_frame's texture, leaves out what
              blindness says is noise, and asks evidence whether the result is true.
              trust weighs the readings of a scan.
