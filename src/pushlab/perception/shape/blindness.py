@@ -17,7 +17,7 @@ import numpy as np
 from pushlab.geometry import inverted, transform_points
 from pushlab.jit import kernel
 from pushlab.perception.shape import depth_fit
-from pushlab.perception.shape.field import GUESSED, Field
+from pushlab.perception.shape.field import Field
 
 MAX_SLOPE = 0.45  # a rough scan of a can has less, and anything with a corner more
 TRIAL_RAD, WIDE_TRIAL_RAD = 0.5, 1.3  # the wide one tells a mug from a lump
@@ -96,7 +96,7 @@ def _trial(
     """Two (2, n): whether a turn each way takes a reading off the surface, and it is no guess."""
     trials = turned(pose, step, -angle_rad), turned(pose, step, angle_rad)
     rows = np.array([depth_fit.rows_at(*field[:3], each, points, False)[6:] for each in trials])
-    is_known = rows[:, 1] > np.float32(depth_fit.WEIGHTS[GUESSED])
+    is_known = rows[:, 1] > np.float32(depth_fit.GUESSED_WEIGHT)
     return (np.abs(rows[:, 0]) > OFF_SURFACE_M) & is_known, is_known
 
 

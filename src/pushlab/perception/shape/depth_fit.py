@@ -13,11 +13,11 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.box.steps import moved
-from pushlab.perception.shape.field import Field, Grid
-from pushlab.perception.shape.readings import grid_from_camera, transformed
+from pushlab.perception.shape.field import GUESSED, Field, Grid
+from pushlab.perception.shape.lookup import nearest_values, normals_and_distances, places_of
+from pushlab.perception.shape.readings import grid_from_camera
 
-WEIGHTS = (0.04, 1.0, 1.0)  # of a reading where the surface is guessed, outlined and read
-MIN_GRADIENT = 0.3  # a flatter field is midway between two surfaces, and gives no normal
+GUESSED_WEIGHT = 0.04  # of a reading where a scan's surface is a guess
 FACING = 0.3  # a cosine; a surface turned further from the camera is hardly read, and counts less
 EDGE_ON_WEIGHT = 0.1  # down to this
 WALL_M = 0.006  # about the thickest wall that noise or motion takes a reading through
@@ -40,27 +40,65 @@ def rows_at(
     If the pose is close, a reading must be of a surface that faces the camera. One that is nearest
     to the back of a thin wall is then measured from the wall's front.
     """
-    x0, y0, z0, voxel_m = _f32(grid[0]), _f32(grid[1]), _f32(grid[2]), _f32(grid[3])
-    to_grid, rows = grid_from_camera(grid, pose).astype(_f32), np.zeros((8, len(points)), _f32)
+    to_grid, voxel_m = grid_from_camera(grid, pose), _f32(grid[3])
+    places, eye = places_of(to_grid, points), to_grid[:, 3].astype(_f32)
+    found, rows = (
+        normals_and_distances(distances_m, grid[3], places),
+        np.empty((8, len(points)), _f32),
+    )
+    facings = _facings(found, places, eye) if is_close else np.ones(len(points), _f32)
+    behind = np.flatnonzero(facings < _f32(-FACING))
+    if len(behind):
+        _measure_from_front(distances_m, grid[3], places, eye, behind, found, facings)
+    sights = nearest_values(seen, places)
+    for k in range(3):
+        i, j = (k + 1) % 3, (k + 2) % 3
+        start_i, start_j = _f32(grid[i]), _f32(grid[j])
+        for n in range(len(points)):
+            q_i, q_j = start_i + voxel_m * places[i, n], start_j + voxel_m * places[j, n]
+            rows[k, n], rows[3 + k, n] = found[k, n], q_i * found[j, n] - q_j * found[i, n]
     for n in range(len(points)):
-        i, j, k = transformed(to_grid, points[n, 0], points[n, 1], points[n, 2])
-        d, nx, ny, nz = distance_and_normal(distances_m, voxel_m, i, j, k)
-        a, b, c = _unit(to_grid[0, 3] - i, to_grid[1, 3] - j, to_grid[2, 3] - k)  # to the camera
-        if is_close and a * nx + b * ny + c * nz < -FACING:
-            back = _f32(WALL_M) / voxel_m
-            d, nx, ny, nz = distance_and_normal(
-                distances_m, voxel_m, i + back * a, j + back * b, k + back * c
-            )
-            d -= _f32(WALL_M) * (a * nx + b * ny + c * nz)
-        if nx == ny == nz == 0:
-            continue
-        x, y, z = x0 + i * voxel_m, y0 + j * voxel_m, z0 + k * voxel_m
-        rows[0, n], rows[1, n], rows[2, n], rows[6, n] = nx, ny, nz, d
-        rows[3, n], rows[4, n], rows[5, n] = y * nz - z * ny, z * nx - x * nz, x * ny - y * nx
-        facing = (a * nx + b * ny + c * nz) / FACING if is_close else 1.0
-        sight = seen[int(i + 0.5), int(j + 0.5), int(k + 0.5)]
-        rows[7, n] = WEIGHTS[sight] * min(max(facing, EDGE_ON_WEIGHT), 1.0)
+        has_normal = (found[0, n] != 0) | (found[1, n] != 0) | (found[2, n] != 0)
+        weight = min(max(facings[n] / _f32(FACING), _f32(EDGE_ON_WEIGHT)), _f32(1))
+        by_sight = _f32(GUESSED_WEIGHT) if sights[n] == GUESSED else _f32(1)
+        rows[6, n], rows[7, n] = found[3, n], weight * by_sight * _f32(has_normal)
     return rows
+
+
+@kernel
+def _facings(normals: np.ndarray, places: np.ndarray, eye: np.ndarray) -> np.ndarray:
+    """(n,): the cosine between each normal and the way from its place to the camera."""
+    facings, (x, y, z) = np.empty(places.shape[1], _f32), eye
+    for n in range(len(facings)):
+        a, b, c = x - places[0, n], y - places[1, n], z - places[2, n]
+        along = a * normals[0, n] + b * normals[1, n] + c * normals[2, n]
+        facings[n] = along / np.sqrt(a * a + b * b + c * c)
+    return facings
+
+
+@kernel
+def _measure_from_front(
+    distances_m: np.ndarray,
+    voxel_m: float,
+    places: np.ndarray,
+    eye: np.ndarray,
+    behind: np.ndarray,
+    found: np.ndarray,
+    facings: np.ndarray,
+) -> None:
+    """Look up the places `behind` again from WALL_M nearer to the camera, and write that in."""
+    nearer = np.empty((3, len(behind)), _f32)
+    for m, n in enumerate(behind):
+        a, b, c = eye[0] - places[0, n], eye[1] - places[1, n], eye[2] - places[2, n]
+        share = WALL_M / voxel_m / math.sqrt(a * a + b * b + c * c)
+        for k in range(3):
+            nearer[k, m] = places[k, n] + share * (eye[k] - places[k, n])
+    again = normals_and_distances(distances_m, voxel_m, nearer)
+    for m, facing in enumerate(_facings(again, nearer, eye)):
+        for k in range(4):
+            found[k, behind[m]] = again[k, m]
+        found[3, behind[m]] -= WALL_M * facing
+        facings[behind[m]] = facing
 
 
 @kernel
@@ -149,30 +187,3 @@ def _coarse_fits(
                 total / (len(points) + 1),
             )
     return fitted, shares
-
-
-@kernel
-def distance_and_normal(d: np.ndarray, voxel_m: _f32, x: _f32, y: _f32, z: _f32) -> tuple:
-    """By trilinear interpolation, at a place in voxels. All 0 where the field has no normal."""
-    nothing = _f32(0), _f32(0), _f32(0), _f32(0)
-    if not (0 < x < d.shape[0] - 1 and 0 < y < d.shape[1] - 1 and 0 < z < d.shape[2] - 1):
-        return nothing
-    i, j, k, one = np.uint32(x), np.uint32(y), np.uint32(z), np.uint32(1)
-    x, y, z = x - _f32(i), y - _f32(j), z - _f32(k)
-    d00, d01, d10, d11 = d[i, j, k], d[i, j + one, k], d[i + one, j, k], d[i + one, j + one, k]
-    z00, z01 = d[i, j, k + one] - d00, d[i, j + one, k + one] - d01
-    z10, z11 = d[i + one, j, k + one] - d10, d[i + one, j + one, k + one] - d11
-    d00, d01, d10, d11 = d00 + z * z00, d01 + z * z01, d10 + z * z10, d11 + z * z11
-    y0, y1, z0, z1 = d01 - d00, d11 - d10, z00 + y * (z01 - z00), z10 + y * (z11 - z10)
-    d0, d1 = d00 + y * y0, d10 + y * y1
-    gx, gy, gz = d1 - d0, y0 + x * (y1 - y0), z0 + x * (z1 - z0)
-    length = np.sqrt(gx * gx + gy * gy + gz * gz)
-    if length < _f32(MIN_GRADIENT) * voxel_m:
-        return nothing
-    return (d0 + x * gx) * min(voxel_m / length, _f32(1)), gx / length, gy / length, gz / length
-
-
-@kernel
-def _unit(x: _f32, y: _f32, z: _f32) -> tuple:
-    scale = _f32(1) / np.sqrt(x * x + y * y + z * z)
-    return x * scale, y * scale, z * scale

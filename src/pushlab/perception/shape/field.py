@@ -12,7 +12,7 @@ from typing import NamedTuple, Tuple
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 
 FAR_M = 1.0  # the distance of a voxel that no surface has reached yet
 SAMPLES = 400  # about; enough that a handle has a dozen
@@ -70,26 +70,30 @@ def grid_round(low: np.ndarray, high: np.ndarray, voxel_m: float) -> tuple[Grid,
 
 @kernel
 def _spread(distances_m: np.ndarray, voxel_m: np.float32) -> None:
-    """Fill in the far voxels with the distance along the grid's lines, in two sweeps.
+    """Fill in the far voxels with the distance along the grid's lines, axis by axis.
 
     That exceeds the straight distance, but by the length of its own gradient, which fits divide by.
     """
     nx, ny, nz = distances_m.shape
     sizes = np.abs(distances_m)
-    for way in (1, -1):
-        for i in range(nx) if way > 0 else range(nx - 1, -1, -1):
-            for j in range(ny) if way > 0 else range(ny - 1, -1, -1):
-                column = sizes[i, j]
-                last_x = sizes[min(max(i - way, 0), nx - 1), j]
-                last_y = sizes[i, min(max(j - way, 0), ny - 1)]
-                for k in range(nz):
-                    column[k] = min(column[k], min(last_x[k], last_y[k]) + voxel_m)
-                size = np.float32(FAR_M)
-                for k in range(nz) if way > 0 else range(nz - 1, -1, -1):
-                    size = column[k] = min(column[k], size + voxel_m)
+    _sweep(sizes.reshape((1, nx, ny * nz)), voxel_m)
+    _sweep(sizes, voxel_m)
+    _sweep(sizes.transpose((0, 2, 1)), voxel_m)
     signed, unsigned = distances_m.reshape(-1), sizes.reshape(-1)
     for n in range(len(signed)):
         signed[n] = -unsigned[n] if signed[n] < 0 else unsigned[n]
+
+
+@inner_kernel
+def _sweep(sizes: np.ndarray, step: np.float32) -> None:
+    """Lower each value to its neighbours' along the middle axis plus a step, there and back."""
+    count = sizes.shape[1]
+    for a in range(sizes.shape[0]):
+        for n in range(1, 2 * count - 1):
+            b = np.uint32(n if n < count else 2 * count - 2 - n)
+            last = np.uint32(n - 1 if n < count else 2 * count - 1 - n)
+            for c in range(sizes.shape[2]):
+                sizes[a, b, c] = min(sizes[a, b, c], sizes[a, last, c] + step)
 
 
 @kernel

@@ -14,7 +14,7 @@ import numpy as np
 
 from pushlab.perception.shape import depth_fit
 from pushlab.perception.shape.blindness import all_turned, is_round, spin_step
-from pushlab.perception.shape.field import GUESSED, Field
+from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.guesses import guesses, some
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.paint import colors_at
@@ -132,7 +132,7 @@ def _nearest(poses: np.ndarray, reference: np.ndarray) -> np.ndarray:
 def _explained(view: View, field: Field, pose: np.ndarray, points: np.ndarray) -> float:
     rows = depth_fit.rows_at(*field[:3], pose, points, False)
     fits = np.maximum(1 - (rows[6] / (LAST_GATES_M[-1] + 2 * view.noise_m)) ** 2, 0) ** 2
-    credits = np.maximum(fits, UNSEEN_CREDIT * (rows[7] <= np.float32(depth_fit.WEIGHTS[GUESSED])))
+    credits = np.maximum(fits, UNSEEN_CREDIT * (rows[7] <= np.float32(depth_fit.GUESSED_WEIGHT)))
     return float(credits @ (rows[7] > 0)) / max(len(points), 1)
 
 

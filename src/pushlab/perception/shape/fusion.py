@@ -12,7 +12,6 @@ fell in it, in voxel faces.
 
 from __future__ import annotations
 
-import math
 from typing import Any, Tuple
 
 import numpy as np
@@ -21,7 +20,7 @@ from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape.field import Grid
 from pushlab.perception.shape.readings import SAME_SURFACE_M, grid_from_camera, transformed
-from pushlab.perception.shape.surfels import ALL_CLEAR_TO, CLEAR_TO, NORMAL, VOID, Z
+from pushlab.perception.shape.surfels import ALL_CLEAR_TO, CLEAR_TO, FACING, NORMAL, VOID, Z
 
 DISTANCE, WEIGHT, PASSED, CLEAR, HITS, CHANNELS = range(6)
 BAND = 2.5  # voxels to each side of a reading that it speaks for; more would swell thin walls
@@ -132,7 +131,7 @@ def _see_through(
     _pass_by(voxels, i, j, k, CLEAR_WEIGHT, LEFT_SHARE * weight * (is_plain and distance_m < 0))
 
 
-@kernel
+@inner_kernel
 def _project_column(
     grid: Grid,
     first: Index,
@@ -154,9 +153,9 @@ def _project_column(
             places[a, n] = _f32(start) + _f32(n) * step
     fx, fy, cx, cy = _f32(lens[0]), _f32(lens[1]), _f32(lens[2] + 0.5), _f32(lens[3] + 0.5)
     for n in range(len(pixels)):
-        row = min(max(int(cy + fy * places[1, n] / places[2, n]), 0), size[0] - 1)
-        column = min(max(int(cx + fx * places[0, n] / places[2, n]), 0), size[1] - 1)
-        pixels[n] = row * size[1] + column
+        row = min(max(cy + fy * places[1, n] / places[2, n], _f32(0)), _f32(size[0] - 1))
+        column = min(max(cx + fx * places[0, n] / places[2, n], _f32(0)), _f32(size[1] - 1))
+        pixels[n] = np.int32(np.floor(row) * _f32(size[1]) + np.floor(column))
 
 
 @inner_kernel
@@ -171,8 +170,8 @@ def _from_surface(
     (x, y, z), (fx, fy, cx, cy) = point, lens
     nx, ny, nz = surfel[NORMAL], surfel[NORMAL + 1], surfel[NORMAL + 2]
     d = nx * (x - surfel[0]) + ny * (y - surfel[1]) + nz * (z - surfel[2])
-    facing = -(nx * x + ny * y + nz * z) / math.sqrt(x * x + y * y + z * z)
-    if facing < MIN_FACING or abs(d) > band_m:
+    facing = surfel[FACING]
+    if abs(d) > band_m or facing < MIN_FACING:
         return 0.0, 0.0, False
     if d > 0:
         return d, facing, True

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape.field import Grid
+from pushlab.perception.shape.lookup import nearest_values, places_of
 
 SAME_SURFACE_M = 0.012  # neighbouring readings whose depths differ by more are not averaged
 CLEAR_OF_TABLE_M = 0.002  # past the table's band, so that noise does not decide which are kept
@@ -57,26 +58,47 @@ def readings_near(
 ) -> np.ndarray:
     """Every stride-th reading of a window that is over the plane `above`, and near the surface."""
     fx, fy, cx, cy = intrinsics
+    picks = _picks_over(above, depth_m, intrinsics, pixels, stride)
+    points = np.empty((len(picks), 3), _f32)
+    for n in range(len(picks)):
+        row, column = picks[n, 0], picks[n, 1]
+        z = smoothed_m(depth_m, row, column)
+        points[n, 0], points[n, 1], points[n, 2] = (column - cx) / fx * z, (row - cy) / fy * z, z
+    places = places_of(grid_from_camera(grid, pose), points)
+    away_m, count = nearest_values(distances_m, places), 0
+    nx, ny, nz = distances_m.shape
+    for n in range(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        i, j, k = places[0, n], places[1, n], places[2, n]
+        is_inside = (min(i, j, k) > 0) & (i < nx - 1) & (j < ny - 1) & (k < nz - 1)
+        is_clear = above[0] * x + above[1] * y + above[2] * z + above[3] > CLEAR_OF_TABLE_M
+        points[count, 0], points[count, 1], points[count, 2] = x, y, z
+        count += is_inside & is_clear & (abs(away_m[n]) < reach_m)
+    return points[:count]
+
+
+@kernel
+def _picks_over(
+    plane: np.ndarray,
+    depth_m: np.ndarray,
+    intrinsics: Intrinsics,
+    pixels: tuple[int, int, int, int],
+    stride: int,
+) -> np.ndarray:
+    """(n, 2) rows and columns. With no branch on the depth, the rows are fetched side by side."""
+    fx, fy, cx, cy = intrinsics
     top, bottom = max(pixels[0], 1), min(pixels[1], depth_m.shape[0] - 1)
     left, right = max(pixels[2], 1), min(pixels[3], depth_m.shape[1] - 1)
-    nx, ny, nz = distances_m.shape
-    to_grid = grid_from_camera(grid, pose)
-    points, count = np.empty((max(bottom - top, 0) * (abs(right - left) // stride + 1), 3), _f32), 0
+    most = max(bottom - top, 0) * (abs(right - left) // stride + 1)
+    picks, count = np.empty((most, 2), np.int32), 0
     shift = int(math.sqrt(stride) + 0.5)  # from row to row, which spreads the picks evenly
     for row in range(top, bottom):
-        down = (row - cy) / fy
+        at_center, slope, height_m = plane[1] * (row - cy) / fy + plane[2], plane[0] / fx, plane[3]
         for column in range(left + (row * shift - left) % stride, right, stride):
-            across, z = (column - cx) / fx, depth_m[row, column]
-            rise = above[0] * across + above[1] * down + above[2]
-            if z <= 0 or rise * z + above[3] < 0:
-                continue
-            z = smoothed_m(depth_m, row, column)
-            i, j, k = transformed(to_grid, across * z, down * z, z)
-            if 0 < i < nx - 1 and 0 < j < ny - 1 and 0 < k < nz - 1:
-                points[count, 0], points[count, 1], points[count, 2] = across * z, down * z, z
-                away_m = abs(distances_m[int(i + 0.5), int(j + 0.5), int(k + 0.5)])
-                count += away_m < reach_m and rise * z + above[3] > CLEAR_OF_TABLE_M
-    return points[:count]
+            z = depth_m[np.uint32(row), np.uint32(column)]
+            picks[np.uint32(count), 0], picks[np.uint32(count), 1] = row, column
+            count += (z > 0) & ((at_center + slope * (column - cx)) * z + height_m >= 0)
+    return picks[:count]
 
 
 @kernel
@@ -108,7 +130,7 @@ def untouched(
     return kept[:count]
 
 
-@kernel
+@inner_kernel
 def smoothed_m(depth_m: np.ndarray, row: int, column: int) -> float:
     """A depth, averaged with its neighbours. They count in opposite pairs, to cancel a slope."""
     z = total = depth_m[np.uint32(row), np.uint32(column)]
@@ -133,7 +155,7 @@ def grid_from_camera(grid: Grid, pose: np.ndarray) -> np.ndarray:
     return matrix
 
 
-@kernel
+@inner_kernel
 def transformed(m: np.ndarray, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any]:
     return (
         m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3],

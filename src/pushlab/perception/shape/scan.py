@@ -22,7 +22,7 @@ from pushlab.perception.shape.things import Thing
 from pushlab.perception.shape.view import View
 
 VOXELS, MIN_VOXEL_M = 56, 0.0025  # along its longest side; finer than a pixel would add nothing
-ROOM_SHARE, MIN_ROOM_M = 0.3, 0.05  # round the first view, of its longest side: all it can grow
+ROOM_SHARE, MIN_ROOM_M = 0.5, 0.05  # round the first view, of its longest side: all it can grow
 MARGIN_M = 0.012  # how far the field reaches past the surface
 LOOK_M = 0.03  # how far round the shape the readings are looked at
 STILL_M = 0.0012  # nearer than this to the last fused pose, it is that: noise must not add up
@@ -136,7 +136,8 @@ class Scan:
         if not self._views:
             self._eye = eye_of(pose)
         self._views, self._views_here, self._frames_since = self._views + 1, self._views_here + 1, 0
-        return self._closed(self._part(held, MARGIN_M))
+        is_needed = self._views == 1 or self._views >= FIRST_VIEWS  # those between are alike
+        return self._closed(self._part(held, MARGIN_M)) if is_needed else None
 
     def _closed(self, part: tuple[Index, Index]) -> Field | None:
         voxel_m = self._grid[3]

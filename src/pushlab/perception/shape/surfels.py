@@ -1,7 +1,8 @@
-"""A depth image as a scan takes it in: an image of small planes, (rows, columns, 8).
+"""A depth image as a scan takes it in: an image of small planes, (rows, columns, CHANNELS).
 
-Each pixel has a point and a normal in the camera's frame, which are zero unless the reading is the
-object's; the depth up to which its ray is clear; and that up to which the rays round it are too.
+Each pixel has a point and a normal in the camera's frame, and the cosine between that and its ray,
+which are zero unless the reading is the object's; the depth up to which its ray is clear; and that
+up to which the rays round it are too.
 """
 
 from __future__ import annotations
@@ -11,12 +12,12 @@ import math
 import cv2
 import numpy as np
 
-from pushlab.jit import kernel
+from pushlab.jit import inner_kernel, kernel
 from pushlab.perception.frame_arrays import Intrinsics
 from pushlab.perception.shape.readings import SAME_SURFACE_M, smoothed_m
 from pushlab.perception.shape.view import View
 
-Z, NORMAL, CLEAR_TO, ALL_CLEAR_TO = 2, 3, 6, 7  # channels
+Z, NORMAL, FACING, CLEAR_TO, ALL_CLEAR_TO, CHANNELS = 2, 3, 6, 7, 8, 9
 VOID = 100.0  # how far a ray is clear if nothing is in the camera's range
 VOID_PX = 6  # so far from any reading, a pixel looks past that range, and not at a rim
 NEIGHBOR_PX = 2  # to each side
@@ -49,7 +50,7 @@ def _surfels(
 ) -> np.ndarray:
     fx, fy, cx, cy = lens
     (height, width), r = depth_m.shape, NEIGHBOR_PX
-    image = np.zeros((height, width, 8), np.float32)
+    image = np.zeros((height, width, CHANNELS), np.float32)
     for v in range(1, height - 1):
         for u in range(1, width - 1):
             image[v, u, CLEAR_TO] = depth_m[v, u] if reached[v, u] else VOID
@@ -70,12 +71,15 @@ def _surfels(
                 )
                 normal = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
                 length = math.sqrt(normal[0] ** 2 + normal[1] ** 2 + normal[2] ** 2) + 1e-30
+                x, y, z = image[v, u, 0], image[v, u, 1], image[v, u, Z]
+                along = normal[0] * x + normal[1] * y + normal[2] * z
+                image[v, u, FACING] = -along / length / math.sqrt(x * x + y * y + z * z)
                 for k in range(3):
                     image[v, u, NORMAL + k] = normal[k] / length
     return image
 
 
-@kernel
+@inner_kernel
 def _tangent(image: np.ndarray, v: int, u: int, dv: int, du: int) -> tuple[float, float, float]:
     """From one neighbour to the opposite one. The pixel itself stands in for a missing one."""
     z, reach_m = image[v, u, Z], NEIGHBOR_PX * SAME_SURFACE_M

@@ -10,10 +10,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from pushlab.jit import inner_kernel, kernel
-from pushlab.perception.shape.depth_fit import distance_and_normal
+from pushlab.jit import kernel
 from pushlab.perception.shape.field import Grid
-from pushlab.perception.shape.readings import grid_from_camera, transformed
+from pushlab.perception.shape.lookup import nearest_values, normals_and_distances, places_of
+from pushlab.perception.shape.readings import grid_from_camera
 
 THIN_VOXELS = 6  # a little over the bands of two sides
 HALF_HITS = 4.0  # a voxel with so many counts half; a view from straight on gives about a half
@@ -33,39 +33,35 @@ def weights(
     points: np.ndarray,
 ) -> np.ndarray:
     """(n,), for readings inside the field. Its grid is a part of that of the `hits`."""
-    to_grid, voxel_m = grid_from_camera(grid, pose).astype(_f32), _f32(grid[3])
-    i0, j0, k0 = [(grid[axis] - hits_grid[axis]) / voxel_m for axis in range(3)]
-    found = np.ones(len(points), _f32)
+    places, voxel_m = places_of(grid_from_camera(grid, pose), points), _f32(grid[3])
+    found, is_edge = (
+        normals_and_distances(distances_m, grid[3], places),
+        _edges(distances_m, voxel_m, places),
+    )
+    on_surface, past = np.empty_like(places), np.empty_like(places)
+    for k in range(3):
+        shift = _f32((grid[k] - hits_grid[k]) / voxel_m)
+        for n in range(len(points)):
+            place = places[k, n] - found[3, n] / voxel_m * found[k, n]
+            on_surface[k, n], past[k, n] = place + shift, place - _f32(THIN_VOXELS) * found[k, n]
+    past_m, counts = nearest_values(distances_m, past), nearest_values(hits, on_surface)
+    trusted = np.empty(len(points), _f32)
     for n in range(len(points)):
-        x, y, z = transformed(to_grid, points[n, 0], points[n, 1], points[n, 2])
-        d, nx, ny, nz = distance_and_normal(distances_m, voxel_m, x, y, z)
-        to_surface, past = d / voxel_m, d / voxel_m + THIN_VOXELS
-        if _at(distances_m, x - past * nx, y - past * ny, z - past * nz) > 0:
-            x, y, z = x - to_surface * nx, y - to_surface * ny, z - to_surface * nz
-            squared = _at(hits, i0 + x, j0 + y, k0 + z) ** 2
-            found[n] = max(squared / (squared + HALF_HITS**2), UNREAD_WEIGHT)
-        elif _is_edge(distances_m, voxel_m, int(x + 0.5), int(y + 0.5), int(z + 0.5)):
-            found[n] = EDGE_WEIGHT
-    return found
+        by_hits = max(counts[n] ** 2 / (counts[n] ** 2 + _f32(HALF_HITS**2)), _f32(UNREAD_WEIGHT))
+        trusted[n] = by_hits if past_m[n] > 0 else _f32(EDGE_WEIGHT if is_edge[n] else 1)
+    return trusted
 
 
-@inner_kernel
-def _is_edge(d: np.ndarray, voxel_m: _f32, i: int, j: int, k: int) -> bool:
-    """A camera smears an edge outwards, and a scan rounds it.
+@kernel
+def _edges(distances_m: np.ndarray, voxel_m: _f32, places: np.ndarray) -> np.ndarray:
+    """Which places are on one. A camera smears an edge outwards, and a scan rounds it.
 
     That would draw a block sideways when its ends are seen edge on.
     """
-    r = BEND_VOXELS
-    if not (r <= i < d.shape[0] - r and r <= j < d.shape[1] - r and r <= k < d.shape[2] - r):
-        return True
-    around_m = d[i - r, j, k] + d[i + r, j, k] + d[i, j - r, k] + d[i, j + r, k]
-    laplacian_m = around_m + d[i, j, k - r] + d[i, j, k + r] - 6 * d[i, j, k]
-    return abs(laplacian_m) >= SHARP_VOXELS * voxel_m
-
-
-@inner_kernel
-def _at(values: np.ndarray, x: float, y: float, z: float) -> float:
-    """The nearest voxel's."""
-    i = min(max(int(x + 0.5), 0), values.shape[0] - 1)
-    j = min(max(int(y + 0.5), 0), values.shape[1] - 1)
-    return values[i, j, min(max(int(z + 0.5), 0), values.shape[2] - 1)]
+    laplacians_m, beside = _f32(-6) * nearest_values(distances_m, places), places.copy()
+    for axis in range(3):
+        for move in (-BEND_VOXELS, 2 * BEND_VOXELS):
+            beside[axis] += _f32(move)
+            laplacians_m += nearest_values(distances_m, beside)
+        beside[axis] -= _f32(BEND_VOXELS)
+    return np.abs(laplacians_m) >= _f32(SHARP_VOXELS) * voxel_m
