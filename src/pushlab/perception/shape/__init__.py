@@ -1,8 +1,9 @@
 """The tracker of any rigid object. Start at tracker.py for the control flow.
 
 The object:  model holds its field, a grid of signed distances, and its paint. mesh_field makes
-             the field from a given shape.
-Scanning:    scan runs ownership -> surfels -> fusion -> closing. surface_nets makes the mesh.
+             the field from a given shape, and lookup reads it.
+Scanning:    scan runs ownership -> surfels -> fusion -> closing, and vessel for a mug or a bowl.
+             surface_nets makes the mesh.
 Finding:     search runs parting -> things -> guesses -> finder.
              neck tells when a pusher touches a thing.
 Following:   follower adds up depth_fit, resting and a key_frame's texture, leaves out what

@@ -11,23 +11,27 @@ is blind if the readings still lie on the surface after a large one, either way.
 from __future__ import annotations
 
 import math
+from typing import Any, Callable
 
 import numpy as np
 
-from pushlab.geometry import inverted, transform_points
+from pushlab.geometry import transform_points
 from pushlab.jit import kernel
 from pushlab.perception.shape import depth_fit
 from pushlab.perception.shape.field import Field
 
 MAX_SLOPE = 0.45  # a rough scan of a can has less, and anything with a corner more
 TRIAL_RAD, WIDE_TRIAL_RAD = 0.5, 1.3  # the wide one tells a mug from a lump
-CENTERING_GATES_M = np.array([0.02, 0.012, 0.008])
+CENTERING_RAD, CENTERING_GATES_M = 0.8, (0.015, 0.008, 0.004, 0.003)
+MAX_HANDLE_SHARE = 0.17  # of the readings see a wide turn: a mug has up to 0.1, a lump over 0.25
 OFF_SURFACE_M = 0.004  # a reading that a trial turn takes this much further off has noticed it
 MIN_NOTICED = 0.012  # of the readings; a mug's handle is more
 FEW_APART, PLAINLY_NOTICED = 10, 0.04  # a quick trial takes one in so many, and needs this share
 UPRIGHT_COSINE = 0.8  # an axis that is nearer to the table's up is taken for it
 MIN_HANDLE_SHARE = 0.004  # of the whole surface
 HANDLE_M, ROUNDNESS_POINTS = 0.008, 1500  # a handle juts out further than a rough scan does
+
+Weigh = Callable[[np.ndarray, np.ndarray], Any]  # the weights of some readings, at a pose
 
 
 def blind_steps(field: Field, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -59,7 +63,7 @@ def is_round(field: Field, step: np.ndarray) -> bool:
 
 
 def spin_step(
-    field: Field, pose: np.ndarray, points: np.ndarray, up: np.ndarray
+    field: Field, pose: np.ndarray, points: np.ndarray, up: np.ndarray, weigh: Weigh
 ) -> tuple[np.ndarray, float]:
     """The turn about the table's `up` that these readings see least, and the share that see it.
 
@@ -72,22 +76,31 @@ def spin_step(
     rows = depth_fit.rows_at(*field[:3], pose, points, True)
     points = points[np.abs(rows[6]) < OFF_SURFACE_M / 2]
     step = np.append(_making_up(depth_fit.equations_of(rows, OFF_SURFACE_M)[0]) @ axis, axis)
-    step = _centered(field, pose, points, step)
+    step = _centered(field, pose, points, step, weigh)
     notices, is_known = _trial(field, pose, points, step, WIDE_TRIAL_RAD)
     return step, (notices.sum() + 1) / (is_known.sum() + 1)
 
 
-def _centered(field: Field, pose: np.ndarray, points: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """The step with its axis where fits after large turns put it. Rough normals put it far off.
+def _centered(
+    field: Field, pose: np.ndarray, points: np.ndarray, step: np.ndarray, weigh: Weigh
+) -> np.ndarray:
+    """The step with its axis where large turns keep the readings on the surface, by Gauss-Newton.
 
-    A turn R about an axis through c shifts the origin by (I - R) c.
+    Rough normals put it far off. Moving the axis of a turn R by c shifts the body by (R' - I) c.
     """
-    trials = all_turned(pose, step, np.array([-WIDE_TRIAL_RAD, WIDE_TRIAL_RAD]))
-    moves = inverted(pose) @ depth_fit.coarse_fits(field, trials, points, CENTERING_GATES_M)[0]
-    across = np.eye(3) - np.outer(step[3:], step[3:])
-    matrix = np.vstack([*(across @ (np.eye(3) - moves[:, :3, :3])), step[3:]])
-    center = np.linalg.lstsq(matrix, np.append(moves[:, :3, 3] @ across, 0), rcond=None)[0]
-    return np.append(np.cross(center, step[3:]), step[3:])
+    axis, center = step[3:], np.cross(step[3:], step[:3])
+    for gate_m in CENTERING_GATES_M:
+        matrix, vector = 1e-3 * np.eye(3), np.zeros(3)
+        for trial in all_turned(pose, step, np.array([-CENTERING_RAD, CENTERING_RAD])):
+            rows = depth_fit.rows_at(*field[:3], trial, points, False)
+            rows[7] *= weigh(trial, points)
+            equations = depth_fit.equations_of(rows, gate_m)[0]
+            shifts = trial[:3, :3].T @ pose[:3, :3] - np.eye(3)
+            matrix += shifts.T @ equations[:3, :3] @ shifts
+            vector += shifts.T @ equations[:3, 6]
+        center = center + np.linalg.solve(matrix, vector)
+        step = np.append(np.cross(center, axis), axis)
+    return step
 
 
 def _trial(

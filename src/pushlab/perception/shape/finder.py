@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.perception.shape import depth_fit
-from pushlab.perception.shape.blindness import all_turned, is_round, spin_step
+from pushlab.perception.shape.blindness import MAX_HANDLE_SHARE, all_turned, is_round, spin_step
 from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.guesses import guesses, some
 from pushlab.perception.shape.model import Model
@@ -29,7 +29,6 @@ LAST_GATES_M = np.array([0.015, 0.012, 0.01, 0.008, 0.008, 0.008])
 # A fit slides slowly along a rounded thing. Unsettled, a bottle's true pose can lose to its back.
 LEADERS, SETTLING_GATES_M = 4, np.repeat([0.015, 0.01, 0.008], 6)
 SAME_POSE_RAD = 0.2  # finalists differ by more
-MAX_HANDLE_SHARE = 0.17  # of the readings see a turn: a mug has up to 0.1, and a lump over 0.25
 MAX_STRAY_SHARE = 0.03  # more are no noise, but the corners of an octagon or the like
 HIDING_SPINS = 72  # tried for a nearly round object that shows no handle
 UNSEEN_CREDIT = 0.5  # for a reading off a scan, but where the scan has never looked
@@ -101,7 +100,7 @@ def _spun(
     If nothing says, it is turned as near to `reference` as keeps a handle out of sight, and the
     step about its axis is returned too.
     """
-    step, noticed = spin_step(model.field, pose, points, view.table.plane[:3])
+    step, noticed = spin_step(model.field, pose, points, view.table.plane[:3], model.weights)
     if noticed > MAX_HANDLE_SHARE:
         return pose, None
     has_handle = not is_round(model.field, step)

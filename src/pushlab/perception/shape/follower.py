@@ -111,7 +111,8 @@ class Track(NamedTuple):
         field, key, plane, key_match = model.field, self.key, view.table.plane, 1.0
         guess, has_color = pose, not self._repeats_color(view, timing)
         gate_m = min(max(GATE_STDS * self.noise_m, MIN_GATE_M), MAX_GATE_M)
-        points, weights = _readings(view, model, pose, gate_m + field.voxel_m)
+        points = _readings(view, model, pose, gate_m + field.voxel_m)
+        weights = model.weights(pose, points)
         weight, table_m = self.noise_m**-2, table_std_m(view.table)
         for iteration in range(MAX_ITERATIONS):
             rows = depth_fit.rows_at(*field[:3], pose, points, True)
@@ -168,13 +169,9 @@ class Track(NamedTuple):
         )
 
 
-def _readings(
-    view: View, model: Model, pose: np.ndarray, reach_m: float
-) -> tuple[np.ndarray, np.ndarray | float]:
-    """Points and their weights. A scan keeps any slip for good, so it is warier of them."""
-    field = model.field
+def _readings(view: View, model: Model, pose: np.ndarray, reach_m: float) -> np.ndarray:
+    """A scan keeps any slip for good, so it leaves out those beside a pusher."""
     if not model.scan:
-        return view.readings(field, pose, reach_m, PIXELS), 1.0
-    points = view.readings(field, pose, reach_m + CONTACT_M, PIXELS)
-    points = untouched(*field[:2], pose, points, reach_m)
-    return points, model.scan.weights(field, pose, points)
+        return view.readings(model.field, pose, reach_m, PIXELS)
+    points = view.readings(model.field, pose, reach_m + CONTACT_M, PIXELS)
+    return untouched(*model.field[:2], pose, points, reach_m)

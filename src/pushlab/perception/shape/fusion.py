@@ -51,8 +51,12 @@ def fuse(
     surfels: np.ndarray,
     lens: Intrinsics,
     margin_m: float,
+    views: int,
 ) -> None:
-    """Update the voxels from `low` to `high`. A ray is clear up to margin_m before its reading."""
+    """Update the voxels from `low` to `high`. The readings count as those of so many views.
+
+    A ray is clear up to margin_m before its reading.
+    """
     voxel_m, band_m, count = grid[3], BAND * grid[3], high[2] - low[2]
     places, pixels = np.empty((3, count), _f32), np.empty(count, np.uint32)
     flat = surfels.reshape(-1, surfels.shape[2])
@@ -73,7 +77,7 @@ def fuse(
                     point = places[0, n], places[1, n], z
                     d, weight, is_read = _from_surface(surfels, flat[pixel], lens, point, band_m)
                 if is_read:  # far behind a surface, a thin wall may have ended
-                    weight *= min((band_m + d) / (band_m - voxel_m), 1.0)
+                    weight *= views * min((band_m + d) / (band_m - voxel_m), 1.0)
                     _read(voxels, i, j, k, d, weight, voxel_m)
                 elif weight:
                     _pass_by(voxels, i, j, k, weight, weight if old_weight < FIRM_WEIGHT else 0.0)

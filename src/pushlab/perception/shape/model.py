@@ -65,6 +65,10 @@ class Model:
         faces = np.array([[0.0, 0.0, 1.0, -scan.floor_m]])
         return Model(field, faces, center, scan) if field else None
 
+    def weights(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray | float:
+        """How far a fit may trust the surface that each reading is nearest to."""
+        return self.scan.weights(self.field, pose, points) if self.scan else 1.0
+
     def forget_colors(self) -> None:
         self.paint, self.album = Paint(self.field.reach_m), ()
 

@@ -28,8 +28,11 @@ _NONE, _ON, _UNKNOWN, _EMPTY = range(4)  # where a reading lies
 
 def own_pixels(
     view: View, field: Field, pose: np.ndarray, grid: Grid, voxels: np.ndarray
-) -> np.ndarray:
-    """A mask of the view, which is cropped round the object. `voxels` are the scan's."""
+) -> tuple[np.ndarray, bool]:
+    """A mask of the view, which is cropped round the object, and whether anything touches it.
+
+    `voxels` are the scan's.
+    """
     lens, depth_m, _ = view.arrays
     reach_m = ON_SURFACE_M + ON_SURFACE_STDS * view.noise_m
     kinds = _kinds(
@@ -38,7 +41,7 @@ def own_pixels(
     order, starts = patches(depth_m, (kinds > _ON).view(np.uint8), 1 / lens[0], 1)
     own, foreign = _judged(kinds, depth_m, order, starts)
     near_foreign = cv2.dilate(foreign, np.ones((2 * CONTACT_PX + 1,) * 2, np.uint8))
-    return own > near_foreign
+    return own > near_foreign, bool((own & near_foreign).any())
 
 
 @kernel

@@ -6,6 +6,8 @@ fused when it shows something new: a few in each place, and one for every few de
 
 from __future__ import annotations
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -19,6 +21,7 @@ from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.ownership import own_pixels
 from pushlab.perception.shape.surfels import bounds, surfels_of
 from pushlab.perception.shape.things import Thing
+from pushlab.perception.shape.vessel import other_views
 from pushlab.perception.shape.view import View
 
 VOXELS, MIN_VOXEL_M = 56, 0.0025  # along its longest side; finer than a pixel would add nothing
@@ -32,6 +35,8 @@ NEW_VIEW_RAD, MIN_FRAMES_APART = 0.1, 4  # closer views add little, and fusing i
 STALE_SHARE = 0.02  # with more of it seen through, it holds something that has since left
 CLEAR_M, CLEAR_STDS = 0.002, 2.5  # a ray is taken for clear until their sum before its reading
 EARLIER_WEIGHT = 2.0  # of an earlier scan, whose guessed sides must yield to a few views
+REOPENED_WEIGHT = 0.3  # still read, but a wall that was guessed bare yields to a handle's roots
+VESSEL_WEIGHT = 0.15  # of a wall that is known from its other sides
 APART_M = 0.02  # readings further apart than this are not of one surface
 MAX_STRAY_SHARE = 0.05  # of a thing's readings; its outline is ragged
 RIM_PX = 6  # a thing's pixels are widened by this, for what cutting out sticks took away
@@ -50,6 +55,7 @@ class Scan:
         self._first: tuple[View, np.ndarray, float] | None = None  # that view, pose and height
         self._pose, self._eye = np.eye(4), np.zeros(3)
         self._views_here = self._frames_since = 0
+        self._is_vessel = False
 
     @staticmethod
     def begin(view: View, thing: Thing, pose: np.ndarray) -> tuple[Scan, Field | None]:
@@ -98,17 +104,21 @@ class Scan:
         if travel_m(self._pose, pose, field.radius_m) < STILL_M:
             pose = self._pose
         view = view.cropped(field, pose, LOOK_M)
-        own = own_pixels(view, field, pose, self._grid, self._voxels)
+        own, is_touched = own_pixels(view, field, pose, self._grid, self._voxels)
+        if is_touched and self._is_vessel and self._views >= FIRST_VIEWS:
+            self._frames_since = 0  # a pusher can pass for its handle, and little is left to learn
+            return None
         return self._fuse(view, pose, own, field)
 
     def weights(self, field: Field, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """(n,): how far a fit may trust the surface that each reading is nearest to."""
         hits = self._voxels[fusion.HITS]
-        return trust.weights(*field[:2], self._grid, hits, pose, points)
+        weights = trust.weights(*field[:2], self._grid, hits, pose, points)
+        return np.maximum(weights, np.float32(VESSEL_WEIGHT)) if self._is_vessel else weights
 
     def reopen(self) -> None:
         """Forget which space was seen empty, and fuse the next views as if they were the first."""
         self._voxels[fusion.CLEAR], self._views = 0, 0
+        self._voxels[fusion.WEIGHT].clip(0, REOPENED_WEIGHT, out=self._voxels[fusion.WEIGHT])
 
     def _is_due(self, eye: np.ndarray, seen_through: float) -> bool:
         self._frames_since += 1
@@ -128,16 +138,30 @@ class Scan:
         # The first views reach further, to find the empty space before a hand enters it.
         part = self._part(held, LOOK_M if self._views < fusion.EMPTY_VIEWS else MARGIN_M)
         margin_m = CLEAR_M + CLEAR_STDS * view.noise_m
-        fusion.fuse(
-            self._voxels, self._grid, *part, pose, surfels, view.arrays.intrinsics, margin_m
-        )
-        fusion.count_hits(self._voxels, self._grid, pose, surfels, view.arrays.intrinsics)
+        lens = view.arrays.intrinsics
+        fusion.fuse(self._voxels, self._grid, *part, pose, surfels, lens, margin_m, 1)
+        fusion.count_hits(self._voxels, self._grid, pose, surfels, lens)
         self._pose = pose
         if not self._views:
             self._eye = eye_of(pose)
         self._views, self._views_here, self._frames_since = self._views + 1, self._views_here + 1, 0
-        is_needed = self._views == 1 or self._views >= FIRST_VIEWS  # those between are alike
-        return self._closed(self._part(held, MARGIN_M)) if is_needed else None
+        if 1 < self._views < FIRST_VIEWS:
+            return None  # closing is slow, and these change little
+        part = self._part(held, MARGIN_M)
+        field = self._closed(part)
+        if field and self._views == FIRST_VIEWS and not self._is_vessel:
+            return self._as_vessel(view, surfels, field, part) or field
+        return field
+
+    def _as_vessel(
+        self, view: View, surfels: np.ndarray, field: Field, part: tuple[Index, Index]
+    ) -> Field | None:
+        up, lens, weigh = view.table.plane[:3], view.arrays.intrinsics, partial(self.weights, field)
+        others = other_views(field, self._pose, up, surfels, weigh)
+        for pose, wall in others:
+            fusion.fuse(self._voxels, self._grid, *part, pose, wall, lens, 0.0, FIRST_VIEWS)
+        self._is_vessel = bool(others)
+        return self._closed(part) if others else None
 
     def _closed(self, part: tuple[Index, Index]) -> Field | None:
         voxel_m = self._grid[3]

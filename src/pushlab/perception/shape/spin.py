@@ -32,6 +32,7 @@ STRIDE = 2  # pixels; a handle is three times as wide
 UNSEEN_TRAVEL_M = 0.003  # a push so short turns it too little to matter
 MIN_JUMP_RAD = 0.15  # following mends a smaller error
 PATIENCE = 45  # frames in which depth sees the turn; for fewer, a rod may pass for the handle
+MIN_PRINTED_FRAMES = 12  # in which the turn is seen; for fewer, a rod's edge may pass for print
 PERIOD, LOST_PERIOD = 15, 5  # frames between searches
 
 _ANGLES_RAD = 2 * np.pi * np.arange(SPINS) / SPINS
@@ -45,7 +46,7 @@ class SpinWatch:
         self.lost: np.ndarray | None = None  # the step about the axis, while the turn is lost
         self.hides_handle = False  # then a scan must wait: it would carve the handle away
         self._blind_from: np.ndarray | None = None  # the pose at which the turn was last seen
-        self._frames = self._sighted_frames = 0
+        self._frames = self._sighted_frames = self._printed_frames = 0
 
     def lose(self, field: Field, step: np.ndarray) -> None:
         self.lost, self.hides_handle = step, not blindness.is_round(field, step)
@@ -62,6 +63,8 @@ class SpinWatch:
         steps = track.key.depth_blind if self.lost is None else [self.lost]
         if self._frames % (LOST_PERIOD if self.is_in_doubt(track) else PERIOD) or len(steps) != 1:
             return None
+        if self.lost is None and not is_plain:
+            return None
         has_handle = not blindness.is_round(model.field, steps[0])
         if is_plain and not has_handle:
             self.hides_handle = False
@@ -70,7 +73,9 @@ class SpinWatch:
         pose = spin_by_handle(view, model, track.pose, steps[0]) if has_handle else None
         if self.lost is None:
             return _if_spun_unseen(model, track.pose, pose)
-        if pose is None and not is_plain:
+        if pose is None and self._printed_frames < MIN_PRINTED_FRAMES:
+            return None
+        if pose is None:
             pose = spin_by_color(view, model, track.pose, self.lost)
         # With only new print in view, or corners for a handle, the turn counts from here.
         if pose is None and (not has_handle or self._sighted_frames > PATIENCE):
@@ -80,6 +85,7 @@ class SpinWatch:
 
     def _note(self, field: Field, track: Track) -> None:
         self._sighted_frames = 0 if len(track.key.depth_blind) else self._sighted_frames + 1
+        self._printed_frames = 0 if len(track.key.blind) else self._printed_frames + 1
         if len(track.key.blind) != 1 or self.lost is not None:
             self._blind_from = None
         elif self._blind_from is None:
@@ -103,12 +109,18 @@ def spin_by_handle(
     if len(points) < MIN_HANDLE_SHARE * total:
         return None
     spun = blindness.all_turned(pose, step, _ANGLES_RAD)
-    rows = (depth_fit.rows_at(*model.field[:3], each, points, True) for each in spun)
-    counts = np.array([depth_fit.equations_of(each, ON_BODY_M)[1] for each in rows])
+    counts = np.array([_count_on(model.field, each, points) for each in spun])
     if counts.max() < max(MIN_HANDLE_SHARE * total, MIN_EXPLAINED * len(points)):
         return None
     best = spun[(counts * (1 + NEARER_BONUS * np.cos(_ANGLES_RAD))).argmax()]
     return best if _has_its_colors(view, model, best, points) else None
+
+
+def _count_on(field: Field, pose: np.ndarray, points: np.ndarray) -> float:
+    """A guessed surface counts in full: a handle comes round with its unseen side first."""
+    rows = depth_fit.rows_at(*field[:3], pose, points, True)
+    rows[7] = rows[7] > 0
+    return depth_fit.equations_of(rows, ON_BODY_M)[1]
 
 
 def spin_by_color(

@@ -33,27 +33,40 @@ def weights(
     points: np.ndarray,
 ) -> np.ndarray:
     """(n,), for readings inside the field. Its grid is a part of that of the `hits`."""
-    places, voxel_m = places_of(grid_from_camera(grid, pose), points), _f32(grid[3])
-    found, is_edge = (
-        normals_and_distances(distances_m, grid[3], places),
-        _edges(distances_m, voxel_m, places),
-    )
-    on_surface, past = np.empty_like(places), np.empty_like(places)
+    places = places_of(grid_from_camera(grid, pose), points)
+    on_surface, is_thin = _surface_at(distances_m, grid[3], places)
     for k in range(3):
-        shift = _f32((grid[k] - hits_grid[k]) / voxel_m)
-        for n in range(len(points)):
-            place = places[k, n] - found[3, n] / voxel_m * found[k, n]
-            on_surface[k, n], past[k, n] = place + shift, place - _f32(THIN_VOXELS) * found[k, n]
-    past_m, counts = nearest_values(distances_m, past), nearest_values(hits, on_surface)
+        on_surface[k] += _f32((grid[k] - hits_grid[k]) / grid[3])
+    counts, is_edge = nearest_values(hits, on_surface), _edges(distances_m, grid[3], places)
     trusted = np.empty(len(points), _f32)
     for n in range(len(points)):
         by_hits = max(counts[n] ** 2 / (counts[n] ** 2 + _f32(HALF_HITS**2)), _f32(UNREAD_WEIGHT))
-        trusted[n] = by_hits if past_m[n] > 0 else _f32(EDGE_WEIGHT if is_edge[n] else 1)
+        trusted[n] = by_hits if is_thin[n] else _f32(EDGE_WEIGHT if is_edge[n] else 1)
     return trusted
 
 
 @kernel
-def _edges(distances_m: np.ndarray, voxel_m: _f32, places: np.ndarray) -> np.ndarray:
+def thin_share(grid: Grid, distances_m: np.ndarray, pose: np.ndarray, points: np.ndarray) -> float:
+    places = places_of(grid_from_camera(grid, pose), points)
+    return float(_surface_at(distances_m, grid[3], places)[1].sum() / max(len(points), 1))
+
+
+@kernel
+def _surface_at(
+    distances_m: np.ndarray, voxel_m: float, places: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest places on the surface, and whether the object is thin there."""
+    found = normals_and_distances(distances_m, voxel_m, places)
+    on_surface, past = np.empty_like(places), np.empty_like(places)
+    for k in range(3):
+        for n in range(places.shape[1]):
+            on_surface[k, n] = places[k, n] - found[3, n] / _f32(voxel_m) * found[k, n]
+            past[k, n] = on_surface[k, n] - _f32(THIN_VOXELS) * found[k, n]
+    return on_surface, nearest_values(distances_m, past) > 0
+
+
+@kernel
+def _edges(distances_m: np.ndarray, voxel_m: float, places: np.ndarray) -> np.ndarray:
     """Which places are on one. A camera smears an edge outwards, and a scan rounds it.
 
     That would draw a block sideways when its ends are seen edge on.
@@ -64,4 +77,4 @@ def _edges(distances_m: np.ndarray, voxel_m: _f32, places: np.ndarray) -> np.nda
             beside[axis] += _f32(move)
             laplacians_m += nearest_values(distances_m, beside)
         beside[axis] -= _f32(BEND_VOXELS)
-    return np.abs(laplacians_m) >= _f32(SHARP_VOXELS) * voxel_m
+    return np.abs(laplacians_m) >= _f32(SHARP_VOXELS * voxel_m)
