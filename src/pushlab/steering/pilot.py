@@ -86,6 +86,7 @@ class Pilot:
         self._knowledge = Knowledge(model, given, arguments.up_vector(up), radius_m, explore)
         self._planner = Planner(self._knowledge.body, self._area, self._obstacles)
         self._time_s, self._is_paused, self._was_idle = 0.0, True, True
+        self._can_hide_heading = False
         self._seen: Sighting | None = None
         self._errand: Errand | None = None
         self.goal = goal
@@ -100,9 +101,7 @@ class Pilot:
         before, now = self._observe(pose, tip, yaw_seen)
         try:
             if errand:
-                errand.update(
-                    self._planner.blind if now.is_reckoned else self._planner, before, now
-                )
+                errand.update(self._planner_for(errand, now), before, now)
         except Unreachable:
             self.goal = None
             raise
@@ -191,6 +190,15 @@ class Pilot:
 
     def __repr__(self) -> str:
         return f"Pilot(goal={self.goal}, arrived={self.arrived}, pushes={self.pushes})"
+
+    def _planner_for(self, errand: Errand, now: Sighting) -> Planner:
+        """A heading that was hidden once can be again, so it keeps that room if the goal has it."""
+        self._can_hide_heading |= now.is_reckoned
+        if not self._can_hide_heading:
+            return self._planner
+        blind = self._planner.blind
+        has_room = min(blind.gaps(errand.goal.own(blind.body))) > 0
+        return blind if has_room or now.is_reckoned else self._planner
 
     def _observe(
         self, pose: ArrayLike, tip: ArrayLike, yaw_seen: bool

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import copy
+import math
 from functools import cached_property
 from typing import NamedTuple, Sequence
 
 import numpy as np
 from shapely.geometry import Polygon
+from shapely.ops import polylabel
 
 from pushlab import units
 from pushlab.errors import Unreachable
@@ -36,6 +38,7 @@ NO_STROKE = "no stroke is free of the obstacles and the area's edge; give the ma
 _PER_METRE, _PER_FOLD_M = 4.0, 0.25  # see search.Aim; on the dear side, so that plans finish
 _MOST_SEARCHES, _DEARER = 2, 4.0
 _HANDY_CORNERS = 100
+_MIDDLE_M = 0.0005  # how exactly the middle of an outline is found
 _ESCAPES = np.outer((0.02, 0.05, 0.1), np.exp(2j * np.pi * np.arange(24) / 24)).ravel()
 _HEADINGS_RAD = np.linspace(0, 2 * np.pi, 24, endpoint=False)  # tried for a goal that has none
 _DOUBT_SHARE = 0.5  # a stroke is corrected as it is made
@@ -62,11 +65,16 @@ class Planner:
 
     @cached_property
     def blind(self) -> Planner:
-        """For while the heading is unseen: it leaves the object room to be turned any way."""
+        """For a heading that is unseen: it leaves the object room to be turned any way.
+
+        It turns about the middle of its round body, so its centroid is not where it seems either.
+        """
+        middle = polylabel(self.body.outline, _MIDDLE_M)
         planner, reach_m = copy.copy(self), self._silhouette.reach_m
+        reach_m += 2 * math.hypot(middle.x, middle.y)
         count = int(2 * np.pi * reach_m / self._silhouette.spacing_m) + 1
         circle = reach_m * np.exp(2j * np.pi * np.arange(count) / count)
-        planner._silhouette = self._silhouette._replace(probes=circle)
+        planner._silhouette = self._silhouette._replace(probes=circle, reach_m=reach_m)
         return planner
 
     def aim(self, pose: Pose, wanted: Goal, share: float, stroke_m: float) -> Aim:

@@ -156,6 +156,22 @@ def test_an_unseen_turn_is_reckoned_but_not_taken_for_arrival():
     assert run.pose == pytest.approx((0, 0.6, 1.0), abs=0.25)
 
 
+def test_a_mug_whose_heading_is_unseen_is_given_room_to_turn_about_its_body():
+    mug = shapely.Point(0, 0).buffer(0.04) | wall(0, -0.01, 0.08, 0.01)
+    known = {"shape": Prism(np.array(mug.exterior.coords[:-1]), 0.08), "marker_radius": 0.01}
+
+    def first_step(edge_m, yaw_seen):
+        pilot = pushlab.Pilot(goal=(0, 0, 0), area=(-0.4, -0.4, 0.4, edge_m), explore=0, **known)
+        pilot.step((-0.1, -0.1, 0), (-0.3, -0.1), yaw_seen)
+
+    first_step(0.079, True)
+    first_step(0.09, False)
+    with pytest.raises(pushlab.Unreachable, match="inside the area"):
+        first_step(
+            0.079, False
+        )  # its handle reaches 0.08 from the axis, and less from the centroid
+
+
 def test_a_plain_can_whose_origin_is_off_its_axis_is_judged_by_its_axis():
     ring = 0.04 * np.exp(2j * np.pi * np.arange(48) / 48) + 0.02
     can = Prism(np.c_[ring.real, ring.imag], 0.05)

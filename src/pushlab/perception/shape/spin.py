@@ -73,7 +73,7 @@ class SpinWatch:
         pose = spin_by_handle(view, model, track.pose, steps[0]) if has_handle else None
         if self.lost is None:
             return _if_spun_unseen(model, track.pose, pose)
-        if pose is None and self._printed_frames < MIN_PRINTED_FRAMES:
+        if pose is None and has_handle and self._printed_frames < MIN_PRINTED_FRAMES:
             return None
         if pose is None:
             pose = spin_by_color(view, model, track.pose, self.lost)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from pushlab.perception.shape.field import grid_round
+from pushlab.perception.shape.lookup import nearest_values, normals_and_distances
 from pushlab.perception.shape.mesh_field import signed_distances_m
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.surface_nets import surface_of
@@ -28,6 +30,20 @@ def test_distances_are_the_shapes_own_and_mesh_back_to_it(kind):
     assert (np.sign(found_m) == np.sign(true_m))[~near].all()
     vertices, _ = surface_of(grid, distances_m)
     assert np.abs(shape.mesh.distance_m(vertices)).mean() < VOXEL_M / 10
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lookup_gives_a_planes_own_normal_and_distance_and_nothing_outside_the_grid(seed):
+    rng, counts = np.random.default_rng(seed), np.array([9, 12, 7])
+    normal = Rotation.random(random_state=seed).apply([0, 0, 1])
+    distances_m = (VOXEL_M * (np.indices(counts).T @ normal - 3)).T.astype(np.float32, order="C")
+    places = rng.uniform(-2, counts + 2, (500, 3)).astype(np.float32)
+    found = normals_and_distances(distances_m, VOXEL_M, places.T.copy()).T
+    inside = ((places > 0) & (places < counts - 1)).all(1)
+    assert np.allclose(found[inside, :3], normal, atol=1e-4) and not found[~inside].any()
+    assert found[inside, 3] == pytest.approx(VOXEL_M * (places[inside] @ normal - 3), abs=1e-5)
+    nearest = np.rint(places).astype(int).clip(0, counts - 1)
+    assert (nearest_values(distances_m, places.T.copy()) == distances_m[tuple(nearest.T)]).all()
 
 
 def test_a_mesh_with_a_hole_still_has_an_inside():

@@ -126,6 +126,19 @@ def test_a_printed_cans_spin_is_followed_and_found_again(stage):
     assert (watching.miss(stage.put(CAN, -0.12, 0.03, 130, printed=True)) < (3, 6)).all()
 
 
+@pytest.mark.parametrize("places_m", [(-0.1, 0.1, -0.1), (0, 0, 0)])
+def test_a_printed_can_that_is_put_down_anew_is_found_at_its_true_turn(stage, watch, places_m):
+    watching = watch(CAN)
+    for _ in range(6):
+        first = watching.show(stage.put(CAN, printed=True))
+    true_from_found = inverted(first) @ stage.pose(stage.put(CAN))  # a can's first turn is any
+    for x, yaw in zip(places_m, (67, 140, 221)):
+        can = stage.put(CAN, x, yaw=yaw, printed=True)
+        for _ in range(3):
+            found = watching.show(can)
+        assert miss(found @ true_from_found, stage.pose(can))[1] < 0.8
+
+
 def test_a_mugs_turn_is_unknown_until_its_handle_shows(stage):
     mug = varied_shape(3, "mug")
     watching = Watch(stage, stage.tracker(mug), False)
@@ -194,6 +207,30 @@ def test_the_unseen_side_of_a_wall_or_handle_does_not_draw_a_scan_aside(stage):
     for yaw in [0] * 5 + list(range(0, -181, -5)):
         found = watching.miss(stage.put(mug, yaw=yaw))
     assert (found < (1.5, 1.5)).all()
+
+
+def test_a_scanned_mug_has_its_true_walls_on_the_side_that_was_never_seen(stage):
+    watching, mug = scanner(stage), varied_shape(15, "mug")
+    for _ in range(6):
+        watching.show(stage.put(mug, yaw=-20))
+    assert np.quantile(watching.outside_mm(mug), 0.9) < 2
+    assert np.hypot(*watching.tracker.shape.vertices[:, :2].T).max() > 0.06  # and its handle
+    for _ in range(3):
+        found = watching.miss(stage.put(mug, 0.1, yaw=200))
+    assert found[0] < 1.5
+
+
+def test_the_position_follows_the_colour_as_its_offset_from_the_depth_changes(stage):
+    tracker, offsets_px = stage.tracker(BLOCK), []
+    for n, shift_px in enumerate([6] * 3 + [2] * 22):
+        block = stage.put(BLOCK, 0.005 * n - 0.12)
+        frame = stage.frame(block)
+        seen = tracker.update(
+            dataclasses.replace(frame, color_bgr=np.roll(frame.color_bgr, shift_px, 0))
+        )
+        off_m = (seen.camera_from_box - stage.pose(block))[1, 3]
+        offsets_px.append(off_m / seen.camera_from_box[2, 3] * frame.camera.fy)
+    assert (offsets_px[0], offsets_px[-1]) == pytest.approx((6, 2), abs=0.8)
 
 
 def test_a_repeated_depth_image_does_not_stop_a_moving_object(stage):
@@ -284,6 +321,15 @@ def test_a_scan_takes_a_board_only_after_what_stands_behind_it(stage):
     assert [each.size_m[2] for each in tracker.candidates] == pytest.approx(
         [0.09, 0.012], abs=0.004
     )
+
+
+def test_an_object_is_parted_from_a_board_that_it_touches(stage, watch):
+    board, watching = stage.put(Cuboid((0.42, 0.14, 0.01)), y=-0.09), watch(BLOCK)
+    block = stage.put(BLOCK, -0.06, -0.02)
+    for _ in range(3):
+        watching.show(block, board)
+    assert watching.tracker.shape.size_m[0] < 0.16
+    assert (watching.miss(stage.put(BLOCK, -0.06, -0.016), board) < (2, 2)).all()
 
 
 def test_a_scan_takes_the_frontmost_thing_unless_another_is_chosen(stage):
