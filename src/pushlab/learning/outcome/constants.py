@@ -58,10 +58,13 @@ class Constants(NamedTuple):
     # The correction: see correction.py.
     yaw_arm: float = 0.8  # makes a turn a length, in half-diagonals of the box
     jacobian_step: float = 0.7  # in spreads; long, to span the kink from sticking to slipping
+    varied_steps_per_gyration: float = 8.0  # a Jacobian needs less precision than a motion
     deviations: tuple[float, ...] = tuple(_DEVIATIONS.values())
     drift_per_metre: float = 0.015  # a typical drift, for each metre pushed
     leaning_drift: float = 6.0  # a box that rocks is this much less predictable
     rocking_m: float = 0.02  # rocking to its balance unsettles a box as much as sliding this far
+    saddle: float = 0.35  # the share of its load that a typical saddle moves at the gyration radius
+    skew: float = 0.5  # see effects.py
     tracker_m: float = 0.0003  # a typical error in measuring the box
     straight_rad: float = 0.02  # a smaller turn is to neither side
     # The correlation lengths of contexts.py. The first two are in half-diagonals of the box.

@@ -12,6 +12,7 @@ import numpy as np
 
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.contexts import Touch, contexts_of
+from pushlab.learning.outcome.maps import Readings, readings_of, saddle_jacobian
 from pushlab.learning.outcome.parameters import NAMES
 from pushlab.learning.outcome.physics import Sliding
 from pushlab.learning.outcome.prior import Prior, yaw_as_length
@@ -29,18 +30,30 @@ _PARAMETER_EFFECTS = {  # the first of parameters.NAMES, which may vary from pus
 }
 # Motion that no parameter explains. Sliding and leaning boxes each have these effects.
 _DRIFT_EFFECTS = {"along_face": 1, "into_face": 1, "into_turn": 1, "leftward_turn": 1}
+_SKEW_EFFECTS = {"skew": 1}  # near the kink from sticking to slipping, deviations do not cancel
+# The table curves up one way and down the other. A rigid base then rests on few of its pads, and
+# which they are depends on its heading, as the linear maps cannot say.
+_SADDLE_EFFECTS = {"table_saddle": 2}
 _TRACKER_EFFECTS = {"position": 2, "yaw": 1}  # errors of measurement, which cannot be learnt
 
-_GROUPS = (_PARAMETER_EFFECTS, _DRIFT_EFFECTS, _DRIFT_EFFECTS, _TRACKER_EFFECTS)
+_GROUPS = (
+    _PARAMETER_EFFECTS,
+    _DRIFT_EFFECTS,
+    _DRIFT_EFFECTS,
+    _SKEW_EFFECTS,
+    _SADDLE_EFFECTS,
+    _TRACKER_EFFECTS,
+)
 _WIDTHS = [width for group in _GROUPS for width in group.values()]
 _GROUP_ENDS = np.cumsum([sum(group.values()) for group in _GROUPS]).tolist()
 _GROUP_COLUMNS = [slice(start, end) for start, end in zip([0, *_GROUP_ENDS], _GROUP_ENDS)]
-_PARAMETERS, _SLIDING_DRIFT, _LEANING_DRIFT, _TRACKER = _GROUP_COLUMNS
+_PARAMETERS, _SLIDING_DRIFT, _LEANING_DRIFT, _SKEW, _SADDLE, _TRACKER = _GROUP_COLUMNS
 _MARKER = slice(NAMES.index("marker_offset_x_m"), NAMES.index("marker_offset_y_m") + 1)
 
 EFFECTS, COLUMNS = len(_WIDTHS), sum(_WIDTHS)
 LEARNABLE_EFFECTS = EFFECTS - len(_TRACKER_EFFECTS)  # they come first
 EFFECT_OF_COLUMN = np.repeat(np.arange(EFFECTS), _WIDTHS)
+EFFECT_OF_LEARNABLE_COLUMN = EFFECT_OF_COLUMN[: _TRACKER.start]
 COLUMNS_OF_EFFECT = [np.flatnonzero(effect == EFFECT_OF_COLUMN) for effect in range(EFFECTS)]
 
 _MIN_VARIANCE_M2 = 1e-10  # keeps every covariance invertible
@@ -54,9 +67,10 @@ class Linearization(NamedTuple):
     lean: np.ndarray  # (strokes,): see rigid_body.Leaning
     jacobian: np.ndarray  # (strokes, 3, COLUMNS) in metres, yaw too: see yaw_as_length
     contexts: np.ndarray  # (strokes, CONTEXTS, CONTEXT_WIDTH): see contexts.py
+    readings: Readings  # see maps.py
 
     def take(self, rows: np.ndarray | slice) -> Linearization:
-        return Linearization(*(part[rows] for part in self))
+        return Linearization._make([*(part[rows] for part in self[:-1]), self.readings.take(rows)])
 
 
 def linearize(prior: Prior, tipping: Tipping, strokes: Strokes) -> Linearization:
@@ -65,11 +79,15 @@ def linearize(prior: Prior, tipping: Tipping, strokes: Strokes) -> Linearization
     high, scale = tipping.applies(strokes), yaw_as_length(strokes, constants)
     low = ~high
     motions, pushed_m, lean = np.empty((count, 3)), np.empty(count), np.zeros(count)
-    jacobian = np.zeros((count, 3, COLUMNS))
+    jacobian, per_drag = np.zeros((count, 3, COLUMNS)), np.zeros((count, 3, 3))
 
-    slid, per_spread = prior.linearize(strokes.take(low), _PARAMETERS.stop, constants.jacobian_step)
+    slid, sensitivity = prior.sensitivity(strokes.take(low))
     motions[low], pushed_m[low] = slid.motions, slid.pushed_m
-    jacobian[low, :, _PARAMETERS] = per_spread * constants.deviations * scale[low, :, None]
+    jacobian[low, :, _PARAMETERS] = (
+        sensitivity.parameters * constants.deviations * scale[low, :, None]
+    )
+    jacobian[low, :, _SKEW] = sensitivity.skew * constants.skew * scale[low, :, None]
+    per_drag[low] = sensitivity.drag * scale[low, :, None]
     if high.any():
         high_strokes = strokes.take(high)
         pushed_m[high] = prior.simulate(high_strokes).pushed_m
@@ -83,8 +101,11 @@ def linearize(prior: Prior, tipping: Tipping, strokes: Strokes) -> Linearization
     jacobian[:, :, _LEANING_DRIFT] = drift * leaning_m[:, None, None]
     jacobian[:, :, _TRACKER] = constants.tracker_m * np.eye(3)
 
+    readings = readings_of(strokes, motions, per_drag)
+    jacobian[:, :, _SADDLE] = constants.saddle * saddle_jacobian(readings, strokes.gyration_m)
+
     contexts = contexts_of(strokes, Sliding(motions, pushed_m), touch, constants)
-    return Linearization(motions, pushed_m, lean, jacobian, contexts)
+    return Linearization(motions, pushed_m, lean, jacobian, contexts, readings)
 
 
 def motion_covariance(jacobian: np.ndarray, variances: np.ndarray) -> np.ndarray:

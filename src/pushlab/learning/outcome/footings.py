@@ -100,7 +100,8 @@ def _met(meeting: Meeting, usual: Shape) -> Footing:
         return footing
     frame = footing_of(solid, usual)
     corners = outline @ np.array([1, 1j]) * frame.upright_from_own.conjugate() + frame.origin
-    return footing._replace(polygon=_polygon(corners)._replace(feet=footing.polygon.feet))
+    base = footing.polygon
+    return footing._replace(polygon=_polygon(corners)._replace(feet=base.feet, pads=base.pads))
 
 
 @functools.lru_cache(maxsize=8)

@@ -27,6 +27,7 @@ SPREADS = {
 }
 NAMES = tuple(SPREADS)
 CENTER = slice(NAMES.index("friction_center_x"), NAMES.index("friction_center_y") + 1)
+ANISOTROPY = slice(NAMES.index("box_anisotropy_cos"), NAMES.index("table_anisotropy_sin") + 1)
 
 _RECORD = np.dtype([(name, float) for name in NAMES])
 

@@ -47,6 +47,17 @@ class Sliding(NamedTuple):
     pushed_m: np.ndarray  # how far the contact was driven in; for a miss, minus the narrowest gap
 
 
+class Trials(NamedTuple):
+    """Some versions of the physics, with each of which every stroke is made."""
+
+    parameters: np.ndarray  # (trials,) from parameters.as_records
+    quartics: np.ndarray  # from quartic.tensors
+    # (trials, 3): a force and a moment that the table takes beyond the limit surface's. They are
+    # in the box's frame, and in the units of pads.pad_loads.
+    drags: np.ndarray
+    steps_per_gyration: np.ndarray  # (trials,)
+
+
 class _Outline(NamedTuple):
     polygon: int  # or RECTANGLE
     half_size: complex
@@ -57,7 +68,6 @@ class _Outline(NamedTuple):
 class _Friction(NamedTuple):
     """The limit surface of the box on the table, and the marker's friction cone."""
 
-    gyration_m: float  # of the footprint
     limit_radius_m: float  # c: the greatest moment over the greatest force
     bulge: float
     quartic: int  # its number among the quartics, if there are any
@@ -65,6 +75,8 @@ class _Friction(NamedTuple):
     box_anisotropy: complex  # in the box frame
     table_anisotropy: complex  # in the start frame
     marker: float  # Coulomb's coefficient
+    drag_force: complex  # see Trials
+    drag_moment: float
 
 
 class _Contact(NamedTuple):
@@ -89,18 +101,17 @@ class _Slide(NamedTuple):
 @kernel
 def simulate(
     strokes: Strokes,
-    parameter_sets: np.ndarray,
-    quartics: np.ndarray,
+    trials: Trials,
     constants: Constants,
     kept: int,
 ) -> Sliding:
-    """Make every stroke with every set of parameters.
+    """Make every stroke in every trial.
 
-    `parameter_sets` is (sets,), from parameters.as_records, and `quartics` from quartic.tensors.
-    The motions are (strokes, sets, kept, 3) and the lengths pushed (strokes, sets, kept), for the
-    last `kept` points of each path. The marker's height and speed play no part.
+    The motions are (strokes, trials, kept, 3) and the lengths pushed (strokes, trials, kept), for
+    the last `kept` points of each path. The marker's height and speed play no part.
     """
     paths, polygons = strokes.path, strokes.polygons
+    parameter_sets, quartics, drags, steps_per_gyration = trials
     gyrations_m = np.abs(strokes.half_size) / math.sqrt(3)
     pushed_m = np.zeros((len(paths), len(parameter_sets), kept))
     motions = np.zeros((len(paths), len(parameter_sets), kept, 3))
@@ -121,7 +132,6 @@ def simulate(
             start_from_table, half_size = strokes.heading[i].conjugate(), strokes.half_size[i]
             gyration_m = gyrations_m[i]
             friction = _Friction(
-                gyration_m=gyration_m,
                 limit_radius_m=limit_share * gyration_m,
                 bulge=bulge,
                 quartic=k,
@@ -129,6 +139,8 @@ def simulate(
                 box_anisotropy=of_box,
                 table_anisotropy=_anisotropy_in(of_table, start_from_table),
                 marker=constants.typical_marker_friction * friction_ratio,
+                drag_force=complex(drags[k, 0], drags[k, 1]),
+                drag_moment=drags[k, 2] / limit_share,
             )
             outline = _Outline(strokes.polygon[i], half_size, extra, strokes.marker_radius_m[i])
 
@@ -139,8 +151,12 @@ def simulate(
                 start = (paths[i, point - 1] + error) * true_from_measured
                 leg = (paths[i, point] - paths[i, point - 1]) * true_from_measured
                 if leg or point == 1:  # shorter paths are padded with their last point
+                    needed = (
+                        math.sqrt(leg.real**2 + leg.imag**2) / gyration_m * steps_per_gyration[k]
+                    )
+                    steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
                     slide = _follow(
-                        slide, start, leg, outline, polygons, friction, quartics, constants
+                        slide, start, leg, steps, outline, polygons, friction, quartics, constants
                     )
                 slot = point + kept - paths.shape[1]
                 if slot >= 0:
@@ -157,6 +173,7 @@ def _follow(
     slide: _Slide,
     marker: complex,
     leg: complex,
+    steps: int,
     outline: _Outline,
     polygons: Polygons,
     friction: _Friction,
@@ -165,10 +182,6 @@ def _follow(
 ) -> _Slide:
     """Move the marker step by step in the start frame, each time moving the box out of its way."""
     position, box_from_start, yaw_rad, pushed_m, narrowest_m, force = slide
-    needed = (
-        math.sqrt(leg.real**2 + leg.imag**2) / friction.gyration_m * constants.steps_per_gyration
-    )
-    steps = int(min(needed, constants.max_steps)) + _MIN_STEPS
     step = leg * (1 / steps)
     for _ in range(steps):
         marker += step
@@ -186,7 +199,7 @@ def _follow(
         arm = contact.point - friction.center
         extra = _departure(friction, quartics, box_from_start, contact.normal, arm, force)
         force, center_shift, turn = _contact_response(
-            target, arm * contact_from_box, extra, friction, constants.min_compliance
+            target, arm * contact_from_box, extra, friction, contact_from_box, constants
         )
         force *= contact.normal
 
@@ -244,7 +257,12 @@ def _nearest_contact(marker: complex, outline: _Outline, polygons: Polygons) -> 
 
 @inner_kernel
 def _contact_response(
-    target: complex, arm: complex, extra: Departure, friction: _Friction, min_compliance: float
+    target: complex,
+    arm: complex,
+    extra: Departure,
+    friction: _Friction,
+    contact_from_box: complex,
+    constants: Constants,
 ) -> tuple[complex, complex, float]:
     """The force's direction, the centre of friction's shift and the turn, for an advance `target`.
 
@@ -255,7 +273,8 @@ def _contact_response(
 
     is the compliance, where B is the `extra`. A sticking marker needs f = K^-1 target. If that is
     outside the friction cone, f lies on the cone's edge, and only the target's normal part is met.
-    The bulge scales the turn with the share of the load that is a moment.
+    The bulge scales the turn with the share of the load that is a moment. A drag uses up a share
+    of the load, whose size is taken from the force's normal part.
     """
     per_m = 1 / friction.limit_radius_m
     lever_n, lever_t = -arm.imag * per_m, arm.real * per_m
@@ -266,14 +285,20 @@ def _contact_response(
     k_nn = sliding + anisotropy.real + (turn_n + coupling.real) * lever_n
     k_tt = sliding - anisotropy.real + (turn_t + coupling.imag) * lever_t
     k_nt = anisotropy.imag + turn_n * lever_t + coupling.imag * lever_n
+    k_tn, drag = k_nt, 0j
+    if friction.drag_force or friction.drag_moment:
+        load = math.sqrt(lever_n**2 + 1)
+        drag, moment = load * friction.drag_force * contact_from_box, load * friction.drag_moment
+        k_nn, k_tn = k_nn - drag.real - moment * lever_n, k_tn - drag.imag - moment * lever_t
+        turn_n -= moment
 
     # Only the sticking force's direction matters, so K's determinant is left out.
     sticking_n = k_tt * target.real - k_nt * target.imag
-    sticking_t = k_nn * target.imag - k_nt * target.real
+    sticking_t = k_nn * target.imag - k_tn * target.real
     sticks = abs(sticking_t) < friction.marker * sticking_n
     t_over_n = sticking_t / sticking_n if sticks else math.copysign(friction.marker, sticking_t)
 
-    force_n = target.real / max(k_nn + k_nt * t_over_n, min_compliance)
+    force_n = target.real / max(k_nn + k_nt * t_over_n, constants.min_compliance)
     force, moment = complex(force_n, force_n * t_over_n), force_n * (lever_n + lever_t * t_over_n)
-    shift = sliding * force + anisotropy * force.conjugate() + coupling * moment
+    shift = sliding * force + anisotropy * force.conjugate() + coupling * moment - drag * force_n
     return complex(1, t_over_n), shift, force_n * (turn_n + turn_t * t_over_n) * per_m

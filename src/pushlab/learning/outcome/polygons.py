@@ -16,6 +16,7 @@ from typing import NamedTuple, Sequence
 import numpy as np
 
 from pushlab.jit import inner_kernel, kernel
+from pushlab.learning.outcome.pads import PADS, pads_within
 from pushlab.shapes.polygons import thinned
 
 RECTANGLE = -1  # in place of a polygon's number
@@ -37,6 +38,7 @@ class Polygon(NamedTuple):
     grid: np.ndarray  # (_CELLS, _CELLS) numbers of edges
     cells_per_m: float
     feet: np.ndarray  # (feet,) the corners of its convex hull that it stands on, anticlockwise
+    pads: np.ndarray  # (PADS,): see pads.py
 
 
 class Polygons(NamedTuple):
@@ -48,6 +50,7 @@ class Polygons(NamedTuple):
     cells_per_m: np.ndarray
     feet: np.ndarray
     foot_counts: np.ndarray
+    pads: np.ndarray
 
 
 class Nearest(NamedTuple):
@@ -70,7 +73,8 @@ def polygon_of(corners: np.ndarray, hull: np.ndarray) -> Polygon:
     along = sides / abs(sides)
     edges = np.column_stack([corners, along, abs(sides), -1j * (along + np.roll(along, 1))])
     cells_per_m = float(_CELLS / (2 * _GRID_REACH * abs(corners).max()))
-    return Polygon(edges, _nearest_edges(edges, cells_per_m), cells_per_m, thinned(hull, _MAX_FEET))
+    grid = _nearest_edges(edges, cells_per_m)
+    return Polygon(edges, grid, cells_per_m, thinned(hull, _MAX_FEET), pads_within(corners))
 
 
 def stacked(polygons: Sequence[Polygon]) -> Polygons:
@@ -82,7 +86,8 @@ def stacked(polygons: Sequence[Polygon]) -> Polygons:
         edges[number, : len(each.edges)], feet[number, : len(each.feet)] = each.edges, each.feet
     grids = np.array([each.grid for each in polygons], np.int32).reshape(-1, _CELLS, _CELLS)
     cells_per_m = np.array([each.cells_per_m for each in polygons], float)
-    return Polygons(edges, edge_counts, grids, cells_per_m, feet, foot_counts)
+    pads = np.array([each.pads for each in polygons], complex).reshape(-1, PADS)
+    return Polygons(edges, edge_counts, grids, cells_per_m, feet, foot_counts, pads)
 
 
 NO_POLYGONS = stacked([])

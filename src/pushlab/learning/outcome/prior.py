@@ -2,29 +2,44 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pushlab.learning.outcome import physics, quartic
 from pushlab.learning.outcome.calibration import calibration
 from pushlab.learning.outcome.constants import Constants
-from pushlab.learning.outcome.parameters import CENTER, NAMES, as_records
-from pushlab.learning.outcome.physics import Sliding
+from pushlab.learning.outcome.parameters import ANISOTROPY, CENTER, NAMES, as_records
+from pushlab.learning.outcome.physics import Sliding, Trials
 from pushlab.learning.outcome.strokes import Strokes
 
 TAIL_DEGREES = 4  # of the Student t that stands for the heavy tails of real pushes
 
 _ITERATIONS = 8
 _DIFFERENCE_STEP = 0.05  # in spreads: short, for the gradient at the current parameters
+_DRAG_STEP = 0.15  # as a share of the whole friction
 _PRIOR_WEIGHT = 4.0  # errors are correlated, so each push counts for less than three measurements
 _CENTER_WEIGHT = 0.25  # but nothing that can be seen says where a load lies
+# An uneven table passes for anisotropy, or for another limit surface. Where a correction follows,
+# which can tell them apart, these are held closer.
+_ANISOTROPY_WEIGHT, _SURFACE_WEIGHT = 16.0, 10.0
+_SURFACE = slice(NAMES.index("bulge"), None)  # with the quartic's terms
 # Where a contact changes from sticking to slipping, a whole Gauss-Newton step overshoots.
 _STEP_SHARE, _MAX_STEP_SPREADS = 0.8, 1.0
 
 _RESTING_NOISE = 0.15  # an untouched box is measured as badly as if pushed so many half-diagonals
 _MEDIAN_SIGMAS = 1.5  # the median length of a standard normal vector in three dimensions
 _MIN_NOISE_M = 1e-5  # pushes without noise must not weigh infinitely
+
+
+class Sensitivity(NamedTuple):
+    """How some strokes' motions depend on the physics. Each is (strokes, 3, columns)."""
+
+    parameters: np.ndarray  # per spread of each that varies from push to push
+    skew: np.ndarray  # one column: the mean change of raising and lowering each, summed over them
+    drag: np.ndarray  # per unit of each part of a drag: see physics.Trials
 
 
 @dataclass(frozen=True)
@@ -37,10 +52,15 @@ class Prior:
     @classmethod
     def fit(cls, strokes: Strokes, motions: np.ndarray, constants: Constants) -> Prior:
         """The most probable parameters, given (pushes, 3) measured motions."""
-        guess = np.zeros(len(NAMES))
+        guess, weights = np.zeros(len(NAMES)), _usual_weights(len(NAMES))
         if len(strokes.polygons.edges):
-            guess = np.append(calibration(strokes, motions), np.zeros(quartic.TERMS))
-        prior = before = cls(guess, constants)
+            pads = strokes.pads / strokes.gyration_m[:, None]
+            terms = quartic.terms_of(pads[0]) if len(pads) else np.zeros(quartic.TERMS)
+            guess = np.append(calibration(strokes, motions), terms / constants.quartic_spread)
+            weights = _usual_weights(len(guess))
+            weights[_SURFACE] = _SURFACE_WEIGHT
+        weights[ANISOTROPY] = _ANISOTROPY_WEIGHT
+        prior = before = cls(guess, constants, np.diag(weights))
         for _ in range(_ITERATIONS):
             prior = prior.refined(strokes, motions, before)
         return prior
@@ -77,18 +97,16 @@ class Prior:
     @property
     def known_precision(self) -> np.ndarray:
         if self.precision is None:
-            weights = np.full(len(self.parameters), _PRIOR_WEIGHT)
-            weights[CENTER] = _CENTER_WEIGHT
-            return np.diag(weights)
+            return np.diag(_usual_weights(len(self.parameters)))
         return self.precision
 
     def simulate(self, strokes: Strokes) -> Sliding:
         """Return (strokes, 3) motions and (strokes,) lengths pushed."""
-        return _first_set(self._simulate(strokes, self.parameters[None]))
+        return _first_trial(self._simulate(strokes, self._own_trial))
 
     def trace(self, strokes: Strokes) -> Sliding:
         """As simulate, at every point of the paths: (strokes, points, 3) and (strokes, points)."""
-        sliding = self._simulate(strokes, self.parameters[None], kept=strokes.path.shape[1])
+        sliding = self._simulate(strokes, self._own_trial, kept=strokes.path.shape[1])
         return Sliding(sliding.motions[:, 0], sliding.pushed_m[:, 0])
 
     def linearize(self, strokes: Strokes, count: int, step: float) -> tuple[Sliding, np.ndarray]:
@@ -97,16 +115,46 @@ class Prior:
         It is per spread, by central differences of `step` spreads each way.
         """
         changes = step * np.eye(count, len(self.parameters))
-        sets = np.vstack([self.parameters, self.parameters + changes, self.parameters - changes])
-        sliding = self._simulate(strokes, sets)
+        sliding = self._simulate(strokes, self._trials(0 * changes[0], changes, -changes))
         raised, lowered = sliding.motions[:, 1 : count + 1, 0], sliding.motions[:, count + 1 :, 0]
-        return _first_set(sliding), ((raised - lowered) / (2 * step)).transpose(0, 2, 1)
+        return _first_trial(sliding), ((raised - lowered) / (2 * step)).transpose(0, 2, 1)
 
-    def _simulate(self, strokes: Strokes, sets: np.ndarray, kept: int = 1) -> Sliding:
-        """Simulate once for each of the (sets, parameters)."""
-        named = as_records(sets[:, : len(NAMES)] * self.constants.spreads)
-        quartics = quartic.tensors(sets[:, len(NAMES) :] * self.constants.quartic_spread)
-        sliding = physics.simulate(strokes, named, quartics, self.constants, kept)
+    def sensitivity(self, strokes: Strokes) -> tuple[Sliding, Sensitivity]:
+        """As simulate, with all that the correction needs."""
+        count, step = len(self.constants.deviations), self.constants.jacobian_step
+        sliding = self._simulate(strokes, self._varied_trials)
+        changes = (sliding.motions[:, 2:, 0] - sliding.motions[:, 1:2, 0]).transpose(0, 2, 1)
+        raised, lowered, dragged = changes[..., :count], changes[..., count:-3], changes[..., -3:]
+        skew = (raised + lowered).sum(axis=2, keepdims=True) / 2
+        parameters = (raised - lowered) / (2 * step)
+        return _first_trial(sliding), Sensitivity(parameters, skew, dragged / _DRAG_STEP)
+
+    @functools.cached_property
+    def _own_trial(self) -> Trials:
+        return self._trials(np.zeros_like(self.parameters))
+
+    @functools.cached_property
+    def _varied_trials(self) -> Trials:
+        """Its own; and in longer steps its own, each deviation both ways, and the three drags."""
+        constants, width = self.constants, len(self.parameters)
+        changes = constants.jacobian_step * np.eye(len(constants.deviations), width)
+        trials = self._trials(np.zeros((2, width)), changes, -changes, np.zeros((3, width)))
+        trials.drags[-3:] = _DRAG_STEP * np.eye(3)
+        trials.steps_per_gyration[1:] = constants.varied_steps_per_gyration
+        return trials
+
+    def _trials(self, *changes: np.ndarray) -> Trials:
+        """One for each row of changes to the parameters."""
+        sets, constants = self.parameters + np.vstack(changes), self.constants
+        return Trials(
+            parameters=as_records(sets[:, : len(NAMES)] * constants.spreads),
+            quartics=quartic.tensors(sets[:, len(NAMES) :] * constants.quartic_spread),
+            drags=np.zeros((len(sets), 3)),
+            steps_per_gyration=np.full(len(sets), constants.steps_per_gyration, float),
+        )
+
+    def _simulate(self, strokes: Strokes, trials: Trials, kept: int = 1) -> Sliding:
+        sliding = physics.simulate(strokes, trials, self.constants, kept)
         over = strokes.passes_over
         sliding.motions[over], sliding.pushed_m[over] = 0, 0
         return sliding
@@ -128,7 +176,14 @@ def tail_factor(squared_sigmas: np.ndarray) -> np.ndarray:
     return (TAIL_DEGREES + squared_sigmas) / (TAIL_DEGREES + 3)
 
 
-def _first_set(sliding: Sliding) -> Sliding:
+def _usual_weights(count: int) -> np.ndarray:
+    """The precision of each parameter before any push."""
+    weights = np.full(count, _PRIOR_WEIGHT)
+    weights[CENTER] = _CENTER_WEIGHT
+    return weights
+
+
+def _first_trial(sliding: Sliding) -> Sliding:
     return Sliding(sliding.motions[:, 0, -1], sliding.pushed_m[:, 0, -1])
 
 

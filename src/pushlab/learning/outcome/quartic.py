@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab.jit import inner_kernel
+from pushlab.learning.outcome.pads import pad_loads
 
 _PAIRS = list(itertools.combinations_with_replacement(range(3), 2))  # xx, xy, xm, yy, ym, mm
 _TERMS: list[tuple[int, ...]] = list(
@@ -26,10 +27,12 @@ _TERMS: list[tuple[int, ...]] = list(
 )  # T's different entries
 TERMS = len(_TERMS)
 
+_PAIR_OF_AXES = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
 _TERM_OF_PAIRS = np.array([[_TERMS.index(tuple(sorted(a + b))) for b in _PAIRS] for a in _PAIRS])
 # An entry that occurs n times is 1 / sqrt(n) as large, so that no direction is favoured.
 _SCALES = np.array([len(set(itertools.permutations(term))) for term in _TERMS]) ** -0.5
 _OCCURRENCES = np.array([len(set(pair)) for pair in _PAIRS])
+_TWISTS = 300  # at which a base's limit surface is sampled
 
 
 class Departure(NamedTuple):
@@ -49,6 +52,25 @@ def tensors(coefficients: np.ndarray) -> np.ndarray:
     if not coefficients.size:
         return np.empty((0, len(_PAIRS), len(_PAIRS)))
     return np.ascontiguousarray((coefficients * _SCALES)[:, _TERM_OF_PAIRS] * _OCCURRENCES)
+
+
+def terms_of(pads: np.ndarray) -> np.ndarray:
+    """Return the (TERMS,) coefficients of a base whose (PADS,) all bear the same load.
+
+    The pads are in limit radii. Under the load F that a twist takes, F + B F should lie along that
+    twist, which is a linear problem in T.
+    """
+    twists = np.random.default_rng(0).standard_normal((_TWISTS, 3))
+    twists /= np.linalg.norm(twists, axis=1, keepdims=True)
+    loads = pad_loads(np.tile(pads, (_TWISTS, 1)), twists, np.ones(_TWISTS)).sum(axis=2)
+    loads /= np.linalg.norm(loads, axis=1, keepdims=True)
+    entries = tensors(np.eye(TERMS)) @ loads[:, _PAIRS].prod(axis=2).T
+    gains = np.einsum("tijn,nj->nit", entries[:, _PAIR_OF_AXES], loads)
+    across = np.eye(3) - twists[:, :, None] * twists[:, None]
+    design, misses = (across @ gains).reshape(-1, TERMS), (across @ loads[:, :, None]).ravel()
+    # B = -I would do too, by leaving no twist at all. So on average B must add nothing along F.
+    along = np.einsum("ni,nit->t", loads, gains)
+    return np.linalg.lstsq(np.vstack([design, along]), np.append(-misses, 0), rcond=None)[0]
 
 
 @inner_kernel

@@ -2,7 +2,10 @@
 
 correction.py gives the model. Under it, the errors of two pushes have the (3, 3) covariance
 
-    K(x, x') = J(x) diag(sum over contexts c of variances[:, c] similarity_c(x, x')) J(x')^T.
+    K(x, x') = J(x) diag(sum over contexts c of variances[:, c] similarity_c(x, x')) J(x')^T
+               + M(x) V M(x')^T,
+
+where the diagonal V holds the variances of the maps' coefficients.
 
 The method is the subset of regressors (Rasmussen and Williams, "Gaussian Processes for Machine
 Learning", 2006, section 8.3.1). The correction is K(x, A) dual, for the anchors A, and
@@ -22,7 +25,14 @@ from scipy.linalg import cholesky, solve_triangular
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.contexts import Similarity, chunks
 from pushlab.learning.outcome.correction import Correction
-from pushlab.learning.outcome.effects import EFFECT_OF_COLUMN, Linearization, motion_covariance
+from pushlab.learning.outcome.covariances import add_fields, by_column
+from pushlab.learning.outcome.effects import (
+    EFFECT_OF_COLUMN,
+    EFFECT_OF_LEARNABLE_COLUMN,
+    Linearization,
+    motion_covariance,
+)
+from pushlab.learning.outcome.maps import MAPS, NODES, grids_under, map_jacobians
 from pushlab.learning.outcome.prior import tail_factor
 from pushlab.learning.outcome.uncertainty import Uncertainty
 from pushlab.learning.outcome.variances import Variances, fit_variances
@@ -62,11 +72,13 @@ def fit_correction(
     for a lack of noise, so they come in only once the variances and the intervals are set.
     """
     first = slice(min(distinct, MAX_ANCHORS))
-    variances, tail_factors = fit_variances(linearized.take(first), errors_m[first])
+    grids = grids_under(linearized.readings.take(first))
+    mapped = map_jacobians(linearized.readings.take(first), grids)
+    variances, tail_factors = fit_variances(linearized.take(first), mapped, errors_m[first])
     pushes = _Pushes(linearized, errors_m, motion_covariance(linearized.jacobian, variances.noise))
     pushes.noise[first] *= tail_factors[:, None, None]
     anchors = pushes.take(first)
-    equations = _NormalEquations(anchors.linearized, variances)
+    equations = _NormalEquations(anchors.linearized, variances, grids)
     equations.add(anchors)
     correction = _refined(equations.solve(), equations, pushes.take(slice(first.stop, distinct)))
 
@@ -102,11 +114,17 @@ def _mean_errors_m(covariances: np.ndarray) -> np.ndarray:
 class _NormalEquations:
     """The equations for the (3 x anchors,) dual weights, summed over the pushes added so far."""
 
-    def __init__(self, anchors: Linearization, variances: Variances) -> None:
-        self._anchors, self._field_variances = anchors, variances.fields
-        self._similarity = Similarity(anchors.contexts)
+    def __init__(self, anchors: Linearization, variances: Variances, grids: np.ndarray) -> None:
+        self._anchors, self._field_variances, self._grids = anchors, variances.fields, grids
+        self._similarity, self._columns = Similarity(anchors.contexts), by_column(anchors.jacobian)
+        # V M(A)^T turns dual weights into the maps' coefficients, at the nodes that anchors reach.
+        to_maps = (
+            _by_axis(map_jacobians(anchors.readings, grids)) * variances.maps.repeat(NODES)
+        ).T
+        self._used = to_maps.any(axis=1)
+        self._to_maps = to_maps[self._used]
         self._size = 3 * len(anchors.jacobian)
-        self._matrix = self._covariance(anchors).reshape(self._size, self._size)
+        self._matrix = self._covariance(anchors).transpose(1, 0, 2).reshape(self._size, self._size)
         self._right_side = np.zeros(self._size)
 
     def add(self, pushes: _Pushes) -> None:
@@ -122,10 +140,12 @@ class _NormalEquations:
         jitter = _RELATIVE_JITTER * self._matrix.diagonal() + _ABSOLUTE_JITTER
         self._cholesky = cholesky(self._matrix + np.diag(jitter), lower=True)
         half_solved = solve_triangular(self._cholesky, self._right_side, lower=True)
-        dual = solve_triangular(self._cholesky, half_solved, lower=True, trans="T").reshape(-1, 3)
-        dual_by_column = np.einsum("nic,ni->nc", self._anchors.jacobian, dual)
+        dual = solve_triangular(self._cholesky, half_solved, lower=True, trans="T")
+        dual_by_column = np.einsum("nic,in->nc", self._anchors.jacobian, dual.reshape(3, -1))
         weights = self._field_variances[EFFECT_OF_COLUMN].T[:, None, :] * dual_by_column
-        return Correction(self._anchors.contexts, weights)
+        maps = np.zeros(MAPS * NODES)
+        maps[self._used] = self._to_maps @ dual
+        return Correction(self._anchors.contexts, weights, self._grids, maps.reshape(MAPS, NODES))
 
     def left_out_errors_m(self, pushes: _Pushes, correction: Correction) -> np.ndarray:
         """The (pushes, 3) errors that the last solution would make, had each push been left out.
@@ -142,9 +162,15 @@ class _NormalEquations:
 
     def _covariance(self, linearized: Linearization) -> np.ndarray:
         """Return K(x, A) as (strokes, 3, 3 x anchors)."""
-        by_effect = np.tensordot(self._field_variances, self._similarity(linearized.contexts), 1)
-        # (strokes, COLUMNS, anchors), and (3, COLUMNS, anchors)
-        by_column = np.ascontiguousarray(by_effect.transpose(1, 0, 2))[:, EFFECT_OF_COLUMN]
-        anchor_jacobian = np.ascontiguousarray(self._anchors.jacobian.transpose(1, 2, 0))
-        by_axis = [linearized.jacobian @ (by_column * axis) for axis in anchor_jacobian]
-        return np.stack(by_axis, axis=3).reshape(len(by_column), 3, -1)
+        count = len(linearized.jacobian)
+        mapped = _by_axis(map_jacobians(linearized.readings, self._grids))[:, self._used]
+        covariance = (mapped @ self._to_maps).reshape(3, count, 3, -1)
+        fields = np.tensordot(self._field_variances, self._similarity(linearized.contexts), 1)
+        columns = by_column(linearized.jacobian)
+        add_fields(covariance, fields, columns, self._columns, EFFECT_OF_LEARNABLE_COLUMN)
+        return covariance.reshape(3, count, self._size).transpose(1, 0, 2)
+
+
+def _by_axis(map_jacobians: np.ndarray) -> np.ndarray:
+    """Return M(x) as (3 x strokes, MAPS x NODES)."""
+    return map_jacobians.transpose(2, 1, 0, 3).reshape(-1, MAPS * NODES)

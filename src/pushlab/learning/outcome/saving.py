@@ -11,8 +11,9 @@ from pushlab import sizes
 from pushlab.learning.outcome import quartic
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.contexts import CONTEXT_WIDTH, CONTEXTS
-from pushlab.learning.outcome.correction import Correction
+from pushlab.learning.outcome.correction import NO_MAPS, Correction
 from pushlab.learning.outcome.effects import COLUMNS, EFFECTS
+from pushlab.learning.outcome.maps import MAPS, NODES
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.parameters import NAMES
 from pushlab.learning.outcome.prior import Prior
@@ -49,6 +50,10 @@ _VERSION_1_NAMES = {
     "bulge": "bulge",
 }
 
+# Version 1 had so many effects and columns, and then the tracker's. Those between it lacks.
+_VERSION_1_EFFECTS, _VERSION_1_COLUMNS = 14, 18
+_TRACKER_EFFECTS, _TRACKER_COLUMNS = 2, 3
+
 # The constants that version 1 was fitted with and did not store. They never change.
 _VERSION_1_CONSTANTS = {
     "spreads": (0.4, 0.7, 0.1, 0.1, *[0.07] * 4, *[0.002] * 4, 0.02, 0.001, 0.001, 0.4),
@@ -73,6 +78,7 @@ _VERSION_1_CONSTANTS = {
     "lean_scale": 0.06,
     "yaw_arm": 0.8,
     "jacobian_step": 0.7,
+    "varied_steps_per_gyration": 16,
     "deviations": (0.5, 0.6, 1, 1, 1, 1, 1, 1, 0.15, 0.15),
     "drift_per_metre": 0.015,
     "leaning_drift": 6,
@@ -116,8 +122,13 @@ def to_data(model: OutcomeModel) -> dict[str, Any]:
 
 def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
     """It does not say what its pushes covered, so it answers everywhere as it always did."""
+    weights = _array(data["weights"], CONTEXTS, -1, _VERSION_1_COLUMNS + _TRACKER_COLUMNS)
+    variances = _array(data["variances"], _VERSION_1_EFFECTS + _TRACKER_EFFECTS)
     return {
         **data,
+        **NO_MAPS,
+        "weights": _widened(weights, _VERSION_1_COLUMNS, COLUMNS),
+        "variances": _widened(variances, _VERSION_1_EFFECTS, EFFECTS),
         "shape": {"kind": "box", "size_m": data["box_size_m"]},
         "up": Z_UP,
         "quartic": [],
@@ -136,6 +147,11 @@ def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _widened(values: np.ndarray, kept: int, width: int) -> np.ndarray:
+    """Put zeros after the first `kept` of the last axis, until it is `width` long."""
+    return np.insert(values, [kept] * (width - values.shape[-1]), 0, axis=-1)
+
+
 def from_data(data: dict[str, Any]) -> OutcomeModel:
     """The reverse of to_data. Damaged data raises one of the errors of checking_payload."""
     shape, (x, y, z) = shape_from_json(data["shape"]), _array(data["up"], 3).tolist()
@@ -146,6 +162,9 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
     material = Material(*(float(_array(data["material"][name])) for name in Material._fields))
     anchors = _array(data["anchors"], -1, CONTEXTS, CONTEXT_WIDTH)
     weights = _array(data["weights"], CONTEXTS, len(anchors), COLUMNS)
+    grids, maps = _array(data["grids"], MAPS, 3), _array(data["maps"], MAPS, NODES)
+    if not (grids[:, 2] > 0).all():
+        raise ValueError("a grid has no spacing")
     return OutcomeModel(
         shape=shape,
         up=(x, y, z),
@@ -159,7 +178,7 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
         pushes=int(data["pushes"]),
         prior=_prior(data, constants),
         tipping=Tipping(material, constants),
-        correction=Correction(anchors, weights),
+        correction=Correction(anchors, weights, grids, maps),
         uncertainty=Uncertainty(_array(data["variances"], EFFECTS), _array(data["sigmas"], 2)),
         support=_support(data["support"]) if data["support"] else None,
         noise_floor=_array(data["noise_floor"], 2),

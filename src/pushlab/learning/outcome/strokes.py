@@ -13,6 +13,7 @@ from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
 from pushlab.learning.outcome import polygons
 from pushlab.learning.outcome.footings import Meeting, columns_of
+from pushlab.learning.outcome.pads import pads_within
 from pushlab.learning.outcome.polygons import NO_POLYGONS, RECTANGLE, FirstTouch, Polygons
 from pushlab.rigs import PATH, SHAPE, Z_UP, Vector
 from pushlab.shapes.cuboid import Cuboid, box_crossings
@@ -25,6 +26,7 @@ Rows = Mapping[str, Any]  # a table, or one row of plain numbers
 
 # Balls that are nearer than this in height and in radius meet one outline.
 _SLICE_M, _RADIUS_STEP_M = 0.003, 0.002
+_SQUARE_PADS = pads_within(np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]))
 
 
 class Strokes(NamedTuple):
@@ -65,6 +67,19 @@ class Strokes(NamedTuple):
     @property
     def passes_over(self) -> np.ndarray:
         return self.tip_height_m > self.box_height_m + self.marker_radius_m
+
+    @property
+    def gyration_m(self) -> np.ndarray:
+        return abs(self.half_size) / np.sqrt(3)
+
+    @property
+    def pads(self) -> np.ndarray:
+        """(strokes, PADS): see pads.py."""
+        half = self.half_size[:, None]
+        pads = half.real * _SQUARE_PADS.real + 1j * (half.imag * _SQUARE_PADS.imag)
+        outlined = self.polygon != RECTANGLE
+        pads[outlined] = self.polygons.pads[self.polygon[outlined]]
+        return pads
 
     def signed_distances(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From each footprint to its point, negative inside; and the outward normals."""

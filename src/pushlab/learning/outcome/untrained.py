@@ -10,7 +10,7 @@ from pushlab.data import Rig
 from pushlab.learning.outcome import quartic
 from pushlab.learning.outcome.constants import OUTLINE_CONSTANTS, Constants
 from pushlab.learning.outcome.contexts import CONTEXT_WIDTH, CONTEXTS
-from pushlab.learning.outcome.correction import Correction
+from pushlab.learning.outcome.correction import NO_MAPS, Correction
 from pushlab.learning.outcome.effects import COLUMNS, EFFECTS
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.parameters import NAMES
@@ -48,7 +48,7 @@ def untrained(shape: Shape, up: rigs.Vector, marker_radius_m: float) -> OutcomeM
         prior=Prior(np.zeros(len(NAMES) + (0 if is_box else quartic.TERMS)), constants),
         tipping=Tipping.fit(stroke, np.zeros((1, 3)), np.zeros(1, bool), constants),
         correction=Correction(
-            np.zeros((1, CONTEXTS, CONTEXT_WIDTH)), np.zeros((CONTEXTS, 1, COLUMNS))
+            np.zeros((1, CONTEXTS, CONTEXT_WIDTH)), np.zeros((CONTEXTS, 1, COLUMNS)), **NO_MAPS
         ),
         uncertainty=Uncertainty(np.ones(EFFECTS), np.full(2, _SIGMAS)),
         support=None,

@@ -17,53 +17,64 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from pushlab.learning.outcome.contexts import CONTEXT_NAMES, CONTEXTS, Similarity
+from pushlab.learning.outcome.contexts import CONTEXTS, Similarity
+from pushlab.learning.outcome.covariances import add_fields, by_column, field_traces
 from pushlab.learning.outcome.effects import (
     COLUMNS_OF_EFFECT,
     EFFECT_OF_COLUMN,
+    EFFECT_OF_LEARNABLE_COLUMN,
     EFFECTS,
     LEARNABLE_EFFECTS,
     Linearization,
     motion_covariance,
 )
+from pushlab.learning.outcome.maps import MAP_GUESSES, MAPS
 from pushlab.learning.outcome.prior import tail_factor
 
 _ITERATIONS = 8
 # In typical deviations squared: an effect's fields together begin a little over its noise.
-_FIELD_GUESSES, _NOISE_GUESS = np.full((LEARNABLE_EFFECTS, CONTEXTS), 0.06), 0.3
-# No table is flat, so the limit radius, the first effect, varies with the place most of all.
-_FIELD_GUESSES[0, CONTEXT_NAMES.index("place")] = 0.3
+_FIELD_GUESS, _NOISE_GUESS = 0.06, 0.3
 _GUESS_WEIGHT = 0.3  # in measurements: with few pushes the guesses stand
 
 
 class Variances(NamedTuple):
     fields: np.ndarray  # (EFFECTS, CONTEXTS): the part that can be learnt
     noise: np.ndarray  # (EFFECTS,): the part that differs from push to push
+    maps: np.ndarray  # (MAPS,): of their coefficients
 
 
-def fit_variances(linearized: Linearization, errors_m: np.ndarray) -> tuple[Variances, np.ndarray]:
+def fit_variances(
+    linearized: Linearization, map_jacobians: np.ndarray, errors_m: np.ndarray
+) -> tuple[Variances, np.ndarray]:
     """Fit the prior's (pushes, 3) errors. Also returns each push's prior.tail_factor."""
-    jacobian, tail_factors = linearized.jacobian, np.ones(len(errors_m))
+    count, each = len(errors_m), np.arange(len(errors_m))
+    jacobian, tail_factors = linearized.jacobian, np.ones(count)
     similarities = Similarity(linearized.contexts)(linearized.contexts).reshape(CONTEXTS, -1)
-    grams = {
-        effect: _gram(jacobian.transpose(1, 0, 2)[:, :, columns])
-        for effect, columns in enumerate(COLUMNS_OF_EFFECT[:LEARNABLE_EFFECTS])
-        if jacobian[..., columns].any()
-    }
+    columns = by_column(jacobian)
     fields, noise = np.zeros((EFFECTS, CONTEXTS)), np.full(EFFECTS, _NOISE_GUESS)
-    fields[:LEARNABLE_EFFECTS] = _FIELD_GUESSES
+    fields[:LEARNABLE_EFFECTS] = _FIELD_GUESS
+    map_grams, maps = _grams(map_jacobians), MAP_GUESSES
     for _ in range(_ITERATIONS):
         push_noise = motion_covariance(jacobian, noise) * tail_factors[:, None, None]
-        precision = _inverse(_covariance(grams, fields @ similarities, push_noise))
+        covariance = np.tensordot(maps, map_grams, 1)
+        by_effect = (fields[:LEARNABLE_EFFECTS] @ similarities).reshape(-1, count, count)
+        add_fields(covariance, by_effect, columns, columns, EFFECT_OF_LEARNABLE_COLUMN)
+        covariance[:, each, :, each] += push_noise
+        precision = _inverse(covariance)
         own_precision = np.einsum("injn->nij", precision)  # each push's (3, 3) block
         dual = np.tensordot(precision, errors_m.T).T
         dual_by_column = np.einsum("nic,ni->nc", jacobian, dual)
 
-        for effect, gram in grams.items():
-            own_dual = dual_by_column[:, COLUMNS_OF_EFFECT[effect]]
-            explained = similarities @ (own_dual @ own_dual.T).ravel()
-            expected = similarities @ np.einsum("injm,injm->nm", gram, precision).ravel()
-            fields[effect] = _updated(fields[effect], explained, expected, _FIELD_GUESSES[effect])
+        duals = [dual_by_column[:, own] for own in COLUMNS_OF_EFFECT[:LEARNABLE_EFFECTS]]
+        explained = np.array([similarities @ (own @ own.T).ravel() for own in duals])
+        traces = field_traces(precision, columns, EFFECT_OF_LEARNABLE_COLUMN)
+        expected = traces.reshape(LEARNABLE_EFFECTS, -1) @ similarities.T
+        fields[:LEARNABLE_EFFECTS] = _updated(
+            fields[:LEARNABLE_EFFECTS], explained, expected, _FIELD_GUESS
+        )
+
+        explained = (np.einsum("mnik,ni->mk", map_jacobians, dual) ** 2).sum(axis=1)
+        maps = _updated(maps, explained, np.tensordot(map_grams, precision, 4), MAP_GUESSES)
 
         traces = (jacobian * (own_precision @ jacobian)).sum(axis=1)
         explained = np.bincount(EFFECT_OF_COLUMN, tail_factors @ dual_by_column**2)
@@ -74,24 +85,14 @@ def fit_variances(linearized: Linearization, errors_m: np.ndarray) -> tuple[Vari
         dual_squared = dual[:, :, None] * dual[:, None]
         excess = np.einsum("nij,nij->n", push_noise, dual_squared - own_precision)
         tail_factors = tail_factor(tail_factors * (3 + excess))
-    return Variances(fields, noise), tail_factors
+    return Variances(fields, noise, maps), tail_factors
 
 
-def _gram(columns: np.ndarray) -> np.ndarray:
-    """J(x) J(x')^T as (3, pushes, 3, pushes), from one effect's (3, pushes, columns)."""
-    return np.tensordot(columns, columns, (2, 2))
-
-
-def _covariance(
-    grams: dict[int, np.ndarray], field_covariances: np.ndarray, push_noise: np.ndarray
-) -> np.ndarray:
-    """Return C as (3, pushes, 3, pushes). `field_covariances` is (EFFECTS, pushes x pushes)."""
-    count, each = len(push_noise), np.arange(len(push_noise))
-    covariance = np.zeros((3, count, 3, count))
-    for effect, gram in grams.items():
-        covariance += gram * field_covariances[effect].reshape(count, 1, count)
-    covariance[:, each, :, each] += push_noise
-    return covariance
+def _grams(map_jacobians: np.ndarray) -> np.ndarray:
+    """M(x) M(x')^T as (MAPS, 3, pushes, 3, pushes)."""
+    count = map_jacobians.shape[1]
+    rows = map_jacobians.transpose(0, 2, 1, 3).reshape(MAPS, 3 * count, -1)
+    return (rows @ rows.transpose(0, 2, 1)).reshape(MAPS, 3, count, 3, count)
 
 
 def _inverse(covariance: np.ndarray) -> np.ndarray:
@@ -99,7 +100,9 @@ def _inverse(covariance: np.ndarray) -> np.ndarray:
     size = 3 * covariance.shape[1]
     factor, _ = lapack.dpotrf(covariance.reshape(size, size).T, overwrite_a=True)
     upper, _ = lapack.dpotri(factor, overwrite_c=True)
-    return (upper.T + np.triu(upper, 1)).reshape(covariance.shape)
+    inverse = np.add(upper.T, upper, order="C")
+    np.fill_diagonal(inverse, upper.diagonal())
+    return inverse.reshape(covariance.shape)
 
 
 def _updated(
