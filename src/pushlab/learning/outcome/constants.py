@@ -37,6 +37,7 @@ class Constants(NamedTuple):
     max_bulge: float = 1.4  # keeps the limit surface's compliance positive
     min_compliance: float = 0.1  # along the normal; below it a slipping contact would jam
     steps_per_gyration: float = 16.0  # steps of the marker for each radius of gyration
+    step_order: float = 2.0  # a contact is found half way through a step; with 1, at its end
     max_steps: float = 2000.0  # bounds the time that a very long stroke takes
     catch_up: float = 4.0  # an overlap is worked off at this many times the marker's advance
 

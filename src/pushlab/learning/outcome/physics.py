@@ -183,12 +183,22 @@ def _follow(
     """Move the marker step by step in the start frame, each time moving the box out of its way."""
     position, box_from_start, yaw_rad, pushed_m, narrowest_m, force = slide
     step = leg * (1 / steps)
+    last_start, was_held = 0j, False
     for _ in range(steps):
         marker += step
-        contact = _nearest_contact((marker - position) * box_from_start, outline, polygons)
+        end, stride = (marker - position) * box_from_start, step * box_from_start
+        start = end - stride
+        slip, last_start = start - last_start if was_held else 0j, start
+        was_held = force != 0
+        if constants.step_order == 1:
+            contact = _nearest_contact(end, outline, polygons)
+        elif was_held:  # the box gives way, so the marker moves over it only as far as it slips
+            contact = _contact_from(start + slip / 2, end, outline, polygons)
+        else:
+            contact = _first_contact(end, stride, outline, polygons)
         narrowest_m = min(narrowest_m, contact.gap_m)
         contact_from_box = contact.normal.conjugate()
-        advance = step * box_from_start * contact_from_box
+        advance = stride * contact_from_box
         if contact.gap_m >= 0 or advance.real <= 0:
             force = 0j
             continue
@@ -241,6 +251,25 @@ def _departure(
 def _anisotropy_in(anisotropy: complex, new_from_old: complex) -> complex:
     """An anisotropy in another frame. It repeats every half turn, so it turns twice as fast."""
     return anisotropy * new_from_old * new_from_old
+
+
+@inner_kernel
+def _first_contact(
+    end: complex, stride: complex, outline: _Outline, polygons: Polygons
+) -> _Contact:
+    """For a free marker's step to `end`. If that ends in the box, the contact is where it went in."""
+    contact = _nearest_contact(end, outline, polygons)
+    inward_m = (stride * contact.normal.conjugate()).real
+    if contact.gap_m >= 0 or inward_m <= 0:
+        return contact
+    return _contact_from(end - stride * min(1.0, -contact.gap_m / inward_m), end, outline, polygons)
+
+
+@inner_kernel
+def _contact_from(marker: complex, end: complex, outline: _Outline, polygons: Polygons) -> _Contact:
+    """The contact of a marker, with the gap that is left if it goes on to `end`."""
+    point, normal, gap_m = _nearest_contact(marker, outline, polygons)
+    return _Contact(point, normal, gap_m - ((end - marker) * normal.conjugate()).real)
 
 
 @inner_kernel

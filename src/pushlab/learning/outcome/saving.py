@@ -61,6 +61,7 @@ _VERSION_1_CONSTANTS = {
     "max_bulge": 1.4,
     "min_compliance": 0.1,
     "steps_per_gyration": 16,
+    "step_order": 1,
     "max_steps": 2000,
     "catch_up": 4,
     "steady_share": 0.4,

@@ -2,6 +2,8 @@
 
 import json
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,7 +15,6 @@ from pushlab.cli.main import main
 from pushlab.columns import END_POSE
 from pushlab.data import select_rows
 from pushlab.learning.outcome.constants import Constants
-from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.evaluation import coverage, evaluate_outcome, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.settings import load_settings
@@ -88,7 +89,7 @@ def test_a_stroke_that_cannot_be_is_refused(model, stroke, words):
 
 @given(st.floats(-30, 30), st.integers(0, 99))
 def test_however_wrong_the_correction_the_marker_ends_outside_the_box(model, gain, seed):
-    wrong = Correction(model.correction.anchors, gain * model.correction.weights)
+    wrong = replace(model.correction, weights=gain * model.correction.weights)
     pushes = made_pushes(50, seed)
     answer = OutcomeModel(**{**vars(model), "correction": wrong}).predict(pushes)
     tip = pushes["tip_x1"] - answer["x1"] + 1j * (pushes["tip_y1"] - answer["y1"])
