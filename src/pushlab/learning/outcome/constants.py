@@ -64,8 +64,8 @@ class Constants(NamedTuple):
     drift_per_metre: float = 0.015  # a typical drift, for each metre pushed
     leaning_drift: float = 6.0  # a box that rocks is this much less predictable
     rocking_m: float = 0.02  # rocking to its balance unsettles a box as much as sliding this far
-    saddle: float = 0.35  # the share of its load that a typical saddle moves at the gyration radius
-    skew: float = 0.5  # see effects.py
+    saddle: float = 0.35  # a typical one's share of a pad's load, at the radius of gyration
+    skew: float = 0.5  # a typical share of Sensitivity.skew
     tracker_m: float = 0.0003  # a typical error in measuring the box
     straight_rad: float = 0.02  # a smaller turn is to neither side
     # The correlation lengths of contexts.py. The first two are in half-diagonals of the box.
@@ -81,13 +81,13 @@ class Constants(NamedTuple):
     few_pushes_widening: float = 1.8
 
     # Beyond the training pushes: see support.py. Each fade alone makes a novelty of 0.4.
-    fade_place: float = 0.5  # in correlation lengths from the nearest place that was learnt
+    fade_place: float = 0.3  # in correlation lengths from the nearest place that was learnt
     fade_contact: float = 1.0  # and from the nearest contact
     fade_length: float = 0.3  # the log of a stroke's length over the longest learnt
     fade_speed: float = 0.7  # the log of its speed over the fastest, or under the slowest
     fade_size: float = 0.1  # the log of the box's size over the one learnt
     fade_radius_m: float = 0.01  # the marker's radius less the one learnt
-    novel_widening: float = 1.5  # what the intervals gain, as a share of themselves
+    novel_widening: float = 2.0  # what the intervals gain, as a share of themselves
     novel_error_per_metre: float = 0.1  # and for each metre pushed
     coasting_m_s2: float = 2.5  # how fast a table of low friction stops the box
 
@@ -97,5 +97,5 @@ OUTLINE_CONSTANTS = Constants(
     spreads=tuple({**SPREADS, "friction_center_x": 0.2, "friction_center_y": 0.2}.values()),
     steady_share=0.6,  # a rigid body on a few feet turns less truly than the planar prior
     contact_angle_rad=1.25,  # a place is special for its form, whichever way it is come at
-    few_pushes_widening=3.0,  # with the quartic, the prior follows its few pushes more closely
+    few_pushes_widening=2.4,  # with the quartic, the prior follows its few pushes more closely
 )

@@ -257,7 +257,7 @@ def _anisotropy_in(anisotropy: complex, new_from_old: complex) -> complex:
 def _first_contact(
     end: complex, stride: complex, outline: _Outline, polygons: Polygons
 ) -> _Contact:
-    """For a free marker's step to `end`. If that ends in the box, the contact is where it went in."""
+    """For a free marker's step. If its `end` is in the box, the contact is where it went in."""
     contact = _nearest_contact(end, outline, polygons)
     inward_m = (stride * contact.normal.conjugate()).real
     if contact.gap_m >= 0 or inward_m <= 0:

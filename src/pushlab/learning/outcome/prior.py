@@ -52,15 +52,17 @@ class Prior:
     @classmethod
     def fit(cls, strokes: Strokes, motions: np.ndarray, constants: Constants) -> Prior:
         """The most probable parameters, given (pushes, 3) measured motions."""
-        guess, weights = np.zeros(len(NAMES)), _usual_weights(len(NAMES))
+        guess, weights = np.zeros(len(NAMES)), np.full(len(NAMES), _PRIOR_WEIGHT)
         if len(strokes.polygons.edges):
             pads = strokes.pads / strokes.gyration_m[:, None]
             terms = quartic.terms_of(pads[0]) if len(pads) else np.zeros(quartic.TERMS)
             guess = np.append(calibration(strokes, motions), terms / constants.quartic_spread)
-            weights = _usual_weights(len(guess))
+            weights = np.full(len(guess), _PRIOR_WEIGHT)
             weights[_SURFACE] = _SURFACE_WEIGHT
         weights[ANISOTROPY] = _ANISOTROPY_WEIGHT
-        prior = before = cls(guess, constants, np.diag(weights))
+        precision = np.diag(weights)
+        precision[CENTER, CENTER] = _center_precision(strokes)
+        prior = before = cls(guess, constants, precision)
         for _ in range(_ITERATIONS):
             prior = prior.refined(strokes, motions, before)
         return prior
@@ -97,7 +99,9 @@ class Prior:
     @property
     def known_precision(self) -> np.ndarray:
         if self.precision is None:
-            return np.diag(_usual_weights(len(self.parameters)))
+            weights = np.full(len(self.parameters), _PRIOR_WEIGHT)
+            weights[CENTER] = _CENTER_WEIGHT
+            return np.diag(weights)
         return self.precision
 
     def simulate(self, strokes: Strokes) -> Sliding:
@@ -176,11 +180,15 @@ def tail_factor(squared_sigmas: np.ndarray) -> np.ndarray:
     return (TAIL_DEGREES + squared_sigmas) / (TAIL_DEGREES + 3)
 
 
-def _usual_weights(count: int) -> np.ndarray:
-    """The precision of each parameter before any push."""
-    weights = np.full(count, _PRIOR_WEIGHT)
-    weights[CENTER] = _CENTER_WEIGHT
-    return weights
+def _center_precision(strokes: Strokes) -> np.ndarray:
+    """Return (2, 2) for the centre of friction, before any push.
+
+    Pushes on one face cannot tell how far behind it the centre lies from the limit radius and the
+    marker's friction, so small errors would move it far. That way it is held as any parameter is.
+    """
+    side = strokes.first_touch().outward.sum() / max(len(strokes.path), 1)
+    depth = abs(side) * np.array([side.real, side.imag])  # of length 1 for one face, 0 all round
+    return _CENTER_WEIGHT * np.eye(2) + _PRIOR_WEIGHT * np.outer(depth, depth)
 
 
 def _first_trial(sliding: Sliding) -> Sliding:

@@ -12,7 +12,12 @@ from pushlab.learning.outcome import quartic
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.contexts import CONTEXT_WIDTH, CONTEXTS
 from pushlab.learning.outcome.correction import NO_MAPS, Correction
-from pushlab.learning.outcome.effects import COLUMNS, EFFECTS
+from pushlab.learning.outcome.effects import (
+    COLUMNS,
+    EFFECT_OF_LEARNABLE_COLUMN,
+    EFFECTS,
+    LEARNABLE_EFFECTS,
+)
 from pushlab.learning.outcome.maps import MAPS, NODES
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.parameters import NAMES
@@ -50,9 +55,8 @@ _VERSION_1_NAMES = {
     "bulge": "bulge",
 }
 
-# Version 1 had so many effects and columns, and then the tracker's. Those between it lacks.
-_VERSION_1_EFFECTS, _VERSION_1_COLUMNS = 14, 18
-_TRACKER_EFFECTS, _TRACKER_COLUMNS = 2, 3
+# Version 1 lacks the last of the learnable effects, which come before the tracker's.
+_VERSION_1_EFFECTS, _VERSION_1_COLUMNS = 16, 21
 
 # The constants that version 1 was fitted with and did not store. They never change.
 _VERSION_1_CONSTANTS = {
@@ -123,13 +127,13 @@ def to_data(model: OutcomeModel) -> dict[str, Any]:
 
 def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
     """It does not say what its pushes covered, so it answers everywhere as it always did."""
-    weights = _array(data["weights"], CONTEXTS, -1, _VERSION_1_COLUMNS + _TRACKER_COLUMNS)
-    variances = _array(data["variances"], _VERSION_1_EFFECTS + _TRACKER_EFFECTS)
+    weights = _array(data["weights"], CONTEXTS, -1, _VERSION_1_COLUMNS)
+    variances = _array(data["variances"], _VERSION_1_EFFECTS)
     return {
         **data,
         **NO_MAPS,
-        "weights": _widened(weights, _VERSION_1_COLUMNS, COLUMNS),
-        "variances": _widened(variances, _VERSION_1_EFFECTS, EFFECTS),
+        "weights": _widened(weights, COLUMNS, COLUMNS - len(EFFECT_OF_LEARNABLE_COLUMN)),
+        "variances": _widened(variances, EFFECTS, EFFECTS - LEARNABLE_EFFECTS),
         "shape": {"kind": "box", "size_m": data["box_size_m"]},
         "up": Z_UP,
         "quartic": [],
@@ -148,9 +152,9 @@ def from_version_1(data: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _widened(values: np.ndarray, kept: int, width: int) -> np.ndarray:
-    """Put zeros after the first `kept` of the last axis, until it is `width` long."""
-    return np.insert(values, [kept] * (width - values.shape[-1]), 0, axis=-1)
+def _widened(values: np.ndarray, width: int, last: int) -> np.ndarray:
+    """Put zeros before the `last` values of the final axis, until it is `width` long."""
+    return np.insert(values, [-last] * (width - values.shape[-1]), 0, axis=-1)
 
 
 def from_data(data: dict[str, Any]) -> OutcomeModel:

@@ -1,7 +1,6 @@
 """Away from its pushes a model falls back on the prior, says so, and stays possible."""
 
 import json
-
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +16,7 @@ from pushlab.data import select_rows
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.evaluation import coverage, evaluate_outcome, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
+from pushlab.learning.outcome.parameters import CENTER
 from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.tables import write_table
@@ -50,6 +50,7 @@ def test_short_real_strokes_on_one_face_predict_a_long_one(real_data):
     model = pushlab.train(pushlab.load_data(path, box=(0.09, 0.09, 0.013), marker_radius=0.00475))
     answer = model.predict(plan((0.3, 0), (0.35, 0), pose=(0.35, 0, 0)))
     assert answer["x1"][0] - 0.35 == pytest.approx(0.05, abs=0.002)
+    assert np.linalg.norm(model.prior.parameters[CENTER]) < 1  # the block is uniform
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from outcome_pushes import RADIUS_M, RIG, SIZE_M, plan, prior_with
+from outcome_pushes import RADIUS_M, RIG, SIZE_M, made_pushes, plan, prior_with
 
+from pushlab.learning.outcome.prior import Prior
 from pushlab.learning.outcome.strokes import between, planar, strokes_of
 
 X_M = -SIZE_M[0] / 2
@@ -163,3 +164,10 @@ def test_every_face_of_a_square_box_behaves_alike(quarters):
     motion, _ = slide(xy(start * turn), xy(end * turn), **square)
     assert abs(expected[2]) > 0.1
     assert motion == pytest.approx([*xy(planar(expected) * turn), expected[2]])
+
+
+def test_the_steps_are_short_enough_for_slanted_strokes():
+    strokes = strokes_of(made_pushes(200), RIG)
+    fine = Prior(UNIFORM.parameters, UNIFORM.constants._replace(steps_per_gyration=500.0))
+    misses = UNIFORM.simulate(strokes).motions - fine.simulate(strokes).motions
+    assert abs(planar(misses)).mean() < 5e-5
