@@ -7,7 +7,8 @@
 - **Real curved runs** are each left out in turn. A knock is told from the log alone. How a path is
   cut was chosen with these runs in view.
 - **Free play** is simulated, with poses from the BLORT stand-in. The marker never lifts.
-- **Beyond the training pushes**, a model learns from part of a set and predicts the rest.
+- **Beyond the training pushes**, a model learns from part of a set and predicts the rest. How
+  fast the intervals widen there was chosen with the real sets in view.
 - **The tall box** is simulated. Its inputs are all known before the touch, with poses from the
   stand-in, and the [result](prediction.md#what-it-predicts) is measured afterwards.
 - **Speed** is wall time on every core, with the kernels loaded. The simulated pushes are 80,

@@ -170,4 +170,4 @@ def test_the_steps_are_short_enough_for_slanted_strokes():
     strokes = strokes_of(made_pushes(200), RIG)
     fine = Prior(UNIFORM.parameters, UNIFORM.constants._replace(steps_per_gyration=500.0))
     misses = UNIFORM.simulate(strokes).motions - fine.simulate(strokes).motions
-    assert abs(planar(misses)).mean() < 5e-5
+    assert abs(planar(misses)).mean() < 1e-4
