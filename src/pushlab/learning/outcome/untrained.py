@@ -33,7 +33,9 @@ def untrained(shape: Shape, up: rigs.Vector, marker_radius_m: float) -> OutcomeM
     row = dict.fromkeys(PLAN_COLUMNS, 0.0)
     stroke = strokes_of(row, Rig(shape, marker_radius_m), up=up)
     is_box = not len(stroke.polygons.edges)
-    constants = Constants() if is_box else OUTLINE_CONSTANTS
+    # The pilot explores with this prior. With steps of the second order, the strokes that it picks
+    # place the centre of mass only half as well.
+    constants = (Constants() if is_box else OUTLINE_CONSTANTS)._replace(step_order=1.0)
     return OutcomeModel(
         shape=shape,
         up=up,
