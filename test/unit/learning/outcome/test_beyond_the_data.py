@@ -1,6 +1,7 @@
 """Away from its pushes a model falls back on the prior, says so, and stays possible."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,9 +14,9 @@ from pushlab.cli.main import main
 from pushlab.columns import END_POSE
 from pushlab.data import select_rows
 from pushlab.learning.outcome.constants import Constants
-from pushlab.learning.outcome.correction import Correction
 from pushlab.learning.outcome.evaluation import coverage, evaluate_outcome, mean_errors
 from pushlab.learning.outcome.model import OutcomeModel
+from pushlab.learning.outcome.parameters import CENTER
 from pushlab.settings import load_settings
 from pushlab.simulation.rig import SimulatedRig
 from pushlab.storage.tables import write_table
@@ -49,6 +50,7 @@ def test_short_real_strokes_on_one_face_predict_a_long_one(real_data):
     model = pushlab.train(pushlab.load_data(path, box=(0.09, 0.09, 0.013), marker_radius=0.00475))
     answer = model.predict(plan((0.3, 0), (0.35, 0), pose=(0.35, 0, 0)))
     assert answer["x1"][0] - 0.35 == pytest.approx(0.05, abs=0.002)
+    assert np.linalg.norm(model.prior.parameters[CENTER]) < 1  # the block is uniform
 
 
 @pytest.mark.parametrize(
@@ -88,7 +90,7 @@ def test_a_stroke_that_cannot_be_is_refused(model, stroke, words):
 
 @given(st.floats(-30, 30), st.integers(0, 99))
 def test_however_wrong_the_correction_the_marker_ends_outside_the_box(model, gain, seed):
-    wrong = Correction(model.correction.anchors, gain * model.correction.weights)
+    wrong = replace(model.correction, weights=gain * model.correction.weights)
     pushes = made_pushes(50, seed)
     answer = OutcomeModel(**{**vars(model), "correction": wrong}).predict(pushes)
     tip = pushes["tip_x1"] - answer["x1"] + 1j * (pushes["tip_y1"] - answer["y1"])
