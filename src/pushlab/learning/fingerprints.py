@@ -54,8 +54,8 @@ def among(tested: np.ndarray, learnt: np.ndarray) -> np.ndarray:
     return is_copy | _same_origin_and_time(tested, timed) | _same_time_and_place(tested, timed)
 
 
-def fingerprints(table: Table, columns: Sequence[str]) -> np.ndarray:
-    """A checksum for each row, of the named columns."""
+def _checksums(table: Table, columns: Sequence[str]) -> np.ndarray:
+    """One for each row, of the named columns."""
     values = _columns(table, columns).round(_DECIMALS) + 0.0  # adding zero turns -0 into 0
     return np.array([zlib.crc32(row.tobytes()) for row in values], np.int64)
 
@@ -69,7 +69,7 @@ def _columns(table: Table, names: Sequence[str]) -> np.ndarray:
 def _packed(
     table: Table, columns: Sequence[str], span_s: np.ndarray, ends_m: np.ndarray
 ) -> np.ndarray:
-    parts = fingerprints(table, columns), _columns(table, ("origin",)), 1e3 * span_s, 1e3 * ends_m
+    parts = _checksums(table, columns), _columns(table, ("origin",)), 1e3 * span_s, 1e3 * ends_m
     return np.column_stack(parts).round().clip(-(2**53), 2**53).astype(np.int64)
 
 

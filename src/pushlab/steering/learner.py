@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pushlab import rigs
-from pushlab.columns import END_POSE, PLAN_COLUMNS, PUSH_COLUMNS
+from pushlab.columns import PUSH_COLUMNS
 from pushlab.data import PushPath, Table
-from pushlab.learning.fingerprints import fingerprints
+from pushlab.learning import fingerprints
 from pushlab.learning.outcome import fitting
 from pushlab.learning.outcome.effects import EFFECT_OF_COLUMN
 from pushlab.learning.outcome.model import OutcomeModel
@@ -121,12 +121,11 @@ class Learner:
             if body.is_round and abs(pushes["yaw1"] - pushes["yaw0"]).max() < _UNSEEN_TURN_RAD:
                 pushes["yaw1"] = np.full(len(self._paths), np.nan)
             return OutcomeModel.fit(pushes, self.given.rig)
-        learnt = fingerprints(pushes, PLAN_COLUMNS + END_POSE)
         return replace(
             self.given,
             prior=self.prior,
             pushes=known + len(self._paths),
-            fingerprints=np.append(self.given.fingerprints, learnt),
+            fingerprints=np.vstack([self.given.fingerprints, fingerprints.of_pushes(pushes)]),
         )
 
     def _open_pushes(self, body: Body) -> _Measured:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Tuple
 import numpy as np
 
 from pushlab import rigs
-from pushlab.columns import END_POSE, PLAN_COLUMNS
+from pushlab.columns import END_POSE
+from pushlab.counts import counted
 from pushlab.data import Rig, Table, join_tables, row_count, select_rows
 from pushlab.errors import PushlabError
 from pushlab.geometry import wrap_angle
-from pushlab.learning.fingerprints import VERSION_1_NOTE, fingerprints
+from pushlab.learning import fingerprints
 from pushlab.learning.groups import MIN_GROUPS, push_groups
 from pushlab.learning.outcome import results
 from pushlab.learning.outcome.fitting import BLIND, MIN_PUSHES, finished, fit_rigged
@@ -141,7 +142,8 @@ class SavedOutcomeScore(OutcomeScore):
     def __repr__(self) -> str:
         return (
             f"<SavedOutcomeScore: {'holds' if self.holds else 'does not hold'} on "
-            f"{row_count(self.tested):,} pushes, of which it learnt from {self.seen:,}: "
+            f"{counted(row_count(self.tested), 'push', spec=',')}, "
+            f"of which it learnt from {self.seen:,}: "
             f"{self._error_words()}{', with notes' * bool(self.notes)}>"
         )
 
@@ -203,7 +205,8 @@ def score_saved(
 ) -> SavedOutcomeScore:
     """The model's own shape and marker serve pushes for which `rig` has none."""
     pushes, notes = finished(pushes)
-    pushes, more = stretches(pushes)
+    seen = fingerprints.among(fingerprints.of_pushes(pushes), model.fingerprints)
+    pushes, more = stretches({**pushes, "seen": seen})
     if not results.standing(pushes).any():
         raise PushlabError("every box toppled, and errors are of those that stand; add such pushes")
     radius_m = model.marker_radius_m if rig.marker_radius_m is None else rig.marker_radius_m
@@ -217,9 +220,10 @@ def score_saved(
     elif not model.sees_turns:
         notes.append(Note("the model saw no turns, so only the position is scored"))
     if model.support is None:
-        notes.append(VERSION_1_NOTE)
-    seen = np.isin(fingerprints(pushes, PLAN_COLUMNS + END_POSE), model.fingerprints)
-    return SavedOutcomeScore(**vars(_score([model], [pushes])), seen=int(seen.sum()), notes=notes)
+        notes.append(fingerprints.VERSION_1_NOTE)
+    return SavedOutcomeScore(
+        **vars(_score([model], [pushes])), seen=int(pushes["seen"].sum()), notes=notes
+    )
 
 
 def mean_errors(predicted: Table, pushes: Table) -> Errors:

@@ -8,9 +8,10 @@ import numpy as np
 
 from pushlab import rigs
 from pushlab.columns import BENT, END_POSE, PLAN_COLUMNS
+from pushlab.counts import counted
 from pushlab.data import Rig, Table, row_count, select_rows
 from pushlab.errors import PushlabError
-from pushlab.learning.fingerprints import fingerprints
+from pushlab.learning import fingerprints
 from pushlab.learning.groups import repeats
 from pushlab.learning.outcome import clearance, results
 from pushlab.learning.outcome.constants import OUTLINE_CONSTANTS, Constants
@@ -42,7 +43,12 @@ def fit(pushes: Table, rig: Rig, seed: int, pool: bool) -> OutcomeModel:
     cut, more = stretches(whole)
     _need_standing(int(results.standing(cut).sum()))
     model = fit_rigged(with_rigs(cut, rig, pool), seed)
-    return replace(model, pushes=row_count(whole), notes=(*notes, *more, *model.notes))
+    return replace(
+        model,
+        pushes=row_count(whole),
+        fingerprints=fingerprints.of_pushes(whole),
+        notes=(*notes, *more, *model.notes),
+    )
 
 
 def fit_rigged(rigged: Rigged, seed: int) -> OutcomeModel:
@@ -57,7 +63,8 @@ def fit_rigged(rigged: Rigged, seed: int) -> OutcomeModel:
     wild = disturbed(misses * yaw_as_length(strokes, model.prior.constants), is_stretch)
     if not wild.any() or (upright & ~wild).sum() < MIN_PUSHES:
         return model
-    note = Note(f"{wild.sum()} stretches were not learnt, as the marker cannot explain them")
+    were = counted(wild.sum(), "stretch was", "stretches were")
+    note = Note(f"{were} not learnt, as the marker cannot explain what happened")
     rest = rigged._replace(pushes=select_rows(pushes, ~wild), notes=[*rigged.notes, note])
     return _fit(rest, seed)
 
@@ -79,7 +86,8 @@ def _fit(rigged: Rigged, seed: int) -> OutcomeModel:
     overlap_m = clearance.usual_overlap_m(strokes.take(~fell), motions[~fell])
     possible = ~clearance.starts_inside(strokes, max(overlap_m - rig.marker_radius_m, 0))
     if not possible.all():
-        notes.append(Note(f"{np.sum(~possible)} strokes start inside the box, and were not learnt"))
+        words = "stroke starts inside the box, and was", "strokes start inside the box, and were"
+        notes.append(Note(f"{counted(np.sum(~possible), *words)} not learnt"))
     strokes, motions, repeated = strokes.take(possible), motions[possible], repeated[possible]
 
     constants = OUTLINE_CONSTANTS if len(strokes.polygons.edges) else Constants()
@@ -116,7 +124,7 @@ def _fit(rigged: Rigged, seed: int) -> OutcomeModel:
         uncertainty=uncertainty,
         support=Support.fit(correction.anchors, strokes, linearized, constants),
         noise_floor=floor_m / scale[:, 1:].mean(axis=0),
-        fingerprints=fingerprints(pushes, PLAN_COLUMNS + END_POSE),
+        fingerprints=fingerprints.from_data([]),  # `fit` takes them, of whole pushes
         notes=tuple(notes),
     )
 
@@ -137,7 +145,9 @@ def finished(pushes: Table) -> tuple[Table, list[Note]]:
         if bent.all():
             raise PushlabError(f"every push is bent, and {fix}")
         pushes = select_rows(pushes, ~bent)
-        notes.append(Note(f"{bent.sum()} bent pushes are left out: {fix}"))
+        notes.append(
+            Note(f"{counted(bent.sum(), 'bent push is', 'bent pushes are')} left out: {fix}")
+        )
     return pushes, notes
 
 
@@ -149,7 +159,8 @@ def _with_seen_turns(pushes: Table) -> tuple[Table, list[Note]]:
     if not blind.any():
         return pushes, []
     if blind.mean() <= 0.5:
-        note = Note(f"{blind.sum()} pushes are left out, as their turn could not be seen")
+        words = "push is left out, as its", "pushes are left out, as their"
+        note = Note(f"{counted(blind.sum(), *words)} turn could not be seen")
         return select_rows(pushes, ~blind), [note]
     note = Note("the object's turn could not be seen, so only its position is learnt and scored")
     pushes = select_rows(pushes, blind)

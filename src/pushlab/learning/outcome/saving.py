@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pushlab import sizes
+from pushlab.learning import fingerprints
 from pushlab.learning.outcome import quartic
 from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.contexts import CONTEXT_WIDTH, CONTEXTS
@@ -187,7 +188,7 @@ def from_data(data: dict[str, Any]) -> OutcomeModel:
         uncertainty=Uncertainty(_array(data["variances"], EFFECTS), _array(data["sigmas"], 2)),
         support=_support(data["support"]) if data["support"] else None,
         noise_floor=_array(data["noise_floor"], 2),
-        fingerprints=np.array(data["fingerprints"], np.int64),
+        fingerprints=fingerprints.from_data(data["fingerprints"]),
     )
 
 

@@ -11,6 +11,7 @@ from typing import Iterator
 import numpy as np
 
 from pushlab.columns import END_POSE, START_POSE
+from pushlab.counts import counted
 from pushlab.data import PushPath, Table, row_count, select_rows
 from pushlab.geometry import wrap_angle
 from pushlab.motion.series import lengths, runs
@@ -94,12 +95,13 @@ def _legs_m(path: PushPath) -> np.ndarray:
 
 
 def _notes(paths: list[PushPath], count: int) -> list[Note]:
-    notes = [Note(f"{len(paths)} bent pushes are followed along their paths, as {count} stretches")]
+    words = "bent push is followed along its path", "bent pushes are followed along their paths"
+    notes = [Note(f"{counted(len(paths), *words)}, as {counted(count, 'stretch')}")]
     if spoilt := sum(len(runs(~path.sound)) for path in paths):
         notes.append(
             Note(
-                f"{spoilt} parts of them are left out, in which something else moved the object "
-                "or the marker was hidden"
+                f"{counted(spoilt, 'part is', 'parts are')} left out, in which something else "
+                "moved the object or the marker was hidden"
             )
         )
     return notes

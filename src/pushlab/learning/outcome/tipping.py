@@ -17,7 +17,7 @@ from pushlab.learning.outcome.constants import Constants
 from pushlab.learning.outcome.prior import yaw_as_length
 from pushlab.learning.outcome.rigid_body import Leaning, Material
 from pushlab.learning.outcome.strokes import Strokes
-from pushlab.learning.threads import core_count
+from pushlab.process import core_count
 
 # Before any data the material is log-normal. The search is in sigmas: log(value / guess) / spread.
 _GUESS = Material(

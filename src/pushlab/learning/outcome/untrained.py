@@ -7,6 +7,7 @@ import numpy as np
 from pushlab import rigs
 from pushlab.columns import PLAN_COLUMNS
 from pushlab.data import Rig
+from pushlab.learning import fingerprints
 from pushlab.learning.outcome import quartic
 from pushlab.learning.outcome.constants import OUTLINE_CONSTANTS, Constants
 from pushlab.learning.outcome.contexts import CONTEXT_WIDTH, CONTEXTS
@@ -55,5 +56,5 @@ def untrained(shape: Shape, up: rigs.Vector, marker_radius_m: float) -> OutcomeM
         uncertainty=Uncertainty(np.ones(EFFECTS), np.full(2, _SIGMAS)),
         support=None,
         noise_floor=np.zeros(2),
-        fingerprints=np.empty(0, np.int64),
+        fingerprints=fingerprints.from_data([]),
     )
