@@ -36,7 +36,6 @@ STALE_SHARE = 0.02  # with more of it seen through, it holds something that has 
 CLEAR_M, CLEAR_STDS = 0.002, 2.5  # a ray is taken for clear until their sum before its reading
 EARLIER_WEIGHT = 2.0  # of an earlier scan, whose guessed sides must yield to a few views
 REOPENED_WEIGHT = 0.3  # still read, but a wall that was guessed bare yields to a handle's roots
-VESSEL_WEIGHT = 0.15  # of a wall that is known from its other sides
 APART_M = 0.02  # readings further apart than this are not of one surface
 MAX_STRAY_SHARE = 0.05  # of a thing's readings; its outline is ragged
 RIM_PX = 6  # a thing's pixels are widened by this, for what cutting out sticks took away
@@ -110,10 +109,10 @@ class Scan:
             return None
         return self._fuse(view, pose, own, field)
 
-    def weights(self, field: Field, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
-        hits = self._voxels[fusion.HITS]
-        weights = trust.weights(*field[:2], self._grid, hits, pose, points)
-        return np.maximum(weights, np.float32(VESSEL_WEIGHT)) if self._is_vessel else weights
+    def weights(
+        self, field: Field, pose: np.ndarray, points: np.ndarray, least: float = trust.LOW_WEIGHT
+    ) -> np.ndarray:
+        return trust.weights(*field[:2], self._grid, self._voxels[fusion.HITS], pose, points, least)
 
     def reopen(self) -> None:
         """Forget which space was seen empty, and fuse the next views as if they were the first."""
@@ -156,7 +155,8 @@ class Scan:
     def _as_vessel(
         self, view: View, surfels: np.ndarray, field: Field, part: tuple[Index, Index]
     ) -> Field | None:
-        up, lens, weigh = view.table.plane[:3], view.arrays.intrinsics, partial(self.weights, field)
+        up, lens = view.table.plane[:3], view.arrays.intrinsics
+        weigh = partial(self.weights, field, least=0.0)  # the guessed backs would shift its axis
         others = other_views(field, self._pose, up, surfels, weigh)
         for pose, wall in others:
             fusion.fuse(self._voxels, self._grid, *part, pose, wall, lens, 0.0, FIRST_VIEWS)

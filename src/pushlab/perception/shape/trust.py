@@ -17,7 +17,7 @@ from pushlab.perception.shape.readings import grid_from_camera
 
 THIN_VOXELS = 6  # a little over the bands of two sides
 HALF_HITS = 4.0  # a voxel with so many counts half; a view from straight on gives about a half
-UNREAD_WEIGHT, EDGE_WEIGHT = 0.01, 0.15  # enough to hold what nothing else sees
+LOW_WEIGHT = 0.15  # with less, a pusher beside the few readings that count would draw the pose
 BEND_VOXELS, SHARP_VOXELS = 2, 1.5  # the Laplacian's reach, and its size at an edge
 
 _f32 = np.float32
@@ -31,6 +31,7 @@ def weights(
     hits: np.ndarray,
     pose: np.ndarray,
     points: np.ndarray,
+    least: float,
 ) -> np.ndarray:
     """(n,), for readings inside the field. Its grid is a part of that of the `hits`."""
     places = places_of(grid_from_camera(grid, pose), points)
@@ -40,8 +41,8 @@ def weights(
     counts, is_edge = nearest_values(hits, on_surface), _edges(distances_m, grid[3], places)
     trusted = np.empty(len(points), _f32)
     for n in range(len(points)):
-        by_hits = max(counts[n] ** 2 / (counts[n] ** 2 + _f32(HALF_HITS**2)), _f32(UNREAD_WEIGHT))
-        trusted[n] = by_hits if is_thin[n] else _f32(EDGE_WEIGHT if is_edge[n] else 1)
+        by_hits = max(counts[n] ** 2 / (counts[n] ** 2 + _f32(HALF_HITS**2)), _f32(least))
+        trusted[n] = by_hits if is_thin[n] else _f32(LOW_WEIGHT if is_edge[n] else 1)
     return trusted
 
 
