@@ -15,7 +15,7 @@ import numpy as np
 from pushlab.perception.shape import depth_fit
 from pushlab.perception.shape.blindness import MAX_HANDLE_SHARE, all_turned, is_round, spin_step
 from pushlab.perception.shape.field import Field
-from pushlab.perception.shape.guesses import guesses, some
+from pushlab.perception.shape.guesses import guesses, known_ups, some
 from pushlab.perception.shape.model import Model
 from pushlab.perception.shape.paint import colors_at
 from pushlab.perception.shape.spin import spin_by_color, spin_by_handle
@@ -60,7 +60,7 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
         return None
     few, points = some(thing.points, FEW_READINGS), some(thing.points, MORE_READINGS)
     poses, shares = depth_fit.coarse_fits(field, poses, few, FIRST_GATES_M)
-    finalists = _distinct(poses[np.argsort(-shares)])
+    finalists = _distinct(poses[np.argsort(-shares - _bonuses(view, model, poses, last))])
     poses, _ = depth_fit.coarse_fits(field, finalists, points, LAST_GATES_M)
     matches = [judge(view, model, pose, points) for pose in poses]
     if not model.scan:  # a scan's guessed sides would draw it off
@@ -70,9 +70,9 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
         poses, _ = depth_fit.coarse_fits(field, leaders, points, SETTLING_GATES_M)
         matches += [judge(view, model, pose, points) for pose in poses]
     reference = thing.camera_from_thing if last is None else last
-    pose = _likeliest(
-        matches, reference, view.table.plane[:3] if model.scan and last is not None else None
-    )
+    poses = np.array([each.pose for each in matches])
+    scores = np.array([each.score for each in matches]) + _bonuses(view, model, poses, last)
+    pose = _nearest(poses[scores > scores.max() - TIE], reference)
     pose, lost_spin = _spun(view, model, pose, reference, points)
     match = judge(view, model, pose, points, thing.is_covered(view))._replace(lost_spin=lost_spin)
     return match if match.is_good and (match.is_convincing or last is not None) else None
@@ -115,13 +115,12 @@ def _spun(
     return _nearest(spun[through < through.min() + TIE / 2], reference), step
 
 
-def _likeliest(matches: list[Match], reference: np.ndarray, up: np.ndarray | None) -> np.ndarray:
-    """Of the best, the nearest to `reference`. Given an `up`, the side that was up stays so."""
-    poses = np.array([each.pose for each in matches])
-    scores = np.array([each.score for each in matches])
-    if up is not None:
-        scores += SAME_SIDE_BONUS * (up @ poses[:, :3, :3] @ (up @ reference[:3, :3]) > SAME_SIDE)
-    return _nearest(poses[scores > np.max(scores) - TIE], reference)
+def _bonuses(view: View, model: Model, poses: np.ndarray, last: np.ndarray | None) -> np.ndarray:
+    """For the poses in which a scan stands as it first did, or as it last did."""
+    if not model.scan:
+        return np.zeros(len(poses))
+    ups = view.table.plane[:3] @ poses[:, :3, :3]
+    return SAME_SIDE_BONUS * (ups @ known_ups(view.table.plane, model, last).T > SAME_SIDE).any(1)
 
 
 def _nearest(poses: np.ndarray, reference: np.ndarray) -> np.ndarray:

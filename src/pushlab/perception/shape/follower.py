@@ -27,7 +27,7 @@ from pushlab.perception.shape.resting import on_table
 from pushlab.perception.shape.view import View
 
 EARLY_MATCH = 0.4  # texture has no reach, so unless the guess matches this well, depth goes first
-PIXELS = 3500  # looked at round the object; more are more exact, and slower
+PIXELS = 3000  # looked at round the object; more are more exact, and slower
 MAX_ITERATIONS, CONVERGED_M = 12, 0.00025
 SURPRISE_M, SETTLED_M = 0.002, 0.0001  # a fit that has come so far slides slowly, and must go on
 KEY_CONVERGED_M = 0.00002  # a turn that only print sees keeps each key's lag for good

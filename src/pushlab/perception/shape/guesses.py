@@ -26,8 +26,7 @@ def some(points: np.ndarray, count: int) -> np.ndarray:
 def guesses(plane: np.ndarray, model: Model, thing: Thing, last: np.ndarray | None) -> np.ndarray:
     """(n, 4, 4) poses on the table, each with the middle of what it shows on the thing's."""
     samples, surface = model.field.samples, some(model.field.surface, SURFACE_POINTS)
-    known = [*model.faces[:, :3], *([] if last is None else [plane[:3] @ last[:3, :3]])]
-    ups = _ups(surface, np.reshape(known, (-1, 3)), thing.size_m[2])
+    ups = _ups(surface, known_ups(plane, model, last), thing.size_m[2])
     uprights = table_from_source(np.column_stack([ups, np.zeros(len(ups))]))[:, :3, :3]
     angles_rad = 2 * np.pi * np.arange(HEADINGS) / HEADINGS
     headings = all_turned(thing.camera_from_thing, _ABOUT_Z, angles_rad)
@@ -44,6 +43,12 @@ def guesses(plane: np.ndarray, model: Model, thing: Thing, last: np.ndarray | No
     poses = np.tile(np.eye(4), (*origins.shape[:2], 1, 1))
     poses[..., :3, :3], poses[..., :3, 3] = rotations, origins + rises_m[..., None] * plane[:3]
     return poses.reshape(-1, 4, 4)
+
+
+def known_ups(plane: np.ndarray, model: Model, last: np.ndarray | None) -> np.ndarray:
+    """(n, 3), in the body's frame: of the faces that it rests on, and of its last pose."""
+    lasts = [] if last is None else [plane[:3] @ last[:3, :3]]
+    return np.reshape([*model.faces[:, :3], *lasts], (-1, 3))
 
 
 def _ups(surface: np.ndarray, known: np.ndarray, height_m: float) -> np.ndarray:

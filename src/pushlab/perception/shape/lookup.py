@@ -30,7 +30,7 @@ def places_of(to_grid: np.ndarray, points: np.ndarray) -> np.ndarray:
 @kernel
 def nearest_values(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """(n,): each from the nearest voxel of a grid."""
-    indices, flat = _indices(values.shape, places, 0.5, 1), values.reshape(-1)
+    indices, flat = _indices(values.shape, places, 0.5, (0, 0)), values.reshape(-1)
     found = np.empty(len(indices), values.dtype)
     for n in range(len(indices)):
         found[n] = flat[indices[n]]
@@ -65,9 +65,21 @@ def normals_and_distances(
 
 
 @kernel
+def laplacians(values: np.ndarray, places: np.ndarray, reach: int) -> np.ndarray:
+    """(n,): the six values `reach` voxels from the nearest one, less six times that one."""
+    indices, flat = _indices(values.shape, places, 0.5, (reach, reach)), values.reshape(-1)
+    sums, (_, ny, nz) = np.zeros(len(indices), _f32), values.shape
+    if min(values.shape) > 2 * reach:
+        for n, index in enumerate(indices):
+            for offset in (_u32(reach), _u32(reach * nz), _u32(reach * ny * nz)):
+                sums[n] += flat[index - offset] + flat[index + offset] - _f32(2) * flat[index]
+    return sums
+
+
+@kernel
 def _corners(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """(8, n): the values round each place, with z changing fastest."""
-    indices, flat = _indices(values.shape, places, 0.0, 2), values.reshape(-1)
+    indices, flat = _indices(values.shape, places, 0.0, (0, 1)), values.reshape(-1)
     along_y, along_x = _u32(values.shape[2]), _u32(values.shape[1] * values.shape[2])
     corners = np.empty((8, len(indices)), _f32)
     for n in range(len(indices)):
@@ -78,12 +90,15 @@ def _corners(values: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _indices(counts: tuple[int, ...], places: np.ndarray, shift: float, span: int) -> np.ndarray:
-    """Flat, of the voxels under the shifted places. `span` voxels from each are in the grid."""
+def _indices(
+    counts: tuple[int, ...], places: np.ndarray, shift: float, room: tuple[int, int]
+) -> np.ndarray:
+    """Flat, of the voxels under the shifted places. Each has `room` before and after it."""
     indices = np.zeros(places.shape[1], _u32)
     for axis in range(3):
-        count, last, place = _u32(counts[axis]), _f32(counts[axis] - span), places[axis]
+        count, place = _u32(counts[axis]), places[axis]
+        first, last = _f32(room[0]), _f32(counts[axis] - 1 - room[1])
         for n in range(len(indices)):
-            inside = min(last, max(_f32(0), place[n] + _f32(shift)))
+            inside = min(last, max(first, place[n] + _f32(shift)))
             indices[n] = _u32(indices[n] * count) + _u32(np.int32(inside))
     return indices

@@ -86,7 +86,6 @@ class Model:
                 scan, field = Scan.begin(view, thing, pose)
                 if field:
                     self.scan, self.field = scan, field
-                    self.forget_colors()
             elif not thing.is_covered(view):
                 self.scan.covered_readings = 0
             return

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pushlab.perception.box.steps import moved
 from pushlab.perception.shape import blindness, depth_fit, texture
 from pushlab.perception.shape.blindness import turned
 from pushlab.perception.shape.field import Field
@@ -33,10 +34,12 @@ UNSEEN_TRAVEL_M = 0.003  # a push so short turns it too little to matter
 MIN_JUMP_RAD = 0.15  # following mends a smaller error
 PATIENCE = 45  # frames in which depth sees the turn; for fewer, a rod may pass for the handle
 MIN_PRINTED_FRAMES = 12  # in which the turn is seen; for fewer, a rod's edge may pass for print
+ALIGNING_STEPS = 3
 PERIOD, LOST_PERIOD = 15, 5  # frames between searches
 
 _ANGLES_RAD = 2 * np.pi * np.arange(SPINS) / SPINS
-_FINE_ANGLES_RAD = np.radians(sorted(range(-12, 13), key=abs))  # a tie goes to the least
+_FINE_ANGLES_RAD = np.radians(sorted(range(-12, 13, 2), key=abs))  # a tie goes to the least
+_DAMPING = np.eye(6, 7) / np.repeat([0.0005, 0.002], 3)[:, None] ** 2  # metres and radians a step
 
 
 class SpinWatch:
@@ -137,7 +140,22 @@ def spin_by_color(
     # The paint is coarse, and can leave the turn further off than following reaches.
     edges = nearest(model.album, spun[best]).points
     spun = blindness.all_turned(spun[best], step, _FINE_ANGLES_RAD)
-    return max(spun, key=lambda each: texture.equations(view, edges, each)[1])
+    return max((_aligned(view, edges, each, step) for each in spun), key=lambda pair: pair[1])[0]
+
+
+def _aligned(
+    view: View, edges: np.ndarray, pose: np.ndarray, step: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The nearest pose at which a snapshot's edges fit, and their match.
+
+    It may shift a little too: with a scan's guessed side a pixel off, the true turn fits no better.
+    """
+    damping = blindness.without(_DAMPING, step[None]) + _DAMPING / 1e4
+    equations, match = texture.equations(view, edges, pose)
+    for _ in range(ALIGNING_STEPS):
+        pose = moved(pose, depth_fit.solved(equations + damping), 1.0)
+        equations, match = texture.equations(view, edges, pose)
+    return pose, match
 
 
 def _look_for_new_handle(view: View, model: Model, pose: np.ndarray, step: np.ndarray) -> None:

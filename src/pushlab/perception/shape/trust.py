@@ -3,7 +3,8 @@
 The back of a thin part, such as a mug's wall or handle, is at first only where the fusing's band
 ends. Its readings would draw the pose to that guess and be fused there, so the error would stay.
 So a thin part counts by the readings that have fallen on it, and what was seen first holds the
-frame. A thick part counts in full, but for its edges.
+frame. A thick part counts in full, but for its edges: a camera smears those outwards and a scan
+rounds them, which would draw a block sideways when its ends are seen edge on.
 """
 
 from __future__ import annotations
@@ -12,7 +13,12 @@ import numpy as np
 
 from pushlab.jit import kernel
 from pushlab.perception.shape.field import Grid
-from pushlab.perception.shape.lookup import nearest_values, normals_and_distances, places_of
+from pushlab.perception.shape.lookup import (
+    laplacians,
+    nearest_values,
+    normals_and_distances,
+    places_of,
+)
 from pushlab.perception.shape.readings import grid_from_camera
 
 THIN_VOXELS = 6  # a little over the bands of two sides
@@ -38,7 +44,8 @@ def weights(
     on_surface, is_thin = _surface_at(distances_m, grid[3], places)
     for k in range(3):
         on_surface[k] += _f32((grid[k] - hits_grid[k]) / grid[3])
-    counts, is_edge = nearest_values(hits, on_surface), _edges(distances_m, grid[3], places)
+    counts, bends_m = nearest_values(hits, on_surface), laplacians(distances_m, places, BEND_VOXELS)
+    is_edge = np.abs(bends_m) >= _f32(SHARP_VOXELS * grid[3])
     trusted = np.empty(len(points), _f32)
     for n in range(len(points)):
         by_hits = max(counts[n] ** 2 / (counts[n] ** 2 + _f32(HALF_HITS**2)), _f32(least))
@@ -64,18 +71,3 @@ def _surface_at(
             on_surface[k, n] = places[k, n] - found[3, n] / _f32(voxel_m) * found[k, n]
             past[k, n] = on_surface[k, n] - _f32(THIN_VOXELS) * found[k, n]
     return on_surface, nearest_values(distances_m, past) > 0
-
-
-@kernel
-def _edges(distances_m: np.ndarray, voxel_m: float, places: np.ndarray) -> np.ndarray:
-    """Which places are on one. A camera smears an edge outwards, and a scan rounds it.
-
-    That would draw a block sideways when its ends are seen edge on.
-    """
-    laplacians_m, beside = _f32(-6) * nearest_values(distances_m, places), places.copy()
-    for axis in range(3):
-        for move in (-BEND_VOXELS, 2 * BEND_VOXELS):
-            beside[axis] += _f32(move)
-            laplacians_m += nearest_values(distances_m, beside)
-        beside[axis] -= _f32(BEND_VOXELS)
-    return np.abs(laplacians_m) >= _f32(SHARP_VOXELS * voxel_m)

@@ -16,8 +16,8 @@ from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.surfels import CLEAR_TO, Z
 
 MIN_THIN_SHARE = 0.5  # of the readings; a solid thing is closed better from its top
-FEW_APART = 4  # one reading in so many is enough to find the axis
-ROOT_M, MIN_ROOT_READINGS = 0.012, 3
+FEW_APART = 4  # one reading in so many is enough to find the axis and the handle
+ROOT_M, MIN_ROOT_READINGS = 0.012, 2
 
 _ANGLES_RAD = np.array([0.5, 1.0, 1.5]) * np.pi
 
@@ -25,7 +25,7 @@ _ANGLES_RAD = np.array([0.5, 1.0, 1.5]) * np.pi
 def other_views(
     field: Field, pose: np.ndarray, up: np.ndarray, surfels: np.ndarray, weigh: Weigh
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The poses and surfels of views from its other sides. None, unless it is such a vessel."""
+    """The poses and surfels of views from its other sides, if it is such a vessel."""
     pixels = np.argwhere(surfels[..., Z] > 0)
     points = np.ascontiguousarray(surfels[tuple(pixels.T)][:, :3])
     few = points[::FEW_APART].copy()
@@ -37,7 +37,7 @@ def other_views(
     trials = blindness.all_turned(pose, step, np.array([-TRIAL_RAD, TRIAL_RAD]))
     away_m = [depth_fit.rows_at(*field[:3], each, points, False)[6] for each in trials]
     is_handle = np.max(away_m, axis=0) > OFF_SURFACE_M
-    handle = transform_points(inverted(pose), points[is_handle])
+    handle = transform_points(inverted(pose), points[is_handle][::FEW_APART])
     views = []
     for turned in blindness.all_turned(pose, step, _ANGLES_RAD):
         wall = surfels.copy()
@@ -50,6 +50,6 @@ def other_views(
 
 
 def _is_near(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Whether each point has several of the others within ROOT_M. One or two are strays."""
+    """Whether each point has several of the others within ROOT_M. One alone is a stray."""
     squares = (points**2).sum(1)[:, None] + (others**2).sum(1) - 2 * points @ others.T
     return (squares < ROOT_M**2).sum(1) >= MIN_ROOT_READINGS

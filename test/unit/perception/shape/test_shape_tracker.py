@@ -161,6 +161,15 @@ def test_a_mug_that_is_put_down_anew_has_its_true_turn_or_a_blind_axis(stage, wa
         assert not shows_handle or (found < (3, 5)).all()
 
 
+def test_a_scanned_mug_that_was_laid_down_is_not_found_on_its_head(stage):
+    watching, mug = scanner(stage), varied_shape(15, "mug")
+    for roll in [0] * 6 + list(range(0, 91, 6)):
+        watching.show(stage.put(mug, yaw=-20, roll=roll))
+    for _ in range(3):
+        found = watching.miss(stage.put(mug, 0.12, yaw=200))
+    assert (found < (4, 6)).all()
+
+
 def test_a_rod_is_not_taken_for_a_hidden_handle(stage):
     mug = varied_shape(3, "mug")
     watching = Watch(stage, stage.tracker(mug), False)
