@@ -2,7 +2,7 @@
 
 The object:  model holds its field, a grid of signed distances, and its paint. mesh_field makes
              the field from a given shape, and lookup reads it.
-Scanning:    scan runs ownership -> surfels -> fusion -> closing, and vessel for a mug or a bowl.
+Scanning:    scan runs ownership -> surfels -> fusion -> closing, and vessel for a mug or a cup.
              surface_nets makes the mesh.
 Finding:     search runs parting -> things -> guesses -> finder.
              neck tells when a pusher touches a thing.

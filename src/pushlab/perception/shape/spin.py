@@ -34,7 +34,7 @@ UNSEEN_TRAVEL_M = 0.003  # a push so short turns it too little to matter
 MIN_JUMP_RAD = 0.15  # following mends a smaller error
 PATIENCE = 45  # frames in which depth sees the turn; for fewer, a rod may pass for the handle
 MIN_PRINTED_FRAMES = 12  # in which the turn is seen; for fewer, a rod's edge may pass for print
-ALIGNING_STEPS = 3
+ALIGNING_STEPS, FREE_SHARE = 3, 1e-4  # that share of the damping is left on the spin itself
 PERIOD, LOST_PERIOD = 15, 5  # frames between searches
 
 _ANGLES_RAD = 2 * np.pi * np.arange(SPINS) / SPINS
@@ -150,7 +150,7 @@ def _aligned(
 
     It may shift a little too: with a scan's guessed side a pixel off, the true turn fits no better.
     """
-    damping = blindness.without(_DAMPING, step[None]) + _DAMPING / 1e4
+    damping = blindness.without(_DAMPING, step[None]) + FREE_SHARE * _DAMPING
     equations, match = texture.equations(view, edges, pose)
     for _ in range(ALIGNING_STEPS):
         pose = moved(pose, depth_fit.solved(equations + damping), 1.0)

@@ -54,9 +54,11 @@ def weights(
 
 
 @kernel
-def thin_share(grid: Grid, distances_m: np.ndarray, pose: np.ndarray, points: np.ndarray) -> float:
-    places = places_of(grid_from_camera(grid, pose), points)
-    return float(_surface_at(distances_m, grid[3], places)[1].sum() / max(len(points), 1))
+def are_thin(
+    grid: Grid, distances_m: np.ndarray, pose: np.ndarray, points: np.ndarray
+) -> np.ndarray:
+    """(n,): whether the object is thin at each reading."""
+    return _surface_at(distances_m, grid[3], places_of(grid_from_camera(grid, pose), points))[1]
 
 
 @kernel

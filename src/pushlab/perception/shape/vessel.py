@@ -1,4 +1,4 @@
-"""Closing a round vessel, such as a mug or a bowl, by turning a view of it about its axis.
+"""Closing a round vessel, such as a mug or a cup, by turning a view of it about its axis.
 
 One view shows the outside of its near wall and the inside of its far one, and so the whole wall.
 Without that, the backs of both are guessed too thick in the same direction. Half a turn later the
@@ -15,7 +15,8 @@ from pushlab.perception.shape.blindness import MAX_HANDLE_SHARE, OFF_SURFACE_M, 
 from pushlab.perception.shape.field import Field
 from pushlab.perception.shape.surfels import CLEAR_TO, Z
 
-MIN_THIN_SHARE = 0.5  # of the readings; a solid thing is closed better from its top
+MIN_WALL_SHARE = 0.5  # of the readings; a solid or flat thing is closed better from its top
+LEVEL = 0.9  # the cosine between up and the normal of what is no wall
 FEW_APART = 4  # one reading in so many is enough to find the axis and the handle
 ROOT_M, MIN_ROOT_READINGS = 0.012, 2
 
@@ -29,7 +30,11 @@ def other_views(
     pixels = np.argwhere(surfels[..., Z] > 0)
     points = np.ascontiguousarray(surfels[tuple(pixels.T)][:, :3])
     few = points[::FEW_APART].copy()
-    if trust.thin_share(*field[:2], pose, few) < MIN_THIN_SHARE:
+    is_steep = (
+        np.abs(up @ pose[:3, :3] @ depth_fit.rows_at(*field[:3], pose, few, False)[:3]) < LEVEL
+    )
+    is_wall = is_steep & trust.are_thin(*field[:2], pose, few)
+    if is_wall.sum() <= MIN_WALL_SHARE * len(few):
         return []
     step, noticed = blindness.spin_step(field, pose, few, up, weigh)
     if noticed > MAX_HANDLE_SHARE:

@@ -229,6 +229,14 @@ def test_a_scanned_mug_has_its_true_walls_on_the_side_that_was_never_seen(stage)
     assert found[0] < 1.5
 
 
+def test_a_flat_and_nearly_round_block_is_not_closed_as_a_vessel(stage):
+    ring = np.exp(2j * np.pi * np.arange(40) / 40)
+    watching, block = scanner(stage), Prism(np.c_[0.065 * ring.real, 0.053 * ring.imag], 0.013)
+    for _ in range(6):
+        watching.show(stage.put(block))
+    assert np.abs(watching.outside_mm(block)).max() < 4
+
+
 def test_the_position_follows_the_colour_as_its_offset_from_the_depth_changes(stage):
     tracker, offsets_px = stage.tracker(BLOCK), []
     for n, shift_px in enumerate([6] * 3 + [2] * 22):
