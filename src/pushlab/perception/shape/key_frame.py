@@ -23,6 +23,7 @@ REST_M = 0.001  # less travel than this since the key is rest
 SAME_VIEW_RAD = 0.15  # over a larger turn, the shading and the view change too much
 MIN_KEPT_MATCH = 0.5  # a snapshot that matches less is from other light, or was half hidden
 MIN_KEPT_POINTS = 0.7  # of a fresh one's; with fewer it was taken under a hand
+MIN_UNHIDDEN = 0.4  # of as many must be in view now
 MAX_SNAPSHOTS = 200  # a turn on the table takes about forty
 MIN_MATCH = 0.25  # of the key's points in view; with fewer it is of no use
 DRIFT_M = 0.00003  # how far a key is off, besides the error of its pose
@@ -125,13 +126,19 @@ def _near(album: Album, eye: np.ndarray) -> list[Snapshot]:
 
 
 def _chosen(album: Album, fresh: Snapshot, view: View, pose: np.ndarray) -> tuple[Snapshot, Album]:
-    """The oldest snapshot of this view that still matches, or else the fresh one in their place."""
-    near = _near(album, fresh.eye)
-    for each in near:
-        is_full = len(each.points) > MIN_KEPT_POINTS * len(fresh.points)
+    """The oldest snapshot of this view that still matches, or else the fresh one in their place.
+
+    One that is only hidden for now stays in the album.
+    """
+    stale, enough = [], MIN_KEPT_POINTS * len(fresh.points)
+    for each in _near(album, fresh.eye):
+        is_full = len(each.points) > enough
+        if is_full and texture.unhidden(view, each.points, pose) < MIN_UNHIDDEN * len(fresh.points):
+            continue
         if is_full and texture.equations(view, each.points, pose)[1] > MIN_KEPT_MATCH:
             return each, album
-    others = [each for each in album if not any(each is stale for stale in near)]
+        stale.append(each)
+    others = [each for each in album if not any(each is one for one in stale)]
     return fresh, (*others[-MAX_SNAPSHOTS:], fresh)
 
 

@@ -64,6 +64,11 @@ def equations(view: View, points: np.ndarray, pose: np.ndarray) -> tuple[np.ndar
     return unscaled / noise_px**2, matches / max(in_view, MIN_POINTS)
 
 
+def unhidden(view: View, points: np.ndarray, pose: np.ndarray) -> int:
+    """How many of the points are in view."""
+    return _rows(points, pose, *view.arrays)[0].shape[1]
+
+
 def notices(
     view: View, points: np.ndarray, pose: np.ndarray, step: np.ndarray, was_seen: bool
 ) -> bool:
