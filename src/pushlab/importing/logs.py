@@ -17,7 +17,7 @@ from pushlab.geometry import rotation_matrix
 from pushlab.importing import planar_logs
 from pushlab.importing.log import Log
 from pushlab.importing.pose_bag import PoseBag
-from pushlab.importing.recordings import as_recording, sampling_of
+from pushlab.importing.recordings import as_recording, sampling_of, source_of
 from pushlab.importing.sources import Choice
 from pushlab.importing.split_bags import SplitBag, runs_of
 from pushlab.motion import misfit
@@ -47,7 +47,9 @@ def import_logs(
     files = log_files(paths)
     seen: dict[Hashable, Path] = {}
     notes: dict[str, list[str]] = defaultdict(list)  # the files that each applies to
-    with creating(output) as staged, Recorder(staged, "imported", label, settings) as recorder:
+    with creating(output) as staged, Recorder(
+        staged, source_of(files), label, settings
+    ) as recorder:
         for run in runs_of(files):
             own = [f"read with the {counted(len(run) - 1, 'later part')} of its run"] * (
                 len(run) > 1

@@ -20,7 +20,25 @@ def as_recording(path: Path, settings: Settings, choice: Choice) -> Recording | 
     """None if it is no whole recording, or if the user chooses or corrects its poses."""
     bridge = settings.bridge
     corrections = bridge.latency_s, *bridge.origin_to_center_m, *settings.marker.origin_to_center_m
-    if not (any(choice) or any(corrections)) and path.is_file() and is_bag(path):
+    return None if any(choice) or any(corrections) else _outline(path)
+
+
+def source_of(paths: Iterable[Path]) -> str:
+    """Simulated pushes stay so marked, and never pass for real ones."""
+    is_simulated = {path: _source(path) == "simulated" for path in paths}
+    simulated = [path for path in is_simulated if is_simulated[path]]
+    if 0 < len(simulated) < len(is_simulated):
+        raise PushlabError(f"{simulated[0]} is simulated, and other files are not; import it apart")
+    return "simulated" if simulated else "imported"
+
+
+def _source(path: Path) -> str | None:
+    recording = _outline(path)
+    return recording.source if recording else None
+
+
+def _outline(path: Path) -> Recording | None:
+    if path.is_file() and is_bag(path):
         with suppress(PushlabError):  # its tracks may still be read, as anyone's
             return read_outline(path)
     return None

@@ -69,3 +69,12 @@ def test_a_latency_still_applies():
     Path("a.yaml").write_text("bridge: {latency_s: 0.01}")
     stamps_s = imported("a.bag", "--config", "a.yaml").tracks.object[:, 0]
     np.testing.assert_allclose(original.tracks.object[:, 0] - stamps_s, 0.01, atol=1e-6)
+
+
+@pytest.mark.parametrize("flags", [[], ["--object-topic", "/pushlab/box/pose"]])
+def test_a_simulated_recording_stays_so_and_is_not_joined_to_real_logs(flags, capsys):
+    record("a.bag", [(PUSH, RIG)], "simulated", "move", load_settings())
+    assert imported("a.bag", *flags).source == "simulated"
+    log = write_planar_csv("b.csv", planar_rows(PUSH))
+    assert main(["import", "a.bag", str(log), "-o", "c.bag"]) != 0
+    assert "a.bag is simulated" in capsys.readouterr().err
