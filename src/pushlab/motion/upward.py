@@ -147,7 +147,8 @@ def _typical_plane(planes: np.ndarray) -> np.ndarray:
 def _plane_under_box(poses: np.ndarray, rotations: np.ndarray, rules: Rules) -> np.ndarray:
     resting = len(between(poses, -np.inf, poses[0, 0] + _REST_S))
     rotation, center = mean_rotation(rotations[:resting]), poses[:resting, 1:4].mean(0)
-    if rules.table.up:
+    is_planar_log = not (np.ptp(poses[:, 3]) or poses[:, 4:6].any())  # no tracker is so exact
+    if rules.table.up or is_planar_log:
         up = stated_up(rules)
     else:
         # A side is unlikely to be the base if the box travelled along its normal or swung it round.
