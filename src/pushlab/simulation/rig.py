@@ -208,11 +208,18 @@ class SimulatedRig:
         settled_by = self._steps + round(_SETTLED_BY_S / STEP_S)
         yield from self._follow(np.concatenate([*lead_in, hand.sweep(stroke)]), render)
         back = hand.way_back(stroke, self._world.from_box(stroke.end))
-        away = stroke.end + _CLEAR_M * back + 0.02 * UP
+        away = self._clearest(stroke.end, back) + 0.02 * UP
         yield from self._follow(hand.reach(stroke.end, away, 0.36), render)
         while not self._world.box_at_rest and self._steps < settled_by:
             yield from self.rest(1 / RATE_HZ, render)
         yield from self.rest(0.3, render)
+
+    def _clearest(self, start: np.ndarray, way: np.ndarray) -> np.ndarray:
+        """How far to withdraw: out of a notch, the opposite wall may be nearer than _CLEAR_M."""
+        points = start + np.outer(np.linspace(0, _CLEAR_M, 10), way)
+        gaps_m = [np.linalg.norm(self._world.from_box(point)) for point in points]
+        narrows = np.diff(gaps_m, append=-np.inf) < 0
+        return points[narrows.argmax()]
 
     def _follow(self, path: np.ndarray, render: bool) -> Iterator[Tick]:
         """Take the marker along a path, which is padded to whole frames."""

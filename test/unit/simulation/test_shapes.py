@@ -36,6 +36,16 @@ def test_the_marker_wedges_in_a_notch_and_pushes_on_both_its_walls(arm):
     assert gaps_m(rig, truths).min() > -0.0005
 
 
+def test_the_marker_leaves_a_slot_without_knocking_its_far_wall():
+    xs_mm, ys_mm = [0, 40, 40, 105, 105, 140, 140, 0], [110, 110, 35, 35, 70, 70, 0, 0]
+    hook = Prism(np.column_stack([xs_mm, ys_mm]) / 1000, 0.045)
+    rig = SimulatedRig(load_settings(), 3, shape=hook)
+    truths = [tick.truth for tick in rig.session("free", 15, render=False)]
+    touching = np.array([each.touching for each in truths])
+    speeds_m_s = 30 * np.linalg.norm(np.diff([each.marker for each in truths], axis=0), axis=1)
+    assert speeds_m_s[touching[1:]].max() < 0.25  # strokes are slower, and withdrawals faster
+
+
 def test_a_mesh_that_cannot_stand_with_its_z_up_lies_on_its_steadiest_side():
     on_its_stem = tee().mesh.moved(np.array([(0.8, 0, 0.6), (0, 1, 0), (-0.6, 0, 0.8)]))
     rig = SimulatedRig(load_settings(), shape=on_its_stem)
