@@ -138,11 +138,14 @@ def predict(model: Model, rows: Data) -> Table:
     return model.predict(rigs.with_blanks_filled(rigs.pushes_of(rows), rows.rig))
 
 
-def rollout(model: Model, pose: Sequence[float], path: Any) -> np.ndarray:
-    """From (x, y, yaw), the (n, 3) poses as the marker reaches each of a path's (n, 2) points."""
+def rollout(model: Model, pose: Sequence[float], path: Any, silhouette: str = "") -> np.ndarray:
+    """From (x, y, yaw), the (n, 3) poses as the marker reaches each of a path's (n, 2) points.
+
+    Poses are of the model's shape, or of that whose export has this `silhouette` cell.
+    """
     from pushlab.learning.outcome import rollout
 
-    return rollout.rollout(_outcome_model(model, "follows a path"), pose, path)
+    return rollout.rollout(_outcome_model(model, "follows a path"), pose, path, silhouette)
 
 
 def suggest(

@@ -48,6 +48,16 @@ def column_of(pushes: Table) -> np.ndarray:
     return rigs.objects(list(map(cell_of, shapes)))[shape_of_row]
 
 
+def checked_cell(cell: object) -> str:
+    if not (isinstance(cell, str) and _is_ours(cell)):
+        raise PushlabError(f"{SILHOUETTE} must be a cell of that column in exported pushes")
+    return cell
+
+
+def _is_ours(cell: str) -> bool:
+    return cell.partition(" ")[0] in _KINDS.values()
+
+
 def stated(pushes: Table) -> Iterator[Stated]:
     """Among the rows that state no shape. A user's own column of this name is passed over."""
     if SILHOUETTE not in pushes:
@@ -56,7 +66,7 @@ def stated(pushes: Table) -> Iterator[Stated]:
     ups = rigs.stated_ups(pushes, rigs.Z_UP)
     heights_m = pushes.get("height", np.zeros(len(cells)))
     for cell in dict.fromkeys(cells.tolist()):
-        if cell.partition(" ")[0] in _KINDS.values():
+        if _is_ours(cell):
             rows = np.flatnonzero(cells == cell)
             height_m = heights_m[rows[0]] if heights_m[rows[0]] > 0 else _UNSTATED_HEIGHT_M
             yield Stated(rows, cell, _parsed(cell, height_m), ups[rows[0]])

@@ -20,6 +20,12 @@ class OutputKind(NamedTuple):
     name: str
     opening: bytes  # a regular expression that matches the start of the file
 
+    def is_of(self, path: Path) -> bool:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return bool(re.match(self.opening, file.read(_OPENING_BYTES)))
+
 
 @contextmanager
 def replacing(
@@ -64,9 +70,7 @@ def check_replaceable(
         raise PushlabError(f"{path} is a bag, and bags are never overwritten; choose another name")
     if any(os.path.exists(each) and path.samefile(each) for each in inputs):
         raise PushlabError(f"{path} is also an input; choose another name for the output")
-    with path.open("rb") as file:
-        opening = file.read(_OPENING_BYTES)
-    if opening and not (kind and re.match(kind.opening, opening)):
+    if path.stat().st_size and not (kind and kind.is_of(path)):
         unlike = f" and is not an earlier {kind.name}" if kind else ""
         raise PushlabError(f"{path} exists{unlike}; choose another name for the output")
 

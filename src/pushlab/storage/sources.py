@@ -33,6 +33,7 @@ from pushlab.motion.recipes import DEFAULT, Recipe
 from pushlab.notes import Note
 from pushlab.storage.bag.opening import is_ros2_bag
 from pushlab.storage.bag.records import is_bag
+from pushlab.storage.models import MODEL
 from pushlab.storage.recording.reader import (
     NothingToLoad,
     Recording,
@@ -135,6 +136,8 @@ def read_part(path: Path, recipe: Recipe = DEFAULT, outline: bool = False) -> Pa
         raise NothingToLoad(f"{path} is empty; give a recording or a CSV table")
     if path.suffix.lower() == ".bag" or is_bag(path):
         return _from_recording(path, recipe, outline)
+    if MODEL.is_of(path):
+        raise NothingToLoad(f"{path} is a model; give a recording or a CSV table")
     return _from_table(CsvFile(path))
 
 

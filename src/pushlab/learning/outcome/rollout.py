@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pushlab import units
-from pushlab.columns import PLAN_COLUMNS
+from pushlab import silhouettes, units
+from pushlab.columns import PLAN_COLUMNS, SILHOUETTE
 from pushlab.errors import PushlabError
 from pushlab.learning.outcome.strokes import Strokes, checked_pose, planar
 
@@ -25,11 +25,14 @@ _SHORTEST_M = 0.01  # of a stretch, for a model that learnt only touches
 _VERSION_1_M = 0.1  # such a model does not say how long its strokes were
 
 
-def rollout(model: OutcomeModel, pose: Any, path: Any) -> np.ndarray:
+def rollout(model: OutcomeModel, pose: Any, path: Any, silhouette: str = "") -> np.ndarray:
     """Return (n, 3): x, y and yaw as the marker reaches each of (n, 2) points."""
     start, points = checked_pose(pose, "pose"), _checked_path(path)
     first_leg = points[[0, min(1, len(points) - 1)]]
-    stroke = model.planned(dict(zip(PLAN_COLUMNS, (*start, *first_leg.ravel()))))
+    row = dict(zip(PLAN_COLUMNS, (*start, *first_leg.ravel())))
+    if silhouette:
+        row[SILHOUETTE] = silhouettes.checked_cell(silhouette)
+    stroke = model.planned(row)
     in_own = (planar(points) - stroke.place) * stroke.heading.conjugate()
     poses = poses_along(model, stroke._replace(path=in_own[None]))
     poses[0] = start

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,6 +101,25 @@ def test_a_table_of_another_object_is_refused_unless_pooled(learnt, complaint, c
     assert run(f"train {learnt} --task outcome -o model") == 1
     assert complaint in capsys.readouterr().err
     assert run(f"train {learnt} --task outcome --pool -o model") == 0
+
+
+def test_a_pooled_model_exports_its_own_scan_and_rolls_out_in_either_frame(capsys):
+    assert run("export first.bag second.bag --what shape -o either.obj") == 1
+    assert "separate scans" in capsys.readouterr().err
+    assert run("train first.bag second.bag --task outcome -o pooled") == 0
+    assert run("export pooled --what shape -o pooled.obj") == 0
+    assert Path("pooled.obj").read_text() == Path("first.obj").read_text()
+
+    model, table = pushlab.load_model("pooled"), read_table("second.csv")
+    for row in range(5):
+        x, y, yaw, *ends = (table[name][row] for name in OutcomeModel.columns)
+        path, cell = np.reshape(ends, (2, 2)), table[SILHOUETTE][row]
+        end = pushlab.rollout(model, (x, y, yaw), path, cell)[-1]
+        assert end[:2] == pytest.approx([table["x1"][row], table["y1"][row]], abs=0.005)
+    with pytest.raises(pushlab.PushlabError, match="must be a cell"):
+        pushlab.rollout(model, (x, y, yaw), path, "second.obj")
+    assert run("info pooled") == 1
+    assert "is a model" in capsys.readouterr().err
 
 
 def test_a_silhouette_gets_the_sloping_sides_of_the_models_mesh():
