@@ -70,7 +70,7 @@ class InputWatch:
     def _note_holes(self, stamps: np.ndarray, before_s: float) -> None:
         hole_s = max(stamps[0] - before_s, (stamps[1:] - stamps[:-1]).max(initial=0))
         if hole_s > _LOST_S:
-            self.notices.append(f"tracking the box again; it was lost for {hole_s:.1f} s")
+            self.notices.append(f"tracking the box again; it had no pose for {hole_s:.1f} s")
         self._box_lost = False
 
     def _compare_clocks(self, stamps: dict[str, np.ndarray], before_s: dict[str, float]) -> None:

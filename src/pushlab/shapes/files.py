@@ -106,7 +106,9 @@ def _parsed(data: bytes, kind: str) -> tuple[np.ndarray, np.ndarray]:
             f"this is no {kind.upper()} file, or is damaged; export it again"
         ) from error
     if corners is None:
-        raise PushlabError("it holds no triangles; export a surface, not points or lines")
+        raise PushlabError(
+            "it holds no triangles, or is cut short; export a surface, not points or lines"
+        )
     if not np.isfinite(corners).all():
         raise PushlabError("a vertex is not a finite number; repair the mesh")
     return vertices, triangles

@@ -142,8 +142,8 @@ def finished(pushes: Table) -> tuple[Table, list[Note]]:
     numbers(pushes, PLAN_COLUMNS + END_POSE)
     if BENT in pushes and (bent := pushes[BENT] == 1).any():
         fix = "a table lacks their paths, so give their recording"
-        if bent.all():
-            raise PushlabError(f"every push is bent, and {fix}")
+        if (~bent).sum() < min(bent.sum(), 2 * MIN_PUSHES):  # too few are left to learn or score
+            raise PushlabError(f"{bent.sum()} of {len(bent)} pushes are bent, and {fix}")
         pushes = select_rows(pushes, ~bent)
         notes.append(
             Note(f"{counted(bent.sum(), 'bent push is', 'bent pushes are')} left out: {fix}")

@@ -16,9 +16,7 @@ from pushlab.jit import kernel
 
 _RIM_PADS, _INNER_EVERY, _INNER_SHARE = 18, 3, 0.5  # the inner ring is half as wide
 PADS = _RIM_PADS + _RIM_PADS // _INNER_EVERY
-_PAD_RADIUS = (
-    0.2  # in radii of gyration: a pad that the object pivots on drags no way in particular
-)
+_PAD_RADIUS = 0.2  # in radii of gyration; the pad that it pivots on drags no way in particular
 
 
 def pads_within(corners: np.ndarray) -> np.ndarray:

@@ -197,6 +197,8 @@ def _settled(part: _Part, pushes: Table, pool: bool, notes: list[Note]) -> _Part
         own = _learnt([part], pushes)
         shown = f"{'a box' if isinstance(own, Cuboid) else 'an outline'} of about {_sides(own)}"
     doubt = f"one file's pushes show {shown}, not {_sides(part.shape)}"
+    if not isinstance(part.shape, Cuboid):
+        doubt += " with the shape's form and frame (is it shifted, turned or mirrored?)"
     if part.source == "stated":
         notes.append(Note(f"{doubt}; the size was used as stated, so check it"))
         return part

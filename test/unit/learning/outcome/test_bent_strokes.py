@@ -7,7 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from outcome_pushes import RIG, plan, tipping_with
-from outline_pushes import ELL, HEIGHT_M, RADIUS_M, TEE, pairs, pushed_along, tracks_of, weave
+from outline_pushes import (
+    ELL,
+    HEIGHT_M,
+    RADIUS_M,
+    TEE,
+    pairs,
+    pushed_along,
+    pushes_on,
+    tracks_of,
+    weave,
+)
 from stored_pushes import make_recording
 
 import pushlab
@@ -16,6 +26,7 @@ from pushlab.cli.main import main
 from pushlab.columns import END_POSE
 from pushlab.data import Rig
 from pushlab.learning.outcome.evaluation import mean_errors
+from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.strokes import planar, strokes_of
 from pushlab.settings import load_settings
 from pushlab.shapes.cuboid import Cuboid
@@ -49,6 +60,12 @@ def test_one_unbroken_play_gives_a_model_and_a_score(tmp_path, shape):
     evaluation = pushlab.evaluate(data, "outcome")
     assert evaluation.errors.position_m < 0.001
     assert not any("left out" in note for note in evaluation.notes)
+
+
+def test_a_table_of_mostly_bent_pushes_is_refused_for_that_reason():
+    pushes = {**pushes_on(BOX, 12), "bent": np.arange(12) > 1}
+    with pytest.raises(pushlab.PushlabError, match="10 of 12 pushes are bent"):
+        OutcomeModel.fit(pushes, Rig(BOX, RADIUS_M))
 
 
 @pytest.mark.parametrize("frames, words", [(6, "something else"), (40, "cannot explain")])
