@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from pushlab.motion.recipes import DEFAULT
 from scripted_pushes import SETTINGS
 
 from pushlab.data import Rig, Tracks
+from pushlab.motion.recipes import DEFAULT
 from pushlab.motion.rules import Rules
 from pushlab.motion.upward import table_frame
 from pushlab.shapes.prism import Prism
