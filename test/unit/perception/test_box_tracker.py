@@ -25,6 +25,9 @@ from pushlab.perception import table
 from pushlab.perception.box import edges, normal_equations, patches, projection, solver, steps
 from pushlab.perception.box.size_estimate import SizeEstimate
 from pushlab.perception.box.tracker import draw_box, warm_up
+from pushlab.settings import load_settings
+from pushlab.shapes.cylinder import Cylinder
+from pushlab.simulation.rig import SimulatedRig
 
 CLUTTER = (
     standing((0.08, 0.08, 0.12), -0.2, -0.15, round_axes=2),
@@ -85,6 +88,18 @@ def test_round_things_are_not_boxes():
     seen = tracker_for(None).update(Studio().frame(*CLUTTER[:2], hand(0, 0, 0.03)))
     assert seen.camera_from_box is None and seen.status.startswith("no box")
     assert seen.plane is not None
+
+
+def test_a_can_is_no_box_while_its_curve_is_hidden_and_a_box_in_its_place_soon_is():
+    tracker = tracker_for(None)
+    with SimulatedRig(load_settings(), 4, shape=Cylinder(0.075, 0.06)) as rig:
+        for tick in rig.session("free", 1):
+            assert tracker.update(tick.images).status.startswith("no box")
+        place_xy = tick.truth.table_from_box[:2, 3]
+    with SimulatedRig(load_settings()) as rig:
+        rig.place_box(*place_xy, 0.0)
+        statuses = [tracker.update(tick.images).status for tick in rig.rest(0.5)]
+    assert statuses[0].startswith("no box") and statuses[-1] == "tracking"
 
 
 def test_a_wrong_size_is_named():

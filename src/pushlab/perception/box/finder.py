@@ -34,16 +34,22 @@ MIN_VISIBLE_TO_DIFFER, MIN_VISIBLE_TO_LEAD = 0.45, 0.33
 SEEN_SIDE_ERROR_M = 0.022  # more than LOOSE_SIDE, as noise stretches a block
 
 
+class Found(NamedTuple):
+    boxes: list[BoxCandidate]  # frontmost first
+    round_things: list[BoxCandidate]  # fits of no given size that were refused for their bulge
+
+
 def find_boxes(
     arrays: FrameArrays, table: Surface, erosion: Erosion, size_m: Size | None, is_rough: bool
-) -> list[BoxCandidate]:
-    """Return the boxes on the table, frontmost first; given a size, only those about that size.
+) -> Found:
+    """Search the table for boxes; given a size, only for those about that size.
 
     A size `is_rough` until the camera has confirmed it, and then admits boxes that differ more.
     """
     table_from_camera = table_from_source(table.plane)
     camera_from_table = np.linalg.inv(table_from_camera)
-    found: list[BoxCandidate] = []
+    boxes: list[BoxCandidate] = []
+    round_things: list[BoxCandidate] = []
     noise_m = depth_noise_m(TYPICAL_DISTANCE_M, table.noise_m)
     for block in find_blocks(find_patches(arrays, table_from_camera, noise_m)):
         center, radius_m = block.bounding_sphere(camera_from_table)
@@ -52,8 +58,13 @@ def find_boxes(
             floor_m = (table.plane - under.plane) @ (*center, 1.0)
             fitter = CandidateFitter(arrays, under, erosion)
             search = _BlockSearch(block, fitter, camera_from_table, floor_m)
-            found += search.match(size_m, is_rough) if size_m else search.measure()
-    return sorted(_distinct(found), key=lambda each: (_doubts(each, size_m), each.distance_m))
+            if size_m:
+                boxes += search.match(size_m, is_rough)
+            else:
+                for each in search.measure():
+                    (boxes if fitter.is_flat(each.box) else round_things).append(each)
+    boxes = sorted(_distinct(boxes), key=lambda each: (_doubts(each, size_m), each.distance_m))
+    return Found(boxes, round_things)
 
 
 def _doubts(candidate: BoxCandidate, size_m: Size | None) -> tuple[bool, ...]:
@@ -73,8 +84,8 @@ class _BlockSearch(NamedTuple):
     floor_m: float  # the height of the table round the block, over the whole table's plane
 
     def measure(self) -> list[BoxCandidate]:
-        """The block as a box of any size, if it is one."""
-        return [each for each in self._fit([self._as_seen()], ANY_SIZE) if self._is_box(each)]
+        """The block as a box of any size, if one fits it."""
+        return [each for each in self._fit([self._as_seen()], ANY_SIZE) if self._is_one_thing(each)]
 
     def match(self, size_m: Size, is_rough: bool) -> list[BoxCandidate]:
         """The boxes of about this size that the block is a part of."""
@@ -95,11 +106,10 @@ class _BlockSearch(NamedTuple):
         fitter = self.fitter.with_erosion_of(self._as_seen())
         return list(filter(None, (fitter.fit(guess, priors) for guess in guesses)))
 
-    def _is_box(self, found: BoxCandidate) -> bool:
+    def _is_one_thing(self, found: BoxCandidate) -> bool:
         if self.block.joined and found.evidence.see_through > MAX_JOINED_SEE_THROUGH:
             return False
-        is_large = (2 * found.box.half_m > (MIN_SIDE_M, MIN_SIDE_M, MIN_HEIGHT_M)).all()
-        return bool(is_large) and self.fitter.is_flat(found.box)
+        return bool((2 * found.box.half_m > (MIN_SIDE_M, MIN_SIDE_M, MIN_HEIGHT_M)).all())
 
     def _is_about(self, found: BoxCandidate, size_m: Size, is_rough: bool) -> bool:
         """One that is not close to the size must plainly be a box."""

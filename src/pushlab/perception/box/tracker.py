@@ -17,6 +17,7 @@ from pushlab.perception.box.finder import find_boxes, overlap
 from pushlab.perception.box.fit import Box
 from pushlab.perception.box.follower import BoxTrack, Sighting
 from pushlab.perception.box.reported_size import ReportedSize
+from pushlab.perception.box.round_things import RoundThings
 from pushlab.perception.frame_arrays import FrameArrays
 from pushlab.perception.table import Surface, find_surfaces
 from pushlab.settings import Settings, load_settings
@@ -61,6 +62,7 @@ class BoxTracker:
         self._size: ReportedSize | None = None
         self._place = ""  # where the box was chosen, and from how many
         self._bystanders = Bystanders([])
+        self._round_things = RoundThings()
         self._misses = self._waited = 0
         self._sees_unmeasured = False
 
@@ -121,7 +123,8 @@ class BoxTracker:
 
     def _find(self, arrays: FrameArrays, table: Surface) -> list[BoxCandidate]:
         erosion = self._track.erosion if self._track else Erosion()
-        return find_boxes(arrays, table, erosion, self.size_m, self._is_rough)
+        found = find_boxes(arrays, table, erosion, self.size_m, self._is_rough)
+        return self._round_things.boxes_among(found)
 
     @property
     def _is_rough(self) -> bool:
