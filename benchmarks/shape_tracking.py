@@ -8,7 +8,8 @@ seeds, but on all the real sequences.
 The simulated clips are of varied shapes, with clutter and the hand in view. A frame over 10 mm or
 10° off is lost, and is left out of the RMS. A scan's frame is its own, so its first pose is
 aligned. In the long scans that is its first pose with no blind axis, and frames with one are
-counted but not scored. The rule that keeps a scan the same way up was made with their mug in view.
+counted but not scored. The rule that keeps a scan the same way up was made with their mug in view,
+and the rule for hidden print with their can.
 
 The real figures are areas under the accuracy curve up to 0.1 m, where a frame with no pose scores
 zero. Their references are other trackers' fits, not ground truth.
