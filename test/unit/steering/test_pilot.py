@@ -166,10 +166,9 @@ def test_a_mug_whose_heading_is_unseen_is_given_room_to_turn_about_its_body():
 
     first_step(0.079, True)
     first_step(0.09, False)
+    # Its handle reaches 0.08 from the axis, and less from the centroid.
     with pytest.raises(pushlab.Unreachable, match="inside the area"):
-        first_step(
-            0.079, False
-        )  # its handle reaches 0.08 from the axis, and less from the centroid
+        first_step(0.079, False)
 
 
 def test_a_plain_can_whose_origin_is_off_its_axis_is_judged_by_its_axis():

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pushlab.geometry import transform_points
 from pushlab.perception.shape import depth_fit
 from pushlab.perception.shape.blindness import MAX_HANDLE_SHARE, all_turned, is_round, spin_step
 from pushlab.perception.shape.field import Field
@@ -40,6 +41,7 @@ MIN_EXPLAINED, MIN_VISIBLE, MAX_SEEN_THROUGH = 0.65, 0.25, 0.15  # to be taken f
 CONVINCING_SCORE = 0.7  # a can half fits a mug, and a block a T
 CONVINCING_SUM = 1.4  # of that and the visible share: a wrong fit buries its surface in the thing
 MAX_COLOR_MISMATCH = 0.8  # more is another object of the same shape
+MAX_SUNK_M, MAX_HOVER_M = 0.015, 0.003  # depth that is bent near the table sinks a true fit by 9 mm
 
 
 class Match(NamedTuple):
@@ -75,7 +77,8 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
     pose = _nearest(poses[scores > scores.max() - TIE], reference)
     pose, lost_spin = _spun(view, model, pose, reference, points)
     match = judge(view, model, pose, points, thing.is_covered(view))._replace(lost_spin=lost_spin)
-    return match if match.is_good and (match.is_convincing or last is not None) else None
+    is_it = last is not None or (match.is_convincing and _stands(view, field, pose, thing))
+    return match if match.is_good and is_it else None
 
 
 def judge(
@@ -90,6 +93,14 @@ def judge(
     is_plain = evidence.visible > MIN_VISIBLE and evidence.seen_through < MAX_SEEN_THROUGH
     convinces = score > CONVINCING_SCORE and (covered or score + evidence.visible > CONVINCING_SUM)
     return Match(pose, score, fits and is_plain, convinces)
+
+
+def _stands(view: View, field: Field, pose: np.ndarray, thing: Thing) -> bool:
+    """Fitted to another thing, it often sinks into the table, or hovers over that one's foot."""
+    up, table_m = view.table.plane[:3], view.table.plane[3]
+    bottom_m = (transform_points(pose, field.surface) @ up).min() + table_m
+    foot_m = (thing.points @ up).min() + table_m
+    return bool(-MAX_SUNK_M < bottom_m < foot_m + MAX_HOVER_M)
 
 
 def _spun(

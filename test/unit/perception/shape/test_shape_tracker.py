@@ -68,6 +68,12 @@ def test_a_given_shape_is_found_however_it_rests_and_not_in_another_thing(stage,
     assert (found < (1.5, 1)).all()
 
 
+@pytest.mark.parametrize("height_m", [0.068, 0.105])
+def test_a_given_can_is_not_found_in_a_shorter_or_taller_one(stage, height_m):
+    tracker, other = stage.tracker(CAN), stage.put(Cylinder(0.08, height_m), 0, -0.1)
+    assert "nothing on the table has the given shape" in tracker.update(stage.frame(other)).status
+
+
 def test_a_shape_of_round_sizes_is_found_again_the_right_way_up(stage):
     ell = Prism([(0, 0), (0.15, 0), (0.15, 0.05), (0.05, 0.05), (0.05, 0.1), (0, 0.1)], 0.04)
     watching = Watch(stage, stage.tracker(ell), False)
