@@ -77,8 +77,9 @@ def find_in(view: View, model: Model, thing: Thing, last: np.ndarray | None) -> 
     pose = _nearest(poses[scores > scores.max() - TIE], reference)
     pose, lost_spin = _spun(view, model, pose, reference, points)
     match = judge(view, model, pose, points, thing.is_covered(view))._replace(lost_spin=lost_spin)
-    is_it = last is not None or (match.is_convincing and _stands(view, field, pose, thing))
-    return match if match.is_good and is_it else None
+    if last is None and not (match.is_convincing and _stands(view, field, pose, thing)):
+        return None
+    return match if match.is_good else None
 
 
 def judge(
