@@ -5,9 +5,9 @@ import numpy as np
 from pushlab.columns import END_POSE, PLAN_COLUMNS
 from pushlab.data import Rig
 from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.impulses import Material
 from pushlab.learning.outcome.parameters import NAMES, SPREADS
 from pushlab.learning.outcome.prior import Prior
-from pushlab.learning.outcome.rigid_body import Material
 from pushlab.learning.outcome.strokes import planar, strokes_of
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.shapes.cuboid import Cuboid

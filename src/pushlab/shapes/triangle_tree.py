@@ -1,18 +1,17 @@
 """Nearest points and rays on many triangles, through a hierarchy of bounding boxes.
 
 The tree is complete and implicit: node i has the children 2i and 2i + 1, and each leaf holds a
-run of the sorted triangles. Vectors in the kernels are tuples, which numba keeps in registers.
+run of the sorted triangles.
 """
 
 from __future__ import annotations
 
-from typing import Any, Tuple
+from typing import Any
 
 import numpy as np
 
 from pushlab.jit import kernel
-
-_Vector = Tuple[float, float, float]
+from pushlab.vectors import Vector, add, cross, dot
 
 _LEAF_TRIANGLES = 4
 _MOST_DEPTH = 64
@@ -82,50 +81,35 @@ def _sorted_by_halves(centers: np.ndarray, leaves: int) -> np.ndarray:
 
 
 @kernel
-def _vector(row: np.ndarray) -> _Vector:
-    return row[0], row[1], row[2]
+def _vector(row: np.ndarray) -> Vector:
+    return Vector(row[0], row[1], row[2])
 
 
 @kernel
-def _plus(a: _Vector, times: float, b: _Vector) -> _Vector:
-    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
-
-
-@kernel
-def _dot(a: _Vector, b: _Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
-def _cross(a: _Vector, b: _Vector) -> _Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@kernel
-def _corner(corners: np.ndarray, triangle: int, corner: int, origin: _Vector) -> _Vector:
+def _corner(corners: np.ndarray, triangle: int, corner: int, origin: Vector) -> Vector:
     x, y, z = (
         corners[triangle, corner, 0],
         corners[triangle, corner, 1],
         corners[triangle, corner, 2],
     )
-    return x - origin[0], y - origin[1], z - origin[2]
+    return Vector(x - origin.x, y - origin.y, z - origin.z)
 
 
 @kernel
-def _to_triangle(a: _Vector, b: _Vector, c: _Vector, normal: _Vector) -> _Vector:
+def _to_triangle(a: Vector, b: Vector, c: Vector, normal: Vector) -> Vector:
     """A triangle's nearest point to the origin: its plane's, or one of an edge that faces it."""
-    best, best_m2 = _plus((0.0, 0.0, 0.0), _dot(a, normal) / _dot(normal, normal), normal), np.inf
+    best, best_m2 = add(Vector(0.0, 0.0, 0.0), dot(a, normal) / dot(normal, normal), normal), np.inf
     for start, end in ((a, b), (b, c), (c, a)):
-        if _dot(_cross(start, end), normal) <= 0:
-            edge = _plus(end, -1.0, start)
-            point = _plus(start, min(max(-_dot(start, edge) / _dot(edge, edge), 0.0), 1.0), edge)
-            if _dot(point, point) < best_m2:
-                best, best_m2 = point, _dot(point, point)
+        if dot(cross(start, end), normal) <= 0:
+            edge = add(end, -1.0, start)
+            point = add(start, min(max(-dot(start, edge) / dot(edge, edge), 0.0), 1.0), edge)
+            if dot(point, point) < best_m2:
+                best, best_m2 = point, dot(point, point)
     return best
 
 
 @kernel
-def _to_box_m2(boxes: np.ndarray, node: int, point: _Vector) -> float:
+def _to_box_m2(boxes: np.ndarray, node: int, point: Vector) -> float:
     total_m2 = 0.0
     for axis in range(3):
         total_m2 += (
@@ -145,7 +129,7 @@ def _nearest_points(
     found, triangles = points.copy(), np.zeros(len(points), np.int64)
     stack, leaves = np.empty(_MOST_DEPTH, np.int64), len(starts) - 1
     for row in range(len(points)):
-        point, best, best_m2 = _vector(points[row]), (0.0, 0.0, 0.0), np.inf
+        point, best, best_m2 = _vector(points[row]), Vector(0.0, 0.0, 0.0), np.inf
         stack[0], depth = 1, 1
         while depth:
             depth -= 1
@@ -160,18 +144,18 @@ def _nearest_points(
             for each in range(starts[node - leaves], starts[node - leaves + 1]):
                 a, b = _corner(corners, each, 0, point), _corner(corners, each, 1, point)
                 c = _corner(corners, each, 2, point)
-                normal = _cross(_plus(b, -1.0, a), _plus(c, -1.0, a))
-                if walls[row] and normal[2] ** 2 > _WALL_COS**2 * _dot(normal, normal):
+                normal = cross(add(b, -1.0, a), add(c, -1.0, a))
+                if walls[row] and normal.z**2 > _WALL_COS**2 * dot(normal, normal):
                     continue
                 step = _to_triangle(a, b, c, normal)
-                if _dot(step, step) < best_m2:
-                    best, best_m2, triangles[row] = step, _dot(step, step), each
-        found[row, 0], found[row, 1], found[row, 2] = _plus(point, 1.0, best)
+                if dot(step, step) < best_m2:
+                    best, best_m2, triangles[row] = step, dot(step, step), each
+        found[row, 0], found[row, 1], found[row, 2] = add(point, 1.0, best)
     return found, triangles
 
 
 @kernel
-def _meets_box(boxes: np.ndarray, node: int, origin: _Vector, inverse: _Vector) -> bool:
+def _meets_box(boxes: np.ndarray, node: int, origin: Vector, inverse: Vector) -> bool:
     enters, leaves = 0.0, np.inf
     for axis in range(3):
         low = (boxes[node, 0, axis] - 1e-9 - origin[axis]) * inverse[axis]
@@ -185,12 +169,12 @@ def _trace(
     boxes: np.ndarray,
     starts: np.ndarray,
     corners: np.ndarray,
-    origin: _Vector,
-    way: _Vector,
+    origin: Vector,
+    way: Vector,
     stack: np.ndarray,
 ) -> tuple[float, int, int]:
     """A ray's first entry and its triangle, and how many more times it leaves than enters."""
-    inverse = 1 / (way[0] + 1e-30), 1 / (way[1] + 1e-30), 1 / (way[2] + 1e-30)
+    inverse = Vector(1 / (way.x + 1e-30), 1 / (way.y + 1e-30), 1 / (way.z + 1e-30))
     entry, triangle, exits, leaves = np.inf, 0, 0, len(starts) - 1
     stack[0], depth = 1, 1
     while depth:
@@ -206,8 +190,8 @@ def _trace(
             a, b = _corner(corners, each, 0, origin), _corner(corners, each, 1, origin)
             c = _corner(corners, each, 2, origin)
             # The ray passes all three edges on one hand: their triple products share a sign.
-            u, v, w = _dot(way, _cross(b, c)), _dot(way, _cross(c, a)), _dot(way, _cross(a, b))
-            along = _dot(a, _cross(b, c)) / (u + v + w)
+            u, v, w = dot(way, cross(b, c)), dot(way, cross(c, a)), dot(way, cross(a, b))
+            along = dot(a, cross(b, c)) / (u + v + w)
             if (min(u, v, w) >= 0 or max(u, v, w) <= 0) and 0 <= along < np.inf:
                 exits += 1 if u + v + w > 0 else -1
                 if u + v + w < 0 and along < entry:

@@ -7,13 +7,12 @@ Each step adds gravity to the twist u, finds the contacts' impulses p, and moves
     u + J^T p,
 
 where J is the contacts' Jacobian. No mass matrix appears, because all is per unit mass and the
-angular velocity is scaled by the radii of gyration (see _Twist). The gyroscopic moment is left out.
+angular velocity is scaled by the radii of gyration (see Twist). The gyroscopic moment is left out.
 
 The table frame is the box's before the push, with its origin on the table. The box frame moves with
 the box, and has its origin at the centre of mass.
 
-Within a stroke each impulse waits for the last, which leaves the processor mostly idle. So several
-strokes are made side by side, each in a *lane*, and the solver's innermost loop is over the lanes.
+Several strokes are made side by side, each in a *lane* of the solver in impulses.py.
 """
 
 from __future__ import annotations
@@ -25,29 +24,27 @@ import numpy as np
 
 from pushlab.jit import inner_kernel, kernel
 from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.impulses import (
+    MARKER,
+    NORMAL,
+    TANGENT_A,
+    TANGENT_B,
+    Contacts,
+    Material,
+    Twist,
+    solve,
+    store_twist,
+    stored_twist,
+)
 from pushlab.learning.outcome.polygons import RECTANGLE, Polygons, nearest
 from pushlab.learning.outcome.strokes import Strokes
-
-_GRAVITY_M_S2 = 9.81
+from pushlab.vectors import Vector, add, cross, dot
 
 _LANES = 16
-_MARKER = -1  # the last contact; the others are the feet
-_NORMAL, _TANGENT_A, _TANGENT_B = range(3)  # a contact's rows
 
 _REACH_STEPS = 2.0  # the marker is a contact from this far off, since the box may swing to meet it
 _MAX_RECOVERY_STEPS = 0.5  # of an overlap is undone in a step; all at once would kick the box away
 _OVERHEAD_M = 1e-9  # a marker this near to the outline, seen from above, has no face to push
-_TINY_IMPULSE, _TINY_SQUARE = 1e-12, 1e-30  # keep an unloaded contact from dividing by zero
-
-
-class Material(NamedTuple):
-    """Tremor and chatter make friction fade when the slip is slower than a creep speed."""
-
-    table_friction: float
-    marker_friction: float
-    mass_height_share: float  # the centre of mass's height, over the box's
-    table_creep_m_s: float
-    marker_creep_m_s: float
 
 
 class Leaning(NamedTuple):
@@ -61,38 +58,18 @@ class Leaning(NamedTuple):
     lean: np.ndarray  # (strokes,)
 
 
-class _Vector(NamedTuple):
-    x: float
-    y: float
-    z: float
-
-
-class _Twist(NamedTuple):
-    """A velocity in the table frame, and an angular one in the box's times the radii of gyration.
-
-    A row of the Jacobian has the same form.
-    """
-
-    vx: float
-    vy: float
-    vz: float
-    wx: float
-    wy: float
-    wz: float
-
-
 class _Pose(NamedTuple):
-    position: _Vector  # of the centre of mass
-    table_x: _Vector  # the table's axes in the box frame: the rows of the box's rotation
-    table_y: _Vector
-    table_z: _Vector
+    position: Vector  # of the centre of mass
+    table_x: Vector  # the table's axes in the box frame: the rows of the box's rotation
+    table_y: Vector
+    table_z: Vector
 
 
 class _Box(NamedTuple):
     polygon: int  # or RECTANGLE
-    half_size_m: _Vector  # see Strokes.half_size
+    half_size_m: Vector  # see Strokes.half_size
     mass_height_m: float
-    inverse_gyration: _Vector  # about each axis: the root of the inverse inertia per unit mass
+    inverse_gyration: Vector  # about each axis: the root of the inverse inertia per unit mass
 
 
 class _Marker(NamedTuple):
@@ -115,13 +92,6 @@ class _Lanes(NamedTuple):
     steps: np.ndarray
 
 
-class _Contacts(NamedTuple):
-    jacobian: np.ndarray  # (lanes, contacts, rows, 6): from a twist to the speed along each row
-    targets_m_s: np.ndarray  # (lanes, contacts, rows): the speeds that leave no gap and no slip
-    impulses: np.ndarray  # (lanes, contacts, rows)
-    present: np.ndarray  # (lanes, contacts): which take part in this step
-
-
 @kernel
 def simulate(strokes: Strokes, material: Material, constants: Constants) -> Leaning:
     """Make each stroke, and let the box settle. Every stroke needs a speed and a radius above 0."""
@@ -142,12 +112,12 @@ def _box(strokes: Strokes, i: int, mass_height_share: float) -> _Box:
     """It has the inertia of a uniform prism, wherever its centre of mass is."""
     polygon, half_size, height_m = strokes.polygon[i], strokes.half_size[i], strokes.box_height_m[i]
     x, y, z = half_size.real, half_size.imag, height_m / 2
-    inverse_gyration = _Vector(
+    inverse_gyration = Vector(
         math.sqrt(3 / (y * y + z * z)),
         math.sqrt(3 / (x * x + z * z)),
         math.sqrt(3 / (x * x + y * y)),
     )
-    return _Box(polygon, _Vector(x, y, z), height_m * mass_height_share, inverse_gyration)
+    return _Box(polygon, Vector(x, y, z), height_m * mass_height_share, inverse_gyration)
 
 
 @kernel
@@ -214,7 +184,7 @@ def _push(
     steps_m, twists = np.abs(places[:, 1] - places[:, 0]), np.zeros((lanes, 6))
     heights_m, radii_m = strokes.tip_height_m[rows], strokes.marker_radius_m[rows]
     shape = (lanes, feet.shape[1] + 1, 3)
-    contacts = _Contacts(
+    contacts = Contacts(
         np.zeros((*shape, 6)), np.zeros(shape), np.zeros(shape), np.zeros(shape[:2], np.bool_)
     )
     greatest_lean, moving = np.zeros(lanes), np.zeros(lanes, np.bool_)
@@ -230,14 +200,14 @@ def _push(
                 marker = _Marker(place, step, steps_m[lane], heights_m[lane], radii_m[lane])
                 near = _set_marker_contact(contacts, lane, box, polygons, pose, marker, step_s)
             if near or moving[lane]:
-                contacts.present[lane, _MARKER] = near
+                contacts.present[lane, MARKER] = near
                 for foot in range(foot_counts[lane]):
                     _set_foot_contact(contacts, lane, foot, feet[lane, foot], box, pose, step_s)
                 stepping[count], count = lane, count + 1
 
-        _solve(contacts, twists, stepping[:count], material, constants)
+        solve(contacts, twists, stepping[:count], material, constants)
         for lane in stepping[:count]:
-            box, twist = boxes[lane], _stored_twist(twists, (lane,))
+            box, twist = boxes[lane], stored_twist(twists, (lane,))
             pose = poses[lane] = _advanced(poses[lane], twist, box, step_s)
             lean = _lean(pose, box, edges_per_m, lane)
             if lean > constants.fallen_lean:
@@ -252,8 +222,8 @@ def _push(
 
 @kernel
 def _upright(box: _Box) -> _Pose:
-    x, y, z = _Vector(1.0, 0.0, 0.0), _Vector(0.0, 1.0, 0.0), _Vector(0.0, 0.0, 1.0)
-    return _Pose(_Vector(0.0, 0.0, box.mass_height_m), x, y, z)
+    x, y, z = Vector(1.0, 0.0, 0.0), Vector(0.0, 1.0, 0.0), Vector(0.0, 0.0, 1.0)
+    return _Pose(Vector(0.0, 0.0, box.mass_height_m), x, y, z)
 
 
 @inner_kernel
@@ -268,31 +238,31 @@ def _lean(pose: _Pose, box: _Box, edges_per_m: np.ndarray, lane: int) -> float:
 @kernel
 def _fallen(pose: _Pose, box: _Box) -> _Pose:
     """Roughly where a falling box comes to lie: half its height further, the way that it leans."""
-    box_z = _to_table(pose, _Vector(0.0, 0.0, 1.0))
-    position = _add(pose.position, box.half_size_m.z / math.hypot(box_z.x, box_z.y), box_z)
+    box_z = _to_table(pose, Vector(0.0, 0.0, 1.0))
+    position = add(pose.position, box.half_size_m.z / math.hypot(box_z.x, box_z.y), box_z)
     return _Pose(position, pose.table_x, pose.table_y, pose.table_z)
 
 
 @inner_kernel
 def _set_foot_contact(
-    contacts: _Contacts, lane: int, foot: int, place: complex, box: _Box, pose: _Pose, step_s: float
+    contacts: Contacts, lane: int, foot: int, place: complex, box: _Box, pose: _Pose, step_s: float
 ) -> None:
     """A foot may sink as far as the table in this step, and should not slip."""
-    arm = _Vector(place.real, place.imag, -box.mass_height_m)
-    up = _jacobian_row(box, arm, _Vector(0.0, 0.0, 1.0), pose.table_z)
-    along_x = _jacobian_row(box, arm, _Vector(1.0, 0.0, 0.0), pose.table_x)
-    along_y = _jacobian_row(box, arm, _Vector(0.0, 1.0, 0.0), pose.table_y)
-    _store_twist(contacts.jacobian, (lane, foot, _NORMAL), up)
-    _store_twist(contacts.jacobian, (lane, foot, _TANGENT_A), along_x)
-    _store_twist(contacts.jacobian, (lane, foot, _TANGENT_B), along_y)
-    gap_m = pose.position.z + _dot(pose.table_z, arm)
-    contacts.targets_m_s[lane, foot, _NORMAL] = -gap_m / step_s
+    arm = Vector(place.real, place.imag, -box.mass_height_m)
+    up = _jacobian_row(box, arm, Vector(0.0, 0.0, 1.0), pose.table_z)
+    along_x = _jacobian_row(box, arm, Vector(1.0, 0.0, 0.0), pose.table_x)
+    along_y = _jacobian_row(box, arm, Vector(0.0, 1.0, 0.0), pose.table_y)
+    store_twist(contacts.jacobian, (lane, foot, NORMAL), up)
+    store_twist(contacts.jacobian, (lane, foot, TANGENT_A), along_x)
+    store_twist(contacts.jacobian, (lane, foot, TANGENT_B), along_y)
+    gap_m = pose.position.z + dot(pose.table_z, arm)
+    contacts.targets_m_s[lane, foot, NORMAL] = -gap_m / step_s
     contacts.present[lane, foot] = True
 
 
 @inner_kernel
 def _set_marker_contact(
-    contacts: _Contacts,
+    contacts: Contacts,
     lane: int,
     box: _Box,
     polygons: Polygons,
@@ -305,8 +275,8 @@ def _set_marker_contact(
     Returns False, and sets nothing, if the marker cannot push in this step.
     """
     place, half_size_m = marker.place, box.half_size_m
-    in_table = _Vector(place.real, place.imag, marker.height_m)
-    center = _to_box(pose, _add(in_table, -1.0, pose.position))
+    in_table = Vector(place.real, place.imag, marker.height_m)
+    center = _to_box(pose, add(in_table, -1.0, pose.position))
     level, half_size = complex(center.x, center.y), complex(half_size_m.x, half_size_m.y)
     beside_m, outward = nearest(level, half_size, polygons, box.polygon)
     out_x, out_y = outward.real, outward.imag
@@ -318,125 +288,37 @@ def _set_marker_contact(
         return False
 
     level_share = beside_m / distance_m
-    normal = _Vector(-out_x * level_share, -out_y * level_share, -above_m / distance_m)
-    arm, along = _add(center, distance_m, normal), _Vector(out_y, -out_x, 0.0)
-    for row, in_box in enumerate((normal, along, _cross(normal, along))):
+    normal = Vector(-out_x * level_share, -out_y * level_share, -above_m / distance_m)
+    arm, along = add(center, distance_m, normal), Vector(out_y, -out_x, 0.0)
+    for row, in_box in enumerate((normal, along, cross(normal, along))):
         direction = _to_table(pose, in_box)
-        _store_twist(
-            contacts.jacobian, (lane, _MARKER, row), _jacobian_row(box, arm, direction, in_box)
+        store_twist(
+            contacts.jacobian, (lane, MARKER, row), _jacobian_row(box, arm, direction, in_box)
         )
         advance_m = direction.x * marker.step.real + direction.y * marker.step.imag
-        contacts.targets_m_s[lane, _MARKER, row] = advance_m / step_s
+        contacts.targets_m_s[lane, MARKER, row] = advance_m / step_s
     recovery_m = min(-gap_m, _MAX_RECOVERY_STEPS * marker.step_m)
-    contacts.targets_m_s[lane, _MARKER, _NORMAL] += recovery_m / step_s
+    contacts.targets_m_s[lane, MARKER, NORMAL] += recovery_m / step_s
     return True
 
 
 @kernel
-def _jacobian_row(box: _Box, arm: _Vector, in_table: _Vector, in_box: _Vector) -> _Twist:
+def _jacobian_row(box: _Box, arm: Vector, in_table: Vector, in_box: Vector) -> Twist:
     """(d, arm x d), scaled as a twist is, for a direction d that is given in both frames."""
-    lever, scale = _cross(arm, in_box), box.inverse_gyration
+    lever, scale = cross(arm, in_box), box.inverse_gyration
     wx, wy, wz = lever.x * scale.x, lever.y * scale.y, lever.z * scale.z
-    return _Twist(in_table.x, in_table.y, in_table.z, wx, wy, wz)
-
-
-@inner_kernel
-def _solve(
-    contacts: _Contacts,
-    twists: np.ndarray,
-    lanes: np.ndarray,
-    material: Material,
-    constants: Constants,
-) -> None:
-    """Add gravity and the impulses to some lanes' twists, by projected Gauss-Seidel.
-
-    Few sweeps suffice, because they start from the last step's impulses, as in Catto, "Iterative
-    dynamics with temporal coherence" (2005).
-    """
-    jacobian, _, impulses, present = contacts
-    count, gravity = present.shape[1], _Twist(0.0, 0.0, -_GRAVITY_M_S2, 0.0, 0.0, 0.0)
-    for lane in lanes:
-        twist = _add_twist(_stored_twist(twists, (lane,)), constants.step_s, gravity)
-        for c in range(count):
-            for row in range(3):
-                impulse = impulses[lane, c, row] = impulses[lane, c, row] * present[lane, c]
-                twist = _add_twist(twist, impulse, _stored_twist(jacobian, (lane, c, row)))
-        _store_twist(twists, (lane,), twist)
-    for _ in range(int(constants.sweeps)):
-        for c in range(count):
-            is_marker = c == count - 1
-            friction = material.marker_friction if is_marker else material.table_friction
-            creep_m_s = material.marker_creep_m_s if is_marker else material.table_creep_m_s
-            for lane in lanes:
-                if present[lane, c]:
-                    _relax(contacts, twists, lane, c, friction, creep_m_s)
-
-
-@inner_kernel
-def _relax(
-    contacts: _Contacts, twists: np.ndarray, lane: int, c: int, friction: float, creep_m_s: float
-) -> None:
-    """Contact c takes the load that meets its target, unless that would pull; then its friction."""
-    jacobian, targets_m_s, impulses, _ = contacts
-    twist, normal = _stored_twist(twists, (lane,)), _stored_twist(jacobian, (lane, c, _NORMAL))
-    old_load = impulses[lane, c, _NORMAL]
-    shortfall_m_s = targets_m_s[lane, c, _NORMAL] - _dot_twists(normal, twist)
-    load = max(old_load + shortfall_m_s * (1 / _dot_twists(normal, normal)), 0.0)
-    if load == 0 and old_load == 0:
-        return
-    twist = _add_twist(twist, load - old_load, normal)
-
-    a = _stored_twist(jacobian, (lane, c, _TANGENT_A))
-    b = _stored_twist(jacobian, (lane, c, _TANGENT_B))
-    old_a, old_b = impulses[lane, c, _TANGENT_A], impulses[lane, c, _TANGENT_B]
-    new_a, new_b = _friction_impulse(
-        old_a,
-        old_b,
-        slip_a=targets_m_s[lane, c, _TANGENT_A] - _dot_twists(a, twist),
-        slip_b=targets_m_s[lane, c, _TANGENT_B] - _dot_twists(b, twist),
-        inverse_mass=max(_dot_twists(a, a), _dot_twists(b, b)),
-        limit=friction * load,
-        creep_m_s=creep_m_s,
-    )
-    _store_twist(twists, (lane,), _add_twist(_add_twist(twist, new_a - old_a, a), new_b - old_b, b))
-    impulses[lane, c, _NORMAL] = load
-    impulses[lane, c, _TANGENT_A], impulses[lane, c, _TANGENT_B] = new_a, new_b
+    return Twist(in_table.x, in_table.y, in_table.z, wx, wy, wz)
 
 
 @kernel
-def _friction_impulse(
-    old_a: float,
-    old_b: float,
-    slip_a: float,
-    slip_b: float,
-    inverse_mass: float,
-    limit: float,
-    creep_m_s: float,
-) -> tuple[float, float]:
-    """One step of an impulse along two tangents towards regularised Coulomb friction,
-
-        impulse = limit * slip / sqrt(|slip|^2 + creep^2),
-
-    where the slip is the other surface's velocity over the box. The result is within the limit.
-    """
-    compliance = math.sqrt(slip_a**2 + slip_b**2 + creep_m_s**2) / (limit + _TINY_IMPULSE)
-    # One step size for both tangents keeps the friction in line with the slip.
-    step_size = 1 / (inverse_mass + compliance)
-    new_a = old_a + (slip_a - compliance * old_a) * step_size
-    new_b = old_b + (slip_b - compliance * old_b) * step_size
-    share = min(1.0, limit / math.sqrt(new_a**2 + new_b**2 + _TINY_SQUARE))
-    return share * new_a, share * new_b
-
-
-@kernel
-def _advanced(pose: _Pose, twist: _Twist, box: _Box, step_s: float) -> _Pose:
+def _advanced(pose: _Pose, twist: Twist, box: _Box, step_s: float) -> _Pose:
     """The pose one step later."""
     scale, half_s = box.inverse_gyration, step_s / 2
-    half_turn = _Vector(
+    half_turn = Vector(
         twist.wx * scale.x * half_s, twist.wy * scale.y * half_s, twist.wz * scale.z * half_s
     )
     return _Pose(
-        _add(pose.position, step_s, _Vector(twist.vx, twist.vy, twist.vz)),
+        add(pose.position, step_s, Vector(twist.vx, twist.vy, twist.vz)),
         _seen_after_turn(pose.table_x, half_turn),
         _seen_after_turn(pose.table_y, half_turn),
         _seen_after_turn(pose.table_z, half_turn),
@@ -444,23 +326,20 @@ def _advanced(pose: _Pose, twist: _Twist, box: _Box, step_s: float) -> _Pose:
 
 
 @kernel
-def _seen_after_turn(axis: _Vector, half_turn: _Vector) -> _Vector:
+def _seen_after_turn(axis: Vector, half_turn: Vector) -> Vector:
     """A fixed axis in the box frame, once the box has turned by twice the rotation vector g.
 
     The Cayley map, a + 2 (a x g + (a x g) x g) / (1 + |g|^2), keeps the axes orthonormal.
     """
-    once = _cross(axis, half_turn)
-    twice = _cross(once, half_turn)
-    return _add(axis, 2 / (1 + _dot(half_turn, half_turn)), _add(once, 1.0, twice))
-
-
-# Vectors are tuples, which stay in registers; small arrays would be allocated in every step.
+    once = cross(axis, half_turn)
+    twice = cross(once, half_turn)
+    return add(axis, 2 / (1 + dot(half_turn, half_turn)), add(once, 1.0, twice))
 
 
 @kernel
-def _to_box(pose: _Pose, v: _Vector) -> _Vector:
+def _to_box(pose: _Pose, v: Vector) -> Vector:
     x, y, z = pose.table_x, pose.table_y, pose.table_z
-    return _Vector(
+    return Vector(
         x.x * v.x + y.x * v.y + z.x * v.z,
         x.y * v.x + y.y * v.y + z.y * v.z,
         x.z * v.x + y.z * v.y + z.z * v.z,
@@ -468,45 +347,5 @@ def _to_box(pose: _Pose, v: _Vector) -> _Vector:
 
 
 @kernel
-def _to_table(pose: _Pose, v: _Vector) -> _Vector:
-    return _Vector(_dot(pose.table_x, v), _dot(pose.table_y, v), _dot(pose.table_z, v))
-
-
-@kernel
-def _add(a: _Vector, gain: float, b: _Vector) -> _Vector:
-    """a + gain * b."""
-    return _Vector(a.x + gain * b.x, a.y + gain * b.y, a.z + gain * b.z)
-
-
-@kernel
-def _dot(a: _Vector, b: _Vector) -> float:
-    return a.x * b.x + a.y * b.y + a.z * b.z
-
-
-@kernel
-def _cross(a: _Vector, b: _Vector) -> _Vector:
-    return _Vector(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
-
-
-@kernel
-def _add_twist(a: _Twist, gain: float, b: _Twist) -> _Twist:
-    """a + gain * b."""
-    vx, vy, vz = a.vx + gain * b.vx, a.vy + gain * b.vy, a.vz + gain * b.vz
-    return _Twist(vx, vy, vz, a.wx + gain * b.wx, a.wy + gain * b.wy, a.wz + gain * b.wz)
-
-
-@kernel
-def _dot_twists(a: _Twist, b: _Twist) -> float:
-    return (a.vx * b.vx + a.vy * b.vy) + (a.vz * b.vz + a.wx * b.wx) + (a.wy * b.wy + a.wz * b.wz)
-
-
-@inner_kernel
-def _store_twist(array: np.ndarray, at: tuple[int, ...], values: _Twist) -> None:
-    for column in range(len(values)):
-        array[(*at, column)] = values[column]
-
-
-@inner_kernel
-def _stored_twist(array: np.ndarray, at: tuple[int, ...]) -> _Twist:
-    vx, vy, vz = array[(*at, 0)], array[(*at, 1)], array[(*at, 2)]
-    return _Twist(vx, vy, vz, array[(*at, 3)], array[(*at, 4)], array[(*at, 5)])
+def _to_table(pose: _Pose, v: Vector) -> Vector:
+    return Vector(dot(pose.table_x, v), dot(pose.table_y, v), dot(pose.table_z, v))

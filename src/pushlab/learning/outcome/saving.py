@@ -19,11 +19,11 @@ from pushlab.learning.outcome.effects import (
     EFFECTS,
     LEARNABLE_EFFECTS,
 )
+from pushlab.learning.outcome.impulses import Material
 from pushlab.learning.outcome.maps import MAPS, NODES
 from pushlab.learning.outcome.model import OutcomeModel
 from pushlab.learning.outcome.parameters import NAMES
 from pushlab.learning.outcome.prior import Prior
-from pushlab.learning.outcome.rigid_body import Material
 from pushlab.learning.outcome.support import Support
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.learning.outcome.uncertainty import Uncertainty

@@ -14,8 +14,9 @@ import numpy as np
 
 from pushlab.learning.outcome import rigid_body
 from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.impulses import Material
 from pushlab.learning.outcome.prior import yaw_as_length
-from pushlab.learning.outcome.rigid_body import Leaning, Material
+from pushlab.learning.outcome.rigid_body import Leaning
 from pushlab.learning.outcome.strokes import Strokes
 from pushlab.process import core_count
 

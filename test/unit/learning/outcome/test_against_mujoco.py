@@ -10,8 +10,8 @@ import pytest
 from outcome_pushes import plan, prior_with, true_pose
 
 from pushlab.learning.outcome.constants import Constants
+from pushlab.learning.outcome.impulses import Material
 from pushlab.learning.outcome.results import TOPPLED_RAD
-from pushlab.learning.outcome.rigid_body import Material
 from pushlab.learning.outcome.strokes import planar, strokes_of
 from pushlab.learning.outcome.tipping import Tipping
 from pushlab.settings import load_settings
