@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pushlab.data import Tracks
-from pushlab.geometry import transform_points, unrotated
+from pushlab.geometry import mean_rotation, transform_points, unrotated
 from pushlab.motion import depth, repeats, rod, series
 from pushlab.motion.blindness import Blindness
 from pushlab.motion.box_motion import BoxMotion
@@ -17,6 +17,7 @@ from pushlab.motion.marker_path import MarkerPath
 from pushlab.motion.mending import Mender
 from pushlab.motion.rules import Rules
 
+_AT_REST_S = 0.3  # before the touch, to average the first pose
 _RELEASE_M = 0.003
 _TILTED_COS = np.cos(np.radians(5))
 
@@ -105,6 +106,23 @@ class BoxEncounter(Encounter):
         self.away = (
             self.seen & self.box.known & (self.gap_m > contact_m + self.noise_m + _RELEASE_M)
         )
+
+    def since_rest(self, touch_s: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """At each of the box's stamps: its origin, its turn in radians, and its tilt's cosine.
+
+        Turn and tilt are from how it rested before the touch.
+        """
+        box = self.box
+        touch = max(int(box.stamps.searchsorted(touch_s, "right")) - 1, 0)
+        rest = min(int(box.stamps.searchsorted(touch_s - _AT_REST_S)), touch)
+        rest = touch if box.moving[rest] else rest
+        turns = box.rotations @ mean_rotation(box.rotations[rest : touch + 1]).T
+        turned_rad = np.unwrap(
+            np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
+        )
+        turned_rad -= 2 * np.pi * round(turned_rad[touch] / (2 * np.pi))
+        origins = box.positions - box.rotations @ self.rules.body.centroid
+        return origins, turned_rad, turns[:, 2, 2]
 
     def reached_s(self, hole: int, resting: int) -> float | None:
         """When, in the hole after a row, the marker came to the box as it rests at another row.

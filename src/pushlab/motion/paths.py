@@ -8,7 +8,6 @@ import numpy as np
 
 from pushlab.columns import PushRow
 from pushlab.data import PushPath, Rig, Tracks
-from pushlab.geometry import mean_rotation
 from pushlab.motion import series
 from pushlab.motion.encounter import BoxEncounter
 from pushlab.motion.knocks import knocked
@@ -21,7 +20,6 @@ _STILL_M = 0.003  # after a mere touch the marker turns back, which bends nothin
 _SMOOTHING_S = 0.17  # five frames of a camera; any longer rounds off the corners
 _SPACING_M = 0.005  # of the points that are kept where the path runs straight
 _SIMPLIFIED_M = 0.0002
-_AT_REST_S = 0.3  # before the touch, to average the first pose
 _HALTING_S = 0.1  # the box's halt is known to about this
 _LONGEST_HOLE_S = 0.3  # in the marker's track, that a straight line may bridge
 _LEVEL_COS = np.cos(np.radians(3))
@@ -98,17 +96,9 @@ def _poses(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The box's x, y and yaw at some instants, and whether it was then seen to stand level."""
     box = encounter.box
-    touch = max(int(box.stamps.searchsorted(at_s[0], "right")) - 1, 0)
-    rest = min(int(box.stamps.searchsorted(at_s[0] - _AT_REST_S)), touch)
-    rest = touch if box.moving[rest] else rest
-    turns = box.rotations @ mean_rotation(box.rotations[rest : touch + 1]).T
-    turned_rad = np.unwrap(
-        np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
-    )
-    turned_rad -= 2 * np.pi * round(turned_rad[touch] / (2 * np.pi))
-    origins = box.positions - box.rotations @ encounter.rules.body.centroid
+    origins, turned_rad, tilt_cos = encounter.since_rest(at_s[0])
     poses = _smoothed(box.stamps, np.column_stack([origins[:, :2], row.yaw0 + turned_rad]))
-    level = (turns[:, 2, 2] > _LEVEL_COS) & box.known & ~np.append(box.holes, False)
+    level = (tilt_cos > _LEVEL_COS) & box.known & ~np.append(box.holes, False)
     latest = np.maximum(box.stamps.searchsorted(at_s, "right") - 1, 0)
     return series.interpolate(at_s, box.stamps, poses), level[latest]
 

@@ -8,15 +8,12 @@ import numpy as np
 
 from pushlab.columns import PushRow
 from pushlab.data import Rig, Table, Tracks, join_with_blanks, select_rows
-from pushlab.geometry import mean_rotation
 from pushlab.motion.encounter import BoxEncounter, Encounter
 from pushlab.motion.replay import encounters_of
 from pushlab.motion.sensor_columns import shared_columns
 from pushlab.settings import Settings
 
 MARGIN_S = 0.5  # before the touch and after the halt: the approach, and the object at rest
-
-_AT_REST_S = 0.3  # before the touch, to average the first pose
 
 
 def push_tracks(
@@ -72,20 +69,11 @@ def _frames(encounter: Encounter, row: PushRow) -> Table:
 
 def _poses(encounter: BoxEncounter, row: PushRow) -> Table:
     """Yaw and tilt are turns from the rest before the touch, so they agree with the push's row."""
-    box, touch_s = encounter.box, row.t0 - encounter.origin_s
-    touch = max(int(box.stamps.searchsorted(touch_s, "right")) - 1, 0)
-    rest = min(int(box.stamps.searchsorted(touch_s - _AT_REST_S)), touch)
-    rest = touch if box.moving[rest] else rest
-    turns = box.rotations @ mean_rotation(box.rotations[rest : touch + 1]).T
-    turned_rad = np.unwrap(
-        np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
-    )
-    turned_rad -= 2 * np.pi * round(turned_rad[touch] / (2 * np.pi))
-    origins = box.positions - box.rotations @ encounter.rules.body.centroid
+    origins, turned_rad, tilt_cos = encounter.since_rest(row.t0 - encounter.origin_s)
     return {
-        "t": box.stamps,
+        "t": encounter.box.stamps,
         **dict(zip("xyz", origins.T)),
         "yaw": row.yaw0 + turned_rad,
-        "tilt": np.arccos(turns[:, 2, 2].clip(-1, 1)),
+        "tilt": np.arccos(tilt_cos.clip(-1, 1)),
         "gap": np.where(encounter.seen, encounter.gap_m, np.nan),
     }
