@@ -58,12 +58,14 @@ def test_slow_processing_drops_frames_and_does_not_lag(output):
         color = image(BGR, "bgr8", stamp_s)
         color.message.header.stamp.nanosec |= 1  # finer than a float holds
         sent.append(color.stamp_ns)
-        output.publish_packet("camera_info", info(Camera()))
+        if len(sent) > 10:  # its topic may connect after the images'
+            output.publish_packet("camera_info", info(Camera()))
         output.publish_packet("color", color)
         output.publish_packet("depth", image(DEPTH_MM, "16UC1", stamp_s))
 
     camera, behind = CameraInput(load_settings(), KINECT_TOPICS), []
     with contextlib.closing(camera), at_30_hz(publish):
+        wait_until(lambda: camera.take(0.1), camera.fault)
         while len(behind) < 40:
             frame = camera.take(PATIENCE_S)
             time.sleep(0.1)
