@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -86,6 +87,18 @@ def test_the_last_push_is_saved_when_the_topics_fall_silent(play, tmp_path):
         assert recorder.ends() == 0
     samples = recorded(tmp_path).samples
     np.testing.assert_allclose(np.hypot(samples["vx"], samples["vy"]), 0.05, atol=0.002)
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_what_was_guessed_of_the_last_push_is_said(play, tmp_path, is_stopped):
+    tracks = during(pushes(1), START_S, START_S + 2.3)
+    with node("recorder", label="move", output=tmp_path, pushes=1, **RIG) as recorder:
+        play(replace(tracks, marker=tracks.marker + np.array([0, 0, 0, 0.14])))
+        if is_stopped:
+            time.sleep(1)
+            recorder.process.send_signal(signal.SIGINT)
+        assert recorder.ends() == 0
+        assert "push 0:" in recorder.output() and "upright rod" in recorder.output()
 
 
 def test_pause_resume_and_discard_as_services(play, hear, tmp_path):

@@ -97,6 +97,7 @@ class RecorderNode:
             last += self._recorder.close()
         for push in last:
             _say(push_line(push.row, self._input.rig.shape))
+        self._say_notices()
         if self._recorder.delete_if_empty():
             _say("nothing was tracked, so nothing was saved")
         else:
@@ -147,11 +148,13 @@ class RecorderNode:
         if stream and self._input.silent_s > LAST_PUSH_AFTER_S:
             for push in self._recorder.finish():
                 self._announce(push)
-        elif stream:
-            for notice in stream.notices():
-                rospy.logwarn("%s", notice)
-            if self._needs_coach or self._view.is_watched:
-                self._guide(stream.live())
+        elif stream and (self._needs_coach or self._view.is_watched):
+            self._guide(stream.live())
+        self._say_notices()
+
+    def _say_notices(self) -> None:
+        for notice in self._recorder.notices():
+            rospy.logwarn("%s", notice)
 
     def _add(self, tracks: Tracks) -> list[Push]:
         is_same, self._scan_number = (

@@ -116,8 +116,7 @@ class Recorder:
         for tracks in chunks:
             self._keep(tracks, stream.add(tracks))
         self.finish()
-        notices, self._notices = self._notices, []
-        return notices[:MOST_NOTICES], stream.skipped
+        return self.notices()[:MOST_NOTICES], stream.skipped
 
     def add_stored(self, trial: Trial, pieces: Iterable[tuple[Tracks, list[Push]]]) -> None:
         """Add a trial of another recording, whose tracks are cut into pushes already."""
@@ -169,6 +168,11 @@ class Recorder:
     @property
     def skipped(self) -> Counter[str]:
         return self._skipped + (self.stream.skipped if self.stream else Counter())
+
+    def notices(self) -> list[str]:
+        """Each is returned once, also if the tracks that gave it have ended since."""
+        earlier, self._notices = self._notices, []
+        return earlier + (self.stream.notices() if self.stream else [])
 
     def summary(self) -> Summary:
         return Summary(
