@@ -93,7 +93,7 @@ def test_a_played_bag_gives_the_offline_tracks_and_ends_the_launch(
         "camera.launch",
         "camera:=bag",
         "bag:=camera.bag",
-        "rate:=0.5",
+        "rate:=0.15",  # so that the backlog outlasts a second's stall, and no frame is dropped
     ]
     command += ["images:=true", "output:=out"]
     with running(command, ros_master, cwd=tmp_path, **CAPTURE) as launch:
