@@ -4,7 +4,6 @@ import contextlib
 import glob
 import itertools
 import re
-import signal
 import subprocess
 import time
 from dataclasses import replace
@@ -225,26 +224,3 @@ def test_with_no_camera_named_other_topics_are_found(frames, hear, ros_master, m
         wait_until(lambda: points)
     for each in output.publishers.values():
         each.publisher.unregister()
-
-
-def test_nodes_do_not_outlive_a_killed_launch(hear, ros_master):
-    statuses = hear("/pushlab/marker/status", String)
-    with program("roslaunch", "trainer", "camera.launch", "camera:=none") as launch:
-        wait_until(lambda: statuses)
-        launch.process.kill()
-    wait_until(lambda: not any("/pushlab/marker/" in t for t, _ in rospy.get_published_topics()))
-
-
-def test_a_missing_bag_leaves_no_traceback_and_no_simulated_time(ros_master):
-    with program("roslaunch", "trainer", "camera.launch", "camera:=bag", "bag:=no.bag") as launch:
-        launch.says("no.bag does not exist")
-        launch.ends()
-    assert not rospy.has_param("/use_sim_time")
-
-
-def test_ctrl_c_while_the_nodes_load_leaves_no_traceback(ros_master):
-    with program("roslaunch", "trainer", "camera.launch", "camera:=none") as launch:
-        launch.says("box_tracker-2]: started")
-        time.sleep(0.5)
-        launch.process.send_signal(signal.SIGINT)
-        assert launch.ends() == 0

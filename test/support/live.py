@@ -29,11 +29,11 @@ class Program:
 
     def says(self, text):
         wait_until(lambda: text in self.output() or self.process.poll() is not None, self.output)
-        assert text in self.output()
+        assert text in self.output(), self.output()
 
     def ends(self):
         self.process.wait(PATIENCE_S)
-        assert "Traceback" not in self.output()
+        assert "Traceback" not in self.output(), self.output()
         return self.process.returncode
 
 

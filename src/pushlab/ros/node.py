@@ -18,9 +18,10 @@ from pushlab.settings import Settings, load_settings
 
 def run_node(name: str, make_node: Callable[[Settings], Any]) -> int:
     """Run a node's run() if it has one, or else spin; then call its close() if it has one."""
+    rospy.init_node(name, disable_signals=True)
+    # Until here a signal just ends the process, since a shutdown would make init_node raise.
     for request in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(request, _shut_down)
-    rospy.init_node(name, disable_signals=True)
     try:
         node = make_node(node_settings())
         try:
