@@ -1,22 +1,23 @@
 """How hot loops are compiled.
 
-A kernel's machine code holds that of the kernels it calls, but numba keys its cache on one file.
-So the key here takes in their files too, or an upgrade would leave the old code running.
+A kernel's machine code holds the kernels and constants that it imports, but numba keys its cache on
+one file. So the key here takes in their files too, or an upgrade would leave the old code running.
 The cache lies beside the source, or else in the user's cache folder, or else in a temporary one.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import sys
 import tempfile
 import zlib
 from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Callable, TypeVar, cast
 
 import numba
-from numba.core.dispatcher import Dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -58,11 +59,16 @@ def _cache(compiled: Any) -> None:
 
 @lru_cache(maxsize=None)
 def _checksums(module_name: str) -> frozenset[int]:
-    """Of a module's source, and of each from which it has imported a kernel, and so on."""
+    """Of a module's source, and of each that it imports from its own package, and so on."""
     names = vars(sys.modules[module_name])
-    called = {each.py_func.__module__ for each in names.values() if isinstance(each, Dispatcher)}
-    own = frozenset([zlib.crc32(Path(names["__file__"]).read_bytes())])
-    return own.union(*map(_checksums, called - {module_name}))
+    if "__path__" in names:  # a package holds no kernel, but every module that has been loaded
+        return frozenset()
+    source = Path(names["__file__"]).read_text(encoding="utf-8")
+    imported = set(re.findall(r"\nfrom (\S+) import ", f"\n{source}"))
+    imported |= {each.__name__ for each in names.values() if isinstance(each, ModuleType)}
+    package = module_name.partition(".")[0]
+    ours = [name for name in imported if name.startswith(f"{package}.")]
+    return frozenset([zlib.crc32(source.encode())]).union(*map(_checksums, ours))
 
 
 def _private_temporary_folder() -> Path:

@@ -33,13 +33,25 @@ def test_with_no_writable_install_or_home_a_kernel_runs_and_is_still_cached(run)
     assert [run(), run()] == [["42", "0"], ["42", "1"]]
 
 
-def test_a_change_to_a_kernel_reaches_its_callers_in_other_files(run, tmp_path):
-    (tmp_path / "kernels.py").write_text(
-        KERNEL.replace("2 * x", "factor() * x").replace("@", "from called import factor\n@")
-    )
+@pytest.mark.parametrize(
+    ("imports", "use", "definition"),
+    [
+        ("from lab.far import factor", "factor()", "@kernel\ndef factor():\n    return {}"),
+        ("from lab.far import FACTOR", "FACTOR", "FACTOR = {}"),
+        ("from lab.near import FACTOR", "FACTOR", "FACTOR = {}"),
+        ("from lab import far", "far.FACTOR", "FACTOR = {}"),
+    ],
+)
+def test_a_change_reaches_the_kernels_of_other_files(run, tmp_path, imports, use, definition):
+    lab = tmp_path / "lab"
+    lab.mkdir()
+    (lab / "__init__.py").touch()
+    (lab / "__pycache__").touch()
+    (lab / "near.py").write_text("from lab.far import FACTOR")
+    (lab / "kernels.py").write_text(imports + KERNEL.replace("2 * x", f"{use} * x"))
+    (tmp_path / "kernels.py").write_text("import lab.kernels")
     for factor in (2, 10):
-        called = f"from pushlab.jit import kernel\n@kernel\ndef factor():\n    return {factor}\n"
-        (tmp_path / "called.py").write_text(called)
+        (lab / "far.py").write_text("from pushlab.jit import kernel\n" + definition.format(factor))
         assert [run(), run()] == [[str(21 * factor), "0"], [str(21 * factor), "1"]]
 
 

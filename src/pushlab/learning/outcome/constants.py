@@ -2,9 +2,6 @@
 
 A model is saved with the values that it was fitted with, so changing one here changes no stored
 model. Those that only steer the fitting stay beside the code that fits.
-
-The compiled kernels read these fields by position: after adding or moving one, delete this folder's
-__pycache__, which holds numba's cached copies.
 """
 
 from __future__ import annotations

@@ -1,8 +1,4 @@
-"""What each entry means in the arrays that the box's kernels pass to each other.
-
-numba compiles these numbers into the kernels, and does not notice when this file changes. Delete
-its cache (*.nbi, *.nbc) after changing one.
-"""
+"""What each entry means in the arrays that the box's kernels pass to each other."""
 
 # A step, (UNKNOWNS,): the small change to a guessed box that the solver estimates.
 TRANSLATION = 0  # x, y, z along the box's own axes, m
