@@ -17,6 +17,7 @@ from pushlab.importing.frames import Reframer, measured_poses
 from pushlab.importing.pose_filter import PoseFilter
 from pushlab.importing.pose_messages import WirePose
 from pushlab.motion.buffer import JUMP_S
+from pushlab.ros.node import quiet_at_shutdown
 from pushlab.ros.tf_input import TfInput
 from pushlab.ros.watchdog import Watchdog
 from pushlab.settings import Settings
@@ -91,7 +92,8 @@ class Bridge(abc.ABC):
             return
         self._heard["pose"] = time.monotonic(), pose.stamp_s or 0.0
         if frame_id := pose.frame or self.unnamed_frame():
-            self._forward(self._filter.accept([pose], [rospy.get_time()]).rows, frame_id)
+            with quiet_at_shutdown():
+                self._forward(self._filter.accept([pose], [rospy.get_time()]).rows, frame_id)
 
     def _poll_frame(self) -> None:
         tree, target = self.tf.tree(), self.target_frame()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import signal
 import threading
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 import rospkg
 import rospy
@@ -23,23 +24,30 @@ def run_node(name: str, make_node: Callable[[Settings], Any]) -> int:
     for request in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(request, _shut_down)
     try:
-        node = make_node(node_settings())
-        try:
-            getattr(node, "run", rospy.spin)()
-        finally:
-            if hasattr(node, "close"):
-                node.close()
+        with quiet_at_shutdown():
+            node = make_node(node_settings())
+            try:
+                getattr(node, "run", rospy.spin)()
+            finally:
+                if hasattr(node, "close"):
+                    node.close()
     except (PushlabError, OSError) as error:
         rospy.logfatal("%s", error)
         return 1
     except ModuleNotFoundError as error:
         rospy.logfatal("%s", missing_library(error))
         return 1
+    return 0
+
+
+@contextmanager
+def quiet_at_shutdown() -> Iterator[None]:
+    """Publishing races with Ctrl-C: rospy closes the topics before is_shutdown() is true."""
+    try:
+        yield
     except rospy.ROSException:
-        # Publishing races with Ctrl-C.
         if not rospy.core.is_shutdown_requested():
             raise
-    return 0
 
 
 def _shut_down(*_: Any) -> None:
